@@ -1,0 +1,80 @@
+"""From what a user names to a policy."""
+
+from __future__ import annotations
+
+import functools
+import importlib
+import os
+import re
+import sys
+from collections.abc import Callable
+from pathlib import Path
+from typing import TypeAlias
+
+from gofish_agents.bots import BOTS, make_bot
+from gofish_agents.functions import from_function
+from gofish_agents.network import NetworkPolicy
+from gofish_env import Policy
+from gofish_env.checks import suggestion
+
+PolicyLike: TypeAlias = Policy | str | os.PathLike[str]
+
+POLICY_FILE = "policy.onnx"
+BUILT_IN: dict[str, Callable[[], Policy]] = {
+    name: functools.partial(make_bot, name) for name in BOTS
+}
+_IMPORT_PATH = re.compile(r"[^\W\d][\w.]*:[^\W\d][\w.]*")
+
+
+def load(policy: PolicyLike, *, play: str | None = None) -> Policy:
+    """A policy from a built-in name, a run folder, an .onnx file or "module:attribute".
+
+    `play` makes a network "greedy" or "sample", in place of what its file records.
+    """
+    loaded = policy if isinstance(policy, Policy) else _find(policy)
+    if play is None:
+        return loaded
+    if not isinstance(loaded, NetworkPolicy):
+        raise ValueError(f'only a network can be told how to play, and "{loaded.name}" is not one.')
+    return NetworkPolicy(loaded.model, loaded.name, play)
+
+
+def _find(policy: str | os.PathLike[str]) -> Policy:
+    if not isinstance(policy, str | os.PathLike):
+        hint = " Wrap a function with gofish_agents.from_function." if callable(policy) else ""
+        raise ValueError(f"a policy is a Policy, a name or a path, not {policy!r}.{hint}")
+    if policy in BUILT_IN:
+        return BUILT_IN[str(policy)]()
+    name, path = os.fspath(policy), Path(policy).expanduser()
+    if name and path.is_dir():
+        if not (path / POLICY_FILE).is_file():
+            raise ValueError(f"{name} holds no {POLICY_FILE}, so it is not a trained run.")
+        return NetworkPolicy.from_file(path / POLICY_FILE, name)
+    if path.is_file():
+        return NetworkPolicy.from_file(path, name)
+    if _IMPORT_PATH.fullmatch(name):
+        return _import_policy(name)
+    if path.suffix or len(path.parts) > 1:
+        raise ValueError(f"there is no policy file or run folder at {name}.")
+    raise ValueError(
+        f'no policy named "{name}".{suggestion(name, BUILT_IN)} Built in: {", ".join(BUILT_IN)}.'
+    )
+
+
+def _import_policy(name: str) -> Policy:
+    """The attribute is a policy, a Policy subclass, or a function over `memory` observations."""
+    module, attribute = name.split(":")
+    # An installed command does not look in the working folder. Last, so that it shadows nothing.
+    if str(Path.cwd()) not in sys.path:
+        sys.path.append(str(Path.cwd()))
+    try:
+        found = functools.reduce(getattr, attribute.split("."), importlib.import_module(module))
+    except (ImportError, AttributeError, SyntaxError) as error:
+        raise ValueError(f'cannot load "{name}": {error}.') from None
+    if isinstance(found, type) and issubclass(found, Policy):
+        return found()
+    if isinstance(found, Policy):
+        return found
+    if callable(found):
+        return from_function(found, name=name)
+    raise ValueError(f'"{name}" is not a Policy or a function, but {type(found).__name__}.')

@@ -1,0 +1,168 @@
+"""`policy.onnx`: a network as a portable file, and as a policy that runs without torch."""
+
+from __future__ import annotations
+
+import dataclasses
+import json
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from gofish_agents.choice import draw, even_over_best, softmax
+from gofish_env import Encoding, Policy, Rules, Views
+from gofish_env.checks import one_of
+from gofish_env.engine.state import Array
+from gofish_env.files import write_atomically
+from gofish_env.observations import DEFAULT_HISTORY_LENGTH
+
+FORMAT_VERSION = 1
+MAX_FILE_BYTES = 2**30
+METADATA_KEY = "gofish"
+PLAY_MODES = ("greedy", "sample")
+# Small enough that a network's activations stay in the processor's cache.
+_ROWS_PER_RUN = 256
+
+
+class NetworkPolicy(Policy):
+    """An ONNX model that maps observations to logits. `play` overrides the file's own mode."""
+
+    def __init__(self, model: bytes, name: str, play: str | None = None) -> None:
+        self.model = model
+        self.name = name
+        self._session = _open_session(model, name)
+        metadata = self._session.get_modelmeta().custom_metadata_map
+        self.encoding, recorded_play = _read_metadata(metadata, name)
+        self.rules = self.encoding.rules
+        self.play = one_of("way to play", play or recorded_play, PLAY_MODES)
+        self.needs_log = self.encoding.needs_log
+        self._check_signature()
+
+    @classmethod
+    def from_file(cls, path: Path, name: str, play: str | None = None) -> NetworkPolicy:
+        if path.stat().st_size > MAX_FILE_BYTES:
+            raise ValueError(f"{path} is larger than the limit of {MAX_FILE_BYTES >> 30} GiB.")
+        return cls(path.read_bytes(), name, play)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return type(self), (self.model, self.name, self.play)
+
+    def _check_signature(self) -> None:
+        size, actions = self.encoding.size, self.rules.num_actions
+        try:
+            self._input = self._session.get_inputs()[0].name
+            trials = [self._run(np.zeros((rows, size), np.float32)).shape for rows in (1, 3)]
+        except Exception:  # onnxruntime's errors share no base class
+            trials = []
+        if trials != [(1, actions), (3, actions)]:
+            raise ValueError(
+                f"{self.name} must map one float32 input of shape (any batch, {size}) to logits of "
+                f'shape (batch, {actions}) to play "{self.encoding.name}" under {self.rules}.'
+            )
+
+    def check_rules(self, rules: Rules) -> None:
+        # max_asks changes no observation, only when play stops.
+        if (
+            rules != self.rules
+            and dataclasses.replace(rules, max_asks=self.rules.max_asks) != self.rules
+        ):
+            raise ValueError(f"{self.name} was made for ({self.rules}) and cannot play ({rules}).")
+
+    def _run(self, observations: Array) -> Array:
+        return self._session.run(None, {self._input: observations})[0]
+
+    def _masked_logits(self, views: Views) -> Array:
+        self.check_rules(views.rules)
+        views.require_movers()
+        observations, legal = self.encoding.encode(views), views.action_mask != 0
+        logits = np.empty(legal.shape)
+        for start in range(0, len(views), _ROWS_PER_RUN):
+            rows = slice(start, start + _ROWS_PER_RUN)
+            logits[rows] = self._run(observations[rows])
+        if not np.isfinite(logits[legal]).all():
+            raise ValueError(f"{self.name} gave a logit that is not a finite number.")
+        return np.where(legal, logits, -np.inf)
+
+    def probabilities(self, views: Views) -> Array:
+        logits = self._masked_logits(views)
+        return even_over_best(logits) if self.play == "greedy" else softmax(logits)
+
+    def act_batch(self, views: Views, rng: np.random.Generator) -> Array:
+        return draw(self.probabilities(views), rng)
+
+
+def _open_session(model: bytes, name: str) -> Any:
+    import onnxruntime  # slow to import, and bots do without it
+
+    options = onnxruntime.SessionOptions()
+    # One thread gives the same result everywhere, and survives a fork.
+    options.intra_op_num_threads = options.inter_op_num_threads = 1
+    options.log_severity_level = 4
+    try:
+        return onnxruntime.InferenceSession(model, options, providers=["CPUExecutionProvider"])
+    except Exception as error:  # onnxruntime's errors share no base class
+        detail = " ".join(str(error).split(" : ")[-1].split())
+        raise ValueError(f"{name} is damaged or is not an ONNX model ({detail})") from None
+
+
+def _read_metadata(metadata: dict[str, str], name: str) -> tuple[Encoding, str]:
+    if METADATA_KEY not in metadata:
+        raise ValueError(
+            f"{name} does not say which rules and observation it was made for: "
+            "write it with gofish_agents.save_onnx."
+        )
+    try:
+        about = json.loads(metadata[METADATA_KEY])
+        version = about["format_version"]
+        if version == FORMAT_VERSION:
+            rules = Rules(**about["rules"])
+            return Encoding(rules, about["observation"], about["history_length"]), about["play"]
+    except (KeyError, TypeError, ValueError) as error:
+        raise ValueError(f"{name} has damaged metadata ({error!r}).") from None
+    raise ValueError(
+        f"{name} has format version {version}, and this release reads version {FORMAT_VERSION}: "
+        "upgrade gofish-env."
+    )
+
+
+def tag_model(model: bytes, encoding: Encoding, play: str) -> bytes:
+    """`model` with the metadata that makes it a policy file."""
+    import onnx
+    from google.protobuf.message import DecodeError
+
+    try:
+        proto = onnx.load_model_from_string(model)
+    except DecodeError:
+        raise ValueError("the model is damaged or is not an ONNX model.") from None
+    about = {
+        "format_version": FORMAT_VERSION,
+        "rules": dataclasses.asdict(encoding.rules),
+        "observation": encoding.name,
+        "history_length": encoding.history_length,
+        "play": one_of("way to play", play, PLAY_MODES),
+    }
+    others = {entry.key: entry.value for entry in proto.metadata_props}
+    onnx.helper.set_model_props(proto, others | {METADATA_KEY: json.dumps(about)})
+    return proto.SerializeToString()
+
+
+def save_onnx(
+    model: bytes | str | Path,
+    path: str | Path,
+    *,
+    rules: Rules,
+    observation: str = "memory",
+    history_length: int = DEFAULT_HISTORY_LENGTH,
+    play: str = "greedy",
+) -> None:
+    """Write an ONNX model from any framework, as bytes or a file, as a policy file.
+
+    The model maps a batch of observations to logits. This needs the `onnx` package.
+    """
+    import onnx
+
+    # Loading gathers weights that an exporter left in files beside the model.
+    content = model if isinstance(model, bytes) else onnx.load(model).SerializeToString()
+    tagged = tag_model(content, Encoding(rules, observation, history_length), play)
+    NetworkPolicy(tagged, "the model")
+    write_atomically(path, tagged)

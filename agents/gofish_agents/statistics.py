@@ -1,0 +1,50 @@
+"""Means and their intervals, in constant memory."""
+
+from __future__ import annotations
+
+import math
+from dataclasses import dataclass
+
+from gofish_env.engine.state import Array
+
+CONFIDENCE = 0.95
+
+
+@dataclass
+class RunningMean:
+    """The mean of independent samples that lie between `lowest` and `highest`."""
+
+    lowest: float = 0.0
+    highest: float = 1.0
+    count: int = 0
+    total: float = 0.0
+    total_of_squares: float = 0.0
+
+    def add(self, samples: Array) -> None:
+        self.count += len(samples)
+        self.total += float(samples.sum())
+        self.total_of_squares += float((samples**2).sum())
+
+    @property
+    def mean(self) -> float:
+        return self.total / self.count
+
+    @property
+    def deviation(self) -> float:
+        """The samples' standard deviation, with one more sample at each extreme.
+
+        Those two keep a short run of equal results from claiming certainty.
+        """
+        squares = self.total_of_squares - self.count * self.mean**2
+        squares += (self.lowest - self.mean) ** 2 + (self.highest - self.mean) ** 2
+        return math.sqrt(squares / (self.count + 1))
+
+    def interval(self) -> tuple[float, float]:
+        """Student's 95% interval for the mean."""
+        from scipy.special import stdtrit  # slow to import, and play does without it
+
+        if self.count < 2:
+            return self.lowest, self.highest
+        quantile = float(stdtrit(self.count - 1, (1 + CONFIDENCE) / 2))
+        margin = quantile * self.deviation / math.sqrt(self.count)
+        return max(self.mean - margin, self.lowest), min(self.mean + margin, self.highest)

@@ -1,0 +1,1 @@
+"""The `gofish` command. It holds no logic of its own."""

@@ -1,0 +1,3 @@
+from gofish_app.cli import main
+
+main()

@@ -1,0 +1,55 @@
+"""`gofish eval`"""
+
+from __future__ import annotations
+
+import json
+from typing import Annotated
+
+import typer
+
+from gofish_app import options
+
+
+def command(
+    policy: Annotated[str, typer.Argument(help=options.POLICY_HELP)],
+    against: Annotated[
+        str, typer.Option(help="Who fills the other seats. With commas, one result for each.")
+    ] = "hard",
+    players: options.Players = None,
+    preset: options.Preset = None,
+    ranks: options.Ranks = None,
+    suits: options.Suits = None,
+    hand_size: options.HandSize = None,
+    max_asks: options.MaxAsks = None,
+    games: Annotated[int, typer.Option(help="Games against each opponent.")] = 20_000,
+    seed: options.Seed = 0,
+    play: Annotated[
+        str | None, typer.Option(help="greedy or sample, in place of a network's own mode.")
+    ] = None,
+    as_json: options.Json = False,
+) -> None:
+    """Score a policy against a table of another.
+
+    The rules are those that the policy was made for, or else classic with 2 players.
+    """
+    import rich
+
+    from gofish_agents import evaluate, load
+    from gofish_agents.reports import results_json, results_table
+
+    player = load(policy, play=play)
+    opponents = [load(name) for name in options.split_names(against)]
+    rules = options.rules_from_flags(
+        [player, *opponents],
+        preset,
+        players=players,
+        ranks=ranks,
+        suits=suits,
+        hand_size=hand_size,
+        max_asks=max_asks,
+    )
+    results = [evaluate(player, opponent, rules, games, seed) for opponent in opponents]
+    if as_json:
+        print(json.dumps(results_json(results)))
+    else:
+        rich.print(results_table(results))

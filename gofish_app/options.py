@@ -1,0 +1,60 @@
+"""Options and checks that several verbs share."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+
+if TYPE_CHECKING:
+    from gofish_env import Policy, Rules
+
+POLICY_HELP = 'A built-in name, a run folder, an .onnx file or "module:attribute".'
+
+Players = Annotated[int | None, typer.Option(help="Seats at the table, 2 to 10.")]
+Preset = Annotated[str | None, typer.Option(help="classic, five_card or draw_five.")]
+Ranks = Annotated[int | None, typer.Option(help="Ranks in the deck, 2 to 13.")]
+Suits = Annotated[int | None, typer.Option(help="Cards of each rank, 2 to 4.")]
+HandSize = Annotated[int | None, typer.Option(help="Cards dealt to each seat.")]
+MaxAsks = Annotated[int | None, typer.Option(help="Asks after which a game is truncated.")]
+Seed = Annotated[int, typer.Option(help="Decides the deals and the policies' random choices.")]
+Json = Annotated[bool, typer.Option("--json", help="Print one JSON object, for programs.")]
+
+
+def given(**options: Any) -> dict[str, Any]:
+    """The options that the user set."""
+    return {name: value for name, value in options.items() if value is not None}
+
+
+def split_names(text: str) -> list[str]:
+    names = [name.strip() for name in text.split(",") if name.strip()]
+    if not names:
+        raise ValueError("name at least one policy, or several with commas between.")
+    return names
+
+
+def rules_from_flags(policies: list[Policy], preset: str | None, **fields: Any) -> Rules:
+    """The rules that a policy was made for, or else the defaults, changed by the flags given."""
+    from gofish_agents.arena import choose_rules
+    from gofish_env import Rules
+
+    fields = given(**fields)
+    own = next((p.rules for p in policies if isinstance(getattr(p, "rules", None), Rules)), None)  # type: ignore[attr-defined]
+    if own is not None:
+        kept = vars(own) if preset is None else {"players": own.players}
+        fields = kept | fields
+    return choose_rules(Rules.preset(preset or "classic", **fields), *policies)
+
+
+@contextmanager
+def needs_extra(extra: str, purpose: str) -> Iterator[None]:
+    """Turn a missing package into advice on what to install."""
+    try:
+        yield
+    except ModuleNotFoundError as error:
+        raise ValueError(
+            f'{purpose} needs {error.name}: install the "{extra}" extra, '
+            f'with pip install ".[{extra}]" in a checkout of gofish-env.'
+        ) from None

@@ -1,0 +1,44 @@
+"""Go Fish for reinforcement learning: the game and its environments."""
+
+import gymnasium
+import pettingzoo
+
+from gofish_env import gofish_v0
+from gofish_env.batch import GameBatch, sample_actions
+from gofish_env.checks import IllegalAction
+from gofish_env.events import Event, Outcome
+from gofish_env.game import Game
+from gofish_env.observations import Encoding
+from gofish_env.policy import Policy
+from gofish_env.rules import RANK_NAMES, Rules
+from gofish_env.seat import GoFishEnv
+from gofish_env.vector import GoFishVectorEnv
+from gofish_env.views import View, Views
+
+__version__ = "0.1.0"
+__all__ = [
+    "RANK_NAMES",
+    "Encoding",
+    "Event",
+    "Game",
+    "GameBatch",
+    "GoFishEnv",
+    "GoFishVectorEnv",
+    "IllegalAction",
+    "Outcome",
+    "Policy",
+    "Rules",
+    "View",
+    "Views",
+    "gofish_v0",
+    "sample_actions",
+]
+
+# The one link to gofish_agents, bound late: it turns opponents' names into policies.
+gymnasium.register(
+    "GoFish-v0",
+    entry_point="gofish_agents.envs:make_env",
+    vector_entry_point="gofish_agents.envs:make_vector_env",
+)
+if hasattr(pettingzoo, "register"):  # older releases have no registry
+    pettingzoo.register("aec", "gofish_env/gofish-v0", "gofish_env.gofish_v0:env")

@@ -1,0 +1,274 @@
+"""Many games at once, arrays in and out."""
+
+from __future__ import annotations
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from gofish_env.checks import IllegalAction, integer_array, one_of, whole_number
+from gofish_env.engine import encode, loops
+from gofish_env.engine.rewards import REWARDS
+from gofish_env.engine.state import PLAYING, TERMINATED, TRUNCATED, Array
+from gofish_env.engine.store import Store
+from gofish_env.game import Game
+from gofish_env.observations import DEFAULT_HISTORY_LENGTH, Encoding
+from gofish_env.rules import Rules, check_decks, check_rules
+from gofish_env.seeding import check_seed
+from gofish_env.threads import MAX_THREADS, run_split
+from gofish_env.views import Views, explain_illegal
+
+MAX_GAMES = 2**24
+
+
+class GameBatch:
+    """`size` games under the same rules.
+
+    Where a method takes `games`, that is an array of slots, and all of them if None; its other
+    arguments and its results have one row for each. With `autoreset` a game that ends is dealt
+    anew in the same step. `keep_log` lets views carry their log, which `history` implies.
+    """
+
+    def __init__(
+        self,
+        rules: Rules,
+        size: int,
+        seed: int | None = None,
+        *,
+        observation: str = "memory",
+        reward: str = "win",
+        history_length: int = DEFAULT_HISTORY_LENGTH,
+        threads: int = 1,
+        autoreset: bool = True,
+        keep_log: bool = False,
+    ) -> None:
+        rules = check_rules(rules)
+        size = whole_number("the number of games", size, 1, MAX_GAMES)
+        self._encoding = Encoding(rules, observation, history_length)
+        self._reward = REWARDS.index(one_of("reward", reward, REWARDS))
+        self._threads = whole_number("threads", threads, 1, MAX_THREADS)
+        self._autoreset = bool(autoreset)
+        self._store = Store(rules, size, bool(keep_log) or self._encoding.needs_log)
+        self._all = np.arange(size, dtype=np.int64)
+        self._seed = np.uint64(check_seed(seed))
+        self.reset()
+
+    @classmethod
+    def _from_decks(cls, rules: Rules, decks: Array, keep_log: bool) -> GameBatch:
+        """A batch without autoreset from decks known to be whole, with no shuffle wasted."""
+        batch = cls(rules, 1, seed=0, autoreset=False)
+        batch._store = store = Store(rules, len(decks), keep_log)
+        batch._all = np.arange(len(decks), dtype=np.int64)
+        loops.deal_decks(store.records, store.logs, batch._all, decks.astype(np.int64))
+        return batch
+
+    def __len__(self) -> int:
+        return len(self._all)
+
+    @property
+    def rules(self) -> Rules:
+        return self._store.rules
+
+    @property
+    def encoding(self) -> Encoding:
+        return self._encoding
+
+    @property
+    def keep_log(self) -> bool:
+        return self._store.keep_log
+
+    def _table(self, field: str) -> Array:
+        values: Array = self._store.records["table"][field]
+        return values
+
+    @property
+    def movers(self) -> Array:
+        return self._table("mover").astype(np.int64)
+
+    @property
+    def over(self) -> Array:
+        return np.not_equal(self._table("status"), PLAYING)
+
+    @property
+    def truncated(self) -> Array:
+        return np.equal(self._table("status"), TRUNCATED)
+
+    @property
+    def asks(self) -> Array:
+        return self._table("asks").astype(np.int64)
+
+    @property
+    def pond_sizes(self) -> Array:
+        return self._table("pond_size").astype(np.int64)
+
+    @property
+    def books(self) -> Array:
+        """[game, seat]"""
+        return self._table("books")[:, : self.rules.players].astype(np.int64)
+
+    @property
+    def hands(self) -> Array:
+        """[game, seat, rank]"""
+        hands = self._store.records["hands"][:, : self.rules.players, : self.rules.ranks]
+        return hands.astype(np.int64)
+
+    @property
+    def decks(self) -> Array:
+        """[game, card]: each deck as it was before the deal."""
+        return self._store.records["deck"][:, : self.rules.deck_size].astype(np.int64)
+
+    @property
+    def last_asks(self) -> Array:
+        """What each slot's latest step did, also if it ended the game, as a structured array.
+
+        Fields: `seat`, `rank`, `target` (-1 for nobody), `passed`, `draw` (0 none, 1 hidden,
+        2 shown) and `book` (1 if the mover completed one).
+        """
+        return self._store.records["last_ask"].copy()
+
+    def win_shares(self, games: ArrayLike | None = None) -> Array:
+        """[game, seat]: 1/k for each of the k seats with the most books as they stand."""
+        return self._store.win_shares(self._slots(games))
+
+    def game(self, slot: int) -> Game:
+        """A copy of one game, as a `Game`."""
+        if not self.keep_log:
+            raise ValueError("a Game needs its log: make the GameBatch with keep_log=True.")
+        return Game._from_store(self._store.copy(self._slots([slot])))
+
+    def reset(
+        self,
+        games: ArrayLike | None = None,
+        *,
+        seed: int | None = None,
+        decks: ArrayLike | None = None,
+    ) -> None:
+        """Deal anew, from `decks` (one for all, or one each) or from each slot's next shuffle.
+
+        A `seed` starts the shuffles of every slot over.
+        """
+        slots = self._distinct_slots(games)
+        checked_decks = None if decks is None else self._check_decks(decks, len(slots))
+        store = self._store
+        if seed is not None:
+            self._seed = np.uint64(check_seed(seed))
+            store.records["episode"] = 0
+        if checked_decks is None:
+            loops.deal_shuffled(store.records, store.logs, slots, self._seed, self._autoreset)
+        else:
+            loops.deal_decks(store.records, store.logs, slots, checked_decks)
+
+    def _check_decks(self, decks: ArrayLike, count: int) -> Array:
+        checked = check_decks(self.rules, decks, count)
+        if self._autoreset:
+            trial = Store(self.rules, count, keep_log=False)
+            loops.deal_decks(trial.records, trial.logs, self._all[:count], checked)
+            if (trial.records["table"]["status"] != PLAYING).any():
+                raise ValueError("a deck ends its game at the deal, which needs autoreset=False.")
+        return checked
+
+    def observe(
+        self,
+        games: ArrayLike | None = None,
+        seats: ArrayLike | None = None,
+        *,
+        out: tuple[Array, Array] | None = None,
+    ) -> tuple[Array, Array]:
+        """Observations and int8 action masks of each game's mover, or of `seats`.
+
+        The arrays are new, unless `out` gives a pair from an earlier call to write over.
+        """
+        slots = self._slots(games)
+        encoding, store = self._encoding, self._store
+        wanted = [
+            ((len(slots), encoding.size), np.dtype(np.float32)),
+            ((len(slots), self.rules.num_actions), np.dtype(np.int8)),
+        ]
+        if out is None:
+            observations, masks = (np.empty(shape, dtype) for shape, dtype in wanted)
+        else:
+            usable = [a for a in out if isinstance(a, np.ndarray) and a.flags.carray]
+            if [(array.shape, array.dtype) for array in usable] != wanted:
+                raise ValueError(
+                    f"out must be writable, contiguous arrays: float32 of shape {wanted[0][0]} "
+                    f"and int8 of shape {wanted[1][0]}."
+                )
+            observations, masks = usable
+        shared = (store.records, store.logs, encoding._code, encoding.history_length)
+        rows = (slots, self._seats(seats, len(slots)), observations, masks)
+        run_split(encode.observe_games, self._threads, shared, *rows)
+        return observations, masks
+
+    def views(self, games: ArrayLike | None = None, seats: ArrayLike | None = None) -> Views:
+        """The view of each game's mover, or of `seats`."""
+        slots = self._slots(games)
+        return self._views(slots, self._seats(seats, len(slots)), self.keep_log)
+
+    def _views(self, slots: Array, seats: Array, with_log: bool) -> Views:
+        return Views(self.rules, *self._store.views(slots, seats, with_log))
+
+    def step(
+        self, actions: ArrayLike, games: ArrayLike | None = None
+    ) -> tuple[Array, Array, Array]:
+        """Play one ask in each game. Returns rewards[game, seat], terminated and truncated.
+
+        If any action is illegal this raises `IllegalAction`, and no game changes.
+        """
+        slots = self._distinct_slots(games)
+        checked = self._check_in_space(actions, len(slots))
+        self._require_legal(slots, checked)
+        paid, statuses = self._step(slots, checked)
+        return paid, statuses == TERMINATED, statuses == TRUNCATED
+
+    def _step(self, slots: Array, actions: Array) -> tuple[Array, Array]:
+        store = self._store
+        store.make_room_for_step()
+        paid = np.empty((len(slots), self.rules.players), np.float32)
+        statuses = np.empty(len(slots), np.int8)
+        shared = (store.records, store.logs, self._seed, self._autoreset, self._reward)
+        run_split(loops.step_games, self._threads, shared, slots, actions, paid, statuses)
+        return paid, statuses
+
+    def _forfeit(self, slots: Array) -> Array:
+        paid = np.empty((len(slots), self.rules.players), np.float32)
+        loops.forfeit_games(self._store.records, slots, self._reward, paid)
+        return paid
+
+    def _check_in_space(self, actions: ArrayLike, count: int) -> Array:
+        return integer_array("actions", actions, (count,), self.rules.num_actions, IllegalAction)
+
+    def _legal(self, slots: Array, actions: Array) -> Array:
+        legal = np.empty(len(slots), np.bool_)
+        run_split(loops.find_legal, self._threads, (self._store.records,), slots, actions, legal)
+        return legal
+
+    def _require_legal(self, slots: Array, actions: Array) -> None:
+        legal = self._legal(slots, actions)
+        if not legal.all():
+            row = legal.argmin()
+            reason = explain_illegal(self.views([slots[row]])[0], actions[row])
+            raise IllegalAction(reason if len(self) == 1 else f"in game {slots[row]}, {reason}")
+
+    def _slots(self, games: ArrayLike | None) -> Array:
+        return self._all if games is None else integer_array("games", games, None, len(self))
+
+    def _distinct_slots(self, games: ArrayLike | None) -> Array:
+        slots = self._slots(games)
+        if games is not None and len(np.unique(slots)) < len(slots):
+            raise ValueError("games names the same game twice.")
+        return slots
+
+    def _seats(self, seats: ArrayLike | None, count: int) -> Array:
+        if seats is None:
+            return np.full(count, loops.MOVER, np.int64)
+        each = np.full(count, seats) if np.ndim(seats) == 0 else seats
+        return integer_array("seats", each, (count,), self.rules.players)
+
+
+def sample_actions(masks: ArrayLike, rng: np.random.Generator) -> Array:
+    """One legal action for each row of `masks`, chosen evenly; 0 for a row with none."""
+    legal = np.ascontiguousarray(np.not_equal(masks, 0)).view(np.int8)
+    if legal.ndim != 2:
+        raise ValueError(f"masks must have shape (games, actions), not {legal.shape}.")
+    actions = np.empty(len(legal), np.int64)
+    loops.pick_from_masks(legal, rng.random(len(legal)), actions)
+    return actions

@@ -1,0 +1,68 @@
+"""Checks on what callers pass in. Compiled code checks no bounds, so everything goes through here."""
+
+from __future__ import annotations
+
+import difflib
+import operator
+from collections.abc import Iterable
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+
+class IllegalAction(ValueError):
+    """An action that the rules do not allow now. The game is unchanged."""
+
+
+def suggestion(word: object, known: Iterable[str]) -> str:
+    """' Did you mean "x"?' if `word` is close to a known word, else nothing."""
+    close = difflib.get_close_matches(str(word).lower(), list(known), n=1)
+    return f' Did you mean "{close[0]}"?' if close else ""
+
+
+def one_of(what: str, value: Any, choices: Iterable[str]) -> str:
+    choices = list(choices)
+    if not isinstance(value, str) or value not in choices:
+        raise ValueError(
+            f'no {what} named "{value}".{suggestion(value, choices)} '
+            f"Choose from: {', '.join(choices)}."
+        )
+    return value
+
+
+def whole_number(
+    what: str, value: Any, low: int, high: int | None = None, error: type[Exception] = ValueError
+) -> int:
+    """`value` as an int. Takes any integer type, and refuses bools and floats."""
+    try:
+        number = None if isinstance(value, bool | np.bool_) else operator.index(value)
+    except TypeError:
+        number = None
+    if number is None or number < low or (high is not None and number > high):
+        span = f"of at least {low}" if high is None else f"from {low} to {high:,}"
+        shown = value if number is None else number
+        raise error(f"{what} must be a whole number {span}, not {shown!r}.")
+    return number
+
+
+def integer_array(
+    what: str,
+    values: ArrayLike,
+    shape: tuple[int, ...] | None,
+    limit: int,
+    error: type[Exception] = ValueError,
+) -> NDArray[np.int64]:
+    """A private int64 copy of `values`, all in `range(limit)`. No `shape` means any length."""
+    array = np.asarray(values)
+    if array.shape != shape and (shape is not None or array.ndim != 1):
+        wanted = "be one-dimensional" if shape is None else f"have shape {shape}"
+        raise error(f"{what} must {wanted}, not shape {array.shape}.")
+    if array.dtype.kind not in "iu" and array.size:
+        raise error(f"{what} must be integers, not {array.dtype}.")
+    checked = np.array(array, dtype=np.int64, order="C")
+    # Read as unsigned, a negative number is huge: one pass checks both ends.
+    if checked.size and checked.view(np.uint64).max() >= limit:
+        stray = array[(checked < 0) | (checked >= limit)][0]
+        raise error(f"{what} must be from 0 to {limit - 1}, not {stray}.")
+    return checked

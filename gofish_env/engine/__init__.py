@@ -1,0 +1,1 @@
+"""The only implementation of the rules. Internal: nothing here checks its arguments."""

@@ -1,0 +1,208 @@
+"""One game, with a friendly face."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from gofish_env.checks import IllegalAction, whole_number
+from gofish_env.engine import encode, loops
+from gofish_env.engine.rewards import WIN
+from gofish_env.engine.state import ASK, NOBODY, PLAYING, TERMINATED, TRUNCATED, Array, Record
+from gofish_env.engine.store import Store
+from gofish_env.events import Event, Outcome, name_cards, read_events, seat_name
+from gofish_env.observations import Encoding
+from gofish_env.rules import RANK_NAMES, Rules, check_decks, check_rules
+from gofish_env.seeding import check_seed
+from gofish_env.views import View, explain_illegal
+
+_ONLY = np.zeros(1, np.int64)
+
+
+class Game:
+    """A game dealt from `seed`, or from `deck`: ranks, top card first.
+
+    It sees every card. Hand a policy `game.view(seat)`, never the game.
+    """
+
+    def __init__(
+        self, rules: Rules | None = None, seed: int | None = None, deck: ArrayLike | None = None
+    ) -> None:
+        if seed is not None and deck is not None:
+            raise ValueError("give a seed or a deck, not both.")
+        self._store = store = Store(check_rules(rules), 1, keep_log=True)
+        if deck is None:
+            self._deal_next(check_seed(seed), until_live=False)
+        else:
+            loops.deal_decks(store.records, store.logs, _ONLY, check_decks(store.rules, deck, 1))
+
+    @classmethod
+    def replay(cls, rules: Rules, deck: ArrayLike, actions: Iterable[int]) -> Game:
+        """The game after `actions`: `Game.replay(game.rules, game.deck, game.actions)`."""
+        game = cls(rules, deck=deck)
+        paid = np.empty(rules.players)
+        for action in actions:
+            game._step(action, WIN, paid)
+        return game
+
+    @classmethod
+    def _from_store(cls, store: Store) -> Game:
+        game = object.__new__(cls)
+        game._store = store
+        return game
+
+    def copy(self) -> Game:
+        return self._from_store(self._store.copy(_ONLY))
+
+    __copy__ = copy
+
+    def _table(self, field: str) -> Record:
+        return self._store.records["table"][field][0]
+
+    @property
+    def _log(self) -> Array:
+        return self._store.logs[0, : self._table("events")]
+
+    @property
+    def rules(self) -> Rules:
+        return self._store.rules
+
+    @property
+    def mover(self) -> int:
+        return int(self._table("mover"))
+
+    @property
+    def over(self) -> bool:
+        """Whether play has stopped: the game is terminated or truncated."""
+        return bool(self._table("status") != PLAYING)
+
+    @property
+    def terminated(self) -> bool:
+        return bool(self._table("status") == TERMINATED)
+
+    @property
+    def truncated(self) -> bool:
+        return bool(self._table("status") == TRUNCATED)
+
+    @property
+    def hands(self) -> Array:
+        """[seat, rank]: cards held."""
+        hands = self._store.records["hands"][0, : self.rules.players, : self.rules.ranks]
+        return hands.astype(np.int64)
+
+    @property
+    def books(self) -> Array:
+        """[seat]: how many books each has laid down."""
+        return np.array(self._table("books")[: self.rules.players], np.int64)
+
+    @property
+    def book_owners(self) -> Array:
+        """[rank]: the seat that laid it down, or -1."""
+        return np.array(self._table("book_owners")[: self.rules.ranks], np.int64)
+
+    @property
+    def pond_size(self) -> int:
+        return int(self._table("pond_size"))
+
+    @property
+    def asks(self) -> int:
+        """How many asks have been played."""
+        return int(self._table("asks"))
+
+    @property
+    def deck(self) -> list[int]:
+        """The whole deck as it was before the deal. Its last `pond_size` cards are the pond."""
+        return list(self._store.records["deck"][0, : self.rules.deck_size].tolist())
+
+    @property
+    def actions(self) -> list[int]:
+        """Every action so far."""
+        asks = self._log[self._log["kind"] == ASK]
+        offsets = (asks["target"].astype(int) - asks["seat"] - 1) % self.rules.players
+        offsets[asks["target"] == NOBODY] = 0
+        return list((offsets * self.rules.ranks + asks["rank"]).tolist())
+
+    @property
+    def log(self) -> tuple[Event, ...]:
+        """Everything that has happened, hidden cards included."""
+        return read_events(self._log)
+
+    @property
+    def last_outcome(self) -> Outcome | None:
+        """What the latest ask did, or None before the first."""
+        asks = np.flatnonzero(self._log["kind"] == ASK)
+        return Outcome.from_log(self._log[asks[-1] :]) if len(asks) else None
+
+    @property
+    def win_shares(self) -> Array:
+        """[seat]: 1/k for each of the k seats with the most books as they stand."""
+        shares: Array = self._store.win_shares(_ONLY)[0]
+        return shares
+
+    @property
+    def winners(self) -> list[int]:
+        """The seats that share the win; none until the game is over."""
+        return [int(seat) for seat in np.flatnonzero(self.win_shares)] if self.over else []
+
+    def view(self, seat: int) -> View:
+        seats = np.array([whole_number("seat", seat, 0, self.rules.players - 1)], np.int64)
+        return View(self.rules, *self._store.views(_ONLY, seats, with_log=True))
+
+    def legal_actions(self) -> list[int]:
+        return self.view(self.mover).legal_actions()
+
+    def step(self, action: int) -> Outcome:
+        """Play one ask. Raises `IllegalAction`, and changes nothing, if the rules forbid it."""
+        start = self._table("events")
+        self._step(action, WIN, np.empty(self.rules.players))
+        return Outcome.from_log(self._log[start:])
+
+    def _check_in_space(self, action: int) -> int:
+        return whole_number("an action", action, 0, self.rules.num_actions - 1, IllegalAction)
+
+    def _step(self, action: int, reward: int, paid: Array) -> int:
+        """Play one ask, write its rewards into `paid`, and return the next mover."""
+        action = self._check_in_space(action)
+        store = self._store
+        store.make_room_for_step()
+        mover = loops.step_first(store.records, store.logs, action, reward, paid)
+        if mover < 0:
+            raise IllegalAction(explain_illegal(self.view(self.mover), action))
+        return mover
+
+    def _forfeit(self, reward: int, paid: Array) -> None:
+        loops.forfeit_games(self._store.records, _ONLY, reward, paid[np.newaxis])
+
+    def _deal_next(self, seed: int, until_live: bool, episode: int = 0) -> int:
+        """Deal `episode` of `seed`'s stream, and return the number of the episode to follow."""
+        store = self._store
+        store.records["episode"] = episode
+        loops.deal_shuffled(store.records, store.logs, _ONLY, np.uint64(seed), until_live)
+        return int(store.records["episode"][0])
+
+    def _observe(self, encoding: Encoding, seat: int) -> tuple[Array, Array]:
+        store = self._store
+        observation = np.empty(encoding.size, np.float32)
+        mask = np.empty(store.rules.num_actions, np.int8)
+        code, length = encoding._code, encoding.history_length
+        encode.observe_game(store.records, store.logs, code, length, 0, seat, observation, mask)
+        return observation, mask
+
+    def __str__(self) -> str:
+        """The table with all cards open."""
+        outcome = self.last_outcome
+        lines = [str(outcome)] if outcome else []
+        for seat, hand in enumerate(self.hands):
+            marker = ">" if seat == self.mover and not self.over else " "
+            books = " ".join(RANK_NAMES[r] for r in np.flatnonzero(self.book_owners == seat))
+            lines.append(f"{marker} {seat_name(seat)}: {name_cards(hand)} | books: {books or '-'}")
+        lines.append(f"  pond: {self.pond_size}")
+        if self.over:
+            ending = "Stopped at max_asks" if self.truncated else "Game over"
+            lines.append(f"{ending}: won by {' and '.join(map(seat_name, self.winners))}.")
+        return "\n".join(lines)
+
+    def __repr__(self) -> str:
+        return f"<Game after {self.asks} asks: {self.rules}>"

@@ -1,0 +1,59 @@
+"""Settings that every environment shares."""
+
+from __future__ import annotations
+
+import warnings
+from typing import Any
+
+from gofish_env.checks import one_of, suggestion
+from gofish_env.engine.rewards import REWARDS
+from gofish_env.observations import DEFAULT_HISTORY_LENGTH, Encoding
+from gofish_env.rendering import RENDER_MODES
+from gofish_env.rules import Rules, resolve_rules
+
+_KEYWORDS = (
+    *("preset", "observation", "history_length", "reward", "on_illegal", "render_mode"),
+    *("opponents", "seat", "threads"),
+)
+
+
+class Settings:
+    """The keywords of an environment, checked. `fields` are fields of `Rules`."""
+
+    def __init__(
+        self,
+        *,
+        rules: Rules | None = None,
+        preset: str | None = None,
+        observation: str = "memory",
+        history_length: int = DEFAULT_HISTORY_LENGTH,
+        reward: str = "win",
+        on_illegal: str = "lose",
+        render_mode: str | None = None,
+        **fields: Any,
+    ) -> None:
+        rule_names = list(vars(Rules()))
+        for name in fields.keys() - rule_names:
+            hint = suggestion(name, {*rule_names, *_KEYWORDS} - {name})
+            raise ValueError(f'this environment has no setting named "{name}".{hint}')
+        self.rules = resolve_rules(rules, preset, **fields)
+        self.encoding = Encoding(self.rules, observation, history_length)
+        self.reward = one_of("reward", reward, REWARDS)
+        self.on_illegal = one_of("on_illegal choice", on_illegal, ("lose", "raise", "random"))
+        if render_mode is not None:
+            one_of("render_mode", render_mode, RENDER_MODES)
+        self.render_mode = render_mode
+        self._warned = False
+
+    def warn_of_forfeit(self, reason: str, where_mask_is: str) -> None:
+        if not self._warned:
+            self._warned = True
+            warnings.warn(
+                f"An illegal ask lost a game: {reason} Choose among the actions in "
+                f'{where_mask_is}, or set on_illegal="random". This is said once.',
+                stacklevel=4,
+            )
+
+
+def ended_deck_error() -> ValueError:
+    return ValueError("with this deck the game is over before an agent can move.")

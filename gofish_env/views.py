@@ -1,0 +1,208 @@
+"""What a seat knows: its own hand and the public record."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from typing import Any, Generic, TypeVar
+
+import numpy as np
+
+from gofish_env.engine import loops
+from gofish_env.engine.state import EVENT, PLAYING, Array
+from gofish_env.events import Event, name_cards, read_events, seat_name
+from gofish_env.rules import RANK_NAMES, Rules
+
+Number = TypeVar("Number", int, Array)
+
+
+class _Fields(Generic[Number]):
+    """The fields of a view. In `Views` each has one more axis in front, for the batch.
+
+    Seats are numbered as at the table, not relative to the observer. Every array is a copy.
+    """
+
+    def __init__(self, rules: Rules, records: Array, logs: Array) -> None:
+        self.rules = rules
+        self._records = records
+        self._logs = logs
+
+    def _shape(self, field: Array) -> Any:
+        raise NotImplementedError
+
+    def _number(self, field: Array) -> Number:
+        number: Number = self._shape(field)
+        return number
+
+    def _array(self, field: Array) -> Array:
+        array: Array = self._shape(field)
+        return array
+
+    def _memory(self, name: str) -> Array:
+        return self._array(
+            self._records["table"][name][:, : self.rules.players, : self.rules.ranks]
+        )
+
+    @property
+    def has_log(self) -> bool:
+        return self._logs.shape[1] > 0 or len(self._logs) == 0
+
+    def _require_log(self) -> Array:
+        if not self.has_log:
+            raise ValueError(
+                "this view carries no log: set needs_log = True on the policy, "
+                "or make the GameBatch with keep_log=True."
+            )
+        return self._logs
+
+    @property
+    def seat(self) -> Number:
+        """Whose view this is."""
+        return self._number(self._records["seat"])
+
+    @property
+    def mover(self) -> Number:
+        return self._number(self._records["table"]["mover"])
+
+    @property
+    def asks(self) -> Number:
+        """How many asks have been played."""
+        return self._number(self._records["table"]["asks"])
+
+    @property
+    def pond_size(self) -> Number:
+        return self._number(self._records["table"]["pond_size"])
+
+    @property
+    def hand(self) -> Array:
+        """[rank]: the seat's own cards."""
+        return self._array(self._records["hand"][:, : self.rules.ranks])
+
+    @property
+    def hand_sizes(self) -> Array:
+        """[seat]"""
+        return self._array(self._records["table"]["hand_sizes"][:, : self.rules.players])
+
+    @property
+    def books(self) -> Array:
+        """[seat]: how many books each has laid down."""
+        return self._array(self._records["table"]["books"][:, : self.rules.players])
+
+    @property
+    def book_owners(self) -> Array:
+        """[rank]: the seat that laid it down, or -1."""
+        return self._array(self._records["table"]["book_owners"][:, : self.rules.ranks])
+
+    @property
+    def known(self) -> Array:
+        """[seat, rank]: cards that the whole table knows the seat to hold."""
+        return self._memory("known")
+
+    @property
+    def could(self) -> Array:
+        """[seat, rank]: how many of the seat's unknown cards could be of the rank."""
+        return self._memory("could")
+
+    @property
+    def ask_age(self) -> Array:
+        """[seat, rank]: asks since the seat asked for the rank. 0 is never, 1 the latest ask."""
+        return self._memory("ask_age")
+
+    def _masks(self) -> Array:
+        masks = np.empty((len(self._records), self.rules.num_actions), np.int8)
+        loops.write_view_masks(self._records, masks)
+        return masks
+
+
+class View(_Fields[int]):
+    """What one seat knows of one game."""
+
+    def _shape(self, field: Array) -> Any:
+        return int(field[0]) if field.ndim == 1 else field[0].astype(np.int64)
+
+    @property
+    def over(self) -> bool:
+        return bool(self._records["table"]["status"][0] != PLAYING)
+
+    @property
+    def action_mask(self) -> Array:
+        """[action], int8: all zeros unless the seat is to move."""
+        mask: Array = self._masks()[0]
+        return mask
+
+    def legal_actions(self) -> list[int]:
+        return [int(action) for action in np.flatnonzero(self.action_mask)]
+
+    @property
+    def log(self) -> tuple[Event, ...]:
+        """Everything that the seat has seen, in order."""
+        return read_events(self._require_log()[0, : self._records["table"]["events"][0]])
+
+    def __eq__(self, other: object) -> bool:
+        if not isinstance(other, View):
+            return NotImplemented
+        return bool(
+            self.rules == other.rules
+            and self._records == other._records
+            and self.has_log == other.has_log
+            and (not self.has_log or self.log == other.log)
+        )
+
+    def __repr__(self) -> str:
+        return f"<View of seat {self.seat} after {self.asks} asks: {self.rules}>"
+
+
+class Views(_Fields[Array]):
+    """A batch of views under the same rules. Index it for a `View`."""
+
+    @classmethod
+    def stack(cls, views: Sequence[View]) -> Views:
+        if len({view.rules for view in views}) != 1:
+            raise ValueError("stack needs at least one view, and all under the same rules.")
+        with_log = all(view.has_log for view in views)
+        longest = max(view._logs.shape[1] for view in views) if with_log else 0
+        logs = np.zeros((len(views), longest), EVENT)
+        records = np.zeros(len(views), views[0]._records.dtype)
+        for row, view in enumerate(views):
+            records[row] = view._records[0]
+            logs[row, : view._logs.shape[1]] = view._logs[0, :longest]
+        return cls(views[0].rules, records, logs)
+
+    def _shape(self, field: Array) -> Any:
+        return field.astype(np.int64)
+
+    @property
+    def action_mask(self) -> Array:
+        """[view, action], int8: all zeros where the seat is not to move."""
+        return self._masks()
+
+    def require_movers(self) -> None:
+        """Raise unless every view is of the seat to move: no other has an action."""
+        row = loops.find_waiting(self._records)
+        if row >= 0:
+            where = f" in view {row}" if len(self) > 1 else ""
+            raise ValueError(f"seat {self.seat[row]} is not to move{where}, so it has no action.")
+
+    def __len__(self) -> int:
+        return len(self._records)
+
+    def __getitem__(self, row: int) -> View:
+        return View(self.rules, self._records[[row]], self._logs[[row]])
+
+    def __iter__(self) -> Iterator[View]:
+        return (self[row] for row in range(len(self)))
+
+
+def explain_illegal(view: View, action: int) -> str:
+    """Why the mover, whose view this is, may not take `action`."""
+    if view.over:
+        return "the game is over, so nobody can ask."
+    target, rank = view.rules.target_and_rank(view.seat, action)
+    mover = seat_name(view.seat)
+    if view.hand[rank] == 0:
+        held = name_cards(view.hand)
+        return f"{mover} cannot ask for {RANK_NAMES[rank]}: it holds none. It holds {held}."
+    targets = {view.rules.target_and_rank(view.seat, legal)[0] for legal in view.legal_actions()}
+    return (
+        f"{mover} cannot ask {seat_name(target)}, who has no cards. "
+        f"It can ask {', '.join(map(seat_name, sorted(targets)))}."
+    )
