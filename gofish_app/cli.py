@@ -2,13 +2,15 @@
 
 from __future__ import annotations
 
+import importlib
+import pkgutil
 import sys
 from importlib.metadata import version
 from typing import Annotated
 
 import typer
 
-from gofish_app.commands import evaluate
+from gofish_app import commands
 
 app = typer.Typer(
     add_completion=False,
@@ -16,7 +18,9 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
-app.command("eval")(evaluate.command)
+for _module in pkgutil.iter_modules(commands.__path__):
+    _verb = importlib.import_module(f"{commands.__name__}.{_module.name}")
+    app.command(_module.name.replace("evaluate", "eval"))(_verb.command)
 
 
 def _show_version(wanted: bool) -> None:

@@ -7,7 +7,6 @@ import importlib
 import os
 import re
 import sys
-from collections.abc import Callable
 from pathlib import Path
 from typing import TypeAlias
 
@@ -20,9 +19,8 @@ from gofish_env.checks import suggestion
 PolicyLike: TypeAlias = Policy | str | os.PathLike[str]
 
 POLICY_FILE = "policy.onnx"
-BUILT_IN: dict[str, Callable[[], Policy]] = {
-    name: functools.partial(make_bot, name) for name in BOTS
-}
+BUILT_IN = (*BOTS, "search", "expert")
+_SEARCH_WITH_BUDGET = re.compile(r"search:([0-9]+)")
 _IMPORT_PATH = re.compile(r"[^\W\d][\w.]*:[^\W\d][\w.]*")
 
 
@@ -43,8 +41,8 @@ def _find(policy: str | os.PathLike[str]) -> Policy:
     if not isinstance(policy, str | os.PathLike):
         hint = " Wrap a function with gofish_agents.from_function." if callable(policy) else ""
         raise ValueError(f"a policy is a Policy, a name or a path, not {policy!r}.{hint}")
-    if policy in BUILT_IN:
-        return BUILT_IN[str(policy)]()
+    if isinstance(policy, str) and (built_in := _built_in(policy)):
+        return built_in
     name, path = os.fspath(policy), Path(policy).expanduser()
     if name and path.is_dir():
         if not (path / POLICY_FILE).is_file():
@@ -59,6 +57,21 @@ def _find(policy: str | os.PathLike[str]) -> Policy:
     raise ValueError(
         f'no policy named "{name}".{suggestion(name, BUILT_IN)} Built in: {", ".join(BUILT_IN)}.'
     )
+
+
+def _built_in(name: str) -> Policy | None:
+    if name in BOTS:
+        return make_bot(name)
+    if name == "expert":
+        from gofish_agents.expert import Expert
+
+        return Expert()
+    budget = _SEARCH_WITH_BUDGET.fullmatch(name)
+    if name == "search" or budget:
+        from gofish_agents.search import SearchPolicy
+
+        return SearchPolicy(budget=int(budget[1])) if budget else SearchPolicy()
+    return None
 
 
 def _import_policy(name: str) -> Policy:
