@@ -1,4 +1,4 @@
-"""Checks on what callers pass in. Compiled code checks no bounds, so everything goes through here."""
+"""Checks on what callers pass in. Compiled code checks no bounds, so all input passes here."""
 
 from __future__ import annotations
 
@@ -54,7 +54,10 @@ def integer_array(
     error: type[Exception] = ValueError,
 ) -> NDArray[np.int64]:
     """A private int64 copy of `values`, all in `range(limit)`. No `shape` means any length."""
-    array = np.asarray(values)
+    try:
+        array = np.asarray(values)
+    except ValueError:
+        raise error(f"{what} must be an array of integers, not rows of uneven length.") from None
     if array.shape != shape and (shape is not None or array.ndim != 1):
         wanted = "be one-dimensional" if shape is None else f"have shape {shape}"
         raise error(f"{what} must {wanted}, not shape {array.shape}.")

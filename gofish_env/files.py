@@ -13,7 +13,10 @@ from typing import BinaryIO
 @contextmanager
 def atomic_writer(path: str | Path) -> Iterator[BinaryIO]:
     """A binary file that takes the place of `path` only if the block ends well."""
-    path = Path(path)
+    path = Path(path).expanduser()
+    if path.exists() and not path.is_file():
+        raise ValueError(f"cannot write {path}: it is a folder or a device, not a file.")
+    path = path.resolve()  # a link stays a link
     path.parent.mkdir(parents=True, exist_ok=True)
     draft = path.with_name(f".{path.name}.{secrets.token_hex(4)}.partial")
     try:

@@ -42,9 +42,12 @@ class Game:
     def replay(cls, rules: Rules, deck: ArrayLike, actions: Iterable[int]) -> Game:
         """The game after `actions`: `Game.replay(game.rules, game.deck, game.actions)`."""
         game = cls(rules, deck=deck)
-        paid = np.empty(rules.players)
-        for action in actions:
-            game._step(action, WIN, paid)
+        paid = np.empty(game.rules.players)
+        for number, action in enumerate(actions, 1):
+            try:
+                game._step(action, WIN, paid)
+            except IllegalAction as error:
+                raise IllegalAction(f"at ask {number}, {error}") from None
         return game
 
     @classmethod
