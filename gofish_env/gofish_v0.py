@@ -1,7 +1,9 @@
-"""Version 0 of the PettingZoo environment, under the names that PettingZoo's games use."""
+"""Version 0 of the PettingZoo environments, under the names that PettingZoo's games use."""
 
 from gofish_env.aec import GoFishAEC
+from gofish_env.parallel import GoFishParallel
 
-__all__ = ["env", "raw_env"]
+__all__ = ["env", "parallel_env", "raw_env"]
 
 env = raw_env = GoFishAEC
+parallel_env = GoFishParallel
