@@ -14,7 +14,7 @@ from gofish_agents import evaluate
 from gofish_agents.bots import HardBot, HardWeights
 from gofish_env import Rules
 
-START = HardWeights(certain=1.0, closeness=0.3, close_odds=0.0, gives_away=-0.2, exposes=0.0)
+START = HardWeights(odds=0.6, certain=0.7, closeness=0.3, close_odds=0, gives_away=-0.1, exposes=0)
 GENERATIONS = 30
 # Reported results use seeds below this.
 FIRST_SEED = 1_000_000
@@ -23,12 +23,14 @@ FIRST_SEED = 1_000_000
 def fitness(weights, rival, rules, seed):
     games = 4000 if rules.players <= 4 else 1000
     bot = HardBot(HardWeights(*weights))
-    return sum(evaluate(bot, table, rules, games, seed).win_share for table in ("medium", rival))
+    shares = [evaluate(bot, table, rules, games, seed).win_share for table in ("medium", rival)]
+    # Only the weights' ratios matter to play; the penalty keeps their length from drifting.
+    return sum(shares) - 0.1 * (np.linalg.norm(weights) - 1) ** 2
 
 
 def tune(players):
     rules = Rules(players=players)
-    search = cma.CMAEvolutionStrategy(START, 0.5, {"seed": players, "popsize": 12, "verbose": -9})
+    search = cma.CMAEvolutionStrategy(START, 0.15, {"seed": players, "popsize": 12, "verbose": -9})
     means = []
     for generation in range(GENERATIONS):
         rival = HardBot(HardWeights(*search.mean))

@@ -15,8 +15,9 @@ from gofish_env.engine.state import Array
 
 
 class HardWeights(NamedTuple):
-    """What `hard` adds to the odds of a hit. Closeness is the share held of all but one card."""
+    """The terms of `hard`'s score. Closeness is 1 when a book lacks one card."""
 
+    odds: float  # times the chance of a hit
     certain: float  # the hit is sure
     closeness: float  # times closeness to the book
     close_odds: float  # times closeness and the odds
@@ -25,7 +26,17 @@ class HardWeights(NamedTuple):
 
 
 # By number of players, from scripts/tune_hard.py.
-HARD_WEIGHTS = {players: HardWeights(1.0, 0.3, 0.0, -0.2, 0.0) for players in range(2, 11)}
+HARD_WEIGHTS = {
+    2: HardWeights(0.27, 0.73, 0.65, 0.18, -0.13, 0.27),
+    3: HardWeights(0.61, 0.82, 0.65, 0.07, 0.19, -0.28),
+    4: HardWeights(0.6, 0.86, 0.28, -0.36, -0.1, -0.2),
+    5: HardWeights(0.58, 0.8, 0.38, 0.14, -0.08, -0.1),
+    6: HardWeights(0.57, 0.56, 0.49, 0.4, -0.17, -0.11),
+    7: HardWeights(0.52, 0.77, 0.41, -0.18, -0.16, -0.05),
+    8: HardWeights(0.15, -0.05, 0.88, 0.24, -0.35, -0.01),
+    9: HardWeights(0.37, 0.78, 0.32, 0.19, 0.01, -0.12),
+    10: HardWeights(0.39, 0.59, 0.37, 0.02, -0.63, -0.01),
+}
 
 
 class Bot(Policy):

@@ -29,11 +29,11 @@ def medium_score(table: Record, target: int, rank: int) -> float:
 
 @kernel
 def hard_score(table: Record, hand: Array, target: int, rank: int, weights: Array) -> float:
-    """The odds of a hit, plus terms weighed as in `HardWeights`."""
-    certain, closeness, close_odds, gives_away, exposes = weights
+    """A weighted sum: `HardWeights` says what each term is."""
+    likely, certain, closeness, close_odds, gives_away, exposes = weights
     odds = chance_of_holding(table, hand, int(table.mover), target, rank)
     near_book = hand[rank] / (table.suits - 1)
-    score = odds + closeness * near_book + close_odds * odds * near_book
+    score = likely * odds + closeness * near_book + close_odds * odds * near_book
     if odds == 1.0:
         score += certain
     elif table.known[table.mover, rank] == 0:
