@@ -12,6 +12,7 @@ from gofish_env.engine.state import PLAYING, TERMINATED, TRUNCATED, Array
 from gofish_env.engine.store import Store
 from gofish_env.game import Game
 from gofish_env.observations import DEFAULT_HISTORY_LENGTH, Encoding
+from gofish_env.pickling import OwnsArrays
 from gofish_env.rules import Rules, check_decks, check_rules
 from gofish_env.seeding import check_seed
 from gofish_env.threads import MAX_THREADS, run_split
@@ -20,7 +21,7 @@ from gofish_env.views import Views, explain_illegal
 MAX_GAMES = 2**24
 
 
-class GameBatch:
+class GameBatch(OwnsArrays):
     """`size` games under the same rules.
 
     Where a method takes `games`, that is an array of slots, and all of them if None; its other

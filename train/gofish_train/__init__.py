@@ -1,1 +1,20 @@
-"""Stable-Baselines3 training."""
+"""Training with Stable-Baselines3. The only package that imports torch."""
+
+from gofish_train.config import TrainConfig, load_config
+from gofish_train.exploit import train_responder
+from gofish_train.export import save_policy, to_policy
+from gofish_train.policy import SharedPolicy
+from gofish_train.training import Run, train
+from gofish_train.vec_env import GoFishVecEnv
+
+__all__ = [
+    "GoFishVecEnv",
+    "Run",
+    "SharedPolicy",
+    "TrainConfig",
+    "load_config",
+    "save_policy",
+    "to_policy",
+    "train",
+    "train_responder",
+]

@@ -1,0 +1,83 @@
+"""`gofish train`"""
+
+from __future__ import annotations
+
+import tomllib
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+from gofish_app import options
+
+
+def command(
+    config: Annotated[
+        Path | None, typer.Argument(help="A TOML file of settings. Flags override it.")
+    ] = None,
+    players: options.Players = None,
+    preset: options.Preset = None,
+    ranks: options.Ranks = None,
+    suits: options.Suits = None,
+    hand_size: options.HandSize = None,
+    opponents: Annotated[
+        str | None, typer.Option(help="Policies to train against, with commas between.")
+    ] = None,
+    observation: Annotated[
+        str | None, typer.Option(help="hand, memory, belief or history.")
+    ] = None,
+    network: Annotated[str | None, typer.Option(help="shared or flat.")] = None,
+    steps: Annotated[int | None, typer.Option(help="Asks by the learner to train on.")] = None,
+    seed: Annotated[int | None, typer.Option(help="The same seed gives the same policy.")] = None,
+    device: Annotated[str | None, typer.Option(help="cpu, cuda, auto, ...")] = None,
+    settings: Annotated[
+        list[str] | None,
+        typer.Option("--set", metavar="NAME=VALUE", help="Any other setting. May be repeated."),
+    ] = None,
+    out: Annotated[
+        Path | None, typer.Option(help="The run folder. By default a new one under runs/.")
+    ] = None,
+    resume: Annotated[
+        bool, typer.Option("--resume", help="Go on with the run in --out, with its settings.")
+    ] = False,
+) -> None:
+    """Train a policy with MaskablePPO, and score it against every bot."""
+    overrides = dict(map(_parse_setting, settings or [])) | options.given(
+        players=players,
+        preset=preset,
+        ranks=ranks,
+        suits=suits,
+        hand_size=hand_size,
+        opponents=opponents,
+        observation=observation,
+        network=network,
+        steps=steps,
+        seed=seed,
+        device=device,
+    )
+    with options.needs_extra("train", "training"):
+        from gofish_train import load_config, train
+        from gofish_train.run_folder import RunFolder
+    import rich
+
+    from gofish_agents.reports import results_table
+
+    if resume and out is not None and config is None:
+        stored = RunFolder(out).config
+        if stored.is_file():
+            config = stored
+        elif not overrides:
+            raise ValueError(f"there is no run to resume in {out}.")
+    run = train(load_config(config, **overrides), out, resume=resume)
+    rich.print(results_table(run.results))
+    print(f"Trained for {run.steps:,} steps in {run.seconds:.0f} s. The run is in {run.folder}.")
+
+
+def _parse_setting(text: str) -> tuple[str, Any]:
+    name, equals, value = (part.strip() for part in text.partition("="))
+    if not equals:
+        raise ValueError(f'--set takes NAME=VALUE, such as width=64, not "{text}".')
+    try:
+        return name, tomllib.loads(f"value = {value}")["value"]
+    except tomllib.TOMLDecodeError:
+        return name, value  # a word without quotes

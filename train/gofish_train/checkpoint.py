@@ -1,0 +1,33 @@
+"""`checkpoint.pt`: tensors and plain values only, so that opening one runs no code."""
+
+from __future__ import annotations
+
+from pathlib import Path
+from typing import Any
+
+import torch
+
+from gofish_env.files import atomic_writer
+
+FORMAT_VERSION = 1
+
+
+def write_checkpoint(path: Path, state: dict[str, Any]) -> None:
+    with atomic_writer(path) as file:
+        torch.save({"format_version": FORMAT_VERSION, **state}, file)
+
+
+def read_checkpoint(path: Path) -> dict[str, Any]:
+    if not path.is_file():
+        raise ValueError(f"there is no checkpoint at {path}.")
+    try:
+        state: dict[str, Any] = torch.load(path, map_location="cpu", weights_only=True)
+        stored = state["format_version"]
+    except Exception:  # torch's errors share no base class
+        raise ValueError(f"{path} is damaged or is not a checkpoint.") from None
+    if stored != FORMAT_VERSION:
+        raise ValueError(
+            f"{path} has format version {stored}, and this release reads version "
+            f"{FORMAT_VERSION}: upgrade gofish-env."
+        )
+    return state

@@ -1,0 +1,188 @@
+"""The settings of a training run, and their TOML file."""
+
+from __future__ import annotations
+
+import dataclasses
+import tomllib
+from importlib.metadata import version
+from pathlib import Path
+from typing import Annotated, Any, Literal, Self
+
+import pydantic
+import tomli_w
+from pydantic import Field
+
+from gofish_env import Encoding, Rules
+from gofish_env.checks import suggestion
+from gofish_env.observations import DEFAULT_HISTORY_LENGTH
+
+FORMAT_VERSION = 1
+MAX_FILE_BYTES = 2**20
+MAX_ROLLOUT_BYTES = 2**32
+_RULE_FIELDS = tuple(field.name for field in dataclasses.fields(Rules))
+_PACKAGES = ("gofish-env", "numpy", "numba", "torch", "stable-baselines3", "sb3-contrib")
+
+
+def _whole(value: Any) -> Any:
+    """People write step counts as 5e6, which TOML reads as a float."""
+    return int(value) if isinstance(value, float) and value.is_integer() else value
+
+
+def _names(value: Any) -> Any:
+    if isinstance(value, str):
+        value = [name.strip() for name in value.split(",") if name.strip()]
+    elif isinstance(value, Path):
+        value = [value]
+    if isinstance(value, list | tuple):
+        return tuple(str(name) if isinstance(name, Path) else name for name in value)
+    return value
+
+
+Count = Annotated[int, pydantic.BeforeValidator(_whole)]
+Names = Annotated[tuple[str, ...], pydantic.BeforeValidator(_names)]
+Fraction = Annotated[float, Field(ge=0, le=1)]
+
+
+class TrainConfig(pydantic.BaseModel):
+    """Everything that decides a run. docs/training.md describes each setting."""
+
+    model_config = pydantic.ConfigDict(
+        frozen=True, extra="forbid", strict=True, allow_inf_nan=False
+    )
+
+    preset: str = "classic"
+    players: int = 2
+    # None leaves a rule as the preset has it.
+    ranks: int | None = None
+    suits: int | None = None
+    hand_size: int | None = None
+    refill: int | None = None
+    refill_at_once: bool | None = None
+    after_miss: str | None = None
+    max_asks: Count | None = None
+
+    observation: str = "belief"
+    history_length: int = DEFAULT_HISTORY_LENGTH
+    reward: Literal["win", "books"] = "books"
+    opponents: Names = Field(("medium", "hard", "hard"), min_length=1, max_length=64)
+
+    league_share: Fraction = 0.0
+    league_size: int = Field(6, ge=1, le=64)
+    snapshot_every: Count = Field(1_000_000, ge=1)
+
+    network: Literal["shared", "flat"] = "shared"
+    width: int = Field(32, ge=1, le=2048)
+    depth: int = Field(2, ge=1, le=16)
+    critic: Literal["view", "hands"] = "view"
+    start_from: str | None = None
+    play: Literal["greedy", "sample"] = "greedy"
+
+    steps: Count = Field(6_000_000, ge=1, le=10**12)
+    seed: int = Field(0, ge=0, lt=2**63)
+    parallel_games: int = Field(512, ge=2, le=2**16)
+    rollout_steps: int = Field(32, ge=1, le=4096)
+    minibatch: int = Field(1024, ge=2)
+    epochs: int = Field(1, ge=1, le=100)
+    learning_rate: float = Field(3e-3, gt=0, le=1)
+    entropy: float = Field(0.01, ge=0, le=10)
+    final_entropy: float = Field(0.0, ge=0, le=10)
+    gamma: Fraction = 1.0
+    gae_lambda: Fraction = 0.8
+    clip_range: float = Field(0.2, gt=0, le=1)
+    value_weight: float = Field(1.0, ge=0, le=100)
+
+    evaluate_against: Names = Field(("hard",), min_length=1, max_length=16)
+    evaluate_every: Count = Field(500_000, ge=1)
+    evaluation_games: Count = Field(4_000, ge=1, le=10**8)
+    final_games: Count = Field(20_000, ge=1, le=10**8)
+
+    device: str = "cpu"
+    threads: int = Field(1, ge=1, le=256)
+
+    @property
+    def rules(self) -> Rules:
+        fields = {name: getattr(self, name) for name in _RULE_FIELDS}
+        return Rules.preset(self.preset, **{k: v for k, v in fields.items() if v is not None})
+
+    @property
+    def encoding(self) -> Encoding:
+        return Encoding(self.rules, self.observation, self.history_length)
+
+    @property
+    def rollout_size(self) -> int:
+        return self.parallel_games * self.rollout_steps
+
+    @property
+    def total_steps(self) -> int:
+        """`steps`, rounded up to whole rollouts."""
+        return -(-self.steps // self.rollout_size) * self.rollout_size
+
+    @pydantic.model_validator(mode="after")
+    def _check_together(self) -> Self:
+        rollout_bytes = 4 * self.rollout_size * self.encoding.size
+        if rollout_bytes > MAX_ROLLOUT_BYTES:
+            raise ValueError(
+                f"a rollout would take {rollout_bytes / 2**30:.1f} GiB, and the limit is "
+                f"{MAX_ROLLOUT_BYTES >> 30}: lower parallel_games, rollout_steps or history_length."
+            )
+        # PPO divides by the spread of a minibatch's advantages.
+        if self.rollout_size % self.minibatch == 1:
+            raise ValueError(
+                f"minibatches of {self.minibatch} leave one sample over from a rollout of "
+                f"{self.rollout_size}: choose a minibatch that divides it."
+            )
+        if self.critic == "hands" and self.network == "flat":
+            raise ValueError('critic = "hands" needs network = "shared".')
+        return self
+
+    def to_toml(self) -> str:
+        """Every setting, so that a later change of defaults cannot change this run."""
+        versions = {package: version(package) for package in _PACKAGES}
+        settings = self.model_dump(exclude_none=True)
+        return tomli_w.dumps({"format_version": FORMAT_VERSION, **settings, "versions": versions})
+
+
+def load_config(path: str | Path | None = None, /, **overrides: Any) -> TrainConfig:
+    """The defaults, changed by the TOML file at `path` if there is one, then by `overrides`."""
+    settings = {} if path is None else _read_settings(Path(path).expanduser())
+    try:
+        return TrainConfig(**settings | overrides)
+    except pydantic.ValidationError as error:
+        fault = error.errors()[0]
+        from_file = fault["loc"] and fault["loc"][0] in settings.keys() - overrides.keys()
+        raise ValueError((f"{path}: " if from_file else "") + _explain(fault)) from None
+
+
+def _read_settings(path: Path) -> dict[str, Any]:
+    if not path.is_file():
+        raise ValueError(f"there is no config file at {path}.")
+    if path.stat().st_size > MAX_FILE_BYTES:
+        raise ValueError(f"{path} is larger than a config may be ({MAX_FILE_BYTES >> 20} MiB).")
+    try:
+        settings = tomllib.loads(path.read_text(encoding="utf-8-sig"))
+    except UnicodeDecodeError:
+        raise ValueError(f"{path} is not UTF-8 text: save it as UTF-8.") from None
+    except tomllib.TOMLDecodeError as error:
+        raise ValueError(f"{path} is not valid TOML: {error}.") from None
+    settings.pop("versions", None)
+    stored = settings.pop("format_version", FORMAT_VERSION)
+    if stored != FORMAT_VERSION:
+        raise ValueError(
+            f"{path} has format version {stored!r}, and this release reads version "
+            f"{FORMAT_VERSION}: upgrade gofish-env."
+        )
+    return settings
+
+
+def _explain(fault: Any) -> str:
+    if not fault["loc"]:
+        return str(fault["ctx"]["error"])
+    name, value = fault["loc"][0], fault["input"]
+    if fault["type"] == "extra_forbidden":
+        hint = " Settings stand at the top level, under no [heading]." * isinstance(value, dict)
+        return f'no setting named "{name}".{suggestion(name, TrainConfig.model_fields)}{hint}'
+    if fault["type"] in ("too_short", "too_long", "tuple_type"):
+        limit = fault.get("ctx", {}).get("max_length")
+        wanted = f"at most {limit} policies" if limit else "one or more policies"
+        return f"{name} should name {wanted}."
+    return f"{name} {fault['msg'].removeprefix('Input ')}, not {value!r}."

@@ -1,0 +1,85 @@
+"""Whom the learner meets: the bots, and snapshots of its own past."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import numpy as np
+
+from gofish_agents.network import NetworkPolicy
+from gofish_env import Policy
+from gofish_env.engine.state import Array
+from gofish_env.policy import LEARNER
+
+# An opponent against which the learner wins this much less of par is met e times as often.
+_TEMPERATURE = 0.1
+# Old results fade, since the learner changes; and a newcomer starts from this many games at par.
+_MEMORY = 0.9
+_PRIOR_GAMES = 200
+
+
+class League:
+    """`bots` and up to `size` snapshots, which together fill `share` of the seats.
+
+    With a share of 0 there is no league, and the bots are met equally often.
+    """
+
+    def __init__(self, bots: list[Policy], players: int, share: float, size: int) -> None:
+        self.bots = bots
+        self.snapshots: list[NetworkPolicy] = []
+        self._par = 1 / players
+        self._share, self._size = share, size
+        self._games = np.zeros(len(bots))
+        self._wins = np.zeros(len(bots))
+
+    @property
+    def members(self) -> list[Policy]:
+        return [*self.bots, *self.snapshots]
+
+    def win_shares(self) -> Array:
+        """[member]: the learner's recent win share at tables with that member."""
+        return (self._wins + _PRIOR_GAMES * self._par) / (self._games + _PRIOR_GAMES)
+
+    def odds(self) -> Array:
+        """[member]: the chance of being drawn for a seat."""
+        first = len(self.bots)
+        if self._share == 0:
+            return np.full(first, 1 / first)
+        weights = np.exp(-self.win_shares() / self._par / _TEMPERATURE)
+        bots, snapshots = weights[:first], weights[first:]
+        share = self._share if self.snapshots else 0
+        return np.concatenate(
+            [(1 - share) * bots / bots.sum(), share * snapshots / snapshots.sum()]
+        )
+
+    def record(self, lineups: Array, win_shares: Array) -> None:
+        """Count finished games. `lineups[game, seat]` is a member's index, or LEARNER."""
+        games, seats = np.nonzero(lineups != LEARNER)
+        met, count = lineups[games, seats], len(self._games)
+        self._games += np.bincount(met, minlength=count)
+        self._wins += np.bincount(met, win_shares[games], minlength=count)
+
+    def fade(self) -> None:
+        self._games *= _MEMORY
+        self._wins *= _MEMORY
+
+    def add(self, snapshot: NetworkPolicy) -> None:
+        """A full league first drops the snapshot that the learner beats most easily."""
+        if len(self.snapshots) == self._size:
+            easiest = int(self.win_shares()[len(self.bots) :].argmax())
+            del self.snapshots[easiest]
+            self._games = np.delete(self._games, len(self.bots) + easiest)
+            self._wins = np.delete(self._wins, len(self.bots) + easiest)
+        self.snapshots.append(snapshot)
+        self._games, self._wins = np.append(self._games, 0), np.append(self._wins, 0)
+
+    def state(self) -> dict[str, Any]:
+        return {
+            "snapshots": [(snapshot.name, snapshot.model) for snapshot in self.snapshots],
+            "games": self._games.tolist(),
+            "wins": self._wins.tolist(),
+        }
+
+    def restore(self, state: dict[str, Any]) -> None:
+        self.snapshots = [NetworkPolicy(model, name) for name, model in state["snapshots"]]
+        self._games, self._wins = np.array(state["games"]), np.array(state["wins"])

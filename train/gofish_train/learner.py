@@ -1,0 +1,157 @@
+"""MaskablePPO and its league, advanced one leg at a time.
+
+A leg starts from fresh deals, and from random numbers that follow from the seed and the step count.
+So a run that resumes between two legs ends with the same policy as one that never stopped.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from typing import Any
+
+import torch
+from sb3_contrib import MaskablePPO
+from stable_baselines3.common.callbacks import BaseCallback
+from stable_baselines3.common.logger import Logger
+from stable_baselines3.common.utils import set_random_seed
+
+from gofish_agents.network import NetworkPolicy
+from gofish_env import Policy
+from gofish_env.seeding import derive_seed
+from gofish_train.config import TrainConfig
+from gofish_train.export import to_policy
+from gofish_train.league import League
+from gofish_train.policy import SharedPolicy
+from gofish_train.training_env import TrainingEnv
+
+# Several games long, so that few are cut off, yet over soon enough to wait for after Ctrl-C.
+_LEG_STEPS_PER_GAME = 256
+_LOSSES = ("entropy_loss", "policy_gradient_loss", "value_loss", "approx_kl", "explained_variance")
+
+
+class _BeforeRollout(BaseCallback):
+    def __init__(self, action: Callable[[], None]) -> None:
+        super().__init__()
+        self._action = action
+
+    def _on_rollout_start(self) -> None:
+        self._action()
+
+    def _on_step(self) -> bool:
+        return True
+
+
+class Learner:
+    def __init__(self, config: TrainConfig, opponents: list[Policy]) -> None:
+        self.config = config
+        self.league = League(opponents, config.players, config.league_share, config.league_size)
+        self.env = TrainingEnv(config, self.league)
+        self._remaining = 1.0
+        self.model = MaskablePPO(
+            SharedPolicy if config.network == "shared" else "MlpPolicy",
+            self.env,
+            learning_rate=lambda _: config.learning_rate * self._remaining,
+            n_steps=config.rollout_steps,
+            batch_size=config.minibatch,
+            n_epochs=config.epochs,
+            gamma=config.gamma,
+            gae_lambda=config.gae_lambda,
+            clip_range=config.clip_range,
+            vf_coef=config.value_weight,
+            policy_kwargs=_policy_settings(config),
+            seed=derive_seed(config.seed, "weights") % 2**32,
+            device=_check_device(config.device),
+        )
+        self.model.set_logger(Logger(folder=None, output_formats=[]))
+
+    @property
+    def steps(self) -> int:
+        return int(self.model.num_timesteps)
+
+    @property
+    def finished(self) -> bool:
+        return self.steps >= self.config.total_steps
+
+    def policy(self, name: str, play: str | None = None) -> NetworkPolicy:
+        return to_policy(self.model, self.env.encoding, play=play or self.config.play, name=name)
+
+    def play_leg(self, on_progress: Callable[[int], None]) -> dict[str, float]:
+        """Train for one leg, and return its figures for the log."""
+        config, start = self.config, self.steps
+        rollouts = -(-_LEG_STEPS_PER_GAME // config.rollout_steps)
+        length = min(rollouts * config.rollout_size, config.total_steps - start)
+
+        def before_rollout() -> None:
+            self._remaining = 1 - self.steps / config.total_steps
+            fall = config.entropy - config.final_entropy
+            self.model.ent_coef = config.final_entropy + fall * self._remaining
+            on_progress(self.steps)
+
+        set_random_seed(derive_seed(config.seed, "learner", start) % 2**32)
+        self.env.seed(derive_seed(config.seed, "training deals", start))
+        self.model.set_env(self.env, force_reset=True)
+        callback = _BeforeRollout(before_rollout)
+        self.model.learn(length, callback, log_interval=None, reset_num_timesteps=False)  # type: ignore[arg-type]
+        self.league.fade()
+        if config.league_share and passed_multiple(config.snapshot_every, start, self.steps):
+            # Sampling, since a table of greedy networks can stall, and is easily learned by heart.
+            self.league.add(self.policy(f"snapshot at {self.steps}", "sample"))
+        logged = self.model.logger.name_to_value
+        return {
+            "games": self.env.games_ended,
+            "win_share": self.env.wins / (self.env.games_ended or float("nan")),
+            "snapshots": len(self.league.snapshots),
+            **{name: float(logged[f"train/{name}"]) for name in ("learning_rate", *_LOSSES)},
+        }
+
+    def state(self) -> dict[str, Any]:
+        return {
+            "steps": self.steps,
+            "weights": self.model.policy.state_dict(),
+            "optimizer": self.model.policy.optimizer.state_dict(),
+            "league": self.league.state(),
+        }
+
+    def restore(self, state: dict[str, Any]) -> None:
+        self.model.policy.load_state_dict(state["weights"])
+        self.model.policy.optimizer.load_state_dict(state["optimizer"])
+        self.league.restore(state["league"])
+        self.model.num_timesteps = state["steps"]
+
+    def take_weights(self, state: dict[str, Any], source: str) -> None:
+        try:
+            self.model.policy.load_state_dict(state["weights"])
+        except RuntimeError:
+            raise ValueError(
+                f"the network of {source} does not fit this run: start_from needs the same "
+                "players, observation, network, width, depth and critic."
+            ) from None
+
+
+def passed_multiple(interval: int, before: int, after: int) -> bool:
+    return before // interval < after // interval
+
+
+def _policy_settings(config: TrainConfig) -> dict[str, Any]:
+    common = {"optimizer_kwargs": {"eps": 1e-5, "fused": True}}
+    if config.network == "flat":
+        return common | {"net_arch": [config.width] * config.depth, "ortho_init": False}
+    return common | {
+        "encoding": config.encoding,
+        "width": config.width,
+        "depth": config.depth,
+        "critic_sees_hands": config.critic == "hands",
+    }
+
+
+def _check_device(name: str) -> str:
+    """SB3 would fall back to the CPU without a word."""
+    try:
+        if name != "auto":
+            torch.zeros(1, device=name).item()
+    except (RuntimeError, AssertionError, ImportError):
+        raise ValueError(
+            f'torch cannot use the device "{name}" here: choose "cpu", "auto", or a GPU that it '
+            'was built for, such as "cuda".'
+        ) from None
+    return name

@@ -1,0 +1,129 @@
+"""A Stable-Baselines3 `VecEnv` on one compiled batch."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import gymnasium
+import numpy as np
+from gymnasium import spaces
+from stable_baselines3.common.vec_env import VecEnv
+from stable_baselines3.common.vec_env.base_vec_env import VecEnvIndices
+
+from gofish_agents.envs import Opponents, load_pool
+from gofish_env import GoFishEnv
+from gofish_env.engine.state import Array
+from gofish_env.seat_batch import SeatBatch
+
+
+class GoFishVecEnv(VecEnv):
+    """`num_envs` games of `GoFish-v0`, with the same keywords. A game that ends is dealt anew.
+
+    The info of an ended game has `win_share`, and `episode` as SB3's `Monitor` would write it.
+    """
+
+    def __init__(
+        self,
+        num_envs: int,
+        opponents: Opponents = "hard",
+        *,
+        seat: int | None = None,
+        threads: int = 1,
+        **settings: Any,
+    ) -> None:
+        self._table = table = SeatBatch(num_envs, load_pool(opponents), seat, threads, **settings)
+        self.rules, self.encoding = table.rules, table.encoding
+        self.layout = self.encoding.layout
+        self.render_mode = table.settings.render_mode
+        actions: spaces.Space[Any] = spaces.Discrete(self.rules.num_actions)
+        super().__init__(len(table.batch), self.encoding.space(), actions)
+        self.metadata = dict(GoFishEnv.metadata)
+        self._returns = np.zeros(self.num_envs)
+        self._lengths = np.zeros(self.num_envs, np.int64)
+
+    def reset(self) -> Array:
+        """Deal every game. `set_options` may give a "deck" for all, or one each."""
+        decks = [options["deck"] for options in self._options if "deck" in options]
+        self._table.reset(self._seeds[0], decks or None)
+        self._reset_seeds()
+        self._reset_options()
+        self._returns[:] = self._lengths[:] = 0
+        return self._observe_all()
+
+    def step_async(self, actions: Array) -> None:
+        self._actions = actions
+
+    def step_wait(self) -> tuple[Array, Array, Array, list[dict[str, Any]]]:
+        rewards, terminated, truncated = self._table.step(self._actions)
+        self._returns += rewards
+        self._lengths += 1
+        done = terminated | truncated
+        infos: list[dict[str, Any]] = [{} for _ in range(self.num_envs)]
+        ended = np.flatnonzero(done)
+        if len(ended):
+            shares = self._table.win_shares(ended)
+            self._on_games_ended(ended, shares)
+            endings = zip(ended.tolist(), shares.tolist(), self._observe(ended)[0], strict=True)
+            for game, share, observation in endings:
+                infos[game] = {
+                    "terminal_observation": observation,
+                    "TimeLimit.truncated": bool(truncated[game]),
+                    "win_share": share,
+                    "episode": {"r": float(self._returns[game]), "l": int(self._lengths[game])},
+                }
+            self._returns[ended] = self._lengths[ended] = 0
+            self._table.deal(ended)
+        return self._observe_all(), rewards, done, infos
+
+    def _on_games_ended(self, games: Array, win_shares: Array) -> None:
+        """For subclasses that keep score."""
+
+    def _observe(self, games: Array) -> tuple[Array, Array]:
+        return self._table.observe(games)
+
+    def _observe_all(self) -> Array:
+        if self.render_mode == "human":
+            self.render()
+        observations, self._masks = self._observe(self._table.all)
+        return observations
+
+    def action_masks(self) -> Array:
+        """[game, action]"""
+        self._table.require_started()
+        return self._masks.copy()
+
+    def get_images(self) -> list[Any]:
+        return self._table.render()
+
+    def render(self, mode: str | None = None) -> Any:
+        """One tiled picture under "rgb_array", and a text for each game under "ansi"."""
+        if self.render_mode == "rgb_array":
+            return super().render(mode)
+        frames = self._table.render()
+        return frames if self.render_mode == "ansi" else None
+
+    def close(self) -> None:
+        """There is nothing to release."""
+
+    def get_attr(self, attr_name: str, indices: VecEnvIndices = None) -> list[Any]:
+        return [getattr(self, attr_name) for _ in self._get_indices(indices)]
+
+    def set_attr(self, attr_name: str, value: Any, indices: VecEnvIndices = None) -> None:
+        if indices is not None:
+            raise ValueError("the games share their attributes: set one for all, without indices.")
+        setattr(self, attr_name, value)
+
+    def env_method(
+        self, method_name: str, *args: Any, indices: VecEnvIndices = None, **kwargs: Any
+    ) -> list[Any]:
+        if method_name != "action_masks":
+            raise AttributeError(
+                f'the games of a batch have no method "{method_name}", only "action_masks".'
+            )
+        masks = self.action_masks()
+        return list(masks if indices is None else masks[list(self._get_indices(indices))])
+
+    def env_is_wrapped(
+        self, wrapper_class: type[gymnasium.Wrapper[Any, Any, Any, Any]], indices: Any = None
+    ) -> list[bool]:
+        return [False for _ in self._get_indices(indices)]
