@@ -37,15 +37,16 @@ def split_names(text: str) -> list[str]:
 
 def rules_from_flags(policies: list[Policy], preset: str | None, **fields: Any) -> Rules:
     """The rules that a policy was made for, or else the defaults, changed by the flags given."""
-    from gofish_agents.arena import choose_rules
+    from gofish_agents.arena import choose_rules, own_rules
     from gofish_env import Rules
 
     fields = given(**fields)
-    own = next((p.rules for p in policies if isinstance(getattr(p, "rules", None), Rules)), None)  # type: ignore[attr-defined]
+    own = own_rules(*policies)
     if own is not None:
-        kept = vars(own) if preset is None else {"players": own.players}
+        same_table = preset is None and fields.get("players", own.players) == own.players
+        kept = vars(own) if same_table else {"players": own.players}
         fields = kept | fields
-    return choose_rules(Rules.preset(preset or "classic", **fields), *policies)
+    return choose_rules(Rules.preset("classic" if preset is None else preset, **fields), *policies)
 
 
 @contextmanager

@@ -10,10 +10,16 @@ from pathlib import Path
 from typing import BinaryIO
 
 
+def check_path(path: str | Path) -> Path:
+    if not isinstance(path, str | os.PathLike):
+        raise ValueError(f"a path is text or a Path, not {path!r}.")
+    return Path(path).expanduser()
+
+
 @contextmanager
 def atomic_writer(path: str | Path) -> Iterator[BinaryIO]:
     """A binary file that takes the place of `path` only if the block ends well."""
-    path = Path(path).expanduser()
+    path = check_path(path)
     if path.exists() and not path.is_file():
         raise ValueError(f"cannot write {path}: it is a folder or a device, not a file.")
     path = path.resolve()  # a link stays a link

@@ -2,13 +2,16 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from contextlib import nullcontext
 from dataclasses import dataclass
+from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
 
 from gofish_agents.loading import PolicyLike, load
+from gofish_agents.records import Record, record_writer
 from gofish_agents.statistics import RunningMean
 from gofish_env import GameBatch, Policy, Rules
 from gofish_env.checks import whole_number
@@ -62,6 +65,13 @@ class Round(NamedTuple):
         """The policy's win share on each deal, averaged over its seats."""
         return self.own(self.batch.win_shares()).reshape(-1, self.batch.rules.players).mean(axis=1)
 
+    def records(self, policy: Policy, against: Policy) -> Iterator[Record]:
+        """Each game as a record. The round must have been played with `keep_log`."""
+        for slot, own_seat in enumerate(self.seats):
+            names = [describe(against)] * self.batch.rules.players
+            names[own_seat] = describe(policy)
+            yield Record.from_game(self.batch.game(slot), names)
+
 
 def describe(policy: Policy) -> str:
     """A policy's name, and for a network how it plays."""
@@ -69,10 +79,15 @@ def describe(policy: Policy) -> str:
     return f"{policy.name} ({play})" if isinstance(play, str) else policy.name
 
 
+def own_rules(*policies: Policy) -> Rules | None:
+    """The rules of the first policy that was made for particular ones."""
+    own = (getattr(policy, "rules", None) for policy in policies)
+    return next((each for each in own if isinstance(each, Rules)), None)
+
+
 def choose_rules(rules: Rules | None, *policies: Policy) -> Rules:
     """`rules`, or else those that a policy was made for, or else the default."""
-    own = (getattr(policy, "rules", None) for policy in policies)
-    chosen = check_rules(rules or next((each for each in own if isinstance(each, Rules)), None))
+    chosen = check_rules(own_rules(*policies) if rules is None else rules)
     for policy in policies:
         policy.check_rules(chosen)
     return chosen
@@ -132,15 +147,38 @@ def evaluate(
     rules: Rules | None = None,
     games: int = 20_000,
     seed: int = 0,
+    *,
+    record: str | Path | None = None,
 ) -> Result:
     """Score `policy` in one seat, with `against` in all the others.
 
     Each deal is played once from every seat, so `games` is rounded up to a multiple of the number
-    of players, and the interval takes a deal as one sample.
+    of players, and the interval takes a deal as one sample. `record` is a file for the games.
     """
-    player, opponent = load(policy), load(against)
-    rules, seed = choose_rules(rules, player, opponent), check_seed(seed)
-    tally = Tally()
-    for played in play_rounds(player, opponent, rules, games, seed):
-        tally.add(played)
-    return tally.result(player, opponent, rules, seed)
+    return evaluate_each(policy, [against], rules, games, seed, record=record)[0]
+
+
+def evaluate_each(
+    policy: PolicyLike,
+    opponents: Sequence[PolicyLike],
+    rules: Rules | None,
+    games: int,
+    seed: int,
+    *,
+    record: str | Path | None = None,
+) -> list[Result]:
+    """`evaluate` against each opponent in turn, on the same deals and into one file of records."""
+    player, loaded = load(policy), [load(opponent) for opponent in opponents]
+    rules, seed = choose_rules(rules, player, *loaded), check_seed(seed)
+    games = whole_number("games", games, 1, MAX_GAMES)
+    results = []
+    with nullcontext() if record is None else record_writer(record) as write:
+        for opponent in loaded:
+            tally = Tally()
+            for played in play_rounds(player, opponent, rules, games, seed, write is not None):
+                tally.add(played)
+                if write is not None:
+                    for game in played.records(player, opponent):
+                        write(game)
+            results.append(tally.result(player, opponent, rules, seed))
+    return results

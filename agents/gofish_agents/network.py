@@ -4,17 +4,24 @@ from __future__ import annotations
 
 import dataclasses
 import json
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from gofish_agents.choice import draw, even_over_best, softmax
+from gofish_agents.formats import check_format_version, rules_from_json
 from gofish_env import Encoding, Policy, Rules, Views
-from gofish_env.checks import one_of
+from gofish_env.checks import one_of, whole_number
 from gofish_env.engine.state import Array
 from gofish_env.files import write_atomically
 from gofish_env.observations import DEFAULT_HISTORY_LENGTH
+
+if TYPE_CHECKING:
+    from onnx import ModelProto
 
 FORMAT_VERSION = 1
 MAX_FILE_BYTES = 2**30
@@ -34,7 +41,7 @@ class NetworkPolicy(Policy):
         metadata = self._session.get_modelmeta().custom_metadata_map
         self.encoding, recorded_play = _read_metadata(metadata, name)
         self.rules = self.encoding.rules
-        self.play = one_of("way to play", play or recorded_play, PLAY_MODES)
+        self.play = one_of("way to play", recorded_play if play is None else play, PLAY_MODES)
         self.needs_log = self.encoding.needs_log
         self._check_signature()
 
@@ -101,8 +108,8 @@ def _open_session(model: bytes, name: str) -> Any:
     try:
         return onnxruntime.InferenceSession(model, options, providers=["CPUExecutionProvider"])
     except Exception as error:  # onnxruntime's errors share no base class
-        detail = " ".join(str(error).split(" : ")[-1].split())
-        raise ValueError(f"{name} is damaged or is not an ONNX model ({detail})") from None
+        detail = " ".join(str(error).split(" : ")[-1].split()).rstrip(".")
+        raise ValueError(f"{name} is damaged or is not an ONNX model ({detail}).") from None
 
 
 def _read_metadata(metadata: dict[str, str], name: str) -> tuple[Encoding, str]:
@@ -111,18 +118,23 @@ def _read_metadata(metadata: dict[str, str], name: str) -> tuple[Encoding, str]:
             f"{name} does not say which rules and observation it was made for: "
             "write it with gofish_agents.save_onnx."
         )
-    try:
+    with _reading_metadata(name):
         about = json.loads(metadata[METADATA_KEY])
-        version = about["format_version"]
-        if version == FORMAT_VERSION:
-            rules = Rules(**about["rules"])
-            return Encoding(rules, about["observation"], about["history_length"]), about["play"]
-    except (KeyError, TypeError, ValueError) as error:
-        raise ValueError(f"{name} has damaged metadata ({error!r}).") from None
-    raise ValueError(
-        f"{name} has format version {version}, and this release reads version {FORMAT_VERSION}: "
-        "upgrade gofish-env."
-    )
+        version = whole_number("format_version", about["format_version"], 1)
+    check_format_version(name, version, FORMAT_VERSION)
+    with _reading_metadata(name):
+        rules = rules_from_json(about["rules"])
+        encoding = Encoding(rules, about["observation"], about["history_length"])
+        return encoding, one_of("way to play", about["play"], PLAY_MODES)
+
+
+@contextmanager
+def _reading_metadata(name: str) -> Iterator[None]:
+    try:
+        yield
+    except (KeyError, TypeError, ValueError, RecursionError) as error:
+        reason = f"{error} is missing" if isinstance(error, KeyError) else str(error).rstrip(".")
+        raise ValueError(f"{name} has damaged metadata: {reason}.") from None
 
 
 def tag_model(model: bytes, encoding: Encoding, play: str) -> bytes:
@@ -147,7 +159,7 @@ def tag_model(model: bytes, encoding: Encoding, play: str) -> bytes:
 
 
 def save_onnx(
-    model: bytes | str | Path,
+    model: bytes | str | Path | ModelProto,
     path: str | Path,
     *,
     rules: Rules,
@@ -155,14 +167,30 @@ def save_onnx(
     history_length: int = DEFAULT_HISTORY_LENGTH,
     play: str = "greedy",
 ) -> None:
-    """Write an ONNX model from any framework, as bytes or a file, as a policy file.
+    """Write an ONNX model from any framework as a policy file.
 
     The model maps a batch of observations to logits. This needs the `onnx` package.
     """
-    import onnx
-
-    # Loading gathers weights that an exporter left in files beside the model.
-    content = model if isinstance(model, bytes) else onnx.load(model).SerializeToString()
-    tagged = tag_model(content, Encoding(rules, observation, history_length), play)
+    tagged = tag_model(_model_bytes(model), Encoding(rules, observation, history_length), play)
     NetworkPolicy(tagged, "the model")
     write_atomically(path, tagged)
+
+
+def _model_bytes(model: bytes | str | Path | ModelProto) -> bytes:
+    import onnx
+    from google.protobuf.message import DecodeError
+
+    if isinstance(model, bytes):
+        return model
+    if isinstance(model, onnx.ModelProto):
+        return model.SerializeToString()
+    if not isinstance(model, str | os.PathLike):
+        raise ValueError(
+            "the model must be an ONNX file, its bytes or a ModelProto, "
+            f"not {type(model).__name__}: export it first."
+        )
+    try:
+        # Loading gathers weights that an exporter left in files beside the model.
+        return onnx.load(Path(model).expanduser(), format="protobuf").SerializeToString()
+    except DecodeError:
+        raise ValueError(f"{model} is damaged or is not an ONNX model.") from None

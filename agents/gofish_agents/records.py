@@ -10,7 +10,7 @@ from pathlib import Path
 
 from gofish_agents.formats import check_format_version, rules_from_json
 from gofish_env import Game, Rules
-from gofish_env.files import atomic_writer
+from gofish_env.files import atomic_writer, check_path
 from gofish_env.rules import check_rules
 
 FORMAT_VERSION = 1
@@ -89,7 +89,7 @@ class Record:
 
 def iter_records(path: str | Path) -> Iterator[Record]:
     """The records of a file, one at a time. A bad line raises ValueError with its number."""
-    with Path(path).expanduser().open("rb") as file:
+    with check_path(path).open("rb") as file:
         for number, line in enumerate(iter(lambda: file.readline(MAX_LINE_BYTES), b""), 1):
             try:
                 if len(line) == MAX_LINE_BYTES:

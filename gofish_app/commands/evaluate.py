@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import json
+from pathlib import Path
 from typing import Annotated
 
 import typer
@@ -26,6 +27,9 @@ def command(
     play: Annotated[
         str | None, typer.Option(help="greedy or sample, in place of a network's own mode.")
     ] = None,
+    record: Annotated[
+        Path | None, typer.Option(help="Write every game to this file, as JSON Lines.")
+    ] = None,
     as_json: options.Json = False,
 ) -> None:
     """Score a policy against a table of another.
@@ -34,7 +38,8 @@ def command(
     """
     import rich
 
-    from gofish_agents import evaluate, load
+    from gofish_agents import load
+    from gofish_agents.arena import evaluate_each
     from gofish_agents.reports import results_json, results_table
 
     player = load(policy, play=play)
@@ -48,7 +53,7 @@ def command(
         hand_size=hand_size,
         max_asks=max_asks,
     )
-    results = [evaluate(player, opponent, rules, games, seed) for opponent in opponents]
+    results = evaluate_each(player, opponents, rules, games, seed, record=record)
     if as_json:
         print(json.dumps(results_json(results)))
     else:
