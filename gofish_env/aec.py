@@ -15,6 +15,7 @@ from gofish_env.engine.state import Array
 from gofish_env.events import seat_name
 from gofish_env.game import Game
 from gofish_env.observations import Encoding, Field, lay_out
+from gofish_env.pickling import OwnsArrays
 from gofish_env.rules import MAX_ASKS
 from gofish_env.seeding import check_seed, derive_rng
 from gofish_env.settings import Settings, ended_deck_error
@@ -22,7 +23,7 @@ from gofish_env.settings import Settings, ended_deck_error
 Observation = dict[str, Array]
 
 
-class GoFishAEC(AECEnv[str, Observation, int | None]):
+class GoFishAEC(AECEnv[str, Observation, int | None], OwnsArrays):
     """Go Fish with an agent in every seat. It needs no wrappers: it checks its own input.
 
     Takes `rules`, or a `preset` and any field of `Rules`; `observation`, `history_length`,
@@ -70,13 +71,20 @@ class GoFishAEC(AECEnv[str, Observation, int | None]):
         self._paid = np.zeros(rules.players)
         self._game: Game | None = None
         self._restart_streams(check_seed(None))
-        self.agents = []
+        self.agents: list[str] = []
 
     def observation_space(self, agent: str) -> spaces.Space[Any]:
+        self._seat_of(agent)
         return self.observation_spaces[agent]
 
     def action_space(self, agent: str) -> spaces.Space[Any]:
+        self._seat_of(agent)
         return self.action_spaces[agent]
+
+    def _seat_of(self, agent: str) -> int:
+        if agent not in self._seats:
+            raise ValueError(f"no agent named {agent!r}. Agents: {', '.join(self._seats)}.")
+        return self._seats[agent]
 
     @property
     def game(self) -> Game:
@@ -110,28 +118,35 @@ class GoFishAEC(AECEnv[str, Observation, int | None]):
         self._cumulative_rewards = dict.fromkeys(self.agents, 0.0)
         self.terminations = dict.fromkeys(self.agents, False)
         self.truncations = dict.fromkeys(self.agents, False)
-        self.infos = {agent: {} for agent in self.agents}
+        self.infos: dict[str, dict[str, Any]] = {agent: {} for agent in self.agents}
         self.agent_selection = self.agents[game.mover]
         if self.render_mode == "human":
             self.render()
 
     def observe(self, agent: str) -> Observation:
-        if agent not in self._seats:
-            raise ValueError(f"no agent named {agent!r}. Agents: {', '.join(self._seats)}.")
-        observation, mask = self._live_game()._observe(self.encoding, self._seats[agent])
+        seat = self._seat_of(agent)
+        observation, mask = self._live_game()._observe(self.encoding, seat)
         return {"observation": observation, "action_mask": mask}
 
-    def last(self, observe: bool = True) -> tuple[Any, float, bool, bool, dict[str, Any]]:
+    def agent_iter(self, max_iter: int = 2**63) -> Any:
         self._live_game()
+        return super().agent_iter(max_iter)
+
+    def _require_agents(self) -> None:
+        if not self.agents:
+            self._live_game()
+            raise RuntimeError("the game is over and every agent has left: call reset().")
+
+    def last(self, observe: bool = True) -> tuple[Any, float, bool, bool, dict[str, Any]]:
+        self._require_agents()
         return super().last(observe)
 
     def step(self, action: int | None) -> None:
-        game = self._live_game()
+        self._require_agents()
         if self._over:
-            if not self.agents:
-                raise RuntimeError("the game is over and every agent has left: call reset().")
             self._was_dead_step(action)
             return
+        game = self._live_game()
         mover = self._play(game, action)
         self._cumulative_rewards[self.agent_selection] = 0.0
         self.rewards = dict(zip(self.agents, self._paid.tolist(), strict=True))

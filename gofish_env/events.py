@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import itertools
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
@@ -109,6 +110,11 @@ class Outcome:
             sentences = [f"{mover} asks {seat_name(self.target)} for {rank}: {answer}."]
         if self.drew:
             sentences.append(f"{mover} draws {f'the {rank}' if self.lucky else 'a card'}.")
-        sentences += [f"{seat_name(s)} lays down {RANK_NAMES[r]}." for s, r in self.books]
-        sentences += [f"{seat_name(s)} ran out and draws {n}." for s, n in self.refills.items()]
+        for (kind, seat), run in itertools.groupby(self.events, lambda e: (e.kind, e.seat)):
+            ranks = [event.rank for event in run]
+            if kind == "refill":
+                sentences.append(f"{seat_name(seat)} ran out and draws {len(ranks)}.")
+            elif kind == "book":
+                names = " and ".join(RANK_NAMES[book] for book in ranks if book is not None)
+                sentences.append(f"{seat_name(seat)} lays down {names}.")
         return " ".join(sentences)

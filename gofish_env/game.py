@@ -14,6 +14,7 @@ from gofish_env.engine.state import ASK, NOBODY, PLAYING, TERMINATED, TRUNCATED,
 from gofish_env.engine.store import Store
 from gofish_env.events import Event, Outcome, name_cards, read_events, seat_name
 from gofish_env.observations import Encoding
+from gofish_env.pickling import OwnsArrays
 from gofish_env.rules import RANK_NAMES, Rules, check_decks, check_rules
 from gofish_env.seeding import check_seed
 from gofish_env.views import View, explain_illegal
@@ -21,7 +22,7 @@ from gofish_env.views import View, explain_illegal
 _ONLY = np.zeros(1, np.int64)
 
 
-class Game:
+class Game(OwnsArrays):
     """A game dealt from `seed`, or from `deck`: ranks, top card first.
 
     It sees every card. Hand a policy `game.view(seat)`, never the game.

@@ -81,6 +81,10 @@ class Encoding:
 
     def encode(self, views: View | Views) -> Array:
         """A vector for a `View`, or a row for each of `Views`."""
+        if not isinstance(views, View | Views):
+            raise ValueError(
+                f"encode takes a view, such as game.view(seat), not {type(views).__name__}."
+            )
         if (views.rules.players, views.rules.ranks) != (self.rules.players, self.rules.ranks):
             raise ValueError(
                 f"this encoding is for {self.rules}, but the view is of {views.rules}."
@@ -92,6 +96,11 @@ class Encoding:
 
     def decode(self, observations: Any) -> dict[str, Any]:
         """Each field by name, in its shape and still scaled."""
+        if observations.shape[-1] != self.size:
+            raise ValueError(
+                f'a "{self.name}" observation under {self.rules} has {self.size} values, '
+                f"not {observations.shape[-1]}."
+            )
         return {name: field.read(observations) for name, field in self.layout.items()}
 
     def __repr__(self) -> str:

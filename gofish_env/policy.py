@@ -8,7 +8,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from gofish_env.batch import GameBatch
-from gofish_env.checks import IllegalAction
+from gofish_env.checks import IllegalAction, integer_array
 from gofish_env.engine import seating
 from gofish_env.engine.state import Array
 from gofish_env.rules import Rules
@@ -38,9 +38,20 @@ class Policy(ABC):
         """One legal action for each view. All randomness must come from `rng`."""
 
     def act(self, view: View, rng: np.random.Generator) -> int:
+        """The action for one view, whose seat is to move."""
+        if not isinstance(view, View):
+            raise ValueError(
+                f"act takes a view, such as game.view(game.mover), not {type(view).__name__}."
+            )
+        if not isinstance(rng, np.random.Generator):
+            raise ValueError(
+                f"rng must be a generator, such as np.random.default_rng(0), not {rng!r}."
+            )
         views = Views(view.rules, view._records, view._logs)
         views.require_movers()
-        return int(self.act_batch(views, rng)[0])
+        actions = self.act_batch(views, rng)
+        what = f'the actions of policy "{self.name}"'
+        return int(integer_array(what, actions, (1,), view.rules.num_actions, IllegalAction)[0])
 
     def probabilities(self, views: Views) -> Array:
         """[view, action]: the chance that `act_batch` takes each action."""

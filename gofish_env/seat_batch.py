@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import copy
 from collections.abc import Sequence
 from typing import Any
 
@@ -12,6 +13,7 @@ from gofish_env import rendering
 from gofish_env.batch import GameBatch, sample_actions
 from gofish_env.checks import whole_number
 from gofish_env.engine.state import Array
+from gofish_env.pickling import OwnsArrays
 from gofish_env.policy import LEARNER, Policy, play_turns
 from gofish_env.rules import check_decks
 from gofish_env.seeding import check_seed, derive_rng
@@ -19,9 +21,13 @@ from gofish_env.settings import Settings, ended_deck_error
 from gofish_env.views import explain_illegal
 
 MAX_DEALS_WITHOUT_A_MOVE = 1000
+_STATE_OF_PLAY = (
+    *("batch", "seats", "lineups", "over"),
+    *("_owed", "_table_rng", "_policy_rng", "_started"),
+)
 
 
-class SeatBatch:
+class SeatBatch(OwnsArrays):
     """Between calls every game waits on its learner, or is over and waits to be dealt."""
 
     def __init__(
@@ -34,7 +40,8 @@ class SeatBatch:
     ) -> None:
         self.settings = Settings(**settings)
         self.rules, self.encoding = self.settings.rules, self.settings.encoding
-        self.opponents = list(opponents) if isinstance(opponents, list | tuple) else [opponents]
+        pool: Any = opponents if isinstance(opponents, list | tuple) else [opponents]
+        self.opponents: list[Policy] = list(pool)
         if not self.opponents or not all(isinstance(each, Policy) for each in self.opponents):
             raise ValueError(
                 f"opponents must be a Policy or a list of them, not {opponents!r}. "
@@ -66,8 +73,11 @@ class SeatBatch:
 
     def reset(self, seed: int | None = None, decks: ArrayLike | None = None) -> None:
         """Deal every game. Without a seed the streams go on."""
+        before = None
         if decks is not None:
             decks = check_decks(self.rules, decks, len(self.all))
+            # Only playing a deck shows whether the learner gets to move.
+            before = copy.deepcopy({name: vars(self).get(name) for name in _STATE_OF_PLAY})
         if seed is not None or not self._started:
             seed = check_seed(seed)
             self._table_rng = derive_rng(seed, "seats")
@@ -75,7 +85,8 @@ class SeatBatch:
         self._started = False
         self.batch.reset(seed=seed, decks=decks)
         unplayable = self._take_seats(self.all)
-        if len(unplayable) and decks is not None:
+        if len(unplayable) and before is not None:
+            vars(self).update(before)
             raise ended_deck_error()
         self.deal(unplayable)
         self._started = True
@@ -87,6 +98,7 @@ class SeatBatch:
                 return
             self.batch.reset(games)
             games = self._take_seats(games)
+        self._started = False
         raise ValueError(
             f"{MAX_DEALS_WITHOUT_A_MOVE} games in a row ended before the learner could move "
             f"({self.rules}): use another seat, a larger deck or a higher max_asks."
@@ -95,8 +107,8 @@ class SeatBatch:
     def _take_seats(self, games: Array) -> Array:
         """Seat everyone and play up to the learner's move. Returns the games that ended first."""
         rng, players = self._table_rng, self.rules.players
-        drawn = self._fixed_seat is None
-        self.seats[games] = rng.integers(players, size=len(games)) if drawn else self._fixed_seat
+        fixed = self._fixed_seat
+        self.seats[games] = rng.integers(players, size=len(games)) if fixed is None else fixed
         shape = (len(games), players)
         self.lineups[games] = rng.choice(len(self.opponents), shape, p=self.opponent_odds)
         self.lineups[games, self.seats[games]] = LEARNER
@@ -105,7 +117,10 @@ class SeatBatch:
         return ended
 
     def _play_opponents(self, games: Array) -> Array:
+        # If an opponent raises, its move must not fall to the learner.
+        started, self._started = self._started, False
         earned = play_turns(self.batch, games, self.lineups, self.opponents, self._policy_rng)
+        self._started = started
         self.over = self.batch.over
         learners: Array = earned[games, self.seats[games]]
         return learners
@@ -146,7 +161,8 @@ class SeatBatch:
         if choice == "random":
             asks[~legal] = sample_actions(views.action_mask, self._table_rng)
             return np.ones_like(legal)
-        self.settings.warn_of_forfeit(explain_illegal(views[0], asks[~legal][0]), "action_masks()")
+        reason = explain_illegal(views[0], asks[~legal][0])
+        self.settings.warn_of_forfeit(reason, "action_masks()", stacklevel=5)
         paid[offenders] = batch._forfeit(offenders)
         return legal
 

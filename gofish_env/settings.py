@@ -33,7 +33,7 @@ class Settings:
         **fields: Any,
     ) -> None:
         rule_names = list(vars(Rules()))
-        for name in fields.keys() - rule_names:
+        for name in sorted(fields.keys() - rule_names):
             hint = suggestion(name, {*rule_names, *_KEYWORDS} - {name})
             raise ValueError(f'this environment has no setting named "{name}".{hint}')
         self.rules = resolve_rules(rules, preset, **fields)
@@ -45,13 +45,13 @@ class Settings:
         self.render_mode = render_mode
         self._warned = False
 
-    def warn_of_forfeit(self, reason: str, where_mask_is: str) -> None:
+    def warn_of_forfeit(self, reason: str, where_mask_is: str, stacklevel: int = 4) -> None:
         if not self._warned:
             self._warned = True
             warnings.warn(
                 f"An illegal ask lost a game: {reason} Choose among the actions in "
                 f'{where_mask_is}, or set on_illegal="random". This is said once.',
-                stacklevel=4,
+                stacklevel=stacklevel,
             )
 
 

@@ -34,9 +34,12 @@ class GoFishVectorEnv(VectorEnv[Array, Array, Array]):
         autoreset_mode: AutoresetMode | str = AutoresetMode.NEXT_STEP,
         **settings: Any,
     ) -> None:
+        if getattr(autoreset_mode, "value", autoreset_mode) not in ("NextStep", "SameStep"):
+            raise ValueError(
+                "autoreset_mode must be NEXT_STEP or SAME_STEP of gymnasium.vector.AutoresetMode, "
+                f"not {autoreset_mode!r}."
+            )
         mode = AutoresetMode(autoreset_mode)
-        if mode == AutoresetMode.DISABLED:
-            raise ValueError("autoreset_mode must be NEXT_STEP or SAME_STEP.")
         self.metadata = self.metadata | {"autoreset_mode": mode}
         self._same_step = mode == AutoresetMode.SAME_STEP
         self._table = SeatBatch(num_envs, opponents, seat, threads, **settings)
@@ -57,11 +60,20 @@ class GoFishVectorEnv(VectorEnv[Array, Array, Array]):
         options = options or {}
         if "reset_mask" in options:
             raise ValueError("reset_mask is not supported: ended games reset themselves.")
-        if isinstance(seed, Sequence):
-            seed = derive_seed(*map(check_seed, seed))
-        self._table.reset(seed, options.get("deck"))
-        super().reset(seed=None if seed is None else int(seed))
+        one_seed = self._one_seed(seed)
+        self._table.reset(one_seed, options.get("deck"))
+        super().reset(seed=one_seed)
         return self._observe()
+
+    def _one_seed(self, seed: Any) -> int | None:
+        """The games share their random streams, so a list of seeds is hashed into one."""
+        if np.ndim(seed) == 0:
+            return None if seed is None else check_seed(seed)
+        if len(seed) != self.num_envs:
+            raise ValueError(
+                f"give one seed, or one for each of the {self.num_envs} games, not {len(seed)}."
+            )
+        return derive_seed(*map(check_seed, seed))
 
     def step(self, actions: Array) -> tuple[Array, Array, Array, Array, Info]:
         table = self._table
@@ -76,15 +88,24 @@ class GoFishVectorEnv(VectorEnv[Array, Array, Array]):
         games = np.flatnonzero(ended)
         if len(games) == 0:
             return {}
-        shares = np.zeros(self.num_envs)
-        shares[games] = self._table.win_shares(games)
-        info = _with_presence({"win_share": shares}, ended)
+        table = self._table
+        info = {"win_share": self._spread(table.win_shares(games), games)}
         if not self._same_step:
-            return info
+            return _with_presence(info, ended)
+        observations, masks = table.observe(games)
+        info["action_mask"] = self._spread(masks, games)
+        info["seat"] = self._spread(table.seats[games], games)
         final = np.full(self.num_envs, None, object)
-        for game, observation in zip(games, self._table.observe(games)[0], strict=True):
+        for game, observation in zip(games, observations, strict=True):
             final[game] = observation
-        return _with_presence({"final_obs": final, "final_info": info}, ended)
+        final_info = _with_presence(info, ended)
+        return _with_presence({"final_obs": final, "final_info": final_info}, ended)
+
+    def _spread(self, rows: Array, games: Array) -> Array:
+        """`rows` at the places of `games`, and zeros for the other games."""
+        spread = np.zeros((self.num_envs, *rows.shape[1:]), rows.dtype)
+        spread[games] = rows
+        return spread
 
     def _observe(self) -> tuple[Array, Info]:
         if self.render_mode == "human":

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
-from typing import Any, Generic, TypeVar
+from typing import Any, Generic, TypeVar, overload
 
 import numpy as np
 
@@ -152,7 +152,7 @@ class View(_Fields[int]):
 
 
 class Views(_Fields[Array]):
-    """A batch of views under the same rules. Index it for a `View`."""
+    """A batch of views under the same rules. Index it for a `View`, or for some of them."""
 
     @classmethod
     def stack(cls, views: Sequence[View]) -> Views:
@@ -185,8 +185,20 @@ class Views(_Fields[Array]):
     def __len__(self) -> int:
         return len(self._records)
 
-    def __getitem__(self, row: int) -> View:
-        return View(self.rules, self._records[[row]], self._logs[[row]])
+    @overload
+    def __getitem__(self, rows: int | np.integer[Any]) -> View: ...
+
+    @overload
+    def __getitem__(self, rows: slice | Sequence[int] | Array) -> Views: ...
+
+    def __getitem__(self, rows: Any) -> View | Views:
+        if isinstance(rows, int | np.integer):
+            return View(self.rules, self._records[[int(rows)]], self._logs[[int(rows)]])
+        if isinstance(rows, slice):
+            rows = np.arange(len(self))[rows]
+        if isinstance(rows, tuple) or np.ndim(rows) != 1:
+            raise IndexError("index views with a number, a slice, or a flat list or mask.")
+        return Views(self.rules, self._records[rows], self._logs[rows])
 
     def __iter__(self) -> Iterator[View]:
         return (self[row] for row in range(len(self)))
