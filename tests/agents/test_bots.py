@@ -1,0 +1,81 @@
+import numpy as np
+import pytest
+
+from gofish_agents import BOTS, evaluate, load
+from gofish_env import Game, GameBatch, Rules, Views
+from playing import TABLES, ask, stacked
+
+
+def choices(name, game):
+    """The (target, rank) pairs that a bot might ask."""
+    odds = load(name).probabilities(Views.stack([game.view(game.mover)]))[0]
+    return {game.rules.target_and_rank(game.mover, action) for action in np.flatnonzero(odds)}
+
+
+@pytest.mark.parametrize("name", BOTS)
+@pytest.mark.parametrize("rules", TABLES, ids=str)
+def test_bot_takes_only_legal_asks_that_its_probabilities_allow(rules, name):
+    bot, batch, rng = load(name), GameBatch(rules, 32, seed=0), np.random.default_rng(0)
+    for _ in range(80):
+        views = batch.views()
+        odds, actions = bot.probabilities(views), bot.act_batch(views, rng)
+        assert np.allclose(odds.sum(1), 1)
+        assert not odds[views.action_mask == 0].any()
+        assert odds[np.arange(32), actions].all()
+        batch.step(actions)
+
+
+@pytest.mark.parametrize("name", BOTS)
+def test_ties_are_broken_evenly_at_random(name):
+    views = Views.stack([stacked(["A 5 K", "2 3 4", "6 7 8"]).view(0)])[[0] * 6000]
+    chosen, counts = np.unique(
+        load(name).act_batch(views, np.random.default_rng(0)), return_counts=True
+    )
+    assert chosen.tolist() == [0, 4, 12, 13, 17, 25]
+    assert np.abs(counts - 1000).max() < 120
+
+
+@pytest.mark.parametrize("name", ["easy", "medium", "hard", "tips"])
+def test_bot_asks_for_what_was_just_asked_for(name):
+    game = stacked(["A 2", "A 3", "4 5"], pond="9")
+    ask(game, 2, "A")
+    assert choices(name, game) == {(0, 0)}
+
+
+def test_easy_forgets_what_medium_remembers():
+    game = stacked(["A 2", "A 3", "4 5"], pond="9 10 J Q K 8 7 6 10 J Q K 8 7 6")
+    ask(game, 2, "A")
+    while game.asks < 12 or game.mover != 1:
+        ask(game, (game.mover + 1) % 3, "234"[game.mover])
+    assert choices("medium", game) == {(0, 0)}
+    assert choices("easy", game) == choices("random", game)
+
+
+@pytest.mark.parametrize("players", [2, 3, 4])
+@pytest.mark.parametrize(
+    ("stronger", "weaker"), [("easy", "random"), ("medium", "easy"), ("hard", "medium")]
+)
+def test_each_bot_beats_a_table_of_the_one_before(stronger, weaker, players):
+    result = evaluate(stronger, weaker, Rules(players), games=20_000, seed=2024)
+    assert result.low > result.par
+    if stronger == "hard":
+        assert result.win_share >= {2: 0.56, 3: 0.42, 4: 0.35}[players]
+
+
+@pytest.mark.parametrize("name", BOTS)
+def test_bots_do_not_stall(name):
+    assert evaluate(name, name, Rules(players=4), games=1000).truncated == 0
+
+
+@pytest.mark.parametrize(
+    ("call", "message"),
+    [
+        (lambda bot, game, rng: bot.act(game.view(1), rng), "seat 1 is not to move"),
+        (lambda bot, game, rng: bot.act(game, rng), r"game.view\(game.mover\)"),
+        (lambda bot, game, rng: bot.act(game.view(0), 7), "default_rng"),
+        (lambda bot, game, rng: bot.probabilities(Views.stack([game.view(1)])), "not to move"),
+    ],
+)
+def test_misused_bot_says_why(call, message):
+    with pytest.raises(ValueError, match=message):
+        call(load("hard"), Game(seed=0), np.random.default_rng(0))

@@ -1,0 +1,38 @@
+import sys
+from typing import NamedTuple
+
+import pytest
+from hypothesis import settings
+
+settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
+settings.load_profile("seeded")
+
+
+class Finished(NamedTuple):
+    code: int
+    out: str
+    err: str
+
+
+@pytest.fixture
+def gofish(monkeypatch, capsys):
+    """Runs the command in this process. An exception that would be a traceback fails the test."""
+    from gofish_app.cli import main
+
+    def run(*arguments):
+        monkeypatch.setattr(sys, "argv", ["gofish", *map(str, arguments)])
+        with pytest.raises(SystemExit) as stopped:
+            main()
+        return Finished(stopped.value.code or 0, *capsys.readouterr())
+
+    return run
+
+
+@pytest.fixture
+def user_folder(tmp_path, monkeypatch):
+    """An empty working folder. What is imported from it is forgotten after the test."""
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr(sys, "path", sys.path.copy())
+    yield tmp_path
+    for module in tmp_path.glob("*.py"):
+        sys.modules.pop(module.stem, None)
