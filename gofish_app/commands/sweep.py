@@ -1,0 +1,73 @@
+"""`gofish sweep`"""
+
+from __future__ import annotations
+
+import json
+import sys
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from gofish_app import options
+from gofish_app.commands.train import _parse_setting
+
+
+def command(
+    configs: Annotated[
+        list[Path], typer.Argument(help="TOML files of settings, as gofish train takes.")
+    ],
+    out: Annotated[Path, typer.Option(help="The sweep's folder. Finished runs in it are kept.")],
+    seeds: Annotated[int, typer.Option(help="How many seeds each config is trained under.")] = 3,
+    first_seed: Annotated[int, typer.Option(help="The seeds count up from this one.")] = 0,
+    steps: Annotated[int | None, typer.Option(help="Steps for every config.")] = None,
+    settings: Annotated[
+        list[str] | None,
+        typer.Option(
+            "--set", metavar="NAME=VALUE", help="Any other setting for every config. May repeat."
+        ),
+    ] = None,
+    workers: Annotated[
+        int | None, typer.Option(help="Runs at once. By default, as many as there are cores for.")
+    ] = None,
+    ray: Annotated[
+        str | None,
+        typer.Option(metavar="ADDRESS", help="Train on this Ray cluster: HOST:PORT, or auto."),
+    ] = None,
+    as_json: options.Json = False,
+) -> None:
+    """Train each config under several seeds, and compare them.
+
+    The same command goes on with a sweep that was stopped.
+    """
+    overrides = dict(map(_parse_setting, settings or [])) | options.given(steps=steps)
+    if "seed" in overrides:
+        raise ValueError("a sweep sets the seed of each run: use --seeds and --first-seed.")
+    named: dict[str, Path] = {}
+    for path in configs:
+        if path.stem in named:
+            raise ValueError(
+                f'{named[path.stem]} and {path} would both be called "{path.stem}": rename one.'
+            )
+        named[path.stem] = path
+    with options.needs_extra("train", "a sweep"):
+        from gofish_train import load_config
+        from gofish_train.sweep import run_sweep
+    if ray is not None:
+        with options.needs_extra("ray", "--ray"):
+            import gofish_train.sweep.cluster  # noqa: F401
+    import rich
+
+    loaded = {name: load_config(path, **overrides) for name, path in named.items()}
+    try:
+        comparison = run_sweep(
+            loaded, range(first_seed, first_seed + seeds), out, workers=workers, ray=ray
+        )
+    except KeyboardInterrupt:
+        print("Stopped. The same command goes on from here.", file=sys.stderr)
+        raise
+    if as_json:
+        print(json.dumps(comparison.to_json()))
+    else:
+        rich.print(comparison.tables())
+        print(f"The picture is {out / 'comparison.png'}, with JSON and CSV beside it.")

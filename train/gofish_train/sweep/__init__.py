@@ -1,0 +1,6 @@
+"""Trains configs x seeds, on this machine or on a Ray cluster, and compares them."""
+
+from gofish_train.sweep.comparison import Comparison
+from gofish_train.sweep.running import run_sweep
+
+__all__ = ["Comparison", "run_sweep"]

@@ -1,0 +1,204 @@
+"""Finished runs, gathered over their seeds: as values, JSON, CSV and a table."""
+
+from __future__ import annotations
+
+import csv
+import dataclasses
+import json
+import math
+import statistics
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from rich import box
+from rich.console import Group
+from rich.table import Table
+from rich.text import Text
+from scipy.special import stdtrit
+
+from gofish_agents import reports
+from gofish_agents.statistics import CONFIDENCE
+from gofish_env import Rules
+from gofish_env.files import write_atomically
+from gofish_train.run_log import Row, _write_csv
+from gofish_train.sweep.plan import Job
+
+FORMAT_VERSION = 1
+_SUMMARY = ("games", "mean", "low", "high", "worst", "best")
+
+
+@dataclass(frozen=True)
+class Score:
+    """Win shares after `steps`, one for each seed, each over `games` games."""
+
+    against: str
+    steps: int
+    games: int
+    win_shares: tuple[float, ...]
+
+    @property
+    def mean(self) -> float:
+        return statistics.fmean(self.win_shares)
+
+    @property
+    def worst(self) -> float:
+        return min(self.win_shares)
+
+    @property
+    def best(self) -> float:
+        return max(self.win_shares)
+
+    @property
+    def low(self) -> float | None:
+        """With `high`, Student's 95% interval for the mean over seeds. One seed gives none."""
+        return max(self.mean - self._margin(), 0.0) if len(self.win_shares) > 1 else None
+
+    @property
+    def high(self) -> float | None:
+        return min(self.mean + self._margin(), 1.0) if len(self.win_shares) > 1 else None
+
+    def _margin(self) -> float:
+        count = len(self.win_shares)
+        quantile = float(stdtrit(count - 1, (1 + CONFIDENCE) / 2))
+        return quantile * statistics.stdev(self.win_shares) / math.sqrt(count)
+
+    def summary(self) -> Row:
+        return {name: getattr(self, name) for name in ("against", "steps", *_SUMMARY)}
+
+
+@dataclass(frozen=True)
+class Entry:
+    """One config. `curves` and `final` are by opponent; `seconds` is a run's mean training time."""
+
+    name: str
+    rules: Rules
+    seconds: float
+    curves: dict[str, list[Score]]
+    final: dict[str, Score]
+
+
+@dataclass(frozen=True)
+class Comparison:
+    seeds: tuple[int, ...]
+    entries: tuple[Entry, ...]
+
+    def panels(self) -> dict[tuple[Rules, str], list[Entry]]:
+        """The entries that can be compared: those with the same rules and the same opponent."""
+        panels: dict[tuple[Rules, str], list[Entry]] = {}
+        for entry in self.entries:
+            for against in entry.curves:
+                panels.setdefault((entry.rules, against), []).append(entry)
+        return panels
+
+    def to_json(self) -> dict[str, Any]:
+        def described(score: Score) -> Row:
+            return score.summary() | {"win_shares": list(score.win_shares)}
+
+        configs = [
+            {
+                "name": entry.name,
+                "rules": dataclasses.asdict(entry.rules),
+                "seconds": entry.seconds,
+                "final": [described(score) for score in entry.final.values()],
+                "curve": [described(score) for curve in entry.curves.values() for score in curve],
+            }
+            for entry in self.entries
+        ]
+        return {"format_version": FORMAT_VERSION, "seeds": list(self.seeds), "configs": configs}
+
+    def write(self, root: Path) -> None:
+        write_atomically(root / "comparison.json", json.dumps(self.to_json(), indent=2) + "\n")
+        final, curves = [], []
+        for entry in self.entries:
+            about = {"config": entry.name, "rules": str(entry.rules), "seeds": len(self.seeds)}
+            final += [about | score.summary() for score in entry.final.values()]
+            curves += [about | s.summary() for curve in entry.curves.values() for s in curve]
+        _write_csv(root / "comparison.csv", final)
+        _write_csv(root / "curves.csv", curves)
+
+    def tables(self) -> Group:
+        """For Rich to print: a table for each panel."""
+        return Group(*(self._table(*key, entries) for key, entries in self.panels().items()))
+
+    def _table(self, rules: Rules, against: str, entries: list[Entry]) -> Table:
+        seeds = f"{len(self.seeds)} seeds" if len(self.seeds) > 1 else "1 seed"
+        table = Table(
+            title=Text(f"Win share against {against}: {rules}"),
+            caption=f"Over {seeds}. Par is {1 / rules.players:.1%}.",
+            box=box.SIMPLE_HEAD,
+            padding=(0, 1, 0, 0),
+        )
+        table.add_column("config", overflow="fold")
+        for heading in ("mean", "95% interval", "worst - best", "games", "steps", "time"):
+            table.add_column(heading, justify="right", no_wrap=True)
+        for entry in entries:
+            score = entry.final[against]
+            table.add_row(
+                Text(entry.name),
+                f"{score.mean:.1%}",
+                "-" if score.low is None else f"{score.low:.1%} - {score.high:.1%}",
+                f"{score.worst:.1%} - {score.best:.1%}",
+                f"{score.games:,}",
+                f"{score.steps:,}",
+                f"{entry.seconds:.0f} s",
+            )
+        return table
+
+
+#: One run's (games, win share) by (opponent, steps).
+_Points = dict[tuple[str, int], tuple[int, float]]
+
+
+def compare(jobs: list[Job], root: Path) -> Comparison:
+    entries = []
+    for name in dict.fromkeys(job.name for job in jobs):
+        own = [job for job in jobs if job.name == name]
+        seconds, evaluated, reported = zip(*(_read_run(job, root) for job in own), strict=True)
+        curves: dict[str, list[Score]] = {}
+        for score in _over_seeds(evaluated):
+            curves.setdefault(score.against, []).append(score)
+        # A run's report covers the bots. For any other opponent its last evaluation stands.
+        final = {score.against: score for score in _over_seeds(reported)}
+        final |= {against: curve[-1] for against, curve in curves.items() if against not in final}
+        entries.append(Entry(name, own[0].config.rules, statistics.fmean(seconds), curves, final))
+    return Comparison(tuple(dict.fromkeys(job.config.seed for job in jobs)), tuple(entries))
+
+
+def _over_seeds(runs: tuple[_Points, ...]) -> list[Score]:
+    return [
+        Score(*key, games, tuple(run[key][1] for run in runs))
+        for key, (games, _) in runs[0].items()
+        if all(key in run for run in runs)
+    ]
+
+
+def _read_run(job: Job, root: Path) -> tuple[float, _Points, _Points]:
+    """A run's training time, its learning curve and its final scores."""
+
+    def points(rows: list[Row]) -> _Points:
+        return {
+            (row["against"], int(row["steps"])): (int(row["games"]), float(row["win_share"]))
+            for row in rows
+        }
+
+    folder = job.folder(root)
+    try:
+        report = json.loads(folder.report.read_bytes())
+        version = report["format_version"]
+        if version == reports.FORMAT_VERSION:
+            with folder.evaluations.open(encoding="utf-8-sig", newline="") as file:
+                curve = points(list(csv.DictReader(file)))
+            if max(steps for _, steps in curve) != report["steps"]:
+                raise ValueError("the curve is cut short")
+            final = points([row | {"steps": report["steps"]} for row in report["results"]])
+            return float(report["seconds"]), curve, final
+    except (KeyError, TypeError, ValueError, csv.Error):
+        raise ValueError(
+            f"the results in {root / job.path} are damaged: delete its {folder.report.name}, "
+            "and the sweep will write them again from the checkpoint."
+        ) from None
+    raise ValueError(
+        f"{folder.report} has format version {version}, and this release reads version "
+        f"{reports.FORMAT_VERSION}: upgrade gofish-env."
+    )

@@ -1,0 +1,148 @@
+"""The runs of a sweep. Every path in a job counts from the sweep's folder, so it runs anywhere."""
+
+from __future__ import annotations
+
+import hashlib
+from collections.abc import Iterable, Mapping
+from contextlib import chdir
+from dataclasses import dataclass
+from pathlib import Path
+
+from gofish_agents import load
+from gofish_agents.loading import BUILT_IN
+from gofish_agents.network import NetworkPolicy
+from gofish_env.checks import whole_number
+from gofish_train.checkpoint import read_checkpoint
+from gofish_train.config import TrainConfig, load_config
+from gofish_train.run_folder import RunFolder
+from gofish_train.training import torch_threads, train
+
+MAX_CONFIGS = 40
+MAX_SEEDS = 1000
+MAX_PANELS = 24
+_INPUTS = "inputs"
+_RESERVED = (_INPUTS, "comparison.json", "comparison.csv", "comparison.png", "curves.csv")
+_MAY_CHANGE = ("device", "threads")
+
+#: Contents by path.
+Files = dict[str, bytes]
+
+
+@dataclass(frozen=True)
+class Job:
+    """One config under one seed. `inputs` are the files that the config names."""
+
+    name: str
+    config: TrainConfig
+    inputs: Files
+
+    @property
+    def path(self) -> str:
+        return f"{self.name}/seed-{self.config.seed}"
+
+    def folder(self, root: Path) -> RunFolder:
+        return RunFolder(root.absolute() / self.path)
+
+    def is_finished(self, root: Path) -> bool:
+        folder = self.folder(root)
+        return all(file.is_file() for file in (folder.report, folder.policy, folder.evaluations))
+
+    def check_folder(self, root: Path) -> None:
+        """Raise unless its folder is empty or holds this very run."""
+        folder = self.folder(root)
+        # Stricter than resuming: a run that was lengthened is not the run that its config gives.
+        stored = load_config(folder.config) if folder.config.is_file() else self.config
+        for name, value in self.config:
+            if name not in _MAY_CHANGE and value != getattr(stored, name):
+                raise ValueError(
+                    f"{root / self.path} was trained with {name} = {getattr(stored, name)!r}, not "
+                    f"{value!r}: rename the config, or choose another folder for the sweep."
+                )
+        folder.check_usable(self.config, resume=True)
+
+    def run(self, root: Path) -> None:
+        """Train, or go on training. It changes the working folder, so it needs its own process."""
+        with chdir(root), torch_threads(self.config.threads):
+            train(self.config, Path(self.path), resume=True, progress=False)
+
+
+def plan_jobs(configs: Mapping[str, TrainConfig], seeds: Iterable[int]) -> list[Job]:
+    """Seed by seed, so that a sweep cut short has some of every config."""
+    _check_configs(configs)
+    chosen = _check_seeds(seeds)
+    portable = {name: _make_portable(name, config) for name, config in configs.items()}
+    return [
+        Job(name, config.model_copy(update={"seed": seed}), inputs)
+        for seed in chosen
+        for name, (config, inputs) in portable.items()
+    ]
+
+
+def _check_seeds(seeds: Iterable[int]) -> list[int]:
+    if not isinstance(seeds, Iterable):
+        raise ValueError(f"seeds must be a list or a range, such as range(3), not {seeds!r}.")
+    first = zip(seeds, range(MAX_SEEDS + 1), strict=False)
+    chosen = [whole_number("a seed", seed, 0, 2**63 - 1) for seed, _ in first]
+    if not 1 <= len(chosen) <= MAX_SEEDS or len(set(chosen)) < len(chosen):
+        raise ValueError(f"a sweep takes from 1 to {MAX_SEEDS:,} seeds, all different.")
+    return chosen
+
+
+def _check_configs(configs: Mapping[str, TrainConfig]) -> None:
+    if not isinstance(configs, Mapping) or not all(
+        isinstance(name, str) and isinstance(config, TrainConfig)
+        for name, config in configs.items()
+    ):
+        raise ValueError("configs must map names to TrainConfigs, as load_config gives.")
+    whole_number("the number of configs", len(configs), 1, MAX_CONFIGS)
+    # Compared without case, as some file systems do.
+    taken = set(_RESERVED)
+    for name in configs:
+        if name.casefold() in taken:
+            raise ValueError(f'the name "{name}" is taken in a sweep\'s folder: rename the config.')
+        if not name.strip() or name[0] in ".~" or not name.isprintable() or {*name} & {*"/\\"}:
+            raise ValueError(f"a config's name becomes a folder's, and {name!r} cannot.")
+        taken.add(name.casefold())
+    panels = {(c.rules, judge) for c in configs.values() for judge in c.evaluate_against}
+    if len(panels) > MAX_PANELS:
+        raise ValueError(
+            f"these configs are evaluated at {len(panels)} tables (rules and opponent), and one "
+            f"comparison shows at most {MAX_PANELS}: split the sweep."
+        )
+
+
+def _make_portable(name: str, config: TrainConfig) -> tuple[TrainConfig, Files]:
+    """`config` with each file that it names replaced by a copy under inputs/.
+
+    A copy's name has a hash of its contents, so runs against a file that has since changed are
+    not taken for finished.
+    """
+    inputs: Files = {}
+
+    def copy_name(source: str, content: bytes) -> str:
+        stem = Path(source).expanduser().resolve().stem
+        return f"{_INPUTS}/{stem}-{hashlib.sha256(content).hexdigest()[:8]}"
+
+    def carry(source: str) -> str:
+        policy = load(source)
+        policy.check_rules(config.rules)
+        if source in BUILT_IN or not isinstance(policy, NetworkPolicy):
+            return source
+        copy = f"{copy_name(source, policy.model)}.onnx"
+        inputs[copy] = policy.model
+        return copy
+
+    try:
+        changes: dict[str, object] = {
+            setting: tuple(map(carry, getattr(config, setting)))
+            for setting in ("opponents", "evaluate_against")
+        }
+        if config.start_from:
+            checkpoint = RunFolder(config.start_from).checkpoint
+            read_checkpoint(checkpoint)
+            content = checkpoint.read_bytes()
+            changes["start_from"] = folder = copy_name(config.start_from, content)
+            inputs[f"{folder}/{checkpoint.name}"] = content
+    except ValueError as error:
+        raise ValueError(f"{name}: {error}") from None
+    return config.model_copy(update=changes), inputs

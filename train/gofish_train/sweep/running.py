@@ -1,0 +1,123 @@
+"""A whole sweep: plan, train what is not finished, compare."""
+
+from __future__ import annotations
+
+import os
+import sys
+from collections import Counter, deque
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from contextlib import closing, contextmanager
+from pathlib import Path
+
+import filelock
+
+from gofish_env.checks import whole_number
+from gofish_env.files import write_atomically
+from gofish_train.config import TrainConfig
+from gofish_train.sweep.comparison import Comparison, compare
+from gofish_train.sweep.picture import draw_comparison
+from gofish_train.sweep.plan import Job, plan_jobs
+from gofish_train.sweep.workers import LocalWorkers, Workers
+
+ATTEMPTS = 3
+
+Say = Callable[[str], None]
+
+
+def run_sweep(
+    configs: Mapping[str, TrainConfig],
+    seeds: Iterable[int],
+    out: str | Path,
+    *,
+    workers: int | None = None,
+    ray: str | None = None,
+    progress: bool = True,
+) -> Comparison:
+    """Train each config under each seed in `out`/NAME/seed-N, and write their comparison.
+
+    Finished runs are kept. At most `workers` train at once, in new processes or on the Ray cluster
+    at the address `ray`. A script that calls this needs an `if __name__ == "__main__"` guard.
+    """
+    root, jobs = Path(out).expanduser(), plan_jobs(configs, seeds)
+    if workers is not None:
+        whole_number("workers", workers, 1)
+    if root.exists() and not root.is_dir():
+        raise ValueError(f"{root} is a file, and a sweep needs a folder.")
+
+    def say(text: str) -> None:
+        if progress:
+            print(text, file=sys.stderr, flush=True)
+
+    with _locked(root):
+        for job in jobs:
+            job.check_folder(root)
+        waiting = [job for job in jobs if not job.is_finished(root)]
+        say(f"{len(jobs) - len(waiting)} of {len(jobs)} runs in {root} are finished.")
+        if waiting:
+            at_once = workers or (_runs_that_fit(waiting) if ray is None else len(waiting))
+            with closing(_open_workers(root, ray)) as pool:
+                for path, content in {k: v for j in waiting for k, v in j.inputs.items()}.items():
+                    write_atomically(root / path, content)
+                _train_all(waiting, pool, at_once, say)
+        comparison = compare(jobs, root)
+        comparison.write(root)
+        draw_comparison(comparison, root / "comparison.png")
+    return comparison
+
+
+@contextmanager
+def _locked(root: Path) -> Iterator[None]:
+    root.mkdir(parents=True, exist_ok=True)
+    lock = filelock.FileLock(root / ".lock")
+    try:
+        lock.acquire(blocking=False)
+    except filelock.Timeout:
+        raise ValueError(f"another process is training in {root}.") from None
+    try:
+        yield
+    finally:
+        lock.release()
+
+
+def _runs_that_fit(jobs: list[Job]) -> int:
+    cores = len(os.sched_getaffinity(0)) if sys.platform == "linux" else os.cpu_count() or 1
+    return max(cores // max(job.config.threads for job in jobs), 1)
+
+
+def _open_workers(root: Path, address: str | None) -> Workers:
+    if address is None:
+        return LocalWorkers(root)
+    from gofish_train.sweep.cluster import RayWorkers  # Ray is an extra
+
+    return RayWorkers(root, address)
+
+
+def _train_all(jobs: list[Job], pool: Workers, at_once: int, say: Say) -> None:
+    """A run that fails does not stop the others: the failures are raised together at the end."""
+    queue, running, finished = deque(jobs), 0, 0
+    attempts: Counter[str] = Counter()
+    failures = []
+    while queue or running:
+        while queue and running < at_once:
+            job = queue.popleft()
+            attempts[job.path] += 1
+            pool.start(job)
+            running += 1
+            say(f"{job.path}: started.")
+        job, error, lost = pool.wait()
+        running -= 1
+        if lost and attempts[job.path] < ATTEMPTS:
+            say(f"{job.path}: its worker died, so it will be tried again.")
+            queue.appendleft(job)
+        elif lost or error is not None:
+            reason = f"its worker died {ATTEMPTS} times, perhaps out of memory." if lost else error
+            failures.append(f"{job.path}: {reason}")
+            say(f"{job.path}: failed: {reason}")
+        else:
+            finished += 1
+            say(f"{job.path}: finished ({finished} of {len(jobs)}).")
+    if failures:
+        raise ValueError(
+            f"{len(failures)} of {len(jobs)} runs failed, and the others are kept. "
+            f"The first was {failures[0]}"
+        )

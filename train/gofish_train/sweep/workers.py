@@ -1,0 +1,108 @@
+"""What a sweep asks of the place where its runs train, and the processes of this machine."""
+
+from __future__ import annotations
+
+import multiprocessing
+import os
+import signal
+import threading
+import traceback
+from multiprocessing.connection import Connection, wait
+from multiprocessing.process import BaseProcess
+from pathlib import Path
+from typing import NamedTuple, Protocol, cast
+
+from gofish_train.sweep.plan import Job
+
+
+class Ending(NamedTuple):
+    """How an attempt ended: well, with an `error`, or with its worker `lost`."""
+
+    job: Job
+    error: str | None = None
+    lost: bool = False
+
+
+class Workers(Protocol):
+    def start(self, job: Job) -> None: ...
+
+    def wait(self) -> Ending:
+        """The next attempt to end. If it ended well, its run is in the sweep's folder."""
+
+    def close(self) -> None:
+        """Stop whatever is still training."""
+
+
+def attempt(job: Job, root: Path) -> str | None:
+    """Run `job`, and return what went wrong, if anything."""
+    try:
+        job.run(root)
+    except (ValueError, OSError) as error:
+        return str(error)
+    except Exception:
+        return traceback.format_exc().strip()
+    return None
+
+
+class LocalWorkers:
+    """A process for each run at a time, kept for the next run, since torch is slow to import."""
+
+    def __init__(self, root: Path) -> None:
+        self._root = root.absolute()
+        self._processes: dict[Connection, BaseProcess] = {}
+        self._busy: dict[Connection, Job] = {}
+
+    def start(self, job: Job) -> None:
+        pipe = next((p for p in self._processes if p not in self._busy), None) or self._spawn()
+        self._busy[pipe] = job
+        try:
+            # Its inputs are in the sweep's folder, and would fill the pipe of a starting worker.
+            pipe.send(Job(job.name, job.config, {}))
+        except ConnectionError:
+            return  # the worker has died, as `wait` will find
+
+    def _spawn(self) -> Connection:
+        # Not forked: torch's threads do not survive that.
+        context = multiprocessing.get_context("spawn")
+        ours, theirs = context.Pipe()
+        process = context.Process(target=_serve, args=(theirs, self._root))
+        process.start()
+        theirs.close()
+        self._processes[ours] = process
+        return ours
+
+    def wait(self) -> Ending:
+        pipe = cast(Connection, wait(self._busy)[0])
+        job = self._busy.pop(pipe)
+        try:
+            return Ending(job, pipe.recv())
+        except (EOFError, ConnectionError):
+            self._stop(pipe)
+            return Ending(job, lost=True)
+
+    def _stop(self, pipe: Connection) -> None:
+        # Safe at any moment: a run writes its files atomically, and resumes from its checkpoint.
+        process = self._processes.pop(pipe)
+        process.kill()
+        process.join()
+        pipe.close()
+
+    def close(self) -> None:
+        for pipe in list(self._processes):
+            self._stop(pipe)
+
+
+def _serve(pipe: Connection, root: Path) -> None:
+    signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C is the sweep's to handle
+    threading.Thread(target=_exit_with_the_sweep, daemon=True).start()
+    while True:
+        try:
+            pipe.send(attempt(pipe.recv(), root))
+        except (EOFError, ConnectionError, KeyboardInterrupt):
+            return
+
+
+def _exit_with_the_sweep() -> None:
+    """A worker that outlived a killed sweep would keep its run locked against the next one."""
+    cast(BaseProcess, multiprocessing.parent_process()).join()
+    os._exit(1)
