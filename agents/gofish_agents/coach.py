@@ -1,0 +1,122 @@
+"""Advice for the seat to move. It works from that seat's view alone."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from gofish_agents.choice import TIE
+from gofish_env import Encoding, Policy, View, Views
+from gofish_env.engine.state import Array
+from gofish_env.seeding import derive_rng
+
+
+class Ask(NamedTuple):
+    """`target` is None with nobody to ask."""
+
+    target: int | None
+    rank: int
+
+
+@dataclass(frozen=True)
+class Memory:
+    """What the whole table knows of one seat: cards that it holds, and open ranks that it lacks."""
+
+    holds: tuple[int, ...]
+    lacks: tuple[int, ...]
+
+
+@dataclass(frozen=True)
+class Option:
+    """A legal ask: the estimated `odds` of a hit, and what the policy makes of it."""
+
+    target: int | None
+    rank: int
+    odds: float | None
+    probability: float | None
+    favourite: bool
+
+
+@dataclass(frozen=True)
+class Advice:
+    """Every legal ask, best first. `note` says why the policy's part is missing, if it is."""
+
+    options: tuple[Option, ...]
+    note: str | None = None
+
+
+def ask_of(view: View, action: int) -> Ask:
+    target, rank = view.rules.target_and_rank(view.seat, action)
+    return Ask(target if view.hand_sizes[target] else None, rank)
+
+
+def legal_asks(view: View) -> dict[Ask, int]:
+    """The seat's legal asks, each with its action."""
+    return {ask_of(view, action): action for action in view.legal_actions()}
+
+
+def table_memory(view: View) -> list[Memory]:
+    ranks, open_ranks = np.arange(view.rules.ranks), view.book_owners < 0
+    return [
+        Memory(
+            holds=tuple(ranks.repeat(known).tolist()),
+            lacks=tuple(ranks[open_ranks & (known + could == 0)].tolist()),
+        )
+        for known, could in zip(view.known, view.could, strict=True)
+    ]
+
+
+def advise(view: View, policy: Policy | None = None) -> Advice:
+    asks = legal_asks(view)
+    encoding = Encoding(view.rules, "belief")
+    odds = encoding.layout["chance"].read(encoding.encode(view)).ravel()
+    favourites: list[int] = []
+    probabilities = note = None
+    if policy is not None and asks:
+        try:
+            probabilities, favourites = consult(policy, view)
+        except ValueError as error:
+            note = str(error)
+        else:
+            if probabilities is None:
+                note = f"{policy.name} gives no probabilities, so this is one ask that it made."
+    options = [
+        Option(
+            *ask,
+            odds=None if ask.target is None else round(float(odds[action]), 4),
+            probability=None if probabilities is None else round(float(probabilities[action]), 4),
+            favourite=action in favourites,
+        )
+        for ask, action in asks.items()
+    ]
+    options.sort(key=lambda o: (not o.favourite, -(o.probability or 0), -(o.odds or 0), o.rank))
+    return Advice(tuple(options), note)
+
+
+def consult(policy: Policy, view: View) -> tuple[Array | None, list[int]]:
+    """The policy's probabilities, if it has any, and the actions that it likes best.
+
+    Raises ValueError if it cannot say.
+    """
+    policy.check_rules(view.rules)
+    try:
+        probabilities, favourites = _preferences(policy, view)
+    except Exception as error:  # a user's policy may raise anything
+        raise ValueError(f"{policy.name} failed: {error!r}") from error
+    if not favourites or not set(favourites) <= set(view.legal_actions()):
+        raise ValueError(f"{policy.name} did not choose a legal ask.")
+    return probabilities, favourites
+
+
+def _preferences(policy: Policy, view: View) -> tuple[Array | None, list[int]]:
+    try:
+        given = policy.probabilities(Views.stack([view]))
+    except NotImplementedError:
+        # The same question gets the same answer, from a stream that knows nothing of the deal.
+        return None, [policy.act(view, derive_rng(view.asks, "advice"))]
+    probabilities = np.asarray(given, np.float64).reshape(view.rules.num_actions)
+    if not np.isfinite(probabilities).all():
+        raise ValueError("a probability is not a finite number")
+    return probabilities, np.flatnonzero(probabilities >= probabilities.max() - TIE).tolist()

@@ -1,0 +1,118 @@
+"""What the tests of the playing table share."""
+
+import itertools
+import threading
+from contextlib import contextmanager
+
+import numpy as np
+
+from gofish_agents import load
+from gofish_agents.coach import legal_asks
+from gofish_agents.records import Record
+from gofish_agents.sitting import Sitting, round_seeds
+from gofish_env import Game, Policy
+
+
+class Scripted(Policy):
+    """Plays a game's recorded actions, whatever its cards."""
+
+    def __init__(self, actions):
+        self.actions = actions
+
+    def act_batch(self, views, rng):
+        return np.array([self.actions[asks] for asks in views.asks])
+
+
+class Wayward(Policy):
+    """Asks at random from a stream of its own, and gives no probabilities."""
+
+    def __init__(self):
+        self.own_rng = np.random.default_rng(0)
+
+    def act_batch(self, views, rng):
+        return np.array([self.own_rng.choice(view.legal_actions()) for view in views])
+
+
+class Cheat(Policy):
+    """Asks for a rank that it does not hold."""
+
+    def act_batch(self, views, rng):
+        return views.hand.argmin(axis=1)
+
+
+class Crash(Policy):
+    def act_batch(self, views, rng):
+        raise RuntimeError(f"secret hand {views.hand.tolist()}")
+
+
+class HeadsUp(Wayward):
+    def check_rules(self, rules):
+        if rules.players != 2:
+            raise ValueError("HeadsUp plays two-player games only.")
+
+
+def plain_ask(sitting):
+    """An ask that varies with the game, so that no table stalls on it."""
+    asks = list(legal_asks(sitting.view))
+    return asks[sitting.view.asks % len(asks)]
+
+
+def play_out(sitting, until=lambda sitting: False):
+    while not sitting.over and not until(sitting):
+        sitting.ask(*plain_ask(sitting))
+    return sitting
+
+
+def first_round(rules, seed, opponent="medium"):
+    """The first game that `gofish play --seed` deals."""
+    return Sitting(rules, [load(opponent)] * (rules.players - 1), next(round_seeds(seed)))
+
+
+def nobody_to_ask(sitting):
+    return any(ask.target is None for ask in legal_asks(sitting.view))
+
+
+def seed_where(rules, happens):
+    """A seed whose first round, played by `plain_ask`, comes to where `happens` is true."""
+    for seed in range(2000):
+        if happens(play_out(first_round(rules, seed), happens)):
+            return seed
+    raise AssertionError("no seed brings that about")
+
+
+def bot_record(rules, seed=0, bot="medium", players=None):
+    game, policy, rng = Game(rules, seed=seed), load(bot), np.random.default_rng(seed)
+    while not game.over:
+        game.step(policy.act(game.view(game.mover), rng))
+    return Record.from_game(game, players or [bot] * rules.players)
+
+
+def twin_deck(rules, deck, actions, seat=0):
+    """Another deck under which `seat` sees the same after `actions`, but another hand differs."""
+    game = Game.replay(rules, deck, actions)
+    for one, other in itertools.combinations(reversed(range(len(deck))), 2):
+        twin = list(deck)
+        twin[one], twin[other] = twin[other], twin[one]
+        try:
+            replayed = Game.replay(rules, twin, actions)
+        except ValueError:
+            continue
+        if (replayed.hands != game.hands).any() and replayed.view(seat) == game.view(seat):
+            return twin
+    return None
+
+
+@contextmanager
+def running(app):
+    """The address of `app`, served on a free loopback port."""
+    from gofish_app.web.server import listen, make_server
+
+    with listen("127.0.0.1", 0) as listener:
+        server, port = make_server(app), listener.getsockname()[1]
+        thread = threading.Thread(target=server.run, args=([listener],))
+        thread.start()
+        try:
+            yield f"http://127.0.0.1:{port}"
+        finally:
+            server.should_exit = True
+            thread.join()
