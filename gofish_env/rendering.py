@@ -7,7 +7,7 @@ from typing import Any
 
 from gofish_env.game import Game
 
-RENDER_MODES = ["human", "ansi"]
+RENDER_MODES = ["human", "ansi", "rgb_array"]
 RENDER_FPS = 2
 
 
@@ -15,6 +15,10 @@ def render(game: Game, mode: str | None) -> Any:
     """Show the table with all cards open."""
     if mode == "ansi":
         return str(game)
+    if mode == "rgb_array":
+        from gofish_env.drawing import draw_table  # only pictures need Pillow
+
+        return draw_table(game)
     if mode == "human":
         print(game, end="\n\n")
     else:
