@@ -1,0 +1,47 @@
+"""`gofish play`"""
+
+from __future__ import annotations
+
+from typing import Annotated
+
+import typer
+
+from gofish_app import options
+from gofish_app.web import options as web
+
+
+def command(
+    policies: Annotated[
+        list[str] | None,
+        typer.Argument(metavar="[POLICY]...", help=f"Opponents. {options.POLICY_HELP}"),
+    ] = None,
+    players: Annotated[int | None, typer.Option(help="Seats at the table, 2 to 4.")] = None,
+    preset: options.Preset = None,
+    coach: Annotated[str | None, typer.Option(help="Who gives advice: expert, if not set.")] = None,
+    seed: Annotated[int | None, typer.Option(help="Repeats the deals and the replies.")] = None,
+    port: web.Port = None,
+    host: web.Host = web.LOOPBACK,
+    no_browser: web.NoBrowser = False,
+    terminal: web.Terminal = False,
+) -> None:
+    """Play against any policy, in the browser or in the terminal.
+
+    The page offers easy, medium, hard, expert and the policies named here, which start in the
+    other seats. The rules start as those that a policy was made for, or else classic.
+    """
+    from gofish_app.menu import Menu
+
+    menu = Menu(policies or [], coach)
+    rules = menu.first_table(preset, players)
+    if terminal:
+        from gofish_app.terminal.play import TerminalTable
+
+        if len(menu.named) >= rules.players:
+            raise ValueError(f"{rules.players} players leave no seat for {menu.named[-1]}.")
+        opponents = [menu[name] for name in menu.opponents(rules.players)]
+        TerminalTable(rules, opponents, menu[menu.coach], seed).run()
+    else:
+        from gofish_app.web.lobby import Lobby
+        from gofish_app.web.server import play_app, serve
+
+        serve(play_app(Lobby(menu, rules, seed), host), host, port, not no_browser)

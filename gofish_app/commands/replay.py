@@ -1,0 +1,46 @@
+"""`gofish replay`"""
+
+from __future__ import annotations
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from gofish_app import options
+from gofish_app.web import options as web
+
+
+def command(
+    file: Annotated[Path, typer.Argument(help="Game records, one to a line.")],
+    game: Annotated[int, typer.Option(help="The game to start at, counted from 1.")] = 1,
+    seat: Annotated[
+        int | None, typer.Option(help="Whose view to take, from 0. All cards, if not set.")
+    ] = None,
+    coach: Annotated[
+        str | None,
+        typer.Option(help=f"Whose preferences to show: expert, if not set. {options.POLICY_HELP}"),
+    ] = None,
+    port: web.Port = None,
+    host: web.Host = web.LOOPBACK,
+    no_browser: web.NoBrowser = False,
+    terminal: web.Terminal = False,
+) -> None:
+    """Step through recorded games, and see where a policy would have played otherwise."""
+    from gofish_agents.review import Review, read_block
+    from gofish_app.menu import Menu
+
+    menu = Menu(coach=coach)
+    records, has_more = read_block(file, game)
+    review = Review(records[game], seat)
+    if terminal:
+        from gofish_app.terminal.replay import TerminalReplay
+
+        TerminalReplay(review, menu[menu.coach]).run()
+    else:
+        from gofish_app.web.server import replay_app, serve
+
+        if has_more:
+            print(f"Games {min(records):,} to {max(records):,} are on show: --game finds others.")
+        app = replay_app(records, menu, file.name, game, seat, host)
+        serve(app, host, port, not no_browser)

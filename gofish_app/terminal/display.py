@@ -1,0 +1,96 @@
+"""Showing a table and a coach as text. Names go out as `Text`, so that none is read as markup."""
+
+from __future__ import annotations
+
+import itertools
+from collections.abc import Iterable, Iterator, Sequence
+
+from rich.console import Console
+from rich.table import Table
+from rich.text import Text
+
+from gofish_agents.coach import Advice, Ask, Memory
+from gofish_agents.narration import RANK_WORDS, Beat, Scene, count_of
+from gofish_env import RANK_NAMES
+
+MAX_OPTIONS_SHOWN = 12
+
+
+def say(console: Console, words: str, style: str = "") -> None:
+    console.print(Text(words, style))
+
+
+def sentences(beats: Iterable[Beat]) -> Iterator[str]:
+    """A line for each ask."""
+    for _, run in itertools.groupby(beats, lambda beat: beat.ask):
+        yield " ".join(beat.text for beat in run)
+
+
+def describe_ask(target: int | None, rank: int, names: Sequence[str]) -> str:
+    return f"{'fish' if target is None else 'ask ' + names[target]} for {RANK_WORDS[rank]}s"
+
+
+def _cards(ranks: Iterable[int]) -> str:
+    return " ".join(RANK_NAMES[rank] for rank in ranks) or "-"
+
+
+def _grid(*headings: str) -> Table:
+    return Table(*headings, box=None, header_style="dim", padding=(0, 1, 0, 2))
+
+
+def show_scene(console: Console, scene: Scene, names: Sequence[str]) -> None:
+    grid = _grid("seat", "player", "hand", "books")
+    for seat, hand in enumerate(scene.hands):
+        hidden = Text(count_of(scene.hand_sizes[seat], "card"))
+        books = scene.books[seat]
+        grid.add_row(
+            str(seat),
+            Text(names[seat]),
+            hidden if hand is None else Text(_cards(hand), "bold cyan"),
+            f"{len(books)}: {_cards(sorted(books))}" if books else "-",
+        )
+    grid.add_row("", "pond", count_of(scene.pond, "card"), "", style="dim")
+    console.print("", grid, "")
+
+
+def show_memory(console: Console, memory: Sequence[Memory], names: Sequence[str]) -> None:
+    grid = _grid("table memory", "known to hold", "known to lack")
+    for name, known in zip(names, memory, strict=True):
+        grid.add_row(Text(name), _cards(known.holds), _cards(known.lacks))
+    console.print(grid, "")
+
+
+def show_advice(
+    console: Console, advice: Advice, names: Sequence[str], coach: str, played: Ask | None = None
+) -> None:
+    """The best asks, and the one that was played wherever it stands."""
+    grid = _grid("ask", "odds of a hit")
+    grid.add_column(Text(coach))
+    grid.add_column()
+    for place, option in enumerate(advice.options):
+        was_played = (option.target, option.rank) == played
+        if place < MAX_OPTIONS_SHOWN or was_played:
+            marks = ["its choice"] * option.favourite + ["played"] * was_played
+            grid.add_row(
+                Text(describe_ask(option.target, option.rank, names)),
+                *("-" if p is None else f"{p:.0%}" for p in (option.odds, option.probability)),
+                ", ".join(marks),
+                style="bold" if marks else "",
+            )
+    console.print(grid)
+    if advice.note:
+        say(console, f"  {advice.note}", "yellow")
+    console.print()
+
+
+def commands(prompt: str) -> Iterator[list[str]]:
+    """The words of each line that the person types, until "quit", Ctrl+C or the end of input."""
+    while True:
+        try:
+            line = input(prompt)
+        except (EOFError, KeyboardInterrupt):
+            print()
+            return
+        if line.strip().lower() in ("quit", "exit"):
+            return
+        yield line.split()

@@ -1,0 +1,135 @@
+"""`gofish play --terminal`"""
+
+from __future__ import annotations
+
+import time
+from collections.abc import Sequence
+from pathlib import Path
+
+from rich.console import Console
+
+from gofish_agents.coach import Ask, advise, legal_asks, table_memory
+from gofish_agents.narration import RANK_WORDS
+from gofish_agents.records import write_records
+from gofish_agents.review import display_name
+from gofish_agents.sitting import OpponentFailed, Sitting, round_seeds
+from gofish_app.terminal import display
+from gofish_env import RANK_NAMES, Policy, Rules
+
+SECONDS_PER_ASK = 0.7
+HELP = """\
+Collect books: all the cards of a rank. Ask for a rank that you hold. A hit, or drawing the rank
+that you asked for, lets you go again. The most books win.
+  K 1, or kings otto   ask seat 1 for kings (the rank alone, if there is no choice of seat)
+  undo                 take back your last question
+  coach                show or hide the table memory, the odds and a policy's choice
+  new                  deal a new round
+  save FILE            write a finished game as a record
+  help, quit"""
+_RANKS = {
+    spelling.lower(): rank
+    for rank, (name, word) in enumerate(zip(RANK_NAMES, RANK_WORDS, strict=True))
+    for spelling in (name, f"{name}s", word, f"{word}s")
+}
+
+
+def read_ask(words: Sequence[str], sitting: Sitting) -> Ask:
+    """The ask in "K 1", "kings otto", "otto K", or "K" where there is no choice of seat."""
+    words = " ".join(words).replace(",", " ").lower().split()
+    names = [name.lower() for name in sitting.names]
+    if words and words[0] in names:
+        words.reverse()
+    if not 1 <= len(words) <= 2 or words[0] not in _RANKS:
+        raise ValueError('type a rank and a seat, such as "K 1", or "help".')
+    rank = _RANKS[words[0]]
+    if len(words) == 1:
+        targets = {ask.target for ask in legal_asks(sitting.view)}
+        if len(targets) > 1:
+            seat = min(target or 0 for target in targets)
+            raise ValueError(f'say whom to ask, such as "{RANK_NAMES[rank]} {seat}".')
+        return Ask(next(iter(targets), None), rank)
+    for seat, name in enumerate(names):
+        if words[1] in (name, str(seat)):
+            return Ask(seat, rank)
+    raise ValueError(f"there is no seat {words[1]!r}.")
+
+
+class TerminalTable:
+    def __init__(
+        self, rules: Rules, opponents: Sequence[Policy], coach: Policy, seed: int | None
+    ) -> None:
+        self._rules, self._opponents, self._coach = rules, opponents, coach
+        self._seeds = round_seeds(seed)
+        self._console = Console(highlight=False)
+        self._coaching = False
+        self._deal()
+
+    def run(self) -> None:
+        self._say(f"Go Fish ({self._rules})", "bold")
+        self._say(HELP + "\n", "dim")
+        self._show()
+        for words in display.commands("> "):
+            try:
+                self._obey(words)
+            except OpponentFailed as error:
+                self._say(f"{error} The game is unchanged. Cause: {error.__cause__!r}", "red")
+            except (ValueError, OSError) as error:
+                reason = str(error)
+                self._say(reason[:1].upper() + reason[1:], "yellow")
+
+    def _obey(self, words: list[str]) -> None:
+        match [word.lower() for word in words]:
+            case ["help" | "?"]:
+                self._say(HELP, "dim")
+                return
+            case ["save", *_]:
+                self._save(" ".join(words[1:]).strip("\"'"))
+                return
+            case ["undo" | "u"]:
+                self._sitting.undo()
+                self._told = len(self._sitting.beats())
+                self._say("Your last question is taken back.")
+            case ["coach" | "c"]:
+                self._coaching = not self._coaching
+            case ["new"]:
+                self._deal()
+            case [_, *_]:
+                self._sitting.ask(*read_ask(words, self._sitting))
+        self._show()
+
+    def _deal(self) -> None:
+        self._sitting = Sitting(self._rules, self._opponents, next(self._seeds))
+        self._told = 0
+
+    def _save(self, name: str) -> None:
+        record, path = self._sitting.record(), Path(name).expanduser()
+        if not name or path.exists():
+            raise ValueError('name a file that does not exist yet, such as "save game.jsonl".')
+        write_records(path, [record])
+        self._say(f"Saved {path}. Watch it with gofish replay.")
+
+    def _show(self) -> None:
+        sitting, console = self._sitting, self._console
+        beats = sitting.beats()
+        for number, line in enumerate(display.sentences(beats[self._told :])):
+            if number and console.is_terminal:
+                time.sleep(SECONDS_PER_ASK)
+            self._say(line)
+        self._told = len(beats)
+        seated = zip(sitting.names[1:], sitting.opponents, strict=True)
+        labels = [f"{name} ({display_name(policy.name)})" for name, policy in seated]
+        display.show_scene(console, beats[-1].scene, [sitting.names[0], *labels])
+        if sitting.verdict:
+            self._say(sitting.verdict, "bold green")
+            self._say("Type new, save FILE, undo or quit.", "dim")
+            return
+        view = sitting.view
+        if self._coaching:
+            display.show_memory(console, table_memory(view), sitting.names)
+            coach = display_name(self._coach.name)
+            display.show_advice(console, advise(view, self._coach), sitting.names, coach)
+        if any(ask.target is None for ask in legal_asks(view)):
+            self._say("Nobody has cards to ask for. Name a rank to go fish.")
+
+    def _say(self, words: str, style: str = "") -> None:
+        display.say(self._console, words, style)

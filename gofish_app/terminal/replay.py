@@ -1,0 +1,65 @@
+"""`gofish replay --terminal`"""
+
+from __future__ import annotations
+
+from rich.console import Console
+
+from gofish_agents.review import Review, display_name
+from gofish_app.terminal import display
+from gofish_env import Policy
+
+HELP = "Enter: next ask | b: back | d: next difference | a number: after that many asks | quit"
+
+
+class TerminalReplay:
+    def __init__(self, review: Review, coach: Policy) -> None:
+        self._review, self._coach = review, coach
+        self._coach_name = display_name(coach.name)
+        self._beats = review.beats()
+        self._console = Console(highlight=False)
+
+    def run(self) -> None:
+        console, step = self._console, 0
+        display.say(console, f"{self._review.record.rules}, {self._review.asks:,} asks", "bold")
+        display.say(console, HELP, "dim")
+        self._show(step)
+        for words in display.commands("> "):
+            try:
+                step = self._step_after(step, " ".join(words).lower())
+            except ValueError as error:
+                display.say(console, str(error), "yellow")
+            else:
+                self._show(step)
+
+    def _step_after(self, step: int, command: str) -> int:
+        last = self._review.asks
+        if command in ("", "n", "next"):
+            return min(step + 1, last)
+        if command in ("b", "back"):
+            return max(step - 1, 0)
+        if command.isdecimal():
+            return min(int(command), last)
+        if command not in ("d", "difference"):
+            raise ValueError(HELP)
+        later = [each for each in self._review.differences(self._coach) if each > step]
+        if not later:
+            raise ValueError(f"{self._coach_name} agrees with every later ask.")
+        return later[0]
+
+    def _show(self, step: int) -> None:
+        console, review = self._console, self._review
+        beats = [beat for beat in self._beats if beat.ask == step]
+        display.say(console, f"\n[{step}/{review.asks}] {next(display.sentences(beats))}")
+        display.show_scene(console, beats[-1].scene, review.names)
+        position = review.position(step, self._coach)
+        if position.mover is None or position.played is None:
+            display.say(console, review.verdict, "bold green")
+            return
+        coming = display.describe_ask(*position.played, review.names)
+        display.say(console, f"Next, {review.names[position.mover]} will {coming}.")
+        if advice := position.advice:
+            liked = [(each.target, each.rank) for each in advice.options if each.favourite]
+            if liked and position.played not in liked:
+                instead = display.describe_ask(*liked[0], review.names)
+                display.say(console, f"{self._coach_name} would {instead} instead.", "yellow")
+            display.show_advice(console, advice, review.names, self._coach_name, position.played)

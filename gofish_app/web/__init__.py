@@ -1,0 +1,1 @@
+"""The table in the browser: a local server, and the files of its two pages."""

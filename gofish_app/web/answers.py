@@ -1,0 +1,30 @@
+"""What the answers to both pages share."""
+
+from __future__ import annotations
+
+import json
+from typing import Any
+
+from fastapi import Response
+
+from gofish_agents.narration import RANK_WORDS
+from gofish_app.menu import Menu
+from gofish_env import RANK_NAMES, Rules
+
+
+def answer(**fields: Any) -> Response:
+    """JSON, with dataclasses as objects. FastAPI's own encoder is slow on a long game."""
+    text = json.dumps(fields, default=vars, separators=(",", ":"))
+    return Response(text, media_type="application/json")
+
+
+def describe_policies(menu: Menu) -> dict[str, Any]:
+    policies = [{"name": name, "label": menu.label(name)} for name in menu.names]
+    return {"policies": policies, "coach": menu.coach}
+
+
+def describe_deck(rules: Rules) -> list[dict[str, str]]:
+    return [
+        {"name": RANK_NAMES[rank], "word": RANK_WORDS[rank], "plural": f"{RANK_WORDS[rank]}s"}
+        for rank in range(rules.ranks)
+    ]

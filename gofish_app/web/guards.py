@@ -1,0 +1,77 @@
+"""What the server refuses before it looks at a request, and how it words every refusal."""
+
+from __future__ import annotations
+
+import logging
+import re
+from collections.abc import Awaitable, Callable, Collection
+
+from fastapi import FastAPI, Request, Response
+from fastapi.exceptions import RequestValidationError
+from fastapi.responses import JSONResponse
+from starlette.exceptions import HTTPException
+
+from gofish_agents.sitting import OpponentFailed
+
+MAX_BODY_BYTES = 4096
+MAX_ERROR_LENGTH = 400
+LOOPBACK_NAMES = ("localhost", "127.0.0.1", "[::1]")
+_HEADERS = {
+    "Content-Security-Policy": (
+        "default-src 'self'; base-uri 'none'; form-action 'none'; frame-ancestors 'none'"
+    ),
+    "Cross-Origin-Resource-Policy": "same-origin",
+    "X-Content-Type-Options": "nosniff",
+    "Cache-Control": "no-cache",
+}
+
+
+def refusal(status: int, reason: str) -> Response:
+    # The reason may quote the request, which may hold anything.
+    shown = "".join(c if c.isprintable() else " " for c in reason[:MAX_ERROR_LENGTH])
+    return JSONResponse({"error": shown}, status)
+
+
+def _screen(request: Request, hosts: Collection[str]) -> Response | None:
+    headers = request.headers
+    host = headers.get("host", "").lower()
+    # Any port will do, since a tunnel may change it. A rebound name is what must not get in.
+    if re.sub(r":[0-9]+$", "", host) not in hosts:
+        return refusal(403, "this server does not answer to that host name.")
+    from_elsewhere = headers.get("sec-fetch-site", "none") not in ("none", "same-origin")
+    is_link_to_page = request.method == "GET" and request.url.path in ("/", "/replay")
+    own_origin = f"http://{host}"
+    if headers.get("origin", own_origin) != own_origin or (from_elsewhere and not is_link_to_page):
+        return refusal(403, "this server answers only its own page.")
+    if "transfer-encoding" in headers:
+        return refusal(411, "a request must state its length.")
+    if int(headers.get("content-length", 0)) > MAX_BODY_BYTES:
+        return refusal(413, f"a request may hold at most {MAX_BODY_BYTES:,} bytes.")
+    return None
+
+
+def install_guards(app: FastAPI, hosts: Collection[str]) -> None:
+    @app.middleware("http")
+    async def guard(request: Request, answer: Callable[[Request], Awaitable[Response]]) -> Response:
+        response = _screen(request, hosts) or await answer(request)
+        response.headers.update(_HEADERS)
+        return response
+
+    @app.exception_handler(HTTPException)
+    def refused(_: Request, error: HTTPException) -> Response:
+        return refusal(error.status_code, error.detail)
+
+    @app.exception_handler(RequestValidationError)
+    def malformed(_: Request, error: RequestValidationError) -> Response:
+        fault = error.errors()[0]
+        where = ".".join(map(str, fault["loc"]))
+        return refusal(400, f"the request is malformed at {where}: {fault['msg']}.")
+
+    @app.exception_handler(ValueError)
+    def invalid(_: Request, error: ValueError) -> Response:
+        return refusal(400, str(error))
+
+    @app.exception_handler(OpponentFailed)
+    def opponent_failed(_: Request, error: OpponentFailed) -> Response:
+        logging.getLogger(__name__).error("%s", error, exc_info=error.__cause__)
+        return refusal(500, f"{error} The game is unchanged, and the terminal has the details.")

@@ -1,0 +1,62 @@
+// Making elements. Strings only ever become text nodes, so no name can be read as markup.
+
+export const byId = (id) => document.getElementById(id);
+
+function fill(element, attributes, children) {
+  for (const [name, value] of Object.entries(attributes)) {
+    if (value === null || value === undefined) continue;
+    if (name.startsWith("--")) element.style.setProperty(name, value);
+    else if (name.startsWith("on")) element.addEventListener(name.slice(2), value);
+    else element.setAttribute(name, value);
+  }
+  element.append(...children.flat().filter((child) => child || child === 0));
+  return element;
+}
+
+export function html(tag, attributes = {}, ...children) {
+  return fill(document.createElement(tag), attributes, children);
+}
+
+export function svg(tag, attributes = {}, ...children) {
+  return fill(document.createElementNS("http://www.w3.org/2000/svg", tag), attributes, children);
+}
+
+export function drawing(name, attributes = {}) {
+  return svg("use", { href: `/static/art.svg#${name}`, ...attributes });
+}
+
+// Gives `element` `count` children, keeping those that it has.
+export function resize(element, count, makeChild) {
+  while (element.children.length > count) element.lastChild.remove();
+  while (element.children.length < count) element.append(makeChild(element.children.length));
+}
+
+// Unlike `disabled`, this leaves the keyboard's focus where it is.
+export function setEnabled(element, enabled) {
+  element.setAttribute("aria-disabled", !enabled);
+}
+
+export function fillSelect(select, choices, chosen) {
+  select.replaceChildren(...choices.map(({ name, label }) => html("option", { value: name }, label)));
+  select.value = chosen;
+}
+
+export const countOf = (count, noun) => `${count} ${noun}${count === 1 ? "" : "s"}`;
+
+export function percent(chance) {
+  const rounded = Math.round(chance * 100);
+  if (rounded === 0 && chance > 0) return "<1%";
+  return rounded === 100 && chance < 1 ? ">99%" : `${rounded}%`;
+}
+
+// Calls `keys[key]`, unless the press is meant for a dialog, a field or the browser.
+export function onKeys(keys) {
+  document.addEventListener("keydown", (event) => {
+    const action = keys[event.key.length === 1 ? event.key.toLowerCase() : event.key];
+    const modified = event.ctrlKey || event.metaKey || event.altKey;
+    const inField = event.target.closest("select, input:not([type=checkbox])");
+    const pressesControl = event.key === " " && event.target.closest("button, input");
+    const busy = modified || inField || pressesControl || document.querySelector("dialog[open]");
+    if (action && !busy && action(event) !== false) event.preventDefault();
+  });
+}

@@ -1,0 +1,69 @@
+// The playing page.
+
+import { Coach } from "./coach.js";
+import { byId, onKeys } from "./dom.js";
+import { Round } from "./round.js";
+import { get, post, report } from "./server.js";
+import { Setup } from "./setup.js";
+import { thisTab } from "./storage.js";
+import { Table } from "./table.js";
+
+async function start() {
+  const menu = await get("menu");
+  const coach = new Coach(menu, () => round?.render());
+  const setup = new Setup(menu, deal);
+  let round = null;
+  let dealing = false;
+
+  function sitDown(game, told) {
+    round?.leave();
+    setup.close();
+    document.activeElement.blur();
+    byId("rules-summary").textContent = `At this table: ${game.summary}`;
+    round = new Round(game, told, coach, () => deal(game.deal).catch(report));
+  }
+
+  async function deal(choice) {
+    if (dealing) return;
+    dealing = true;
+    try {
+      sitDown(await post("games", choice), 0);
+    } finally {
+      dealing = false;
+    }
+  }
+
+  const showHelp = () => byId("help").showModal();
+  byId("show-help").addEventListener("click", showHelp);
+  byId("new-game").addEventListener("click", () => setup.open(round?.game.deal));
+  byId("undo").addEventListener("click", () => round?.undo());
+  // A key that is held down must not ask, or take back, again and again.
+  const once = (action) => (event) => !event.repeat && round !== null && action();
+  onKeys({
+    1: once(() => round.press(1)),
+    2: once(() => round.press(2)),
+    3: once(() => round.press(3)),
+    d: once(() => round.draw()),
+    " ": once(() => round.draw()),
+    s: once(() => round.skip()),
+    u: once(() => round.undo()),
+    ArrowLeft: () => round?.pickNeighbour(-1),
+    ArrowRight: () => round?.pickNeighbour(1),
+    "?": showHelp,
+  });
+
+  const kept = thisTab.get("game");
+  const game = kept && (await get(`games/${kept.key}`).catch(() => null));
+  if (game) return sitDown(game, game.revision === kept.revision ? kept.told : Infinity);
+  showEmptyTable(menu.names);
+  setup.open();
+}
+
+function showEmptyTable(names) {
+  const table = new Table(byId("table"), { names, ranks: [], near: 0 });
+  const each = (value) => names.map(() => value);
+  table.show({ hands: each([]), hand_sizes: each(0), books: each([]), pond: 52 });
+  byId("prompt").textContent = "Choose New game to deal.";
+}
+
+start().catch(report);

@@ -1,0 +1,199 @@
+// One game on the playing page. What may be asked, and what comes of it, is the server's word.
+
+import { byId, setEnabled } from "./dom.js";
+import { get, post, report } from "./server.js";
+import { thisTab } from "./storage.js";
+import { Table } from "./table.js";
+import { Teller, announce } from "./teller.js";
+import { Tray } from "./tray.js";
+
+const YOU = 0;
+const distinct = (values) => [...new Set(values)];
+
+export class Round {
+  #picked = null;
+  #phase = null;
+  #waiting = false;
+  #left = false;
+
+  // `told` beats have been seen already. `onNewRound` is for the button at the end.
+  constructor(game, told, coach, onNewRound) {
+    const hands = {
+      onRank: (rank) => this.pick(rank),
+      onSeat: (target) => this.ask(target),
+      onPond: () => this.draw(),
+      onSkip: () => this.skip(),
+    };
+    Object.assign(this, { game, coach, onNewRound });
+    this.table = new Table(byId("table"), { ...game, near: YOU, hands });
+    this.tray = new Tray(game.names, hands);
+    this.teller = new Teller(this.table, game.beats);
+    coach.clear();
+    if (told) this.teller.jump(Math.min(told, game.beats.length));
+    this.#playOn();
+  }
+
+  leave() {
+    this.#left = true;
+    this.teller.stop();
+  }
+
+  pick(rank) {
+    if (!this.#asks.some((ask) => ask.rank === rank)) return;
+    this.#picked = rank;
+    this.render();
+  }
+
+  pickNeighbour(direction) {
+    const ranks = distinct(this.#asks.map((ask) => ask.rank));
+    if (!ranks.length) return false;
+    const place = ranks.indexOf(this.#picked);
+    this.pick(ranks.at(place < 0 ? Math.min(direction, 0) : (place + direction) % ranks.length));
+    this.table.seats[YOU].stack(this.#picked).focus();
+  }
+
+  // Keys 1 to 3. With nobody to ask, 1 is the one button that there is.
+  press(number) {
+    this.ask(number === 1 && this.#mustFish ? null : number);
+  }
+
+  ask(target) {
+    const rank = this.#picked;
+    const legal = this.#asks.filter((ask) => ask.target === target);
+    if (legal.some((ask) => ask.rank === rank)) this.#send("ask", { target, rank });
+    else if (legal.length) this.#nudge();
+  }
+
+  draw() {
+    if (this.#phase === "draw") this.#playOn(this.teller.told + 1);
+    else if (this.#mustFish) this.ask(null);
+    else return false;
+  }
+
+  skip() {
+    if (this.#phase !== "watch") return;
+    this.teller.hurry(this.#nextStop(this.teller.told));
+    this.render();
+  }
+
+  undo() {
+    if (this.game.can_undo) this.#send("undo", {});
+  }
+
+  get #asks() {
+    return this.#phase === "ask" ? this.game.asks : [];
+  }
+
+  get #mustFish() {
+    return this.#asks.some((ask) => ask.target === null);
+  }
+
+  #nudge() {
+    announce("Pick a card first.");
+    const shake = ["0", "-5px", "5px", "-3px", "0"].map((x) => ({ translate: `${x} 0` }));
+    this.table.seats[YOU].hand.animate(shake, 300);
+  }
+
+  async #send(verb, fields) {
+    if (this.#waiting) return;
+    this.#waiting = true;
+    const path = `games/${this.game.key}`;
+    try {
+      this.#adopt(await post(`${path}/${verb}`, { revision: this.game.revision, ...fields }), verb);
+    } catch (error) {
+      report(error);
+      if (error.status === 409) await get(path).then((game) => this.#adopt(game), report);
+    } finally {
+      this.#waiting = false;
+    }
+  }
+
+  #adopt(game, verb) {
+    if (this.#left) return;
+    this.game = game;
+    this.teller.beats = game.beats;
+    this.#picked = this.#phase = null;
+    if (verb === "undo") announce("Your last question is taken back.");
+    if (verb !== "ask") this.teller.jump(game.beats.length);
+    this.#playOn();
+  }
+
+  // The telling waits wherever the person has been told to go fish.
+  #nextStop(from) {
+    const { beats } = this.game;
+    const stop = beats.findIndex(
+      ({ kind, seat }, place) =>
+        place >= from && seat === YOU && ["draw", "show"].includes(kind) && beats[place - 1].kind === "miss",
+    );
+    return stop < 0 ? beats.length : stop;
+  }
+
+  #playOn(from = this.teller.told) {
+    this.teller.tell(this.#nextStop(from), () => this.render());
+  }
+
+  render() {
+    const { game, teller, table } = this;
+    const atRest = game.verdict ? "over" : "ask";
+    const phase = teller.telling ? "watch" : teller.told < game.beats.length ? "draw" : atRest;
+    const changed = phase !== this.#phase;
+    this.#phase = table.element.dataset.phase = phase;
+    table.element.dataset.revision = game.revision;
+    thisTab.set("game", { key: game.key, revision: game.revision, told: teller.told });
+    this.coach.follow(phase === "ask" ? game : null);
+    setEnabled(byId("undo"), game.can_undo);
+    setEnabled(table.pond, phase === "draw" || this.#mustFish);
+    this.#offer();
+    if (changed) this.#enter(phase);
+  }
+
+  #offer() {
+    const rank = this.#picked;
+    const { favourites } = this.coach;
+    const offers = distinct(this.#asks.map((ask) => ask.target)).map((target) => ({
+      target,
+      ready: this.#asks.some((ask) => ask.target === target && ask.rank === rank),
+      odds: this.coach.oddsOf(target, rank),
+      advised: favourites.some((ask) => ask.target === target && ask.rank === rank),
+    }));
+    const [you, ...others] = this.table.seats;
+    you.offer(this.#asks.map((ask) => ask.rank), rank, favourites.map((ask) => ask.rank));
+    others.forEach((seat, place) => seat.setAskable(offers.some((o) => o.ready && o.target === place + 1)));
+    this.tray.show(this.#prompt(), this.#phase, offers);
+  }
+
+  #prompt() {
+    const plural = this.game.ranks[this.#picked]?.plural;
+    if (this.#phase === "over") return "The game is over. Another round?";
+    if (this.#phase === "draw") return "Go fish! Tap the pond to draw.";
+    if (this.#phase === "watch") return "";
+    if (this.#mustFish) return plural ? `Nobody to ask. Fish for ${plural}.` : "Nobody to ask. Pick a card to fish for.";
+    return plural ? `Who has ${plural}?` : "Your turn. Pick a card to ask for.";
+  }
+
+  #enter(phase) {
+    const { game, table } = this;
+    if (phase === "over") this.#showEnding();
+    else table.showResult(null);
+    if (phase === "ask") {
+      table.setMover(YOU);
+      table.hush();
+    }
+    if (phase === "watch") return;
+    announce(phase === "over" ? game.verdict : this.#prompt());
+    // The focus follows the game, unless the person has taken it to some other part of the page.
+    if (document.activeElement.closest(".bar, .side, dialog[open]")) return;
+    const first = table.seats[YOU].hand.firstChild;
+    ({ ask: first, draw: table.pond, over: table.result })[phase].focus({ preventScroll: true });
+  }
+
+  #showEnding() {
+    const { key, verdict, winners } = this.game;
+    this.table.showResult(verdict, winners, byId("ending").content.cloneNode(true));
+    this.table.setMover(null);
+    this.coach.clear();
+    byId("new-round").addEventListener("click", this.onNewRound);
+    byId("review").href = `/replay?game=${key}`;
+    byId("download").href = `/api/records/${key}`;
+  }
+}

@@ -1,0 +1,101 @@
+// One seat at the table: its name, books, hand and speech bubble.
+
+import { avatar, bookTile, byRank, cardBack, cardFace } from "./cards.js";
+import { countOf, html, resize, setEnabled } from "./dom.js";
+
+export class Seat {
+  #stacks = new Map();
+  #ranks;
+  #onRank;
+
+  // With `onPick` the name is a button, and with `onRank` so is each rank in the hand.
+  constructor({ seat, name, label, ranks, onPick, onRank }) {
+    this.#ranks = ranks;
+    this.#onRank = onRank;
+    this.name = name;
+    this.counts = html("span", { class: "counts" });
+    this.plate = html(
+      onPick ? "button" : "div",
+      { class: "plate", tabindex: onPick && -1 },
+      avatar(seat),
+      html(
+        "span",
+        { class: "who" },
+        html("span", { class: "name" }, html("bdi", { title: name }, name), label && html("small", { title: label }, label)),
+        this.counts,
+      ),
+    );
+    this.books = html("div", { class: "books", role: "img" });
+    this.hand = html("div", { class: "hand" });
+    this.bubble = html("p", { class: "bubble", "aria-hidden": true });
+    this.element = html(
+      "div",
+      { class: "seat", role: "group", "aria-label": name, "data-seat": seat, onclick: onPick },
+      html("div", { class: "head" }, html("div", { class: "speaker" }, this.plate, this.bubble), this.books),
+      this.hand,
+    );
+  }
+
+  show(cards, size, books) {
+    this.counts.textContent = `${countOf(size, "card")} · ${countOf(books.length, "book")}`;
+    this.books.replaceChildren(...books.map((rank) => bookTile(rank, this.#ranks[rank])));
+    const named = books.map((rank) => this.#ranks[rank].plural).join(", ");
+    this.books.setAttribute("aria-label", `Books: ${named || "none"}`);
+    this.hand.classList.toggle("closed", !cards);
+    this.hand.style.setProperty("--cards", size);
+    if (cards) this.#showOpen(byRank(cards));
+    else resize(this.hand, size, (place) => cardBack({ "--place": place }));
+  }
+
+  // Stacks stay in the page while their rank does, so that the keyboard's focus does too.
+  #showOpen(counts) {
+    for (const [rank, stack] of this.#stacks) {
+      if (counts.has(rank)) continue;
+      stack.remove();
+      this.#stacks.delete(rank);
+    }
+    [...counts].forEach(([rank, count], place) => {
+      const stack = this.#stacks.get(rank) ?? this.#newStack(rank, place);
+      if (stack.children.length === count) return;
+      const about = this.#ranks[rank];
+      stack.replaceChildren(...Array.from({ length: count }, () => cardFace(rank, about)));
+      stack.setAttribute("aria-label", `${about.plural}, ${countOf(count, "card")}`);
+    });
+    this.hand.style.setProperty("--stacks", counts.size);
+  }
+
+  #newStack(rank, place) {
+    const shared = { class: "stack", "data-rank": rank };
+    const stack = this.#onRank
+      ? html("button", { ...shared, onclick: () => this.#onRank(rank) })
+      : html("span", { ...shared, role: "img" });
+    this.hand.insertBefore(stack, this.hand.children[place] ?? null);
+    this.#stacks.set(rank, stack);
+    return stack;
+  }
+
+  stack(rank) {
+    return this.#stacks.get(rank);
+  }
+
+  // Lights the ranks that may be asked for, raises the `picked` one and stars the `advised`.
+  offer(ranks, picked, advised) {
+    const tabStop = picked ?? this.#stacks.keys().next().value;
+    for (const [rank, stack] of this.#stacks) {
+      setEnabled(stack, ranks.includes(rank));
+      stack.tabIndex = rank === tabStop ? 0 : -1;
+      stack.setAttribute("aria-pressed", rank === picked);
+      stack.classList.toggle("advised", advised.includes(rank));
+    }
+  }
+
+  setAskable(askable) {
+    this.element.classList.toggle("askable", askable);
+    setEnabled(this.plate, askable);
+  }
+
+  say(words, tone = "") {
+    this.bubble.textContent = words;
+    this.bubble.dataset.tone = tone;
+  }
+}
