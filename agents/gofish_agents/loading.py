@@ -11,10 +11,11 @@ from pathlib import Path
 from typing import TypeAlias
 
 from gofish_agents.bots import BOTS, make_bot
+from gofish_agents.expert import Expert
 from gofish_agents.functions import from_function
-from gofish_agents.network import NetworkPolicy
+from gofish_agents.network import PLAY_MODES, NetworkPolicy
 from gofish_env import Policy
-from gofish_env.checks import suggestion
+from gofish_env.checks import one_of, suggestion
 
 PolicyLike: TypeAlias = Policy | str | os.PathLike[str]
 
@@ -32,6 +33,8 @@ def load(policy: PolicyLike, *, play: str | None = None) -> Policy:
     loaded = policy if isinstance(policy, Policy) else _find(policy)
     if play is None:
         return loaded
+    if isinstance(loaded, Expert):
+        return Expert(one_of("way to play", play, PLAY_MODES))
     if not isinstance(loaded, NetworkPolicy):
         raise ValueError(f'only a network can be told how to play, and "{loaded.name}" is not one.')
     return NetworkPolicy(loaded.model, loaded.name, play)
@@ -63,8 +66,6 @@ def _built_in(name: str) -> Policy | None:
     if name in BOTS:
         return make_bot(name)
     if name == "expert":
-        from gofish_agents.expert import Expert
-
         return Expert()
     budget = _SEARCH_WITH_BUDGET.fullmatch(name)
     if name == "search" or budget:
@@ -77,6 +78,8 @@ def _built_in(name: str) -> Policy | None:
 def _import_policy(name: str) -> Policy:
     """The attribute is a policy, a Policy subclass, or a function over `memory` observations."""
     module, attribute = name.split(":")
+    if module.endswith(".py"):
+        raise ValueError(f'name the module, not its file: "{module[:-3]}:{attribute}".')
     # An installed command does not look in the working folder. Last, so that it shadows nothing.
     if str(Path.cwd()) not in sys.path:
         sys.path.append(str(Path.cwd()))
@@ -85,7 +88,10 @@ def _import_policy(name: str) -> Policy:
     except (ImportError, AttributeError, SyntaxError) as error:
         raise ValueError(f'cannot load "{name}": {error}.') from None
     if isinstance(found, type) and issubclass(found, Policy):
-        return found()
+        try:
+            return found()
+        except TypeError as error:
+            raise ValueError(f'cannot load "{name}": {error}.') from None
     if isinstance(found, Policy):
         return found
     if callable(found):

@@ -72,24 +72,24 @@ class TrainConfig(pydantic.BaseModel):
 
     network: Literal["shared", "flat"] = "shared"
     width: int = Field(32, ge=1, le=2048)
-    depth: int = Field(2, ge=1, le=16)
+    depth: int = Field(1, ge=1, le=16)
     critic: Literal["view", "hands"] = "view"
     start_from: str | None = None
     play: Literal["greedy", "sample"] = "greedy"
 
-    steps: Count = Field(6_000_000, ge=1, le=10**12)
+    steps: Count = Field(5_000_000, ge=1, le=10**12)
     seed: int = Field(0, ge=0, lt=2**63)
-    parallel_games: int = Field(512, ge=2, le=2**16)
-    rollout_steps: int = Field(32, ge=1, le=4096)
+    parallel_games: int = Field(1024, ge=2, le=2**16)
+    rollout_steps: int = Field(16, ge=1, le=4096)
     minibatch: int = Field(1024, ge=2)
     epochs: int = Field(1, ge=1, le=100)
-    learning_rate: float = Field(3e-3, gt=0, le=1)
-    entropy: float = Field(0.01, ge=0, le=10)
+    learning_rate: float = Field(8e-3, gt=0, le=1)
+    entropy: float = Field(0.03, ge=0, le=10)
     final_entropy: float = Field(0.0, ge=0, le=10)
     gamma: Fraction = 1.0
-    gae_lambda: Fraction = 0.8
+    gae_lambda: Fraction = 0.7
     clip_range: float = Field(0.2, gt=0, le=1)
-    value_weight: float = Field(1.0, ge=0, le=100)
+    value_weight: float = Field(10.0, ge=0, le=100)
 
     evaluate_against: Names = Field(("hard",), min_length=1, max_length=16)
     evaluate_every: Count = Field(500_000, ge=1)

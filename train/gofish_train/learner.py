@@ -25,7 +25,7 @@ from gofish_train.policy import SharedPolicy
 from gofish_train.training_env import TrainingEnv
 
 # Several games long, so that few are cut off, yet over soon enough to wait for after Ctrl-C.
-_LEG_STEPS_PER_GAME = 256
+_LEG_STEPS_PER_GAME = 128
 _LOSSES = ("entropy_loss", "policy_gradient_loss", "value_loss", "approx_kl", "explained_variance")
 
 

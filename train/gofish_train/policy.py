@@ -35,7 +35,7 @@ class SharedPolicy(MaskableActorCriticPolicy):
         *,
         encoding: Encoding | None = None,
         width: int = 32,
-        depth: int = 2,
+        depth: int = 1,
         critic_sees_hands: bool = False,
         **kwargs: Any,
     ) -> None:
@@ -63,7 +63,7 @@ class SharedPolicy(MaskableActorCriticPolicy):
     def _get_constructor_parameters(self) -> dict[str, Any]:
         return super()._get_constructor_parameters() | self._settings | {"net_arch": None}
 
-    # The next three do what SB3's distribution objects do, without their cost.
+    # The rest does what SB3's distribution objects do, without their cost.
 
     def _values_and_log_odds(self, observations: Any, masks: Any) -> tuple[Tensor, Tensor]:
         logits, summary = self.mlp_extractor(observations.float())
