@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import json
 import sys
+from contextlib import redirect_stdout
 from pathlib import Path
 from typing import Annotated
 
@@ -60,9 +61,11 @@ def command(
 
     loaded = {name: load_config(path, **overrides) for name, path in named.items()}
     try:
-        comparison = run_sweep(
-            loaded, range(first_seed, first_seed + seeds), out, workers=workers, ray=ray
-        )
+        # Ray prints its workers' news, which would spoil the JSON.
+        with redirect_stdout(sys.stderr):
+            comparison = run_sweep(
+                loaded, range(first_seed, first_seed + seeds), out, workers=workers, ray=ray
+            )
     except KeyboardInterrupt:
         print("Stopped. The same command goes on from here.", file=sys.stderr)
         raise
