@@ -1,9 +1,13 @@
 PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
-INSTALL := $(BIN)/python -m pip install --quiet --constraint constraints.txt
+PINS := constraints.txt
+INSTALL := $(BIN)/python -m pip install --quiet --constraint $(PINS) $(PIP_FLAGS)
 
-.PHONY: quickstart setup test lint type format benchmark
+# onnxruntime reports its use to Microsoft unless told not to.
+export ORT_DISABLE_TELEMETRY := 1
+
+.PHONY: quickstart setup test test-integrations test-oldest lint type format benchmark
 
 quickstart: $(VENV)/.train  ## Install, train a 2-player policy and score it against every bot
 	$(BIN)/gofish train
@@ -12,6 +16,16 @@ setup: $(VENV)/.dev  ## Install everything that a developer needs
 
 test: $(VENV)/.dev
 	$(BIN)/pytest -n 2
+
+# RLlib and Tianshou hold other packages back, so they get an environment of their own. It is
+# large and little of it is imported: bytecode is written on import, not on installing.
+test-integrations:
+	$(MAKE) PIP_FLAGS=--no-compile VENV=$(VENV)-integrations $(VENV)-integrations/.integrations
+	PYTHONDONTWRITEBYTECODE= $(VENV)-integrations/bin/pytest -n 2 --dist loadfile tests/integrations
+
+test-oldest:  ## Test on the oldest Gymnasium, PettingZoo and SB3 that pyproject.toml allows
+	$(MAKE) PIP_FLAGS=--no-compile VENV=$(VENV)-oldest PINS=constraints-oldest.txt $(VENV)-oldest/.dev
+	PYTHONDONTWRITEBYTECODE= $(VENV)-oldest/bin/pytest -n 2 tests/env tests/train
 
 lint: $(VENV)/.dev
 	$(BIN)/ruff check .
@@ -33,6 +47,6 @@ $(BIN)/python:
 	$(PYTHON) -m venv $(VENV)
 
 # A stamp for each extra, so that it is installed once and again when its requirements change.
-$(VENV)/.%: pyproject.toml constraints.txt | $(BIN)/python
+$(VENV)/.%: pyproject.toml constraints.txt $(PINS) | $(BIN)/python
 	$(INSTALL) --editable ".[$*]"
 	touch $@
