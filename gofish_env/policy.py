@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
 
@@ -81,14 +82,15 @@ def play_turns(
         games, starts = seating.group_by_policy(batch._store.records, games, lineups, len(policies))
         if len(games) == 0:
             return earned
-        actions = np.empty(len(games), np.int64)
         for policy, start, stop in zip(policies, starts, starts[1:], strict=False):
             if start < stop:
-                actions[start:stop] = _ask_policy(batch, games[start:stop], policy, rng)
-        seating.add_rows(earned, games, batch._step(games, actions)[0])
+                take_turns(policy, batch, games[start:stop], earned, rng)
 
 
-def _ask_policy(batch: GameBatch, games: Array, policy: Policy, rng: np.random.Generator) -> Array:
+def take_turns_from_views(
+    policy: Policy, batch: GameBatch, games: Array, earned: Array, rng: np.random.Generator
+) -> None:
+    """Play the policy's ask in each of `games`, and add what it pays to `earned`."""
     views = batch._views(games, batch._seats(None, len(games)), policy.needs_log and batch.keep_log)
     chosen = policy.act_batch(views, rng)
     try:
@@ -96,4 +98,8 @@ def _ask_policy(batch: GameBatch, games: Array, policy: Policy, rng: np.random.G
         batch._require_legal(games, actions)
     except IllegalAction as error:
         raise IllegalAction(f'policy "{policy.name}" broke the rules: {error}') from None
-    return actions
+    seating.add_rows(earned, games, batch._step(games, actions)[0])
+
+
+#: The compiled bots register a quicker way to the same asks.
+take_turns = functools.singledispatch(take_turns_from_views)

@@ -57,10 +57,13 @@ class GoFishEnv(gymnasium.Env[Array, Any]):
         if self.render_mode == "human":
             self.render()
         observations, masks = self._table.observe()
+        self._mask = masks[0].copy()
         return observations[0], {"action_mask": masks[0], "seat": int(self._table.seats[0])}
 
     def action_masks(self) -> Array:
-        mask: Array = self._table.observe()[1][0]
+        """[action], int8: the learner's legal asks. All ones once the game is over."""
+        self._table.require_started()
+        mask: Array = self._mask.copy()
         return mask
 
     def render(self) -> Any:

@@ -111,11 +111,15 @@ class GoFishVectorEnv(VectorEnv[Array, Array, Array]):
         if self.render_mode == "human":
             self.render()
         observations, masks = self._table.observe()
+        self._masks = masks.copy()
         info = {"action_mask": masks, "seat": self._table.seats.copy()}
         return observations, _with_presence(info, np.ones(self.num_envs, np.bool_))
 
     def action_masks(self) -> Array:
-        return self._table.observe()[1]
+        """[game, action], int8: the learner's legal asks. All ones in a game that is over."""
+        self._table.require_started()
+        masks: Array = self._masks.copy()
+        return masks
 
     def render(self) -> tuple[Any, ...] | None:
         return tuple(self._table.render()) or None

@@ -10,6 +10,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from gofish_agents import bot_turns  # noqa: F401 (registers the bots' quick turns)
 from gofish_agents.loading import PolicyLike, load
 from gofish_agents.records import Record, record_writer
 from gofish_agents.statistics import RunningMean

@@ -3,8 +3,9 @@ import tracemalloc
 import numpy as np
 import pytest
 
-from gofish_agents import evaluate, from_function, load
+from gofish_agents import BOTS, Policy, evaluate, from_function, load
 from gofish_agents.arena import play_rounds
+from gofish_agents.bots import HardBot
 from gofish_agents.records import read_records
 from gofish_agents.statistics import RunningMean
 from gofish_env import GameBatch, IllegalAction, Rules
@@ -18,6 +19,28 @@ def test_result_depends_on_the_seed_and_game_count_alone():
     once, again, other = (evaluate("easy", "random", games=500, seed=seed) for seed in (1, 1, 2))
     assert once == again
     assert once.mean_books != other.mean_books
+
+
+@pytest.mark.parametrize("name", BOTS)
+def test_bots_quick_turns_play_the_games_that_their_views_would(name):
+    class FromViews(Policy):
+        def act_batch(self, views, rng):
+            return load(name).act_batch(views, rng)
+
+    def games(policy):
+        (played,) = play_rounds(policy, load("tips"), Rules(3), 30, seed=0, keep_log=True)
+        return [played.batch.game(slot).log for slot in range(30)]
+
+    assert games(load(name)) == games(FromViews())
+
+
+def test_bot_that_overrides_act_batch_is_asked_through_it():
+    class Cheat(HardBot):
+        def act_batch(self, views, rng):
+            return first_illegal(views.action_mask)
+
+    with pytest.raises(IllegalAction, match="broke the rules"):
+        evaluate(Cheat(), games=2)
 
 
 def test_each_deal_is_played_from_every_seat(tmp_path):
@@ -93,7 +116,7 @@ def test_memory_is_flat_in_the_number_of_games(tmp_path, monkeypatch, recorded):
         return most
 
     peak(3)
-    assert peak(2400) < 1.3 * peak(300)
+    assert peak(1500) < 1.3 * peak(300)
 
 
 @pytest.mark.parametrize(

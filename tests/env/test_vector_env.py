@@ -1,6 +1,7 @@
 import gymnasium
 import numpy as np
 import pytest
+from gymnasium.utils.env_checker import data_equivalence
 from gymnasium.vector import AutoresetMode
 from gymnasium.wrappers.vector import DictInfoToList, RecordEpisodeStatistics
 
@@ -44,7 +45,7 @@ def test_one_game_steps_as_in_gymnasiums_own_vector_environment(mode):
         *ours, our_info = native.step(actions)
         *theirs, their_info = stock.step(actions)
         assert all(map(np.array_equal, ours, theirs))
-        assert gymnasium.utils.env_checker.data_equivalence(our_info, their_info)
+        assert data_equivalence(our_info, their_info)
         endings += ours[2][0]
     assert endings > 5
 
@@ -70,7 +71,8 @@ def test_next_step_ignores_the_action_of_an_ended_game():
 
 
 def test_threads_change_nothing():
-    assert trace(make(1024, threads=1, **SMALL), 8) == trace(make(1024, threads=3, **SMALL), 8)
+    one, three = (make(4096, threads=threads, reward="books", **SMALL) for threads in (1, 3))
+    assert trace(one, 8) == trace(three, 8)
 
 
 def test_returned_arrays_are_the_callers():
