@@ -1,0 +1,54 @@
+import re
+import runpy
+import subprocess
+import sys
+
+import pytest
+
+from playing import ROOT
+
+
+@pytest.fixture
+def run_example(monkeypatch, capsys, user_folder):
+    def run(name, *arguments):
+        monkeypatch.setattr(sys, "argv", [name, *arguments])
+        runpy.run_path(str(ROOT / "examples" / name), run_name="__main__")
+        return capsys.readouterr().out
+
+    return run
+
+
+def lower_bound(printed, against):
+    return float(re.search(rf"against {against} .*\[([\d.]+)%", printed)[1])
+
+
+def test_aec_loop_plays_a_game_to_the_end(run_example):
+    printed = run_example("aec_loop.py")
+    assert "Game over" in printed
+    assert sum(map(float, re.findall(r"earned (\S+)", printed))) == 0
+    assert printed.count("earned") == 3
+
+
+def test_custom_bot_beats_medium(run_example):
+    assert lower_bound(run_example("custom_bot.py"), "medium") > 100 / 3
+
+
+def test_custom_bot_loads_by_name(gofish, monkeypatch, user_folder):
+    monkeypatch.chdir(ROOT / "examples")
+    assert "Collector" in gofish("eval", "custom_bot:Collector", "--games", 10).out
+
+
+def test_clone_of_hard_beats_medium(run_example):
+    pytest.importorskip("torch")
+    printed = run_example("clone_hard.py", "--games=300", "--updates=200", "--eval-games=2000")
+    assert lower_bound(printed, "medium") > 50
+
+
+@pytest.mark.parametrize(("script", "tables"), [("speed.py", 4), ("footprint.py", 3)])
+def test_benchmark_prints_its_tables(script, tables):
+    pytest.importorskip("pyspiel")
+    pytest.importorskip("shimmy")
+    command = [sys.executable, ROOT / "benchmarks" / script, "--short"]
+    done = subprocess.run(command, capture_output=True, text=True)
+    assert done.returncode == 0, done.stderr
+    assert len(re.findall(r"^\|---.*\n\| .*\d", done.stdout, re.MULTILINE)) == tables
