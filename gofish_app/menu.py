@@ -6,6 +6,8 @@ import itertools
 from collections.abc import Sequence
 
 from gofish_agents import load
+from gofish_agents.expert import Expert
+from gofish_agents.network import NetworkPolicy
 from gofish_agents.review import display_name
 from gofish_agents.sitting import TABLE_SIZES, check_table_size
 from gofish_app.options import rules_from_flags
@@ -27,11 +29,20 @@ class Menu:
         given = self.named if coach is None else [*named, coach]
         self.names = list(dict.fromkeys([*LEVELS, *given]))
         self._loaded = {name: load(name) for name in dict.fromkeys(given)}
+        self._advisers: dict[str, Policy] = {}
 
     def __getitem__(self, name: str) -> Policy:
         if one_of("policy on offer", name, self.names) not in self._loaded:
             self._loaded[name] = load(name)
         return self._loaded[name]
+
+    def adviser(self, name: str) -> Policy:
+        """The policy as a coach. A greedy network shows its softmax, which has the same top."""
+        if name not in self._advisers:
+            policy = self[name]
+            is_network = isinstance(policy, NetworkPolicy | Expert)
+            self._advisers[name] = load(policy, play="sample") if is_network else policy
+        return self._advisers[name]
 
     def label(self, name: str) -> str:
         return name.title() if name in LEVELS else display_name(name)
@@ -42,7 +53,7 @@ class Menu:
         for name in self.names:
             try:
                 self[name].check_rules(rules)
-            except ValueError as error:
+            except (ValueError, OSError) as error:
                 reasons[name] = str(error)
         return reasons
 

@@ -69,7 +69,7 @@ def _draw_seat(image: Image.Image, top: int, game: Game, seat: int) -> None:
 def _draw_hand(image: Image.Image, top: int, hand: Array, marked: int | None) -> None:
     """Cards of a rank overlap, and all close up when the hand would not fit."""
     ranks = np.arange(len(hand)).repeat(hand)
-    gaps = np.where(np.diff(ranks) > 0, CARD[0] + 4, 12)
+    gaps = np.where(np.diff(ranks) > 0, CARD[0] + 4, 17)
     squeeze = min(1, (_HAND_WIDTH - CARD[0]) / max(gaps.sum(), 1))
     lefts = _HAND_LEFT + np.cumsum([0, *gaps]) * squeeze
     for rank, left in zip(ranks.tolist(), lefts, strict=False):

@@ -100,9 +100,11 @@ def consult(policy: Policy, view: View) -> tuple[Array | None, list[int]]:
 
     Raises ValueError if it cannot say.
     """
-    policy.check_rules(view.rules)
     try:
+        policy.check_rules(view.rules)
         probabilities, favourites = _preferences(policy, view)
+    except ValueError:
+        raise
     except Exception as error:  # a user's policy may raise anything
         raise ValueError(f"{policy.name} failed: {error!r}") from error
     if not favourites or not set(favourites) <= set(view.legal_actions()):
@@ -118,5 +120,5 @@ def _preferences(policy: Policy, view: View) -> tuple[Array | None, list[int]]:
         return None, [policy.act(view, derive_rng(view.asks, "advice"))]
     probabilities = np.asarray(given, np.float64).reshape(view.rules.num_actions)
     if not np.isfinite(probabilities).all():
-        raise ValueError("a probability is not a finite number")
+        raise ValueError(f"{policy.name} gave a probability that is not a finite number.")
     return probabilities, np.flatnonzero(probabilities >= probabilities.max() - TIE).tolist()

@@ -13,7 +13,7 @@ from gofish_app.web import options as web
 def command(
     policies: Annotated[
         list[str] | None,
-        typer.Argument(metavar="[POLICY]...", help=f"Opponents. {options.POLICY_HELP}"),
+        typer.Argument(help=f"Opponents. {options.POLICY_HELP}"),
     ] = None,
     players: Annotated[int | None, typer.Option(help="Seats at the table, 2 to 4.")] = None,
     preset: options.Preset = None,
@@ -39,7 +39,7 @@ def command(
         if len(menu.named) >= rules.players:
             raise ValueError(f"{rules.players} players leave no seat for {menu.named[-1]}.")
         opponents = [menu[name] for name in menu.opponents(rules.players)]
-        TerminalTable(rules, opponents, menu[menu.coach], seed).run()
+        TerminalTable(rules, opponents, menu.adviser(menu.coach), seed).run()
     else:
         from gofish_app.web.lobby import Lobby
         from gofish_app.web.server import play_app, serve

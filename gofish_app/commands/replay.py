@@ -36,7 +36,7 @@ def command(
     if terminal:
         from gofish_app.terminal.replay import TerminalReplay
 
-        TerminalReplay(review, menu[menu.coach]).run()
+        TerminalReplay(review, menu.adviser(menu.coach)).run()
     else:
         from gofish_app.web.server import replay_app, serve
 

@@ -18,13 +18,13 @@ from gofish_env import RANK_NAMES, Policy, Rules
 
 SECONDS_PER_ASK = 0.7
 HELP = """\
-Collect books: all the cards of a rank. Ask for a rank that you hold. A hit, or drawing the rank
-that you asked for, lets you go again. The most books win.
-  K 1, or kings otto   ask seat 1 for kings (the rank alone, if there is no choice of seat)
-  undo                 take back your last question
-  coach                show or hide the table memory, the odds and a policy's choice
-  new                  deal a new round
-  save FILE            write a finished game as a record
+Collect books: all the cards of a rank. Ask for a rank that you hold. A hit, or
+drawing the rank that you asked for, lets you go again. The most books win.
+  K 1, kings otto   ask seat 1 for kings (K alone, with no choice of seat)
+  undo              take back your last question
+  coach             show or hide the table memory, the odds and advice
+  new               deal a new round
+  save FILE         write a finished game as a record
   help, quit"""
 _RANKS = {
     spelling.lower(): rank

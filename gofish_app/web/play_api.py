@@ -104,7 +104,7 @@ def play_routes(lobby: Lobby, lock: threading.Lock) -> APIRouter:
         with lock:
             game = lobby.find(key)
             view = game.sitting.view
-            advice = advise(view, None if policy is None else menu[policy])
+            advice = advise(view, None if policy is None else menu.adviser(policy))
             return answer(revision=game.revision, memory=table_memory(view), advice=advice)
 
     return routes

@@ -59,14 +59,14 @@ def replay_routes(
     @routes.get("/records/{key}/steps/{step}")
     def position(key: str, step: int, policy: str, seat: int | None = None) -> Response:
         with lock:
-            found = Review(find(key), seat).position(step, menu[policy])
+            found = Review(find(key), seat).position(step, menu.adviser(policy))
         played = None if found.played is None else found.played._asdict()
         return answer(**vars(found) | {"played": played})
 
     @routes.get("/records/{key}/differences")
     def differences(key: str, policy: str, seat: int | None = None) -> Response:
         with lock:
-            review, chosen = Review(find(key), seat), menu[policy]
+            review, chosen = Review(find(key), seat), menu.adviser(policy)
             try:
                 return answer(steps=review.differences(chosen), note=None)
             except ValueError as error:

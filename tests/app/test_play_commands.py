@@ -4,12 +4,13 @@ import queue
 import httpx
 import pytest
 
-from gofish_agents.coach import Ask
+from gofish_agents.coach import Ask, advise
 from gofish_agents.records import read_records, write_records
 from gofish_app.menu import Menu
 from gofish_app.terminal.play import read_ask
 from gofish_app.web import server
 from gofish_env import RANK_NAMES, Rules
+from networks import save_most_held
 from tables import bot_record, first_round, nobody_to_ask, plain_ask, play_out, seed_where
 
 
@@ -131,6 +132,14 @@ def test_a_network_brings_its_own_rules_to_the_menu(user_folder):
     assert len(tables) == 10
     assert tables["custom", 3] == Rules(players=3, ranks=5, hand_size=2)
     assert Menu(["easy", "hard"]).first_table() == Rules(players=3)
+
+
+def test_a_greedy_network_plays_greedily_and_advises_with_its_softmax(tmp_path):
+    name = str(save_most_held(tmp_path / "policy.onnx", Rules()))
+    menu, view = Menu([name]), first_round(Rules(), 1).view
+    played, shown = advise(view, menu[name]).options, advise(view, menu.adviser(name)).options
+    assert played[-1].probability == 0 < shown[-1].probability
+    assert [o.rank for o in played if o.favourite] == [o.rank for o in shown if o.favourite]
 
 
 @pytest.mark.parametrize("verb", ["play", "replay"])

@@ -54,8 +54,8 @@ export function onKeys(keys) {
   document.addEventListener("keydown", (event) => {
     const action = keys[event.key.length === 1 ? event.key.toLowerCase() : event.key];
     const modified = event.ctrlKey || event.metaKey || event.altKey;
-    const inField = event.target.closest("select, input:not([type=checkbox])");
-    const pressesControl = event.key === " " && event.target.closest("button, input");
+    const inField = event.target.closest("select, [type=number]");
+    const pressesControl = event.key === " " && event.target.closest("button, [type=checkbox]");
     const busy = modified || inField || pressesControl || document.querySelector("dialog[open]");
     if (action && !busy && action(event) !== false) event.preventDefault();
   });

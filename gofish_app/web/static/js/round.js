@@ -166,9 +166,15 @@ export class Round {
     const plural = this.game.ranks[this.#picked]?.plural;
     if (this.#phase === "over") return "The game is over. Another round?";
     if (this.#phase === "draw") return "Go fish! Tap the pond to draw.";
-    if (this.#phase === "watch") return "";
+    if (this.#phase === "watch") return this.#whoseTurn();
     if (this.#mustFish) return plural ? `Nobody to ask. Fish for ${plural}.` : "Nobody to ask. Pick a card to fish for.";
     return plural ? `Who has ${plural}?` : "Your turn. Pick a card to ask for.";
+  }
+
+  #whoseTurn() {
+    const { seat } = this.game.beats.slice(0, this.teller.told).findLast((beat) => beat.kind === "ask") ?? {};
+    if (seat === undefined) return "Dealing…";
+    return seat === YOU ? "Your turn" : `${this.game.names[seat]}’s turn`;
   }
 
   #enter(phase) {

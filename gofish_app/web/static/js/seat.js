@@ -37,7 +37,8 @@ export class Seat {
   }
 
   show(cards, size, books) {
-    this.counts.textContent = `${countOf(size, "card")} · ${countOf(books.length, "book")}`;
+    const counts = [countOf(size, "card"), countOf(books.length, "book")];
+    this.counts.textContent = counts.map((words) => words.replace(" ", "\u00a0")).join(" · ");
     this.books.replaceChildren(...books.map((rank) => bookTile(rank, this.#ranks[rank])));
     const named = books.map((rank) => this.#ranks[rank].plural).join(", ");
     this.books.setAttribute("aria-label", `Books: ${named || "none"}`);

@@ -2,9 +2,6 @@
 
 import { byId } from "./dom.js";
 
-const TOAST_MS = 8000;
-let toastTimer;
-
 async function request(path, options) {
   let response;
   try {
@@ -31,8 +28,11 @@ export function post(path, body) {
 
 export function report(error) {
   byId("toast").textContent = error.message;
-  clearTimeout(toastTimer);
-  toastTimer = setTimeout(() => byId("toast").replaceChildren(), TOAST_MS);
+}
+
+// An error stays until the person does something else.
+for (const type of ["pointerdown", "keydown"]) {
+  document.addEventListener(type, () => byId("toast").replaceChildren());
 }
 
 // Wraps an async function so that an answer is dropped once a newer call has begun.
