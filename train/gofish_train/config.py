@@ -28,14 +28,16 @@ def _whole(value: Any) -> Any:
     return int(value) if isinstance(value, float) and value.is_integer() else value
 
 
+def _path_as_text(value: Any) -> Any:
+    return str(value) if isinstance(value, Path) else value
+
+
 def _names(value: Any) -> Any:
     if isinstance(value, str):
         value = [name.strip() for name in value.split(",") if name.strip()]
     elif isinstance(value, Path):
         value = [value]
-    if isinstance(value, list | tuple):
-        return tuple(str(name) if isinstance(name, Path) else name for name in value)
-    return value
+    return tuple(map(_path_as_text, value)) if isinstance(value, list | tuple) else value
 
 
 Count = Annotated[int, pydantic.BeforeValidator(_whole)]
@@ -74,7 +76,7 @@ class TrainConfig(pydantic.BaseModel):
     width: int = Field(32, ge=1, le=2048)
     depth: int = Field(1, ge=1, le=16)
     critic: Literal["view", "hands"] = "view"
-    start_from: str | None = None
+    start_from: Annotated[str | None, pydantic.BeforeValidator(_path_as_text)] = None
     play: Literal["greedy", "sample"] = "greedy"
 
     steps: Count = Field(5_000_000, ge=1, le=10**12)

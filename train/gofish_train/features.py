@@ -13,6 +13,7 @@ from gofish_train.attention import HistoryAttention
 
 # Fractions of the deck are small numbers; this brings a usual hand near 1.
 _SIZE_SCALE = 6.0
+_LATELY = 6
 _POND_STEPS = (1, 2, 4, 7, 11, 16, 24)
 
 Fields = dict[str, Tensor]
@@ -60,6 +61,7 @@ class Features(nn.Module):
                 pairs += [channel[:1], channel[1:]]
         shape = (self.players - 1, self.ranks, observations.shape[0])
         table = [sizes[0], sizes[1:].mean(dim=0), books[0], leads.mean(dim=0), leads.amin(dim=0)]
+        table += [(-2 * sizes[0]).clamp(min=0), (-2 * sizes[1:].amin(dim=0)).clamp(min=0)]
         table += self._pond(fields["pond_size"][0])
         return torch.stack([feature.expand(shape) for feature in pairs]), torch.stack(table)
 
@@ -68,6 +70,9 @@ class Features(nn.Module):
         unannounced = fields["hand"] * (1 - known[:1].ceil())
         features = [*_steps(unannounced), 4 * (fields["hand"] - known[:1]), could[:1], recency[:1]]
         features += [*_steps(known[1:]), *_steps(could[1:], 2), could[1:], recency[1:]]
+        # Recency falls fast, so older asks need a scale of their own.
+        lately = (_LATELY * recency).clamp(max=1)
+        features += [lately[:1], lately[1:]]
         if self.players > 2:
             features += [field[1:].sum(dim=0) - field[1:] for field in (4 * known, could)]
         return features

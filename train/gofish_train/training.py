@@ -84,7 +84,9 @@ def torch_threads(count: int) -> Iterator[None]:
 
 
 def _open_run(learner: Learner, folder: RunFolder) -> RunLog:
-    saved = read_checkpoint(folder.checkpoint) if folder.checkpoint.exists() else {}
+    # The log follows the first checkpoint: with the log alone, starting over would lose a policy.
+    begun = folder.checkpoint.exists() or folder.progress.exists()
+    saved = read_checkpoint(folder.checkpoint) if begun else {}
     if saved:
         learner.restore(saved["learner"])
     if learner.steps > learner.config.total_steps:

@@ -1,0 +1,131 @@
+import numpy as np
+import pytest
+import torch
+from sb3_contrib import MaskablePPO
+
+from gofish_agents import evaluate, load
+from gofish_agents.choice import softmax
+from gofish_env import Encoding, GameBatch, Rules, sample_actions
+from gofish_train import GoFishVecEnv, SharedPolicy, load_config, save_policy, to_policy
+from gofish_train.learner import Learner
+from gofish_train.training import torch_threads
+
+
+def scrambled(model):
+    """A new network scores all asks alike, which would pass any test of symmetry."""
+    with torch.no_grad():
+        for weights in model.policy.parameters():
+            weights.add_(0.2 * torch.randn_like(weights))
+    return model
+
+
+def model_for(env, policy=SharedPolicy, **settings):
+    return scrambled(MaskablePPO(policy, env, n_steps=8, policy_kwargs=settings, seed=0))
+
+
+def mid_game(rules, observation):
+    batch = GameBatch(rules, 16, seed=1, observation=observation)
+    rng = np.random.default_rng(0)
+    for _ in range(12):
+        batch.step(sample_actions(batch.observe()[1], rng))
+    return batch
+
+
+def logits(model, observations):
+    with torch.no_grad():
+        return model.policy.mlp_extractor.forward_actor(torch.as_tensor(observations)).numpy()
+
+
+@pytest.mark.parametrize("observation", ["hand", "memory", "belief", "history"])
+@pytest.mark.parametrize("players", [2, 4])
+def test_renaming_the_ranks_renames_the_scores(players, observation):
+    env = GoFishVecEnv(8, players=players, observation=observation)
+    model = model_for(env, depth=2)
+    observations = mid_game(env.rules, observation).observe()[0]
+    order = np.random.default_rng(0).permutation(13)
+    renamed = np.hstack(
+        [
+            (field[..., order] if field.shape[-1] == 13 else field).reshape(16, -1)
+            for field in env.encoding.decode(observations).values()
+        ]
+    )
+    before, after = (logits(model, each).reshape(16, -1, 13) for each in (observations, renamed))
+    assert before.std(axis=2).min() > 0.01
+    assert np.allclose(before[..., order], after, atol=1e-3)
+
+
+@pytest.mark.parametrize(
+    ("policy", "observation"),
+    [(SharedPolicy, "belief"), (SharedPolicy, "history"), ("MlpPolicy", "memory")],
+)
+def test_exported_policy_gives_the_models_probabilities(tmp_path, policy, observation):
+    env = GoFishVecEnv(8, players=3, observation=observation)
+    model, batch = model_for(env, policy), mid_game(env.rules, observation)
+    save_policy(model, env.encoding, tmp_path / "mine.onnx", play="sample")
+    observations, masks = batch.observe()
+    expected = model.policy.get_distribution(torch.as_tensor(observations), masks != 0)
+    exported = load(tmp_path / "mine.onnx").probabilities(batch.views())
+    assert np.allclose(exported, expected.distribution.probs.detach(), atol=1e-4)
+
+
+def test_fast_path_agrees_with_sb3s_distribution():
+    env = GoFishVecEnv(8, players=3)
+    model = model_for(env)
+    observations, masks = mid_game(env.rules, "memory").observe()
+    given = torch.as_tensor(observations)
+    actions, values, log_odds = model.policy(given, action_masks=masks)
+    stock = model.policy.get_distribution(given, masks != 0)
+    assert torch.allclose(log_odds, stock.log_prob(actions), atol=1e-5)
+    assert torch.allclose(values, model.policy.predict_values(given))
+    entropy = model.policy.evaluate_actions(given, actions, torch.as_tensor(masks))[2]
+    assert torch.allclose(entropy, stock.entropy(), atol=1e-5)
+    drawn = model.policy(given[:1].expand(20_000, -1), action_masks=masks[[0] * 20_000])[0]
+    wanted = softmax(np.where(masks, logits(model, observations), -np.inf))[0]
+    frequencies = np.bincount(drawn, minlength=26) / 20_000
+    assert np.allclose(frequencies, wanted, atol=0.015)
+    assert not frequencies[masks[0] == 0].any()
+
+
+def test_survives_sb3s_save_and_load(tmp_path):
+    env = GoFishVecEnv(8, players=3)
+    model = model_for(env, width=8, depth=3)
+    model.save(tmp_path / "model")
+    model.policy.save(tmp_path / "policy")
+    observations = mid_game(env.rules, "memory").observe()[0]
+    loaded = MaskablePPO.load(tmp_path / "model")
+    assert np.array_equal(logits(loaded, observations), logits(model, observations))
+    loaded.policy = SharedPolicy.load(tmp_path / "policy")
+    assert np.array_equal(logits(loaded, observations), logits(model, observations))
+
+
+def test_layout_that_the_spaces_do_not_settle_is_asked_for():
+    env = GoFishVecEnv(8, observation="history", history_length=5)
+    with pytest.raises(ValueError, match=r"env\.encoding"):
+        model_for(env)
+    with pytest.raises(ValueError, match="cannot tell the layout"):
+        model_for(env, encoding=Encoding(Rules(), "hand"))
+    assert model_for(env, encoding=env.encoding).learn(64).num_timesteps == 64
+
+
+def test_hands_reach_the_critic_and_never_the_actor():
+    learner = Learner(load_config(players=3, critic="hands", parallel_games=8), [load("hard")])
+    model, observations = scrambled(learner.model), learner.env.reset()
+    size = learner.env.encoding.size
+    others = learner.env.layout["hand_sizes"].read(observations[:, :size])[:, 1:] * 52
+    assert np.allclose(observations[:, size:].reshape(8, 2, 13).sum(axis=2) * 4, others)
+    blanked = observations.copy()
+    blanked[:, size:] = 0
+    assert np.array_equal(logits(model, observations), logits(model, blanked))
+    values = [model.policy.predict_values(torch.as_tensor(o)) for o in (observations, blanked)]
+    assert not torch.allclose(*values)
+
+
+def test_learns_to_beat_medium_in_a_users_own_ppo():
+    env = GoFishVecEnv(256, "medium", players=3, reward="books", on_illegal="raise")
+    settings = {"n_steps": 8, "batch_size": 512, "n_epochs": 1, "gamma": 1, "gae_lambda": 0.7}
+    model = MaskablePPO(SharedPolicy, env, learning_rate=8e-3, seed=0, **settings)
+    before = evaluate(to_policy(model, env.encoding), "medium", games=1500)
+    with torch_threads(1):
+        model.learn(100_000)
+    after = evaluate(to_policy(model, env.encoding), "medium", games=1500)
+    assert before.high < after.par < after.low

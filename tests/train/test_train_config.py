@@ -1,0 +1,87 @@
+from pathlib import Path
+
+import pytest
+
+from gofish_env import Rules
+from gofish_train import TrainConfig, load_config
+
+ROOT = Path(__file__).parents[2]
+CLEAN = 'players = 3\nopponents = ["easy", "hard"]\nsteps = 200000\n'
+
+
+def written(tmp_path, content):
+    path = tmp_path / "run.toml"
+    path.write_bytes(content if isinstance(content, bytes) else content.encode())
+    return path
+
+
+def test_overrides_beat_the_file_and_the_file_beats_the_defaults(tmp_path):
+    config = load_config(written(tmp_path, CLEAN), steps=7, preset="five_card")
+    assert (config.steps, config.opponents, config.width) == (7, ("easy", "hard"), 32)
+    assert config.rules == Rules.preset("five_card", players=3)
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        "\ufeff" + CLEAN,
+        CLEAN.replace("\n", "\r\n"),
+        CLEAN.rstrip(),
+        CLEAN.replace("200000", "2e5"),
+        CLEAN.replace('["easy", "hard"]', '"easy, hard"'),
+    ],
+)
+def test_file_as_people_save_it_reads_like_a_clean_one(tmp_path, content):
+    assert load_config(written(tmp_path, content)) == load_config(written(tmp_path, CLEAN))
+
+
+def test_resolved_config_reads_back_the_same(tmp_path):
+    config = load_config(players=4, hand_size=3, learning_rate=1e-4, start_from='a "run"')
+    assert load_config(written(tmp_path, config.to_toml())) == config
+
+
+@pytest.mark.parametrize(
+    ("content", "message"),
+    [
+        ("stpes = 5", 'no setting named "stpes". Did you mean "steps"?'),
+        ("[ppo]\nepochs = 2", "top level"),
+        ("steps = 0", "steps should be greater than or equal to 1, not 0"),
+        ("steps = true", "steps should be a valid integer, not True"),
+        ("steps = 1.5", "steps should be a valid integer, not 1.5"),
+        ("entropy = nan", "entropy should be a finite number"),
+        ('network = "deep"', "network should be 'shared' or 'flat', not 'deep'"),
+        ('observation = "memroy"', 'Did you mean "memory"?'),
+        ("opponents = []", "one or more policies"),
+        ("opponents = [3]", "opponents should be a valid string, not 3"),
+        ("players = 11", "players must be a whole number from 2 to 10"),
+        ("ranks = 3", "the largest hand_size that fits is 6"),
+        ("minibatch = 16383", "leave one sample over"),
+        ("parallel_games = 65536\nrollout_steps = 4096", "the limit is 4"),
+        ("format_version = 2", "upgrade gofish-env"),
+        ("players: 3", "is not valid TOML"),
+        (CLEAN.encode("utf-16"), "is not UTF-8"),
+        ("#" * 2**21, "larger than a config may be"),
+    ],
+    ids=lambda value: str(value)[:20],
+)
+def test_bad_config_gets_one_line_that_names_the_cause(tmp_path, content, message):
+    with pytest.raises(ValueError, match=r"\A[^\n]+\Z") as refused:
+        load_config(written(tmp_path, content))
+    assert message in str(refused.value)
+
+
+@pytest.mark.parametrize(
+    "path", sorted((ROOT / "train/configs").rglob("*.toml")), ids=lambda path: path.stem
+)
+def test_published_config_loads_and_can_be_run_in_order(path):
+    config = load_config(path)
+    if config.start_from:
+        source = load_config(path.with_name(f"{Path(config.start_from).name}.toml"))
+        for name in ("players", "observation", "network", "width", "depth", "critic"):
+            assert getattr(source, name) == getattr(config, name)
+    assert "format_version = 1" in path.read_text()
+
+
+def test_manual_lists_every_setting():
+    manual = (ROOT / "docs/training.md").read_text()
+    assert [name for name in TrainConfig.model_fields if f"`{name}`" not in manual] == []

@@ -1,0 +1,176 @@
+import csv
+import json
+import shutil
+import tomllib
+from pathlib import Path
+
+import pytest
+from PIL import Image
+from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
+
+from gofish_agents import BOTS, evaluate, load
+from gofish_train import load_config, train, train_responder
+from gofish_train.learner import Learner
+from gofish_train.run_folder import RunFolder
+from small_runs import LEAGUE, SMALL
+
+STORED_RUN = Path(__file__).parent / "data" / "run_version_1"
+
+
+def small_run(out, resume=False, **settings):
+    return train(load_config(**SMALL | settings), out, resume=resume, progress=False)
+
+
+def column(path, name):
+    return [row[name] for row in csv.DictReader(path.read_text().splitlines())]
+
+
+def contents(folder):
+    return {path: path.read_bytes() for path in folder.rglob("*") if path.is_file()}
+
+
+@pytest.fixture(scope="module")
+def finished(tmp_path_factory):
+    return small_run(tmp_path_factory.mktemp("runs") / "finished")
+
+
+@pytest.fixture(scope="module")
+def with_league(tmp_path_factory):
+    return small_run(tmp_path_factory.mktemp("runs"), **LEAGUE)
+
+
+@pytest.fixture
+def copy_of_finished(finished, tmp_path):
+    return shutil.copytree(finished.folder, tmp_path / "copy")
+
+
+def test_run_folder_holds_the_config_logs_picture_policy_and_report(finished):
+    folder = RunFolder(finished.folder)
+    assert "torch" in tomllib.loads(folder.config.read_text())["versions"]
+    assert column(folder.progress, "steps") == ["2048", "4096", "6144"]
+    assert column(folder.evaluations, "steps") == ["4096", "6144"]
+    board = EventAccumulator(str(folder.tensorboard)).Reload()
+    assert [point.step for point in board.Scalars("win_share/hard")] == [4096, 6144]
+    assert Image.open(folder.curve).size == (840, 480)
+    report = json.loads(folder.report.read_text())
+    assert [result["against"] for result in report["results"]] == list(BOTS)
+    again = evaluate(finished.folder, "hard", games=100, seed=report["seed"])
+    assert report["results"][BOTS.index("hard")]["win_share"] == again.win_share
+
+
+def test_learning_rate_falls_over_the_whole_run_not_over_each_leg(finished):
+    rates = list(map(float, column(RunFolder(finished.folder).progress, "learning_rate")))
+    assert rates == pytest.approx([8e-3 * left / 6 for left in (5, 3, 1)])
+
+
+def test_same_seed_gives_the_same_policy_and_another_seed_another(finished, tmp_path):
+    assert small_run(tmp_path / "same").policy.model == finished.policy.model
+    assert small_run(tmp_path / "other", seed=1).policy.model != finished.policy.model
+
+
+def test_resumed_run_and_its_league_end_as_if_never_stopped(with_league, tmp_path, monkeypatch):
+    play_leg = Learner.play_leg
+
+    def crash(learner, on_progress):
+        figures = play_leg(learner, on_progress)
+        if learner.steps > 4096:
+            raise MemoryError
+        return figures
+
+    with monkeypatch.context() as patch:
+        patch.setattr(Learner, "play_leg", crash)
+        with pytest.raises(MemoryError):
+            small_run(tmp_path, **LEAGUE)
+    resumed = small_run(tmp_path, resume=True, **LEAGUE)
+    assert resumed.policy.model == with_league.policy.model
+    for log in ("progress.csv", "evaluations.csv"):
+        assert column(tmp_path / log, "win_share") == column(with_league.folder / log, "win_share")
+
+
+def test_finished_run_can_be_given_more_steps(copy_of_finished):
+    assert small_run(copy_of_finished, resume=True, steps=8192).steps == 8192
+    assert column(copy_of_finished / "progress.csv", "steps")[-2:] == ["6144", "8192"]
+
+
+@pytest.mark.parametrize(
+    ("settings", "message"),
+    [
+        ({}, "already holds a run"),
+        ({"resume": True, "width": 9}, "was trained with width = 8, not 9"),
+        ({"resume": True, "steps": 1024}, "already trained for 6,144 steps"),
+    ],
+)
+def test_existing_run_is_never_overwritten(copy_of_finished, settings, message):
+    before = contents(copy_of_finished)
+    with pytest.raises(ValueError, match=message):
+        small_run(copy_of_finished, **settings)
+    assert contents(copy_of_finished) == before
+
+
+@pytest.mark.parametrize("resume", [False, True])
+def test_folder_of_other_files_is_left_alone(tmp_path, resume):
+    (tmp_path / "policy.onnx").write_text("mine")
+    with pytest.raises(ValueError, match="holds files and no run"):
+        small_run(tmp_path, resume)
+    assert contents(tmp_path) == {tmp_path / "policy.onnx": b"mine"}
+
+
+def test_second_process_is_kept_out(copy_of_finished):
+    with RunFolder(copy_of_finished).locked(), pytest.raises(ValueError, match="another process"):
+        small_run(copy_of_finished, resume=True)
+
+
+@pytest.mark.parametrize(("damage", "message"), [(b"PK", "is damaged"), (None, "no checkpoint")])
+def test_run_without_a_sound_checkpoint_is_refused_and_kept(copy_of_finished, damage, message):
+    checkpoint = copy_of_finished / "checkpoint.pt"
+    checkpoint.write_bytes(damage) if damage else checkpoint.unlink()
+    before = contents(copy_of_finished)
+    with pytest.raises(ValueError, match=message):
+        small_run(copy_of_finished, resume=True, steps=8192)
+    assert contents(copy_of_finished) == before
+
+
+@pytest.mark.parametrize(
+    ("settings", "message"),
+    [
+        ({"opponents": "hrad"}, 'Did you mean "hard"'),
+        ({"evaluate_against": "expert"}, "expert covers"),
+        ({"device": "abacus"}, 'cannot use the device "abacus"'),
+        ({"start_from": "nowhere"}, "no checkpoint"),
+    ],
+)
+def test_bad_setting_is_refused_before_a_folder_is_made(tmp_path, settings, message):
+    with pytest.raises(ValueError, match=message):
+        small_run(tmp_path / "run", **settings)
+    assert not (tmp_path / "run").exists()
+
+
+def test_start_from_takes_over_the_weights(finished, tmp_path):
+    unmoved = {"start_from": finished.folder, "learning_rate": 1e-30, "steps": 1, "seed": 5}
+    assert small_run(tmp_path / "on", **unmoved).policy.model == finished.policy.model
+    with pytest.raises(ValueError, match="does not fit this run"):
+        small_run(tmp_path / "wider", **unmoved, width=16)
+
+
+@pytest.mark.parametrize(
+    "settings", [{"network": "flat"}, {"observation": "history"}, {"critic": "hands", "depth": 3}]
+)
+def test_each_kind_of_network_trains_to_a_policy_file(tmp_path, settings):
+    small_run(tmp_path, players=3, steps=2048, **settings)
+    assert load(tmp_path).encoding.name == settings.get("observation", "belief")
+    assert evaluate(tmp_path, tmp_path, games=30).games == 30
+
+
+def test_run_folder_of_format_1_opens_and_trains_on(tmp_path):
+    folder = shutil.copytree(STORED_RUN, tmp_path / "run")
+    stored = json.loads((folder / "report.json").read_text())
+    reopened = train(load_config(folder / "config.toml"), folder, resume=True, progress=False)
+    shares = [result["win_share"] for result in stored["results"]]
+    assert [result.win_share for result in reopened.results] == pytest.approx(shares, abs=0.01)
+    train(load_config(folder / "config.toml", steps=8192), folder, resume=True, progress=False)
+    assert column(folder / "progress.csv", "snapshots") == ["1", "1", "1", "1"]
+
+
+def test_responder_exploits_random_play():
+    result = train_responder("random", steps=131_072, games=4000, progress=False)
+    assert result.low > 0.55
