@@ -79,7 +79,7 @@ def test_the_interval_of_a_difference_covers_the_truth():
     rules, tip = Rules(ranks=6, hand_size=4), TipsBot([3])
     truth = compare("hard", tip, "random", rules, games=10_000, seed=1000).difference
     gaps = [compare("hard", tip, "random", rules, games=100, seed=seed) for seed in range(60)]
-    assert 0.85 <= np.mean([gap.low <= truth <= gap.high for gap in gaps])
+    assert np.mean([gap.low <= truth <= gap.high for gap in gaps]) >= 0.85
 
 
 def test_the_games_needed_give_the_precision():
