@@ -11,9 +11,9 @@ from gofish_agents.bots import HardBot
 from gofish_agents.choice import TIE, draw
 from gofish_agents.prospects import learn_prospects
 from gofish_agents.scores import HARD, score_views
-from gofish_env import Policy, Rules, Views
+from gofish_env import Policy, Views
 from gofish_env.checks import whole_number
-from gofish_env.engine.state import Array
+from gofish_env.engine.state import MAX_CARDS, Array
 from gofish_env.rules import MAX_SUITS
 
 DEFAULT_BUDGET = 400
@@ -22,20 +22,28 @@ MAX_BUDGET = 10**7
 _STREAMS = 16
 # The odds that a seat passes over a sure hit, for each card that it holds of the rank.
 _OVERSIGHT = 0.03
+_TO_THE_END = -1
 
 
 class _Tuning(NamedTuple):
-    turns: int  # how often the move passes before a playout is scored
-    prior: float  # a candidate's head start, in books, for each point of `hard`'s score
     liking: float  # how many times likelier a seat is to guess a rank for each card that it holds
+    prior: float = 10.0  # a candidate's head start, in books, for each point of `hard`'s score
+    turns: int = 1  # how often the move passes before a playout is scored
+    pond_sizes: range = range(MAX_CARDS)  # with any other pond, it asks as `hard` does
+    effort: int = 1  # the budget's multiplier, where few asks are searched
 
 
-# By number of players; the last serves larger tables too.
-_TUNING = {2: _Tuning(1, 15.0, 6.0), 3: _Tuning(1, 10.0, 2.0), 4: _Tuning(1, 10.0, 1.3)}
+# By number of players; the last serves larger tables too. With two, short playouts choose worse
+# than `hard`, and the game turns on who is to move when the pond runs out.
+_TUNING = {
+    2: _Tuning(liking=6.0, prior=60.0, turns=_TO_THE_END, pond_sizes=range(1, 13), effort=4),
+    3: _Tuning(liking=2.0),
+    4: _Tuning(liking=1.3),
+}
 
 
 class SearchPolicy(Policy):
-    """Spends at most `budget` playouts on an ask. `probabilities` costs as much as 16 asks."""
+    """Spends about `budget` playouts an ask, over a game. `probabilities` costs 16 asks."""
 
     needs_log = True
 
@@ -50,27 +58,34 @@ class SearchPolicy(Policy):
         each = [self._search(views, np.full(len(views), stream)) for stream in range(_STREAMS)]
         return np.mean(each, axis=0)
 
-    def _new_search(self, rules: Rules) -> Array:
-        tuning = _TUNING[min(rules.players, max(_TUNING))]
-        search, held = np.zeros(1, playouts.SEARCH), np.arange(MAX_SUITS + 1)
-        search["budget"], search["turns"], search["prior"] = self.budget, tuning.turns, tuning.prior
-        search["walk"]["leans"] = True
-        hints = search["walk"]["clues"]["hints"]
-        hints["likings"], hints["oversights"] = tuning.liking**held * (held > 0), _OVERSIGHT**held
-        return search
-
     def _search(self, views: Views, streams: Array) -> Array:
         """[view, action]: even chances for the best candidate and the asks that it stands for."""
         views.require_movers()
         rules, records, logs = views.rules, views._records, views._require_log()
-        weights, prospects = HardBot().weights(rules), learn_prospects(rules)
-        search, scratch = self._new_search(rules), np.empty(rules.num_actions)
-        best = np.empty(len(views), np.int64)
-        playouts.choose_asks(search, records, logs, streams, weights, prospects, scratch, best)
-
+        tuning, weights = _TUNING[min(rules.players, max(_TUNING))], HardBot().weights(rules)
         scores = np.empty((len(views), rules.num_actions))
         score_views(records, HARD, weights, scores)
+        best = scores.argmax(axis=1)
+
+        rows = np.flatnonzero(np.isin(views.pond_size, tuning.pond_sizes))
+        prospects = np.zeros(0) if tuning.turns == _TO_THE_END else learn_prospects(rules)
+        chosen, scratch = np.empty(len(rows), np.int64), np.empty(rules.num_actions)
+        searched = (records.take(rows), logs.take(rows, axis=0), streams[rows])
+        search = _new_search(self.budget, tuning)
+        playouts.choose_asks(search, *searched, weights, prospects, scratch, chosen)
+        best[rows] = chosen
+
         best = best[:, np.newaxis]
         same_seat = np.arange(rules.num_actions) // rules.ranks == best // rules.ranks
         alike = same_seat & (abs(scores - np.take_along_axis(scores, best, axis=1)) <= TIE)
         return alike / alike.sum(axis=1, keepdims=True)
+
+
+def _new_search(budget: int, tuning: _Tuning) -> Array:
+    search, held = np.zeros(1, playouts.SEARCH), np.arange(MAX_SUITS + 1)
+    search["budget"] = budget * tuning.effort
+    search["turns"], search["prior"] = tuning.turns, tuning.prior
+    search["walk"]["leans"] = True
+    hints = search["walk"]["clues"]["hints"]
+    hints["likings"], hints["oversights"] = tuning.liking**held * (held > 0), _OVERSIGHT**held
+    return search
