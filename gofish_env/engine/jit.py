@@ -10,7 +10,7 @@ from types import ModuleType
 from typing import Any, TypeVar, cast
 
 import numba
-from numba.core import event
+from numba.core import event, types
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
@@ -44,8 +44,19 @@ def kernel(function: Function) -> Function:
     Reference counting is off because it costs more than the rules do.
     """
     function.__qualname__ += f"_{_fingerprint(function.__globals__)}"
-    compiler = numba.njit(cache=True, nogil=True, error_model="numpy", _nrt=False)
-    return cast(Function, compiler(function))
+    compiler = numba.njit(
+        cache=True, nogil=True, error_model="numpy", _nrt=False, no_cfunc_wrapper=True
+    )
+    compiled = compiler(function)
+    # Left alone, Numba compiles a callee again for each constant and each width of integer.
+    template = compiled.get_call_template
+    compiled.get_call_template = lambda args, kws: template(tuple(map(_widen, args)), kws)
+    return cast(Function, compiled)
+
+
+def _widen(kind: Any) -> Any:
+    kind = types.unliteral(kind)
+    return types.int64 if isinstance(kind, types.Integer) and kind.bitwidth < 64 else kind
 
 
 class _CompileNotice(event.Listener):

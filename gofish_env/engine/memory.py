@@ -37,10 +37,11 @@ def note_gives_up(table: Record, seat: int, rank: int, count: int) -> None:
 
 @kernel
 def note_ask(table: Record, rank: int) -> None:
-    for seat in range(table.players):
-        for other in range(ROW):
-            age = table.ask_age[seat, other]
-            table.ask_age[seat, other] = age + ((age > 0) & (age < MAX_AGE))
+    # One flat loop: nested, LLVM spends seconds vectorising it across seats, in every caller.
+    ages = table.ask_age.flat
+    for place in range(table.players * ROW):
+        age = ages[place]
+        ages[place] = age + ((age > 0) & (age < MAX_AGE))
     table.ask_age[table.mover, rank] = 1
     note_holds(table, table.mover, rank, 1)
 
