@@ -5,6 +5,7 @@ from __future__ import annotations
 import dataclasses
 import json
 import os
+import os
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -99,6 +100,8 @@ class NetworkPolicy(Policy):
 
 
 def _open_session(model: bytes, name: str) -> Any:
+    # Some builds report their use over the network, and read this as they start.
+    os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")
     import onnxruntime  # slow to import, and bots do without it
 
     options = onnxruntime.SessionOptions()
