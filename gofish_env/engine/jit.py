@@ -56,7 +56,7 @@ def kernel(function: Function) -> Function:
 
 def _widen(kind: Any) -> Any:
     kind = types.unliteral(kind)
-    return types.int64 if isinstance(kind, types.Integer) and kind.bitwidth < 64 else kind
+    return types.int64 if kind in types.integer_domain and kind.bitwidth < 64 else kind
 
 
 class _CompileNotice(event.Listener):

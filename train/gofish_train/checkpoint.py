@@ -7,6 +7,7 @@ from typing import Any
 
 import torch
 
+from gofish_agents.formats import check_format_version
 from gofish_env.files import atomic_writer
 
 FORMAT_VERSION = 1
@@ -25,9 +26,5 @@ def read_checkpoint(path: Path) -> dict[str, Any]:
         stored = state["format_version"]
     except Exception:  # torch's errors share no base class
         raise ValueError(f"{path} is damaged or is not a checkpoint.") from None
-    if stored != FORMAT_VERSION:
-        raise ValueError(
-            f"{path} has format version {stored}, and this release reads version "
-            f"{FORMAT_VERSION}: upgrade gofish-env."
-        )
+    check_format_version(str(path), stored, FORMAT_VERSION)
     return state

@@ -12,8 +12,10 @@ import pydantic
 import tomli_w
 from pydantic import Field
 
+from gofish_agents.formats import check_format_version
 from gofish_env import Encoding, Rules
 from gofish_env.checks import suggestion
+from gofish_env.files import check_path
 from gofish_env.observations import DEFAULT_HISTORY_LENGTH
 
 FORMAT_VERSION = 1
@@ -66,40 +68,40 @@ class TrainConfig(pydantic.BaseModel):
     observation: str = "belief"
     history_length: int = DEFAULT_HISTORY_LENGTH
     reward: Literal["win", "books"] = "books"
-    opponents: Names = Field(("medium", "hard", "hard"), min_length=1, max_length=64)
+    opponents: Names = Field(default=("medium", "hard", "hard"), min_length=1, max_length=64)
 
     league_share: Fraction = 0.0
-    league_size: int = Field(6, ge=1, le=64)
-    snapshot_every: Count = Field(1_000_000, ge=1)
+    league_size: int = Field(default=6, ge=1, le=64)
+    snapshot_every: Count = Field(default=1_000_000, ge=1)
 
     network: Literal["shared", "flat"] = "shared"
-    width: int = Field(32, ge=1, le=2048)
-    depth: int = Field(1, ge=1, le=16)
+    width: int = Field(default=32, ge=1, le=2048)
+    depth: int = Field(default=1, ge=1, le=16)
     critic: Literal["view", "hands"] = "view"
     start_from: Annotated[str | None, pydantic.BeforeValidator(_path_as_text)] = None
     play: Literal["greedy", "sample"] = "greedy"
 
-    steps: Count = Field(5_000_000, ge=1, le=10**12)
-    seed: int = Field(0, ge=0, lt=2**63)
-    parallel_games: int = Field(1024, ge=2, le=2**16)
-    rollout_steps: int = Field(16, ge=1, le=4096)
-    minibatch: int = Field(1024, ge=2)
-    epochs: int = Field(1, ge=1, le=100)
-    learning_rate: float = Field(8e-3, gt=0, le=1)
-    entropy: float = Field(0.03, ge=0, le=10)
-    final_entropy: float = Field(0.0, ge=0, le=10)
+    steps: Count = Field(default=5_000_000, ge=1, le=10**12)
+    seed: int = Field(default=0, ge=0, lt=2**63)
+    parallel_games: int = Field(default=1024, ge=2, le=2**16)
+    rollout_steps: int = Field(default=16, ge=1, le=4096)
+    minibatch: int = Field(default=1024, ge=2)
+    epochs: int = Field(default=1, ge=1, le=100)
+    learning_rate: float = Field(default=8e-3, gt=0, le=1)
+    entropy: float = Field(default=0.03, ge=0, le=10)
+    final_entropy: float = Field(default=0.0, ge=0, le=10)
     gamma: Fraction = 1.0
     gae_lambda: Fraction = 0.7
-    clip_range: float = Field(0.2, gt=0, le=1)
-    value_weight: float = Field(10.0, ge=0, le=100)
+    clip_range: float = Field(default=0.2, gt=0, le=1)
+    value_weight: float = Field(default=10.0, ge=0, le=100)
 
-    evaluate_against: Names = Field(("hard",), min_length=1, max_length=16)
-    evaluate_every: Count = Field(500_000, ge=1)
-    evaluation_games: Count = Field(4_000, ge=1, le=10**8)
-    final_games: Count = Field(20_000, ge=1, le=10**8)
+    evaluate_against: Names = Field(default=("hard",), min_length=1, max_length=16)
+    evaluate_every: Count = Field(default=500_000, ge=1)
+    evaluation_games: Count = Field(default=4_000, ge=1, le=10**8)
+    final_games: Count = Field(default=20_000, ge=1, le=10**8)
 
     device: str = "cpu"
-    threads: int = Field(1, ge=1, le=256)
+    threads: int = Field(default=1, ge=1, le=256)
 
     @property
     def rules(self) -> Rules:
@@ -146,7 +148,7 @@ class TrainConfig(pydantic.BaseModel):
 
 def load_config(path: str | Path | None = None, /, **overrides: Any) -> TrainConfig:
     """The defaults, changed by the TOML file at `path` if there is one, then by `overrides`."""
-    settings = {} if path is None else _read_settings(Path(path).expanduser())
+    settings = {} if path is None else _read_settings(check_path(path))
     try:
         return TrainConfig(**settings | overrides)
     except pydantic.ValidationError as error:
@@ -167,12 +169,7 @@ def _read_settings(path: Path) -> dict[str, Any]:
     except tomllib.TOMLDecodeError as error:
         raise ValueError(f"{path} is not valid TOML: {error}.") from None
     settings.pop("versions", None)
-    stored = settings.pop("format_version", FORMAT_VERSION)
-    if stored != FORMAT_VERSION:
-        raise ValueError(
-            f"{path} has format version {stored!r}, and this release reads version "
-            f"{FORMAT_VERSION}: upgrade gofish-env."
-        )
+    check_format_version(str(path), settings.pop("format_version", FORMAT_VERSION), FORMAT_VERSION)
     return settings
 
 

@@ -10,6 +10,7 @@ from pathlib import Path
 import filelock
 
 from gofish_agents.loading import POLICY_FILE
+from gofish_env.files import check_path
 from gofish_train.config import TrainConfig, load_config
 
 _LOCK = ".lock"
@@ -20,7 +21,7 @@ _MAY_CHANGE = ("steps", "device", "threads")
 
 class RunFolder:
     def __init__(self, path: str | Path) -> None:
-        self.path = Path(path).expanduser()
+        self.path = check_path(path)
         self.config = self.path / "config.toml"
         self.checkpoint = self.path / "checkpoint.pt"
         self.policy = self.path / POLICY_FILE
