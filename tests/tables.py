@@ -73,11 +73,15 @@ def nobody_to_ask(sitting):
 
 
 def seed_where(rules, happens):
-    """A seed whose first round, played by `plain_ask`, comes to where `happens` is true."""
+    """A seed whose first round, played by `plain_ask`, is short and comes to `happens`."""
+    found = []
     for seed in range(2000):
-        if happens(play_out(first_round(rules, seed), happens)):
-            return seed
-    raise AssertionError("no seed brings that about")
+        if happens(sitting := play_out(first_round(rules, seed), happens)):
+            log = play_out(sitting).view.log
+            found.append((sum(event[:2] == ("ask", 0) for event in log), seed))
+        if len(found) == 8:
+            break
+    return min(found)[1]
 
 
 def bot_record(rules, seed=0, bot="medium", players=None):

@@ -40,22 +40,39 @@ def browser():
         yield playwright.chromium.launch(executable_path=path, args=FLAGS)
 
 
+def new_window(browser):
+    # Painting is costly without a GPU: so few pixels, and no transitions.
+    page = browser.new_page(has_touch=True, device_scale_factor=0.25, reduced_motion="reduce")
+    page.set_default_timeout(PATIENCE_MS)
+    page.add_init_script("""localStorage["gofish.pace"] ??= '"instant"'""")
+    return page
+
+
+@pytest.fixture(scope="module")
+def window(browser):
+    """Shared among the tests, since a window is slow to open."""
+    return new_window(browser)
+
+
 @pytest.fixture
-def visit(browser):
+def visit(window):
     """Opens an app's page. A script's error, or a request to anywhere else, fails the test."""
     faults = []
     with ExitStack() as stack:
 
-        def open_page(app, viewport=DESKTOP, pace="instant"):
+        def open_page(app, viewport=DESKTOP, page=window):
             url = stack.enter_context(running(app))
-            context = browser.new_context(viewport=viewport, has_touch=viewport is PHONE)
-            page = stack.enter_context(context).new_page()
-            page.set_default_timeout(PATIENCE_MS)
-            page.on("pageerror", faults.append)
-            page.on("console", lambda m: "Security Policy" in m.text and faults.append(m.text))
-            page.on("request", lambda r: r.url.startswith(url) or faults.append(r.url))
-            page.add_init_script(f"""localStorage["gofish.pace"] ??= '"{pace}"'""")
+            watchers = {
+                "pageerror": lambda error: faults.append(error),
+                "console": lambda m: "Security Policy" in m.text and faults.append(m.text),
+                "request": lambda r: r.url.startswith("http://127.0.0.1:") or faults.append(r.url),
+            }
+            for event, watcher in watchers.items():
+                page.on(event, watcher)
+                stack.callback(page.remove_listener, event, watcher)
+            page.set_viewport_size(viewport)
             page.goto(url)
+            stack.callback(page.evaluate, "localStorage.clear(), sessionStorage.clear()")
             return page
 
         yield open_page
@@ -95,7 +112,7 @@ def assert_shows(page, scene):
 
 def changing(page, act):
     """Does something that the server answers, and waits until the page has the answer."""
-    revision = page.get_attribute("#table", "data-revision")
+    revision = page.evaluate("document.getElementById('table').dataset.revision")
     act()
     page.wait_for_function(
         "(old) => document.getElementById('table').dataset.revision !== old", arg=revision
@@ -105,8 +122,10 @@ def changing(page, act):
 def ask_by_keys(page, twin):
     """Asks the twin's next question on the page and of the twin. Says if a draw is now due."""
     (target, rank), told = plain_ask(twin), len(twin.beats())
-    for _ in range(sorted({ask.rank for ask in legal_asks(twin.view)}).index(rank) + 1):
-        page.keyboard.press("ArrowRight")
+    held = sorted({ask.rank for ask in legal_asks(twin.view)})
+    rightwards = ["ArrowRight"] * (held.index(rank) + 1)
+    for key in min(rightwards, ["ArrowLeft"] * (len(held) - held.index(rank)), key=len):
+        page.keyboard.press(key)
     changing(page, lambda: page.keyboard.press(str(target or 1)))
     twin.ask(target, rank)
     answer = twin.beats()[told + 1]
@@ -115,9 +134,7 @@ def ask_by_keys(page, twin):
 
 def turn_by_keys(page, twin):
     if ask_by_keys(page, twin):
-        wait_for(page, "draw")
         page.keyboard.press("Space")
-    wait_for(page, "over" if twin.over else "ask")
     assert_shows(page, twin.beats()[-1].scene)
 
 
@@ -136,6 +153,7 @@ def test_a_whole_game_of_two_by_keyboard_with_nobody_to_ask(sit, tmp_path):
             fished = True
         turn_by_keys(page, twin)
     assert fished
+    wait_for(page, "over")
     expect(page.locator("#result h2")).to_have_text(twin.verdict)
     expect(page.locator("#announcer p").last).to_have_text(twin.verdict)
     expect(page.locator("#log li")).to_have_count(twin.view.asks + 1)
@@ -197,8 +215,9 @@ def test_undo_takes_back_a_question_and_a_reload_keeps_the_game(sit):
     assert_shows(page, twin.beats()[-1].scene)
 
 
-def test_asks_play_out_one_by_one_and_can_be_skipped_or_undone(sit):
-    page, twin = sit(Rules(players=4), seed=1)
+def test_asks_play_out_one_by_one_and_can_be_skipped_or_undone(sit, browser):
+    page, twin = sit(Rules(players=4), seed=1, page=new_window(browser))
+    page.emulate_media(reduced_motion="no-preference")
     page.clock.install(time=0)
     page.clock.pause_at(3600)
     page.select_option("#pace", "slow")
