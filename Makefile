@@ -23,9 +23,11 @@ test-integrations:
 	$(MAKE) PIP_FLAGS=--no-compile VENV=$(VENV)-integrations $(VENV)-integrations/.integrations
 	PYTHONDONTWRITEBYTECODE= $(VENV)-integrations/bin/pytest -n 2 --dist loadfile tests/integrations
 
+# One test is left out: Gymnasium 1.1's DictInfoToList fails on its own RecordEpisodeStatistics.
 test-oldest:  ## Test on the oldest Gymnasium, PettingZoo and SB3 that pyproject.toml allows
 	$(MAKE) PIP_FLAGS=--no-compile VENV=$(VENV)-oldest PINS=constraints-oldest.txt $(VENV)-oldest/.dev
-	PYTHONDONTWRITEBYTECODE= $(VENV)-oldest/bin/pytest -n 2 tests/env tests/train
+	PYTHONDONTWRITEBYTECODE= $(VENV)-oldest/bin/pytest -n 2 tests/env tests/train \
+		--deselect tests/env/test_vector_env.py::test_gymnasium_wrappers_count_the_episodes
 
 lint: $(VENV)/.dev
 	$(BIN)/ruff check .

@@ -58,7 +58,8 @@ def parse_arguments(description, steps, out):
 def save_and_score(network, arguments):
     """Write `network` as a policy file, which `gofish eval` takes too, and score that file."""
     model = io.BytesIO()
-    with warnings.catch_warnings(action="ignore", category=DeprecationWarning):
+    # The exporter warns of its own age, and that it leaves out `decode`'s check of the shape.
+    with warnings.catch_warnings(action="ignore"):
         torch.onnx.export(
             network,
             (torch.zeros(2, ENCODING.size),),

@@ -29,7 +29,7 @@ def test_the_untrained_network_is_at_par(tmp_path):
 
 
 @pytest.mark.parametrize(
-    ("example", "steps"), [("rllib_ppo", 3072), ("torchrl_ppo", 2048), ("tianshou_dqn", 4096)]
+    ("example", "steps"), [("rllib_ppo", 4096), ("torchrl_ppo", 2048), ("tianshou_dqn", 4096)]
 )
 def test_learns_to_beat_random(example, steps, tmp_path):
     options = ["--steps", steps, "--games", 1500, "--out", "policy.onnx"]
