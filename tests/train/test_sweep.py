@@ -1,0 +1,224 @@
+import csv
+import json
+import shutil
+from types import SimpleNamespace
+
+import filelock
+import pytest
+from PIL import Image
+from rich.console import Console
+from scipy import stats
+
+from gofish_train import load_config, train
+from gofish_train.sweep import run_sweep, running
+from gofish_train.sweep.comparison import Score
+from gofish_train.sweep.plan import plan_jobs
+from gofish_train.sweep.workers import Ending
+from sweep_fixtures import FUSE, SABOTAGED, TINY
+
+# Markup to Rich, broken mathematics to Matplotlib and a formula to a spreadsheet.
+ODD_NAME = "=[red]$x^$"
+SEEDS = [3, 4]
+
+
+def tiny(**changes):
+    return load_config(**TINY | changes)
+
+
+@pytest.fixture(scope="module")
+def swept(tmp_path_factory):
+    """A sweep in which a worker is killed and a config fails, then the same without that config."""
+    home = tmp_path_factory.mktemp("sweep")
+    rival = train(tiny(), home / "rival", progress=False).folder
+    configs = {
+        "sabotaged": tiny(**SABOTAGED),
+        ODD_NAME: tiny(opponents=rival, evaluate_against=["random", rival], start_from=str(rival)),
+    }
+    (home / "fuse").mkdir()
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv(FUSE, str(home / "fuse"))
+        cheating = {"cheating": tiny(opponents="sweep_fixtures:Cheat")}
+        with pytest.raises(ValueError, match="runs failed") as failure:
+            run_sweep(cheating | configs, SEEDS, home / "out", workers=1, progress=False)
+    out = home / "out"
+    reported = {path.parts[-3] for path in out.glob("*/*/report.json")}
+    comparison = run_sweep(configs, SEEDS, out, progress=False)
+    return SimpleNamespace(
+        home=home,
+        out=out,
+        configs=configs,
+        comparison=comparison,
+        failure=failure.value,
+        reported=reported,
+    )
+
+
+@pytest.fixture
+def out(swept, tmp_path):
+    return shutil.copytree(swept.out, tmp_path / "out")
+
+
+@pytest.fixture
+def started(monkeypatch):
+    """Trains in this process, and lists the runs that are started."""
+    paths, jobs = [], []
+
+    def open_workers(root, address):
+        def wait():
+            job = jobs.pop(0)
+            paths.append(job.path)
+            if job.name == "doomed":
+                return Ending(job, lost=True)
+            job.run(root)
+            return Ending(job)
+
+        return SimpleNamespace(start=jobs.append, wait=wait, close=jobs.clear)
+
+    monkeypatch.setattr(running, "_open_workers", open_workers)
+    return paths
+
+
+def test_a_killed_workers_run_ends_as_gofish_train_would_have(swept, tmp_path):
+    assert not (swept.home / "fuse").exists(), "no worker was killed"
+    alone = train(tiny(seed=3, steps=SABOTAGED["steps"]), tmp_path, progress=False)
+    assert (swept.out / "sabotaged/seed-3/policy.onnx").read_bytes() == alone.policy.model
+    assert (swept.out / "sabotaged/seed-4/policy.onnx").read_bytes() != alone.policy.model
+
+
+def test_a_failed_run_is_named_and_the_others_go_on(swept):
+    assert str(swept.failure).startswith("2 of 6 runs failed")
+    assert 'cheating/seed-3: policy "Cheat" broke the rules' in str(swept.failure)
+    assert swept.reported == set(swept.configs)
+
+
+def test_a_run_that_keeps_losing_its_worker_is_given_up(started, tmp_path):
+    with pytest.raises(ValueError, match="doomed/seed-0: its worker died 3 times"):
+        run_sweep({"doomed": tiny()}, [0], tmp_path)
+    assert started == ["doomed/seed-0"] * 3
+
+
+def test_only_what_is_not_finished_is_trained(swept, out, started):
+    policy = (out / ODD_NAME / "seed-3/policy.onnx").read_bytes()
+    shutil.rmtree(out / ODD_NAME / "seed-3")
+    (out / "sabotaged/seed-4/report.json").unlink()
+    (out / "sabotaged/seed-4/evaluations.csv").write_text("damaged")
+    comparison = run_sweep(swept.configs, SEEDS, out)
+    assert started == [f"{ODD_NAME}/seed-3", "sabotaged/seed-4"]
+    assert (out / ODD_NAME / "seed-3/policy.onnx").read_bytes() == policy
+    assert [e.final for e in comparison.entries] == [e.final for e in swept.comparison.entries]
+
+
+def test_the_comparison_holds_the_runs_own_figures(swept):
+    written = json.loads((swept.out / "comparison.json").read_text())
+    assert (written["format_version"], written["seeds"]) == (1, SEEDS)
+    runs = [swept.out / f"sabotaged/seed-{seed}" for seed in SEEDS]
+    reports = [json.loads((run / "report.json").read_text())["results"] for run in runs]
+    for final, *results in zip(written["configs"][0]["final"], *reports, strict=True):
+        shares = [result["win_share"] for result in results]
+        assert (final["against"], final["win_shares"]) == (results[0]["against"], shares)
+        assert (final["worst"], final["best"]) == (min(shares), max(shares))
+        assert final["mean"] == pytest.approx(sum(shares) / 2)
+        margin = stats.t.ppf(0.975, 1) * stats.sem(shares)
+        assert final["low"] == pytest.approx(max(final["mean"] - margin, 0))
+        assert final["high"] == pytest.approx(min(final["mean"] + margin, 1))
+    curves = [csv.DictReader((run / "evaluations.csv").read_text().splitlines()) for run in runs]
+    assert [(point["steps"], point["win_shares"]) for point in written["configs"][0]["curve"]] == [
+        (int(rows[0]["steps"]), [float(row["win_share"]) for row in rows])
+        for rows in zip(*curves, strict=True)
+    ]
+
+
+def test_the_interval_over_seeds_is_students():
+    score = Score("hard", 1, 1, (0.50, 0.52, 0.54))
+    assert (score.low, score.high) == pytest.approx((0.47032, 0.56968), abs=1e-5)
+
+
+def test_an_opponent_from_a_file_is_copied_in_and_gets_a_panel(swept):
+    (copy,) = (swept.out / "inputs").glob("*.onnx")
+    assert copy.read_bytes() == (swept.home / "rival/policy.onnx").read_bytes()
+    against = f"inputs/{copy.name} (greedy)"
+    assert [name for _, name in swept.comparison.panels()] == ["random", against]
+    entry = swept.comparison.entries[1]
+    assert entry.final[against] == entry.curves[against][-1]
+
+
+def test_a_configs_name_stays_text(swept):
+    for name in ("comparison.csv", "curves.csv"):
+        rows = csv.DictReader((swept.out / name).read_text().splitlines())
+        assert {row["config"] for row in rows} == {"sabotaged", f"'{ODD_NAME}"}
+    console = Console(width=120, record=True)
+    console.print(swept.comparison.tables())
+    assert ODD_NAME in console.export_text()
+    with Image.open(swept.out / "comparison.png") as picture:
+        colours = {colour[:3] for _, colour in picture.getcolors(2**24)}
+    assert {(0x00, 0x72, 0xB2), (0xD5, 0x5E, 0x00)} <= colours
+
+
+def test_one_seed_claims_no_interval(swept, out):
+    comparison = run_sweep(swept.configs, [4], out)
+    assert comparison.to_json()["configs"][0]["final"][0]["low"] is None
+    assert comparison.entries[0].final["hard"].win_shares == (
+        swept.comparison.entries[0].final["hard"].win_shares[1],
+    )
+
+
+@pytest.mark.parametrize("change", [{"width": 8}, {"steps": 2048}])
+def test_a_changed_config_is_refused_before_anything_trains(out, started, change):
+    changed = tiny(**SABOTAGED | change)
+    with pytest.raises(ValueError, match=f"seed-3 was trained with {next(iter(change))} = "):
+        run_sweep({"new": tiny(), "sabotaged": changed}, SEEDS, out)
+    assert started == []
+
+
+def test_a_changed_opponent_file_is_another_opponent(swept, tmp_path):
+    def planned(source):
+        shutil.copy(swept.out / source / "policy.onnx", tmp_path / "rival.onnx")
+        return plan_jobs({"a": tiny(opponents=tmp_path / "rival.onnx")}, [0])[0].config
+
+    first, second = "sabotaged/seed-3", "sabotaged/seed-4"
+    assert planned(first) == planned(first) != planned(second)
+
+
+@pytest.mark.parametrize(
+    ("name", "content", "message"),
+    [
+        ("report.json", "{", "damaged: delete its report.json"),
+        ("evaluations.csv", "steps,against,games,win_share\n", "damaged: delete its report.json"),
+        ("report.json", '{"format_version": 2}', "format version 2"),
+    ],
+)
+def test_results_that_cannot_be_read_are_named(swept, out, name, content, message):
+    (out / "sabotaged/seed-4" / name).write_text(content)
+    with pytest.raises(ValueError, match=message):
+        run_sweep(swept.configs, SEEDS, out)
+
+
+def test_a_second_sweep_is_kept_out(tmp_path):
+    with filelock.FileLock(tmp_path / ".lock"), pytest.raises(ValueError, match="another process"):
+        run_sweep({"a": tiny()}, [0], tmp_path)
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        ({"configs": {}}, "number of configs"),
+        ({"configs": [tiny()]}, "must map names"),
+        ({"configs": {"a": tiny(), "A": tiny()}}, '"A" is taken'),
+        ({"configs": {"inputs": tiny()}}, '"inputs" is taken'),
+        ({"configs": {"../a": tiny()}}, "becomes a folder's"),
+        ({"configs": {"a": tiny(opponents="hrad")}}, 'a: no policy named "hrad"'),
+        ({"configs": {"a": tiny(start_from="nowhere")}}, "a: there is no checkpoint"),
+        ({"configs": {f"c{n}": tiny(max_asks=n) for n in range(1, 26)}}, "at most 24"),
+        ({"seeds": 3}, r"range\(3\)"),
+        ({"seeds": []}, "from 1 to 1,000 seeds"),
+        ({"seeds": [1, 1]}, "all different"),
+        ({"seeds": range(10**18)}, "from 1 to 1,000 seeds"),
+        ({"seeds": [-1]}, "a seed must be"),
+        ({"workers": 0}, "workers must be"),
+    ],
+)
+def test_a_bad_sweep_is_refused_before_a_folder_is_made(tmp_path, arguments, message):
+    good = {"configs": {"a": tiny()}, "seeds": [0], "out": tmp_path / "out"}
+    with pytest.raises(ValueError, match=message):
+        run_sweep(**good | arguments)
+    assert not (tmp_path / "out").exists()
