@@ -201,7 +201,8 @@ class _Observer:
 class GoFishGame(pyspiel.Game):
     def __init__(self, params: dict[str, Any] | None = None) -> None:
         fields = _PARAMETERS | (params or {})
-        self.rules = rules = Rules(**fields | {"hand_size": fields["hand_size"] or None})
+        usual_hand: dict[str, Any] = {} if fields["hand_size"] else {"hand_size": None}
+        self.rules = rules = Rules(**(fields | usual_hand))
         self.start = _position(rules, (), ())
         about = pyspiel.GameInfo(
             num_distinct_actions=rules.num_actions,

@@ -17,7 +17,7 @@ from gofish_env.rules import MAX_PLAYERS, MAX_RANKS
 _MOST_ACTIONS = (MAX_PLAYERS - 1) * MAX_RANKS
 _PLAYOUTS_PER_CANDIDATE = 32
 # Steps of the sampler's walk for each unseen card: before the first game, and between games.
-_FIRST_STEPS, _STEPS_BETWEEN = np.int64(20), np.int64(1)
+_FIRST_STEPS, _STEPS_BETWEEN = 20, 1
 
 SEARCH = np.dtype(
     [

@@ -22,10 +22,10 @@ def sample_game(view: View, rng: np.random.Generator) -> Game:
     """
     rules = view.rules
     deck = _sample(view, 1, rng)["deck"][0, : rules.deck_size]
-    asks = (event for event in view.log if event.kind == "ask" and event.rank is not None)
     actions = [
-        ask.rank if ask.target is None else rules.action(ask.seat, ask.target, ask.rank)
-        for ask in asks
+        rank if target is None else rules.action(seat, target, rank)
+        for kind, seat, rank, target, _ in view.log
+        if kind == "ask" and rank is not None
     ]
     game = Game.replay(rules, deck, actions)
     if view._records["table"]["forfeiter"][0] != NOBODY:

@@ -1,0 +1,66 @@
+import pickle
+
+import numpy as np
+import pytest
+
+from gofish_agents import evaluate, load
+from gofish_agents.search import SearchPolicy
+from gofish_env import Game, GameBatch, Rules, Views
+from playing import positions, stacked
+
+
+def test_search_beats_hard_with_three_players():
+    result = evaluate("search:200", "hard", Rules(players=3), games=600, seed=1)
+    assert result.low > result.par
+
+
+@pytest.mark.parametrize(
+    "rules",
+    [
+        Rules(players=3, ranks=5, suits=2, hand_size=2),
+        Rules.preset("draw_five", players=4, ranks=4, suits=3, hand_size=2, max_asks=6),
+        Rules(players=10, ranks=5, suits=2, hand_size=1),
+        Rules(ranks=3, suits=3, hand_size=2),
+    ],
+    ids=str,
+)
+def test_search_plays_legally_in_every_seat(rules):
+    result = evaluate("search:200", "search:100", rules, games=60, seed=0)
+    assert 0 < result.win_share < 1
+
+
+def test_search_cannot_tell_games_with_the_same_view_apart():
+    games = [stacked(["A A 2 3", other], ranks=5) for other in ("A A 4 5", "2 2 2 4")]
+    one, other = load("search:20").probabilities(Views.stack([game.view(0) for game in games]))
+    assert (one == other).all()
+
+
+def test_probabilities_are_the_chances_of_its_asks():
+    search, rng = SearchPolicy(16), np.random.default_rng(0)
+    view = stacked(["A A 2 2 3 4", "3 3 4 4 5 5"], ranks=5).view(0)
+    [chances] = search.probabilities(Views.stack([view]))
+    asks = search.act_batch(Views.stack([view] * 600), rng)
+    assert np.count_nonzero(chances) > 1
+    assert set(asks) == set(np.flatnonzero(chances))
+    assert np.bincount(asks, minlength=5) / len(asks) == pytest.approx(chances, abs=0.06)
+
+
+def test_with_no_budget_to_compare_asks_it_plays_as_hard():
+    views = Views.stack([game.view(game.mover) for game in positions(Rules(), 0) if not game.over])
+    assert load("search:1").probabilities(views) == pytest.approx(load("hard").probabilities(views))
+
+
+def test_search_is_named_by_its_budget_and_pickles():
+    assert load("search").name == "search"
+    twin = pickle.loads(pickle.dumps(load("search:64")))
+    assert (twin.name, twin.budget) == ("search:64", 64)
+
+
+def test_search_refuses_what_it_cannot_use():
+    rng = np.random.default_rng(0)
+    with pytest.raises(ValueError, match="budget must be a whole number from 1"):
+        load("search:0")
+    with pytest.raises(ValueError, match="keep_log=True"):
+        load("search").act_batch(GameBatch(Rules(), 2, 0).views(), rng)
+    with pytest.raises(ValueError, match="not to move"):
+        load("search").act(Game(seed=0).view(1), rng)
