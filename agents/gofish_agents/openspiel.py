@@ -200,7 +200,7 @@ class _Observer:
 
 class GoFishGame(pyspiel.Game):
     def __init__(self, params: dict[str, Any] | None = None) -> None:
-        fields = _PARAMETERS | (params or {})
+        fields: dict[str, Any] = _PARAMETERS | (params or {})
         usual_hand: dict[str, Any] = {} if fields["hand_size"] else {"hand_size": None}
         self.rules = rules = Rules(**(fields | usual_hand))
         self.start = _position(rules, (), ())
