@@ -8,8 +8,7 @@ import torch
 from torch import nn
 
 import gofish_agents
-from gofish_agents.datasets import to_arrays
-from gofish_agents.records import read_records
+from gofish_agents import read_records, to_arrays
 from gofish_env import Encoding, Rules
 
 RULES = Rules(players=2)

@@ -4,8 +4,7 @@ import sys
 
 from open_spiel.python.algorithms import cfr, expected_game_score
 
-from gofish_agents import evaluate
-from gofish_agents.exact import best_response
+from gofish_agents import best_response, evaluate
 from gofish_agents.openspiel import from_openspiel, load_game, to_openspiel
 from gofish_env import Rules
 

@@ -1,10 +1,43 @@
-"""Things that choose asks, and the arena that scores them."""
+"""Things that choose asks, the arena that scores them, and records of their games."""
 
 from gofish_agents.arena import Result, evaluate
 from gofish_agents.bots import BOTS
+from gofish_agents.comparison import Comparison, compare, games_needed
+from gofish_agents.datasets import Dataset, to_arrays
+from gofish_agents.exact import BestResponse, best_response
 from gofish_agents.functions import from_function
 from gofish_agents.loading import load
 from gofish_agents.network import save_onnx
+from gofish_agents.records import Record, iter_records, read_records, write_records
+from gofish_agents.sampler import sample_game, sample_hands
+from gofish_agents.search import SearchPolicy
+from gofish_agents.tournament import Tournament, play_tournament
+from gofish_agents.tournament_reports import save_tournament
 from gofish_env import Policy
 
-__all__ = ["BOTS", "Policy", "Result", "evaluate", "from_function", "load", "save_onnx"]
+__all__ = [
+    "BOTS",
+    "BestResponse",
+    "Comparison",
+    "Dataset",
+    "Policy",
+    "Record",
+    "Result",
+    "SearchPolicy",
+    "Tournament",
+    "best_response",
+    "compare",
+    "evaluate",
+    "from_function",
+    "games_needed",
+    "iter_records",
+    "load",
+    "play_tournament",
+    "read_records",
+    "sample_game",
+    "sample_hands",
+    "save_onnx",
+    "save_tournament",
+    "to_arrays",
+    "write_records",
+]

@@ -5,7 +5,6 @@ from __future__ import annotations
 import dataclasses
 import json
 import os
-import os
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path

@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from gofish_agents import playouts
-from gofish_agents.bots import HardBot
+from gofish_agents.bots import HardBot, HardWeights
 from gofish_agents.choice import TIE, draw
 from gofish_agents.prospects import learn_prospects
 from gofish_agents.scores import HARD, score_views
@@ -29,14 +29,16 @@ class _Tuning(NamedTuple):
     liking: float  # how many times likelier a seat is to guess a rank for each card that it holds
     prior: float = 10.0  # a candidate's head start, in books, for each point of `hard`'s score
     turns: int = 1  # how often the move passes before a playout is scored
-    pond_sizes: range = range(MAX_CARDS)  # with any other pond, it asks as `hard` does
+    pond_sizes: range = range(MAX_CARDS)  # with any other pond, it asks by `_PATIENT`
     effort: int = 1  # the budget's multiplier, where few asks are searched
 
 
-# By number of players; the last serves larger tables too. With two, short playouts choose worse
-# than `hard`, and the game turns on who is to move when the pond runs out.
+# `hard`'s score, turned against naming a pair that the table does not know of. With two players
+# that pays off so much later that playouts cannot tell it from luck.
+_PATIENT = HardWeights(0.6, 0.73, 0.65, 0.18, gives_away=0.3, exposes=-1.5)
+# By number of players; the last serves larger tables too.
 _TUNING = {
-    2: _Tuning(liking=6.0, prior=60.0, turns=_TO_THE_END, pond_sizes=range(1, 13), effort=4),
+    2: _Tuning(liking=6.0, prior=60.0, turns=_TO_THE_END, pond_sizes=range(1, 10), effort=4),
     3: _Tuning(liking=2.0),
     4: _Tuning(liking=1.3),
 }
@@ -65,9 +67,13 @@ class SearchPolicy(Policy):
         tuning, weights = _TUNING[min(rules.players, max(_TUNING))], HardBot().weights(rules)
         scores = np.empty((len(views), rules.num_actions))
         score_views(records, HARD, weights, scores)
+        searching = np.isin(views.pond_size, tuning.pond_sizes)
+        rows, others = np.flatnonzero(searching), np.flatnonzero(~searching)
+        patient = np.empty((len(others), rules.num_actions))
+        score_views(records.take(others), HARD, np.array(_PATIENT), patient)
+        scores[others] = patient
         best = scores.argmax(axis=1)
 
-        rows = np.flatnonzero(np.isin(views.pond_size, tuning.pond_sizes))
         prospects = np.zeros(0) if tuning.turns == _TO_THE_END else learn_prospects(rules)
         chosen, scratch = np.empty(len(rows), np.int64), np.empty(rules.num_actions)
         searched = (records.take(rows), logs.take(rows, axis=0), streams[rows])

@@ -46,8 +46,15 @@ def test_probabilities_are_the_chances_of_its_asks():
 
 
 def test_with_no_budget_to_compare_asks_it_plays_as_hard():
-    views = Views.stack([game.view(game.mover) for game in positions(Rules(), 0) if not game.over])
+    games = positions(Rules(players=3), 0)
+    views = Views.stack([game.view(game.mover) for game in games if not game.over])
     assert load("search:1").probabilities(views) == pytest.approx(load("hard").probabilities(views))
+
+
+def test_with_two_players_it_keeps_an_early_pair_secret():
+    view = stacked(["A A 2 3 4 5 6", "7 8 9 10 J Q K"]).view(0)
+    assert load("hard").probabilities(Views.stack([view]))[0, 0] == 1
+    assert load("search").probabilities(Views.stack([view]))[0, 0] == 0
 
 
 def test_search_is_named_by_its_budget_and_pickles():
