@@ -2,15 +2,13 @@
 
 from __future__ import annotations
 
-import importlib
-import pkgutil
 import sys
 from importlib.metadata import version
 from typing import Annotated
 
 import typer
 
-from gofish_app import commands
+from gofish_app.commands import evaluate, exploit, play, replay, sweep, tournament, train
 
 app = typer.Typer(
     add_completion=False,
@@ -18,9 +16,13 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
-for _module in pkgutil.iter_modules(commands.__path__):
-    _verb = importlib.import_module(f"{commands.__name__}.{_module.name}")
-    app.command(_module.name.replace("evaluate", "eval"))(_verb.command)
+app.command("train")(train.command)
+app.command("eval")(evaluate.command)
+app.command("play")(play.command)
+app.command("replay")(replay.command)
+app.command("tournament")(tournament.command)
+app.command("exploit")(exploit.command)
+app.command("sweep")(sweep.command)
 
 
 def _show_version(wanted: bool) -> None:

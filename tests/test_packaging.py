@@ -1,0 +1,53 @@
+"""The wheel, as a user gets it: away from the checkout, beside files with common names."""
+
+import json
+import os
+import subprocess
+import sys
+import zipfile
+from pathlib import Path
+
+import pytest
+from hatchling.builders.wheel import WheelBuilder
+
+from playing import ROOT
+
+PACKAGES = {"gofish_env", "gofish_agents", "gofish_train", "gofish_app"}
+WITHOUT_TORCH = """
+import sys
+sys.modules["torch"] = None
+import gofish_agents, gofish_env
+from gofish_app.cli import main
+assert all(sys.argv[1] in package.__file__ for package in (gofish_agents, gofish_env))
+sys.argv[1:] = ["eval", "expert", "--games", "4", "--json"]
+main()
+"""
+
+
+@pytest.fixture(scope="module")
+def wheel(tmp_path_factory):
+    folder = str(tmp_path_factory.mktemp("dist"))
+    return zipfile.ZipFile(
+        next(WheelBuilder(str(ROOT)).build(directory=folder, versions=["standard"]))
+    )
+
+
+def test_wheel_claims_only_its_own_names_and_carries_its_data(wheel):
+    names = set(wheel.namelist())
+    assert {name.split("/")[0] for name in names if "dist-info" not in name} == PACKAGES
+    assert {f"{package}/py.typed" for package in PACKAGES} <= names
+    assert {"gofish_agents/experts/draw_five_4p.onnx", "gofish_app/web/static/play.html"} <= names
+    assert Path(wheel.filename).stat().st_size < 3e6
+
+
+def test_wheel_scores_the_expert_without_torch_beside_a_users_own_modules(wheel, tmp_path):
+    wheel.extractall(tmp_path / "site")
+    (tmp_path / "agents").mkdir()
+    for own in ("train.py", "agents/__init__.py"):
+        (tmp_path / own).write_text("raise SystemExit('imported the wrong module')")
+    settings = os.environ | {"PYTHONPATH": str(tmp_path / "site")}
+    command = [sys.executable, "-c", WITHOUT_TORCH, str(tmp_path / "site")]
+    done = subprocess.run(command, cwd=tmp_path, env=settings, capture_output=True, text=True)
+    assert done.returncode == 0, done.stderr
+    assert "compiling the engine" in done.stderr
+    assert json.loads(done.stdout)["results"][0]["games"] == 4
