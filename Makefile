@@ -4,9 +4,6 @@ BIN := $(VENV)/bin
 PINS := constraints.txt
 INSTALL := $(BIN)/python -m pip install --quiet --constraint $(PINS) $(PIP_FLAGS)
 
-# onnxruntime reports its use to Microsoft unless told not to.
-export ORT_DISABLE_TELEMETRY := 1
-
 .PHONY: quickstart setup test test-integrations test-oldest lint type format benchmark
 
 quickstart: $(VENV)/.train  ## Install, train a 2-player policy and score it against every bot

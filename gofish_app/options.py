@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import tomllib
 from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import TYPE_CHECKING, Annotated, Any
@@ -33,6 +34,21 @@ def split_names(text: str) -> list[str]:
     if not names:
         raise ValueError("name at least one policy, or several with commas between.")
     return names
+
+
+def parse_settings(texts: list[str] | None) -> dict[str, Any]:
+    """Each NAME=VALUE of `--set`, with the value read as TOML."""
+    return dict(map(_parse_setting, texts or []))
+
+
+def _parse_setting(text: str) -> tuple[str, Any]:
+    name, equals, value = (part.strip() for part in text.partition("="))
+    if not equals:
+        raise ValueError(f'--set takes NAME=VALUE, such as width=64, not "{text}".')
+    try:
+        return name, tomllib.loads(f"value = {value}")["value"]
+    except tomllib.TOMLDecodeError:
+        return name, value  # a word without quotes
 
 
 def rules_from_flags(policies: list[Policy], preset: str | None, **fields: Any) -> Rules:

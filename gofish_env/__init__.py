@@ -42,3 +42,4 @@ gymnasium.register(
 )
 if hasattr(pettingzoo, "register"):  # older releases have no registry
     pettingzoo.register("aec", "gofish_env/gofish-v0", "gofish_env.gofish_v0:env")
+    pettingzoo.register("parallel", "gofish_env/gofish-v0", "gofish_env.gofish_v0:parallel_env")

@@ -38,6 +38,10 @@ def test_custom_bot_loads_by_name(gofish, monkeypatch, user_folder):
     assert "Collector" in gofish("eval", "custom_bot:Collector", "--games", 10).out
 
 
+def test_stock_sb3_beats_random(run_example):
+    assert lower_bound(run_example("stock_sb3.py", "150000"), "random") > 100 / 3
+
+
 def test_clone_of_hard_beats_medium(run_example):
     pytest.importorskip("torch")
     printed = run_example("clone_hard.py", "--games=300", "--updates=200", "--eval-games=2000")

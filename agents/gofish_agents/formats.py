@@ -2,11 +2,17 @@
 
 from __future__ import annotations
 
+import csv
 import dataclasses
+import io
+from pathlib import Path
 from typing import Any
 
 from gofish_env import Rules
 from gofish_env.checks import whole_number
+from gofish_env.files import write_atomically
+
+_FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
 
 
 def check_format_version(what: str, version: Any, newest: int) -> None:
@@ -27,3 +33,16 @@ def rules_from_json(fields: Any) -> Rules:
         )
         raise ValueError(f"rules must give exactly {', '.join(names)}{fault}.")
     return Rules(**fields)
+
+
+def write_csv(path: Path, rows: list[dict[str, Any]]) -> None:
+    """Rows with the same keys, under a heading. With no rows, nothing is written."""
+    if rows:
+        text = io.StringIO()
+        csv.writer(text).writerows([rows[0], *(map(_as_text, row.values()) for row in rows)])
+        write_atomically(path, text.getvalue())
+
+
+def _as_text(cell: Any) -> Any:
+    """A name that a spreadsheet would run as a formula gets a leading quote."""
+    return f"'{cell}" if isinstance(cell, str) and cell.startswith(_FORMULA_STARTS) else cell

@@ -2,9 +2,7 @@
 
 from __future__ import annotations
 
-import csv
 import dataclasses
-import io
 import itertools
 import json
 from pathlib import Path
@@ -15,6 +13,7 @@ from rich.table import Table
 from rich.text import Text
 
 from gofish_agents.comparison import Comparison, games_needed
+from gofish_agents.formats import write_csv
 from gofish_agents.tournament import Tournament
 from gofish_env.files import atomic_writer, write_atomically
 
@@ -22,7 +21,6 @@ FORMAT_VERSION = 1
 DEFAULT_PRECISION = 0.01
 _RESULT_COLUMNS = ("games", "win_share", "low", "high", "mean_books", "truncated")
 _DIFFERENCE_COLUMNS = ("games", "difference", "low", "high")
-_FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
 
 
 def tournament_json(tournament: Tournament, precision: float = DEFAULT_PRECISION) -> dict[str, Any]:
@@ -55,17 +53,6 @@ def _difference_row(gap: Comparison, precision: float) -> dict[str, Any]:
     }
 
 
-def _as_text(cell: Any) -> Any:
-    """A name that a spreadsheet would run as a formula gets a leading quote."""
-    return f"'{cell}" if isinstance(cell, str) and cell.startswith(_FORMULA_STARTS) else cell
-
-
-def _csv(rows: list[dict[str, Any]]) -> str:
-    text = io.StringIO()
-    csv.writer(text).writerows([rows[0], *(map(_as_text, row.values()) for row in rows)])
-    return text.getvalue()
-
-
 def save_tournament(
     tournament: Tournament, folder: str | Path, precision: float = DEFAULT_PRECISION
 ) -> None:
@@ -75,7 +62,7 @@ def save_tournament(
     folder, report = Path(folder).expanduser(), tournament_json(tournament, precision)
     write_atomically(folder / "tournament.json", json.dumps(report, indent=2) + "\n")
     for part in ("ratings", "results", "differences"):
-        write_atomically(folder / f"{part}.csv", _csv(report[part]))
+        write_csv(folder / f"{part}.csv", report[part])
     with atomic_writer(folder / "heat_map.png") as file:
         draw_heat_map(tournament).savefig(file, format="png", bbox_inches="tight")
 

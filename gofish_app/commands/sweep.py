@@ -11,7 +11,6 @@ from typing import Annotated
 import typer
 
 from gofish_app import options
-from gofish_app.commands.train import _parse_setting
 
 
 def command(
@@ -41,7 +40,7 @@ def command(
 
     The same command goes on with a sweep that was stopped.
     """
-    overrides = dict(map(_parse_setting, settings or [])) | options.given(steps=steps)
+    overrides = options.parse_settings(settings) | options.given(steps=steps)
     if "seed" in overrides:
         raise ValueError("a sweep sets the seed of each run: use --seeds and --first-seed.")
     named: dict[str, Path] = {}

@@ -2,9 +2,8 @@
 
 from __future__ import annotations
 
-import tomllib
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated
 
 import typer
 
@@ -42,7 +41,7 @@ def command(
     ] = False,
 ) -> None:
     """Train a policy with MaskablePPO, and score it against every bot."""
-    overrides = dict(map(_parse_setting, settings or [])) | options.given(
+    overrides = options.parse_settings(settings) | options.given(
         players=players,
         preset=preset,
         ranks=ranks,
@@ -71,13 +70,3 @@ def command(
     run = train(load_config(config, **overrides), out, resume=resume)
     rich.print(results_table(run.results))
     print(f"Trained for {run.steps:,} steps in {run.seconds:.0f} s. The run is in {run.folder}.")
-
-
-def _parse_setting(text: str) -> tuple[str, Any]:
-    name, equals, value = (part.strip() for part in text.partition("="))
-    if not equals:
-        raise ValueError(f'--set takes NAME=VALUE, such as width=64, not "{text}".')
-    try:
-        return name, tomllib.loads(f"value = {value}")["value"]
-    except tomllib.TOMLDecodeError:
-        return name, value  # a word without quotes

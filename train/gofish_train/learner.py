@@ -113,7 +113,7 @@ class Learner:
         }
 
     def restore(self, state: dict[str, Any]) -> None:
-        self.model.policy.load_state_dict(state["weights"])
+        self.take_weights(state, "the checkpoint")
         self.model.policy.optimizer.load_state_dict(state["optimizer"])
         self.league.restore(state["league"])
         self.model.num_timesteps = state["steps"]
@@ -123,7 +123,7 @@ class Learner:
             self.model.policy.load_state_dict(state["weights"])
         except RuntimeError:
             raise ValueError(
-                f"the network of {source} does not fit this run: start_from needs the same "
+                f"the network of {source} does not fit this run: it needs the same "
                 "players, observation, network, width, depth and critic."
             ) from None
 

@@ -2,19 +2,15 @@
 
 from __future__ import annotations
 
-import csv
-import io
-from pathlib import Path
 from typing import Any
 
 from torch.utils.tensorboard import SummaryWriter
 
 from gofish_agents import Result
-from gofish_env.files import write_atomically
+from gofish_agents.formats import write_csv
 from gofish_train.run_folder import RunFolder
 
 Row = dict[str, Any]
-_FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
 
 
 class RunLog:
@@ -40,23 +36,9 @@ class RunLog:
         self._board.add_scalar(f"win_share/{result.against}", result.win_share, steps)
 
     def write(self) -> None:
-        _write_csv(self._folder.progress, self.progress)
-        _write_csv(self._folder.evaluations, self.evaluations)
+        write_csv(self._folder.progress, self.progress)
+        write_csv(self._folder.evaluations, self.evaluations)
         self._board.flush()
 
     def close(self) -> None:
         self._board.close()
-
-
-def _write_csv(path: Path, rows: list[Row]) -> None:
-    if not rows:
-        return
-    text = io.StringIO()
-    writer = csv.writer(text, lineterminator="\n")
-    writer.writerow(rows[0])
-    writer.writerows([_as_cell(value) for value in row.values()] for row in rows)
-    write_atomically(path, text.getvalue())
-
-
-def _as_cell(value: Any) -> Any:
-    return f"'{value}" if isinstance(value, str) and value.startswith(_FORMULA_STARTS) else value

@@ -18,10 +18,11 @@ from rich.text import Text
 from scipy.special import stdtrit
 
 from gofish_agents import reports
+from gofish_agents.formats import write_csv
 from gofish_agents.statistics import CONFIDENCE
 from gofish_env import Rules
 from gofish_env.files import write_atomically
-from gofish_train.run_log import Row, _write_csv
+from gofish_train.run_log import Row
 from gofish_train.sweep.plan import Job
 
 FORMAT_VERSION = 1
@@ -114,8 +115,8 @@ class Comparison:
             about = {"config": entry.name, "rules": str(entry.rules), "seeds": len(self.seeds)}
             final += [about | score.summary() for score in entry.final.values()]
             curves += [about | s.summary() for curve in entry.curves.values() for s in curve]
-        _write_csv(root / "comparison.csv", final)
-        _write_csv(root / "curves.csv", curves)
+        write_csv(root / "comparison.csv", final)
+        write_csv(root / "curves.csv", curves)
 
     def tables(self) -> Group:
         """For Rich to print: a table for each panel."""
