@@ -1,6 +1,7 @@
 """Runs a kernel over slices of its arrays on several threads.
 
-A pool of our own, because Numba's parallel layers abort after a fork or are not thread-safe.
+Threads of our own, because Numba's parallel layers abort after a fork or are not thread-safe. A
+kernel takes a fraction of a millisecond, and a bare queue hands it over faster than an executor.
 """
 
 from __future__ import annotations
@@ -8,37 +9,61 @@ from __future__ import annotations
 import functools
 import itertools
 import os
+import threading
 from collections.abc import Callable
-from concurrent.futures import ThreadPoolExecutor
-from typing import Any
+from queue import SimpleQueue
+from typing import Any, TypeAlias
 
 from gofish_env.engine.state import Array
 
 MAX_THREADS = 256
-# Below this, waking a thread takes longer than the work.
-_MIN_ROWS_PER_THREAD = 256
+# Waking a thread takes about as long as this many rows, so the caller does that many more.
+_WAKING_ROWS = 320
+
+Replies: TypeAlias = SimpleQueue[BaseException | None]
+Inbox: TypeAlias = SimpleQueue[tuple[Callable[[], None], Replies]]
+
+
+def _serve(job: Callable[[], None], replies: Replies) -> None:
+    try:
+        job()
+    except BaseException as error:
+        replies.put(error)
+    else:
+        replies.put(None)
 
 
 @functools.cache
-def _pool(process_id: int) -> ThreadPoolExecutor:
-    """One for each process: a forked child inherits the parent's pool but not its threads."""
-    return ThreadPoolExecutor(MAX_THREADS, thread_name_prefix="gofish")
+def _worker(process_id: int, number: int) -> Inbox:
+    """Kept by process, since a forked child inherits the parent's queues but not its threads."""
+    inbox: Inbox = SimpleQueue()
+
+    def work() -> None:
+        while True:
+            _serve(*inbox.get())
+
+    threading.Thread(target=work, name=f"gofish-{number}", daemon=True).start()
+    return inbox
 
 
 def run_split(
     kernel: Callable[..., None], threads: int, shared: tuple[Any, ...], *rows: Array
 ) -> None:
     """Call `kernel(*shared, *rows)`, with the `rows` arrays cut into one slice a thread."""
-    count = len(rows[0])
-    parts = min(threads, count // _MIN_ROWS_PER_THREAD)
+    spread = len(rows[0]) - _WAKING_ROWS
+    parts = min(threads, spread // _WAKING_ROWS)
     if parts <= 1:
         kernel(*shared, *rows)
         return
-    edges = itertools.pairwise(count * part // parts for part in range(parts + 1))
-    own, *others = [[array[start:stop] for array in rows] for start, stop in edges]
-    jobs = [_pool(os.getpid()).submit(kernel, *shared, *slices) for slices in others]
-    try:
-        kernel(*shared, *own)
-    finally:
-        for job in jobs:
-            job.result()
+    edges = [0, *(_WAKING_ROWS + spread * part // parts for part in range(1, parts + 1))]
+    own, *others = (
+        functools.partial(kernel, *shared, *(array[start:stop] for array in rows))
+        for start, stop in itertools.pairwise(edges)
+    )
+    replies: Replies = SimpleQueue()
+    for number, job in enumerate(others):
+        _worker(os.getpid(), number).put((job, replies))
+    _serve(own, replies)
+    for error in [replies.get() for _ in range(parts)]:
+        if error is not None:
+            raise error

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import hashlib
+import os
 import sys
 from collections.abc import Callable
 from pathlib import Path
@@ -13,6 +14,9 @@ import numba
 from numba.core import event, types
 
 Function = TypeVar("Function", bound=Callable[..., Any])
+
+if os.environ.get("NUMBA_DISABLE_JIT", "0") != "0":
+    raise ImportError("gofish_env runs only when compiled: unset NUMBA_DISABLE_JIT.")
 
 _ENGINE = Path(__file__).parent
 _ENGINE_SOURCE = b"".join(
@@ -44,7 +48,7 @@ def kernel(function: Function) -> Function:
     Reference counting is off because it costs more than the rules do.
     """
     function.__qualname__ += f"_{_fingerprint(function.__globals__)}"
-    compiler = numba.njit(
+    compiler = numba.njit(  # type: ignore[call-overload, unused-ignore]
         cache=True, nogil=True, error_model="numpy", _nrt=False, no_cfunc_wrapper=True
     )
     compiled = compiler(function)
