@@ -38,9 +38,10 @@ format: $(VENV)/.dev
 	$(BIN)/ruff check --fix-only .
 	$(BIN)/ruff format .
 
-benchmark: $(VENV)/.benchmark
+benchmark: $(VENV)/.benchmark $(VENV)/.train
 	$(BIN)/python benchmarks/speed.py
 	$(BIN)/python benchmarks/footprint.py
+	$(BIN)/python benchmarks/training.py
 
 $(BIN)/python:
 	$(PYTHON) -m venv $(VENV)

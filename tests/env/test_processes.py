@@ -35,7 +35,7 @@ def envs_in_play(pool):
         gymnasium.make(ID, rules=RULES, opponents=pool),
         gymnasium.make_vec(ID, 3, rules=RULES, opponents=pool),
         # Large enough to have started threads, which a forked child does not inherit.
-        gymnasium.make_vec(ID, 512, rules=RULES, observation="hand", threads=2),
+        gymnasium.make_vec(ID, 1024, rules=RULES, observation="hand", threads=2),
     ]
     for env in envs:
         env.reset(seed=0)
