@@ -89,8 +89,9 @@ def listen(host: str, port: int | None) -> socket.socket:
 
 
 def make_server(app: FastAPI) -> uvicorn.Server:
+    # Uvicorn's own log_config would close the log handlers that a policy's libraries have opened.
     config = uvicorn.Config(
-        app, log_level="warning", lifespan="off", ws="none", proxy_headers=False
+        app, log_config=None, log_level="warning", lifespan="off", ws="none", proxy_headers=False
     )
     return uvicorn.Server(config)
 

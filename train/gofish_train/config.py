@@ -68,7 +68,7 @@ class TrainConfig(pydantic.BaseModel):
     observation: str = "belief"
     history_length: int = DEFAULT_HISTORY_LENGTH
     reward: Literal["win", "books"] = "books"
-    opponents: Names = Field(default=("medium", "hard", "hard"), min_length=1, max_length=64)
+    opponents: Names = Field(default=("medium", "hard"), min_length=1, max_length=64)
 
     league_share: Fraction = 0.0
     league_size: int = Field(default=6, ge=1, le=64)
