@@ -11,9 +11,8 @@ from gofish_env import Rules
 
 def solve(rules, iterations):
     solver = cfr.CFRPlusSolver(load_game(rules))
-    for done in range(1, iterations + 1):
+    for _ in range(iterations):
         solver.evaluate_and_update_policy()
-        print(f"iteration {done} of {iterations}", flush=True)
     return from_openspiel(solver.average_policy(), name="cfr")
 
 
@@ -25,7 +24,7 @@ def first_seat_share(policy):
 
 
 if __name__ == "__main__":
-    policy = solve(Rules(ranks=3, suits=3, hand_size=2), int(sys.argv[1]) if sys.argv[1:] else 8)
+    policy = solve(Rules(ranks=2, suits=4, hand_size=2), int(sys.argv[1]) if sys.argv[1:] else 30)
     print(best_response(policy))
     print(f"Against itself, seat 0 wins {first_seat_share(policy):.2%}.")
     print(evaluate(policy, "random"))
