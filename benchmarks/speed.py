@@ -73,7 +73,10 @@ def on_two_threads(method: Method) -> Iterator[list[str]]:
 
 
 def by_batch_size(method: Method) -> Iterator[list[str]]:
-    """Both sizes play the same asks of a game, since a late ask costs more than an early one."""
+    """Both sizes play the same asks of a game, since a late ask costs more than an early one.
+
+    They take turns, so that a drift in the machine's speed meets both.
+    """
 
     def nanoseconds(players: int, size: int) -> float:
         play, start = workloads.our_batch(players, size), method.clock()
@@ -81,8 +84,9 @@ def by_batch_size(method: Method) -> Iterator[list[str]]:
         return (method.clock() - start) / asks * 1e9
 
     for players in PLAYERS:
-        small = statistics.median(nanoseconds(players, BATCH) for _ in range(method.rounds))
-        costs = [small, nanoseconds(players, method.large_batch)]
+        sizes = (BATCH, method.large_batch)
+        rounds = [[nanoseconds(players, size) for size in sizes] for _ in range(3)]
+        costs = [statistics.median(column) for column in zip(*rounds, strict=True)]
         ratio = costs[1] / costs[0]
         shown = [f"{cost:.0f} ns" for cost in costs]
         yield [f"{players} players", *shown, f"{ratio:.2f}x", verdict("within 2x", ratio <= 2)]
@@ -102,7 +106,7 @@ def main() -> None:
     )
     flags = parser.parse_args()
     clock = time.process_time if flags.cpu_time else time.perf_counter
-    sizes = (1, 0.01, 200, 2 * BATCH, 4) if flags.short else (12, 0.08, 4096, 262_144, 64)
+    sizes = (1, 0.01, 200, 2 * BATCH, 4) if flags.short else (12, 0.08, 4096, 262_144, 40)
     method = Method(clock, *sizes)
     print_setting()
     kind = "CPU" if flags.cpu_time else "wall-clock"

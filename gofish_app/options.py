@@ -72,6 +72,6 @@ def needs_extra(extra: str, purpose: str) -> Iterator[None]:
         yield
     except ModuleNotFoundError as error:
         raise ValueError(
-            f'{purpose} needs {error.name}: install the "{extra}" extra, '
-            f'with pip install ".[{extra}]" in a checkout of gofish-env.'
+            f'{purpose} needs the "{extra}" extra ({error.name} is missing): '
+            f'run pip install ".[{extra}]" in a checkout of gofish-env.'
         ) from None
