@@ -4,6 +4,7 @@ SMALL = {
     "ranks": 3,
     "suits": 3,
     "hand_size": 2,
+    "opponents": "hard",
     "parallel_games": 16,
     "rollout_steps": 64,
     "minibatch": 512,

@@ -68,7 +68,7 @@ class TrainConfig(pydantic.BaseModel):
     observation: str = "belief"
     history_length: int = DEFAULT_HISTORY_LENGTH
     reward: Literal["win", "books"] = "books"
-    opponents: Names = Field(default=("medium", "hard"), min_length=1, max_length=64)
+    opponents: Names = Field(default=("medium",) * 2 + ("hard",) * 3, min_length=1, max_length=64)
 
     league_share: Fraction = 0.0
     league_size: int = Field(default=6, ge=1, le=64)
@@ -96,7 +96,7 @@ class TrainConfig(pydantic.BaseModel):
     value_weight: float = Field(default=10.0, ge=0, le=100)
 
     evaluate_against: Names = Field(default=("hard",), min_length=1, max_length=16)
-    evaluate_every: Count = Field(default=500_000, ge=1)
+    evaluate_every: Count = Field(default=1_000_000, ge=1)
     evaluation_games: Count = Field(default=4_000, ge=1, le=10**8)
     final_games: Count = Field(default=20_000, ge=1, le=10**8)
 
