@@ -14,6 +14,7 @@ from gofish_agents.bots import BOTS, make_bot
 from gofish_agents.expert import Expert
 from gofish_agents.functions import from_function
 from gofish_agents.network import PLAY_MODES, NetworkPolicy
+from gofish_agents.search import SearchPolicy
 from gofish_env import Policy
 from gofish_env.checks import one_of, suggestion
 
@@ -69,8 +70,6 @@ def _built_in(name: str) -> Policy | None:
         return Expert()
     budget = _SEARCH_WITH_BUDGET.fullmatch(name)
     if name == "search" or budget:
-        from gofish_agents.search import SearchPolicy
-
         return SearchPolicy(budget=int(budget[1])) if budget else SearchPolicy()
     return None
 

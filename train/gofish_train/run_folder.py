@@ -67,16 +67,23 @@ class RunFolder:
 
     @contextmanager
     def locked(self) -> Iterator[None]:
-        """Keeps a second process out. The system frees the lock of one that is killed."""
-        self.path.mkdir(parents=True, exist_ok=True)
-        lock = filelock.FileLock(self.path / _LOCK)
-        try:
-            lock.acquire(blocking=False)
-        except filelock.Timeout:
-            raise ValueError(f"another process is training in {self.path}.") from None
-        try:
+        """Holds the folder's lock, and clears the drafts that a killed process left."""
+        with lock_folder(self.path):
             for draft in self.path.glob(_DRAFTS):
                 draft.unlink()
             yield
-        finally:
-            lock.release()
+
+
+@contextmanager
+def lock_folder(path: Path) -> Iterator[None]:
+    """Keeps a second process out. The system frees the lock of one that is killed."""
+    path.mkdir(parents=True, exist_ok=True)
+    lock = filelock.FileLock(path / _LOCK)
+    try:
+        lock.acquire(blocking=False)
+    except filelock.Timeout:
+        raise ValueError(f"another process is training in {path}.") from None
+    try:
+        yield
+    finally:
+        lock.release()

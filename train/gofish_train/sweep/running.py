@@ -5,15 +5,14 @@ from __future__ import annotations
 import os
 import sys
 from collections import Counter, deque
-from collections.abc import Callable, Iterable, Iterator, Mapping
-from contextlib import closing, contextmanager
+from collections.abc import Callable, Iterable, Mapping
+from contextlib import closing
 from pathlib import Path
-
-import filelock
 
 from gofish_env.checks import whole_number
 from gofish_env.files import write_atomically
 from gofish_train.config import TrainConfig
+from gofish_train.run_folder import lock_folder
 from gofish_train.sweep.comparison import Comparison, compare
 from gofish_train.sweep.picture import draw_comparison
 from gofish_train.sweep.plan import Job, plan_jobs
@@ -48,7 +47,7 @@ def run_sweep(
         if progress:
             print(text, file=sys.stderr, flush=True)
 
-    with _locked(root):
+    with lock_folder(root):
         for job in jobs:
             job.check_folder(root)
         waiting = [job for job in jobs if not job.is_finished(root)]
@@ -63,20 +62,6 @@ def run_sweep(
         comparison.write(root)
         draw_comparison(comparison, root / "comparison.png")
     return comparison
-
-
-@contextmanager
-def _locked(root: Path) -> Iterator[None]:
-    root.mkdir(parents=True, exist_ok=True)
-    lock = filelock.FileLock(root / ".lock")
-    try:
-        lock.acquire(blocking=False)
-    except filelock.Timeout:
-        raise ValueError(f"another process is training in {root}.") from None
-    try:
-        yield
-    finally:
-        lock.release()
 
 
 def _runs_that_fit(jobs: list[Job]) -> int:
