@@ -21,6 +21,9 @@ Suits = Annotated[int | None, typer.Option(help="Cards of each rank, 2 to 4.")]
 HandSize = Annotated[int | None, typer.Option(help="Cards dealt to each seat.")]
 MaxAsks = Annotated[int | None, typer.Option(help="Asks after which a game is truncated.")]
 Seed = Annotated[int, typer.Option(help="Decides the deals and the policies' random choices.")]
+Play = Annotated[
+    str | None, typer.Option(help="greedy or sample, in place of a network's own mode.")
+]
 Json = Annotated[bool, typer.Option("--json", help="Print one JSON object, for programs.")]
 
 

@@ -24,9 +24,7 @@ def command(
     max_asks: options.MaxAsks = None,
     games: Annotated[int, typer.Option(help="Games against each opponent.")] = 20_000,
     seed: options.Seed = 0,
-    play: Annotated[
-        str | None, typer.Option(help="greedy or sample, in place of a network's own mode.")
-    ] = None,
+    play: options.Play = None,
     record: Annotated[
         Path | None, typer.Option(help="Write every game to this file, as JSON Lines.")
     ] = None,
