@@ -6,11 +6,11 @@ from contextlib import contextmanager
 
 import numpy as np
 
-from gofish_agents import load
+from gofish_agents import load, write_records
 from gofish_agents.coach import legal_asks
 from gofish_agents.records import Record
 from gofish_agents.sitting import Sitting, round_seeds
-from gofish_env import Game, Policy
+from gofish_env import Game, Policy, Rules
 
 
 class Scripted(Policy):
@@ -120,3 +120,23 @@ def running(app):
         finally:
             server.should_exit = True
             thread.join()
+
+
+def served_routes(verb, folder):
+    """Each "METHOD path" that `gofish play` or `gofish replay` would serve."""
+    from unittest import mock
+
+    from fastapi.openapi.utils import get_openapi
+
+    from gofish_app.cli import app
+
+    write_records(folder / "game.jsonl", [bot_record(Rules())])
+    arguments = [verb, str(folder / "game.jsonl")] if verb == "replay" else [verb]
+    with mock.patch("gofish_app.web.server.serve") as serve:
+        app(arguments, standalone_mode=False)
+    routes = serve.call_args.args[0].routes
+    api = get_openapi(title=verb, version="1", routes=routes)["paths"]
+    pages = {f"GET {route.path}" for route in routes if hasattr(route, "path")}
+    return {f"{method.upper()} {path}" for path in api for method in api[path]} | {
+        page for page in pages if "/api/" not in page
+    }
