@@ -24,7 +24,7 @@ test-integrations:
 test-oldest:  ## Test on the oldest Gymnasium, PettingZoo and SB3 that pyproject.toml allows
 	$(MAKE) PIP_FLAGS=--no-compile VENV=$(VENV)-oldest PINS=constraints-oldest.txt $(VENV)-oldest/.dev
 	PYTHONDONTWRITEBYTECODE= $(VENV)-oldest/bin/pytest -n 2 tests/env tests/train \
-		--deselect tests/env/test_vector_env.py::test_gymnasium_wrappers_count_the_episodes
+		--deselect tests/env/envs/test_vector_env.py::test_gymnasium_wrappers_count_the_episodes
 
 lint: $(VENV)/.dev
 	$(BIN)/ruff check .

@@ -6,13 +6,14 @@ import pettingzoo
 from gofish_env import gofish_v0
 from gofish_env.batch import GameBatch, sample_actions
 from gofish_env.checks import IllegalAction
+from gofish_env.envs.single_agent import GoFishEnv
+from gofish_env.envs.vector import GoFishVectorEnv
 from gofish_env.events import Event, Outcome
 from gofish_env.game import Game
 from gofish_env.observations import Encoding
+from gofish_env.old_paths import keep_old_paths
 from gofish_env.policy import Policy
 from gofish_env.rules import RANK_NAMES, Rules
-from gofish_env.seat import GoFishEnv
-from gofish_env.vector import GoFishVectorEnv
 from gofish_env.views import View, Views
 
 __version__ = "0.1.0"
@@ -33,6 +34,16 @@ __all__ = [
     "gofish_v0",
     "sample_actions",
 ]
+
+keep_old_paths(
+    __name__,
+    {
+        "aec": "envs.aec",
+        "parallel": "envs.parallel",
+        "seat": "envs.single_agent",
+        "vector": "envs.vector",
+    },
+)
 
 # The one link to gofish_agents, bound late: it turns opponents' names into policies.
 gymnasium.register(

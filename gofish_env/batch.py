@@ -10,12 +10,12 @@ from gofish_env.engine import encode, loops
 from gofish_env.engine.rewards import REWARDS
 from gofish_env.engine.state import PLAYING, TERMINATED, TRUNCATED, Array
 from gofish_env.engine.store import Store
+from gofish_env.engine.threads import MAX_THREADS, run_split
 from gofish_env.game import Game
 from gofish_env.observations import DEFAULT_HISTORY_LENGTH, Encoding
 from gofish_env.pickling import OwnsArrays
 from gofish_env.rules import Rules, check_decks, check_rules
 from gofish_env.seeding import check_seed
-from gofish_env.threads import MAX_THREADS, run_split
 from gofish_env.views import Views, explain_illegal
 
 MAX_GAMES = 2**24

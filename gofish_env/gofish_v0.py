@@ -1,7 +1,7 @@
 """Version 0 of the PettingZoo environments, under the names that PettingZoo's games use."""
 
-from gofish_env.aec import GoFishAEC
-from gofish_env.parallel import GoFishParallel
+from gofish_env.envs.aec import GoFishAEC
+from gofish_env.envs.parallel import GoFishParallel
 
 __all__ = ["env", "parallel_env", "raw_env"]
 

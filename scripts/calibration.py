@@ -10,7 +10,7 @@ import itertools
 import numpy as np
 
 from gofish_agents import load
-from gofish_agents.sampler import sample_hands
+from gofish_agents.sampling.sampler import sample_hands
 from gofish_env import Encoding, Game, Rules
 
 EDGES = (0, 0.1, 0.2, 0.3, 0.4, 0.5, 0.6, 0.8, 1)

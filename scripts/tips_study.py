@@ -8,7 +8,7 @@ import argparse
 
 from gofish_agents import load
 from gofish_agents.bots import TipsBot
-from gofish_agents.comparison import play_match
+from gofish_agents.evaluation.comparison import play_match
 from gofish_env import Rules
 
 TIPS = {

@@ -7,9 +7,9 @@ from contextlib import contextmanager
 import numpy as np
 
 from gofish_agents import load, write_records
-from gofish_agents.coach import legal_asks
 from gofish_agents.records import Record
-from gofish_agents.sitting import Sitting, round_seeds
+from gofish_app.table.coach import legal_asks
+from gofish_app.table.sitting import Sitting, round_seeds
 from gofish_env import Game, Policy, Rules
 
 

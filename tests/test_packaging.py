@@ -36,7 +36,10 @@ def test_wheel_claims_only_its_own_names_and_carries_its_data(wheel):
     names = set(wheel.namelist())
     assert {name.split("/")[0] for name in names if "dist-info" not in name} == PACKAGES
     assert {f"{package}/py.typed" for package in PACKAGES} <= names
-    assert {"gofish_agents/experts/draw_five_4p.onnx", "gofish_app/web/static/play.html"} <= names
+    assert {
+        "gofish_agents/networks/experts/draw_five_4p.onnx",
+        "gofish_app/web/static/play.html",
+    } <= names
     assert Path(wheel.filename).stat().st_size < 3e6
 
 

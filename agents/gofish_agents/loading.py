@@ -11,9 +11,9 @@ from pathlib import Path
 from typing import TypeAlias
 
 from gofish_agents.bots import BOTS, make_bot
-from gofish_agents.expert import Expert
 from gofish_agents.functions import from_function
-from gofish_agents.network import PLAY_MODES, NetworkPolicy
+from gofish_agents.networks.expert import Expert
+from gofish_agents.networks.policy_file import PLAY_MODES, NetworkPolicy
 from gofish_agents.search import SearchPolicy
 from gofish_env import Policy
 from gofish_env.checks import one_of, suggestion

@@ -16,9 +16,9 @@ import pyspiel
 from open_spiel.python import policy as spiel_policy
 
 from gofish_agents.choice import draw
-from gofish_agents.exact import checked_probabilities
 from gofish_agents.loading import PolicyLike, load
-from gofish_agents.sampler import sample_game
+from gofish_agents.sampling.sampler import sample_game
+from gofish_agents.solving.exact import checked_probabilities
 from gofish_env import RANK_NAMES, Encoding, Event, Game, Policy, Rules, View, Views
 from gofish_env.engine.state import Array
 from gofish_env.events import seat_name

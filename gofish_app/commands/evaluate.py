@@ -8,7 +8,8 @@ from typing import Annotated
 
 import typer
 
-from gofish_app import options
+from gofish_app.commands import options
+from gofish_app.rule_flags import rules_from_flags
 
 
 def command(
@@ -37,12 +38,12 @@ def command(
     import rich
 
     from gofish_agents import load
-    from gofish_agents.arena import evaluate_each
-    from gofish_agents.reports import results_json, results_table
+    from gofish_agents.evaluation.arena import evaluate_each
+    from gofish_agents.evaluation.reports import results_json, results_table
 
     player = load(policy, play=play)
     opponents = [load(name) for name in options.split_names(against)]
-    rules = options.rules_from_flags(
+    rules = rules_from_flags(
         [player, *opponents],
         preset,
         players=players,

@@ -6,7 +6,7 @@ from typing import Annotated
 
 import typer
 
-from gofish_app import options
+from gofish_app.commands import options
 from gofish_app.web import options as web
 
 
@@ -29,7 +29,7 @@ def command(
     The page offers easy, medium, hard, expert and the policies named here, which start in the
     other seats. The rules start as those that a policy was made for, or else classic.
     """
-    from gofish_app.menu import Menu
+    from gofish_app.table.menu import Menu
 
     menu = Menu(policies or [], coach)
     rules = menu.first_table(preset, players)

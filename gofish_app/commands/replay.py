@@ -7,7 +7,7 @@ from typing import Annotated
 
 import typer
 
-from gofish_app import options
+from gofish_app.commands import options
 from gofish_app.web import options as web
 
 
@@ -27,8 +27,8 @@ def command(
     terminal: web.Terminal = False,
 ) -> None:
     """Step through recorded games, and see where a policy would have played otherwise."""
-    from gofish_agents.review import Review, read_block
-    from gofish_app.menu import Menu
+    from gofish_app.table.menu import Menu
+    from gofish_app.table.review import Review, read_block
 
     menu = Menu(coach=coach)
     records, has_more = read_block(file, game)

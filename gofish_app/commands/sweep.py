@@ -10,7 +10,7 @@ from typing import Annotated
 
 import typer
 
-from gofish_app import options
+from gofish_app.commands import options
 
 
 def command(

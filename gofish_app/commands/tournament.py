@@ -10,7 +10,8 @@ from typing import Annotated
 
 import typer
 
-from gofish_app import options
+from gofish_app.commands import options
+from gofish_app.rule_flags import rules_from_flags
 
 
 def command(
@@ -43,13 +44,13 @@ def command(
     import rich
 
     from gofish_agents import load
-    from gofish_agents import tournament_reports as reports
-    from gofish_agents.comparison import check_precision
-    from gofish_agents.tournament import play_tournament
+    from gofish_agents.evaluation import tournament_reports as reports
+    from gofish_agents.evaluation.comparison import check_precision
+    from gofish_agents.evaluation.tournament import play_tournament
 
     entrants = [load(name) for name in policies]
     table = None if against is None else load(against)
-    rules = options.rules_from_flags(
+    rules = rules_from_flags(
         [*entrants, table] if table else entrants,
         preset,
         players=players,

@@ -7,7 +7,7 @@ from typing import Annotated
 
 import typer
 
-from gofish_app import options
+from gofish_app.commands import options
 
 
 def command(
@@ -56,10 +56,10 @@ def command(
     )
     with options.needs_extra("train", "training"):
         from gofish_train import load_config, train
-        from gofish_train.run_folder import RunFolder
+        from gofish_train.run.folder import RunFolder
     import rich
 
-    from gofish_agents.reports import results_table
+    from gofish_agents.evaluation.reports import results_table
 
     if resume and out is not None and config is None:
         stored = RunFolder(out).config

@@ -9,8 +9,8 @@ from rich.console import Console
 from rich.table import Table
 from rich.text import Text
 
-from gofish_agents.coach import Advice, Ask, Memory
-from gofish_agents.narration import RANK_WORDS, Beat, Scene, count_of
+from gofish_app.table.coach import Advice, Ask, Memory
+from gofish_app.table.narration import RANK_WORDS, Beat, Scene, count_of
 from gofish_env import RANK_NAMES
 
 MAX_OPTIONS_SHOWN = 12

@@ -8,11 +8,11 @@ from pathlib import Path
 
 from rich.console import Console
 
-from gofish_agents.coach import Ask, advise, legal_asks, table_memory
-from gofish_agents.narration import RANK_WORDS
 from gofish_agents.records import write_records
-from gofish_agents.review import display_name
-from gofish_agents.sitting import OpponentFailed, Sitting, round_seeds
+from gofish_app.table.coach import Ask, advise, legal_asks, table_memory
+from gofish_app.table.narration import RANK_WORDS
+from gofish_app.table.review import display_name
+from gofish_app.table.sitting import OpponentFailed, Sitting, round_seeds
 from gofish_app.terminal import display
 from gofish_env import RANK_NAMES, Policy, Rules
 

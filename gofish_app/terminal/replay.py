@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from rich.console import Console
 
-from gofish_agents.review import Review, display_name
+from gofish_app.table.review import Review, display_name
 from gofish_app.terminal import display
 from gofish_env import Policy
 

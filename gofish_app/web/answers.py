@@ -7,8 +7,8 @@ from typing import Any
 
 from fastapi import Response
 
-from gofish_agents.narration import RANK_WORDS
-from gofish_app.menu import Menu
+from gofish_app.table.menu import Menu
+from gofish_app.table.narration import RANK_WORDS
 from gofish_env import RANK_NAMES, Rules
 
 

@@ -11,7 +11,7 @@ from fastapi.exceptions import RequestValidationError
 from fastapi.responses import JSONResponse
 from starlette.exceptions import HTTPException
 
-from gofish_agents.sitting import OpponentFailed
+from gofish_app.table.sitting import OpponentFailed
 
 MAX_BODY_BYTES = 4096
 MAX_ERROR_LENGTH = 400

@@ -8,8 +8,8 @@ from dataclasses import dataclass
 
 from fastapi import HTTPException
 
-from gofish_agents.sitting import Sitting, check_table_size, round_seeds
-from gofish_app.menu import Menu
+from gofish_app.table.menu import Menu
+from gofish_app.table.sitting import Sitting, check_table_size, round_seeds
 from gofish_env import Rules
 from gofish_env.checks import one_of
 

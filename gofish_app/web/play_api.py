@@ -8,9 +8,9 @@ from typing import Any
 from fastapi import APIRouter, Response
 from pydantic import BaseModel, ConfigDict
 
-from gofish_agents.coach import advise, legal_asks, table_memory
-from gofish_agents.sitting import NAMES, TABLE_SIZES
-from gofish_app.menu import summarise
+from gofish_app.table.coach import advise, legal_asks, table_memory
+from gofish_app.table.menu import summarise
+from gofish_app.table.sitting import NAMES, TABLE_SIZES
 from gofish_app.web.answers import answer, describe_deck, describe_policies
 from gofish_app.web.lobby import Lobby, OpenGame
 

@@ -9,8 +9,8 @@ from dataclasses import dataclass
 from fastapi import APIRouter, Response
 
 from gofish_agents.records import Record
-from gofish_agents.review import Review
-from gofish_app.menu import Menu
+from gofish_app.table.menu import Menu
+from gofish_app.table.review import Review
 from gofish_app.web.answers import answer, describe_deck, describe_policies
 
 

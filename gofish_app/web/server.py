@@ -16,7 +16,7 @@ from fastapi.responses import FileResponse
 from fastapi.staticfiles import StaticFiles
 
 from gofish_agents.records import Record
-from gofish_app.menu import Menu
+from gofish_app.table.menu import Menu
 from gofish_app.web.guards import LOOPBACK_NAMES, install_guards
 from gofish_app.web.lobby import Lobby
 from gofish_app.web.options import LOOPBACK, USUAL_PORT

@@ -10,7 +10,7 @@ from open_spiel.python.algorithms import best_response as spiel_best_response
 from open_spiel.python.algorithms import ismcts, mcts
 
 from gofish_agents import openspiel
-from gofish_agents.exact import best_response
+from gofish_agents.solving.exact import best_response
 from gofish_env import Encoding, Game, Rules
 from playing import ROOT, finished_game
 

@@ -3,8 +3,8 @@
 import numpy as np
 import pytest
 
-from gofish_agents.datasets import to_arrays
 from gofish_agents.records import Record
+from gofish_agents.records.datasets import to_arrays
 from gofish_env import Encoding, Game, GameBatch, GoFishEnv, GoFishVectorEnv, gofish_v0
 from playing import ENCODINGS, TABLES, Scripted, finished_game
 

@@ -11,7 +11,7 @@ from tensorboard.backend.event_processing.event_accumulator import EventAccumula
 from gofish_agents import BOTS, evaluate, load
 from gofish_train import load_config, train, train_responder
 from gofish_train.learner import Learner
-from gofish_train.run_folder import RunFolder
+from gofish_train.run.folder import RunFolder
 from small_runs import LEAGUE, SMALL
 
 STORED_RUN = Path(__file__).parent / "data" / "run_version_1"

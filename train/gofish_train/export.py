@@ -11,7 +11,7 @@ from typing import Any
 import torch
 from torch import Tensor, nn
 
-from gofish_agents.network import NetworkPolicy, tag_model
+from gofish_agents.networks.policy_file import NetworkPolicy, tag_model
 from gofish_env import Encoding
 from gofish_env.files import write_atomically
 

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from gofish_agents.network import NetworkPolicy
+from gofish_agents.networks.policy_file import NetworkPolicy
 from gofish_env import Policy
 from gofish_env.engine.state import Array
 from gofish_env.policy import LEARNER

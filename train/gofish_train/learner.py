@@ -15,13 +15,13 @@ from stable_baselines3.common.callbacks import BaseCallback
 from stable_baselines3.common.logger import Logger
 from stable_baselines3.common.utils import set_random_seed
 
-from gofish_agents.network import NetworkPolicy
+from gofish_agents.networks.policy_file import NetworkPolicy
 from gofish_env import Policy
 from gofish_env.seeding import derive_seed
 from gofish_train.config import TrainConfig
 from gofish_train.export import to_policy
 from gofish_train.league import League
-from gofish_train.policy import SharedPolicy
+from gofish_train.networks.policy import SharedPolicy
 from gofish_train.training_env import TrainingEnv
 
 # Several games long, so that few are cut off, yet over soon enough to wait for after Ctrl-C.

@@ -13,17 +13,17 @@ from pathlib import Path
 import torch
 
 from gofish_agents import BOTS, Policy, Result, evaluate, load
-from gofish_agents.reports import results_json
+from gofish_agents.evaluation.reports import results_json
 from gofish_env.files import write_atomically
 from gofish_env.seeding import derive_seed
-from gofish_train.checkpoint import read_checkpoint, write_checkpoint
 from gofish_train.config import TrainConfig
-from gofish_train.curve import draw_curve
-from gofish_train.display import Display
-from gofish_train.interrupts import deferred_interrupt
 from gofish_train.learner import Learner, passed_multiple
-from gofish_train.run_folder import RunFolder
-from gofish_train.run_log import RunLog
+from gofish_train.run.checkpoint import read_checkpoint, write_checkpoint
+from gofish_train.run.curve import draw_curve
+from gofish_train.run.display import Display
+from gofish_train.run.folder import RunFolder
+from gofish_train.run.interrupts import deferred_interrupt
+from gofish_train.run.log import RunLog
 
 
 @dataclass(frozen=True)

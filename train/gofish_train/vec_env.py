@@ -13,7 +13,7 @@ from stable_baselines3.common.vec_env.base_vec_env import VecEnvIndices
 from gofish_agents.envs import Opponents, load_pool
 from gofish_env import GoFishEnv
 from gofish_env.engine.state import Array
-from gofish_env.seat_batch import SeatBatch
+from gofish_env.envs.learner_batch import SeatBatch
 
 
 class GoFishVecEnv(VecEnv):

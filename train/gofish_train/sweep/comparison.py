@@ -17,12 +17,12 @@ from rich.table import Table
 from rich.text import Text
 from scipy.special import stdtrit
 
-from gofish_agents import reports
+from gofish_agents.evaluation import reports
+from gofish_agents.evaluation.statistics import CONFIDENCE
 from gofish_agents.formats import write_csv
-from gofish_agents.statistics import CONFIDENCE
 from gofish_env import Rules
 from gofish_env.files import write_atomically
-from gofish_train.run_log import Row
+from gofish_train.run.log import Row
 from gofish_train.sweep.plan import Job
 
 FORMAT_VERSION = 1

@@ -10,11 +10,11 @@ from pathlib import Path
 
 from gofish_agents import load
 from gofish_agents.loading import BUILT_IN
-from gofish_agents.network import NetworkPolicy
+from gofish_agents.networks.policy_file import NetworkPolicy
 from gofish_env.checks import whole_number
-from gofish_train.checkpoint import read_checkpoint
 from gofish_train.config import TrainConfig, load_config
-from gofish_train.run_folder import RunFolder
+from gofish_train.run.checkpoint import read_checkpoint
+from gofish_train.run.folder import RunFolder
 from gofish_train.training import torch_threads, train
 
 MAX_CONFIGS = 40

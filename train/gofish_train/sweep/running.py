@@ -12,7 +12,7 @@ from pathlib import Path
 from gofish_env.checks import whole_number
 from gofish_env.files import write_atomically
 from gofish_train.config import TrainConfig
-from gofish_train.run_folder import lock_folder
+from gofish_train.run.folder import lock_folder
 from gofish_train.sweep.comparison import Comparison, compare
 from gofish_train.sweep.picture import draw_comparison
 from gofish_train.sweep.plan import Job, plan_jobs

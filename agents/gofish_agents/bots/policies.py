@@ -1,0 +1,98 @@
+"""The built-in bots, as policies."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from typing import NamedTuple
+
+import numpy as np
+
+from gofish_agents.bots import scores
+from gofish_agents.choice import even_over_best
+from gofish_env import Policy, Rules, Views
+from gofish_env.checks import whole_number
+from gofish_env.engine.state import Array
+
+
+class HardWeights(NamedTuple):
+    """The terms of `hard`'s score. Closeness is 1 when a book lacks one card."""
+
+    odds: float  # times the chance of a hit
+    certain: float  # the hit is sure
+    closeness: float  # times closeness to the book
+    close_odds: float  # times closeness and the odds
+    gives_away: float  # a miss would tell the table of a rank that it did not know the seat held
+    exposes: float  # the same, times closeness
+
+
+# By number of players, from scripts/tune_hard.py.
+HARD_WEIGHTS = {
+    2: HardWeights(0.27, 0.73, 0.65, 0.18, -0.13, 0.27),
+    3: HardWeights(0.61, 0.82, 0.65, 0.07, 0.19, -0.28),
+    4: HardWeights(0.6, 0.86, 0.28, -0.36, -0.1, -0.2),
+    5: HardWeights(0.58, 0.8, 0.38, 0.14, -0.08, -0.1),
+    6: HardWeights(0.57, 0.56, 0.49, 0.4, -0.17, -0.11),
+    7: HardWeights(0.52, 0.77, 0.41, -0.18, -0.16, -0.05),
+    8: HardWeights(0.15, -0.05, 0.88, 0.24, -0.35, -0.01),
+    9: HardWeights(0.37, 0.78, 0.32, 0.19, 0.01, -0.12),
+    10: HardWeights(0.39, 0.59, 0.37, 0.02, -0.63, -0.01),
+}
+
+
+class Bot(Policy):
+    """Takes the ask that its compiled score rates highest."""
+
+    def __init__(self, name: str, style: int) -> None:
+        self.name = name
+        self.style = style
+
+    def weights(self, rules: Rules) -> Array:
+        return np.zeros(0)
+
+    def act_batch(self, views: Views, rng: np.random.Generator) -> Array:
+        views.require_movers()
+        actions = np.empty(len(views), np.int64)
+        scratch = np.empty(views.rules.num_actions)
+        weights, uniforms = self.weights(views.rules), rng.random(len(views))
+        scores.choose_asks(views._records, self.style, weights, uniforms, scratch, actions)
+        return actions
+
+    def probabilities(self, views: Views) -> Array:
+        views.require_movers()
+        rated = np.empty((len(views), views.rules.num_actions))
+        scores.score_views(views._records, self.style, self.weights(views.rules), rated)
+        return even_over_best(rated)
+
+
+class HardBot(Bot):
+    """`hard`, or its score with other weights."""
+
+    def __init__(self, weights: HardWeights | None = None) -> None:
+        super().__init__("hard", scores.HARD)
+        self._weights = weights
+
+    def weights(self, rules: Rules) -> Array:
+        return np.array(HardWeights(*self._weights or HARD_WEIGHTS[rules.players]), np.float64)
+
+
+class TipsBot(Bot):
+    """`tips`, or a bot that follows only some of the five tips, numbered from 1."""
+
+    def __init__(self, tips: Iterable[int] = (1, 2, 3, 4, 5)) -> None:
+        followed = sorted({whole_number("a tip", tip, 1, 5) for tip in tips})
+        super().__init__("tips" if len(followed) == 5 else f"tips{followed}", scores.TIPS)
+        self._followed = np.isin(np.arange(1, 6), followed).astype(np.float64)
+
+    def weights(self, rules: Rules) -> Array:
+        return self._followed
+
+
+BOTS = ("random", "easy", "medium", "hard", "tips")
+
+
+def make_bot(name: str) -> Bot:
+    if name == "hard":
+        return HardBot()
+    if name == "tips":
+        return TipsBot()
+    return Bot(name, {"random": scores.RANDOM, "easy": scores.EASY, "medium": scores.MEDIUM}[name])

@@ -1,0 +1,1 @@
+"""How good a policy is: matches, comparisons and tournaments, and their reports."""

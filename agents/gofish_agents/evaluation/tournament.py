@@ -1,0 +1,134 @@
+"""Every policy against a table of every other, on common deals."""
+
+from __future__ import annotations
+
+import dataclasses
+import itertools
+import math
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from gofish_agents.evaluation.arena import Result, choose_rules, describe
+from gofish_agents.evaluation.comparison import MAX_GAMES, Comparison, Match, play_match
+from gofish_agents.loading import PolicyLike, load
+from gofish_env import Policy, Rules
+from gofish_env.checks import one_of, whole_number
+from gofish_env.seeding import check_seed
+
+MAX_POLICIES = 24
+_ELO_SCALE = 400 / math.log(10)
+
+
+@dataclass(frozen=True)
+class Tournament:
+    """`ratings` run from the best policy down; `results[a, b]` is `a` against a table of `b`.
+
+    `differences[a, b]` is `a`'s win share minus `b`'s: each against a table of the other, or both
+    against the table that the tournament was given.
+    """
+
+    rules: Rules
+    seed: int
+    ratings: dict[str, float]
+    results: dict[tuple[str, str], Result]
+    differences: dict[tuple[str, str], Comparison]
+
+    @property
+    def policies(self) -> list[str]:
+        return list(self.ratings)
+
+
+def play_tournament(
+    policies: Sequence[PolicyLike],
+    rules: Rules | None = None,
+    games: int = 20_000,
+    seed: int = 0,
+    *,
+    against: PolicyLike | None = None,
+    limits: Mapping[str, int] | None = None,
+    on_result: Callable[[Result], None] | None = None,
+) -> Tournament:
+    """Play `games` games in each pairing, or fewer where `limits` names one of its policies.
+
+    With `against`, differences are measured at a table of that policy, not head to head.
+    """
+    entrants = _load_entrants(policies)
+    tables = [] if against is None else [load(against)]
+    rules, seed = choose_rules(rules, *entrants.values(), *tables), check_seed(seed)
+    games = whole_number("games", games, 1, MAX_GAMES // len(entrants) ** 2)
+    most_games = _check_limits(limits or {}, [*entrants.values(), *tables])
+
+    def play(policy: Policy, table: Policy) -> Match:
+        count = min(games, *(most_games.get(each.name, games) for each in (policy, table)))
+        match = play_match(policy, table, rules, count, seed)
+        if on_result:
+            on_result(match.result)
+        return match
+
+    matches: dict[tuple[str, str], Match] = {}
+    for one, other in itertools.permutations(entrants, 2):
+        if rules.players == 2 and (other, one) in matches:
+            matches[one, other] = _other_side(matches[other, one])
+        else:
+            matches[one, other] = play(entrants[one], entrants[other])
+
+    ratings = _fit_ratings(list(entrants), [match.result for match in matches.values()])
+    pairs = list(itertools.permutations(ratings, 2))
+    if tables:
+        at_table = {name: play(policy, tables[0]) for name, policy in entrants.items()}
+        differences = {(a, b): at_table[a].minus(at_table[b]) for a, b in pairs}
+    else:
+        differences = {(a, b): matches[a, b].minus(matches[b, a]) for a, b in pairs}
+    results = {pair: matches[pair].result for pair in pairs}
+    return Tournament(rules, seed, ratings, results, differences)
+
+
+def _load_entrants(policies: Sequence[PolicyLike]) -> dict[str, Policy]:
+    if not isinstance(policies, list | tuple) or not 2 <= len(policies) <= MAX_POLICIES:
+        raise ValueError(f"a tournament needs a list of 2 to {MAX_POLICIES} policies.")
+    entrants: dict[str, Policy] = {}
+    for policy in map(load, policies):
+        if describe(policy) in entrants:
+            raise ValueError(f'two policies are named "{policy.name}": each needs its own name.')
+        entrants[describe(policy)] = policy
+    return entrants
+
+
+def _check_limits(limits: Mapping[str, int], policies: list[Policy]) -> dict[str, int]:
+    names = dict.fromkeys(policy.name for policy in policies)
+    return {
+        one_of("policy to limit", name, names): whole_number("a limit", games, 1)
+        for name, games in limits.items()
+    }
+
+
+def _other_side(match: Match) -> Match:
+    """The same two-player games, as the opponent's result."""
+    result = match.result
+    mirrored = dataclasses.replace(
+        result,
+        policy=result.against,
+        against=result.policy,
+        win_share=1 - result.win_share,
+        low=1 - result.high,
+        high=1 - result.low,
+        mean_books=match.books_down - result.mean_books,
+    )
+    return Match(mirrored, 1 - match.deal_shares, match.books_down)
+
+
+def _fit_ratings(names: list[str], results: list[Result]) -> dict[str, float]:
+    """Bradley-Terry strengths on the Elo scale, with a mean of 0, best first."""
+    import choix  # slow to import
+
+    wins = np.zeros((len(names), len(names)))
+    for result in results:
+        row, column = names.index(result.policy), names.index(result.against)
+        # The table has several seats to win with; this makes par even odds. The half game each
+        # way keeps the rating finite for a policy that never won.
+        wins[row, column] += result.games * result.win_share * (result.rules.players - 1) + 0.5
+        wins[column, row] += result.games * (1 - result.win_share) + 0.5
+    strengths = choix.ilsr_pairwise_dense(wins, max_iter=10_000)
+    return {names[i]: float(strengths[i] * _ELO_SCALE) for i in np.argsort(-strengths)}

@@ -1,0 +1,116 @@
+"""A tournament as tables for people, and as files."""
+
+from __future__ import annotations
+
+import dataclasses
+import itertools
+import json
+from pathlib import Path
+from typing import Any
+
+from rich import box
+from rich.table import Table
+from rich.text import Text
+
+from gofish_agents.evaluation.comparison import Comparison, games_needed
+from gofish_agents.evaluation.tournament import Tournament
+from gofish_agents.formats import write_csv
+from gofish_env.files import atomic_writer, write_atomically
+
+FORMAT_VERSION = 1
+DEFAULT_PRECISION = 0.01
+_RESULT_COLUMNS = ("games", "win_share", "low", "high", "mean_books", "truncated")
+_DIFFERENCE_COLUMNS = ("games", "difference", "low", "high")
+
+
+def tournament_json(tournament: Tournament, precision: float = DEFAULT_PRECISION) -> dict[str, Any]:
+    return {
+        "format_version": FORMAT_VERSION,
+        "rules": dataclasses.asdict(tournament.rules),
+        "seed": tournament.seed,
+        "precision": precision,
+        "ratings": [{"policy": name, "rating": elo} for name, elo in tournament.ratings.items()],
+        "results": [
+            {name: getattr(result, name) for name in ("policy", "against", *_RESULT_COLUMNS)}
+            | {"games_needed": games_needed(result, precision)}
+            for result in tournament.results.values()
+        ],
+        "differences": [
+            _difference_row(tournament.differences[pair], precision)
+            for pair in itertools.combinations(tournament.policies, 2)
+        ],
+    }
+
+
+def _difference_row(gap: Comparison, precision: float) -> dict[str, Any]:
+    return {
+        "first": gap.first.policy,
+        "second": gap.second.policy,
+        "first_against": gap.first.against,
+        "second_against": gap.second.against,
+        **{name: getattr(gap, name) for name in _DIFFERENCE_COLUMNS},
+        "games_needed": games_needed(gap, precision),
+    }
+
+
+def save_tournament(
+    tournament: Tournament, folder: str | Path, precision: float = DEFAULT_PRECISION
+) -> None:
+    """Write tournament.json, ratings.csv, results.csv, differences.csv and heat_map.png."""
+    from gofish_agents.evaluation.heat_map import draw_heat_map  # slow to import
+
+    folder, report = Path(folder).expanduser(), tournament_json(tournament, precision)
+    write_atomically(folder / "tournament.json", json.dumps(report, indent=2) + "\n")
+    for part in ("ratings", "results", "differences"):
+        write_csv(folder / f"{part}.csv", report[part])
+    with atomic_writer(folder / "heat_map.png") as file:
+        draw_heat_map(tournament).savefig(file, format="png", bbox_inches="tight")
+
+
+def cross_table(tournament: Tournament) -> Table:
+    names, par = tournament.policies, 1 / tournament.rules.players
+    counts = sorted({result.games for result in tournament.results.values()})
+    games = f"{counts[0]:,}" if len(counts) == 1 else f"{counts[0]:,} to {counts[-1]:,}"
+    table = Table(
+        title=f"Win share (%) against a table of each: {tournament.rules}",
+        caption=f"± is the 95% margin. Par is {par:.1%}. "
+        f"{games} games a pairing. Seed {tournament.seed}.",
+        box=box.SIMPLE_HEAD,
+        collapse_padding=True,
+    )
+    table.add_column("policy", overflow="fold")
+    for heading in ("rating", *names):
+        table.add_column(Text(heading), justify="right", overflow="fold")
+    for policy, rating in tournament.ratings.items():
+        cells = []
+        for against in names:
+            result = tournament.results.get((policy, against))
+            if result is None:
+                cells.append(Text("-"))
+                continue
+            colour = "green" if result.low > par else "red" if result.high < par else ""
+            margin = (result.high - result.low) / 2
+            cells.append(Text(f"{100 * result.win_share:.1f} ±{100 * margin:.1f}", colour))
+        table.add_row(Text(policy), f"{rating:+.0f}", *cells)
+    return table
+
+
+def differences_table(tournament: Tournament, precision: float = DEFAULT_PRECISION) -> Table:
+    """Each policy against the next in the ratings."""
+    gaps = [tournament.differences[pair] for pair in itertools.pairwise(tournament.policies)]
+    first, second = gaps[0].first, gaps[0].second
+    place = f"against {first.against}" if first.against == second.against else "head to head"
+    table = Table(title=Text(f"Paired differences in points, {place}"), box=box.SIMPLE_HEAD)
+    for heading in ("policy", "minus"):
+        table.add_column(heading, overflow="fold")
+    for heading in ("difference", "95% interval", f"games for ±{100 * precision:g}"):
+        table.add_column(heading, justify="right", no_wrap=True)
+    for gap in gaps:
+        table.add_row(
+            Text(gap.first.policy),
+            Text(gap.second.policy),
+            f"{100 * gap.difference:+.1f}",
+            f"{100 * gap.low:+.1f} to {100 * gap.high:+.1f}",
+            f"{games_needed(gap, precision):,}",
+        )
+    return table

@@ -1,0 +1,11 @@
+"""Games that replay exactly: one as a record, many in a file, and as arrays to learn from."""
+
+from gofish_agents.records.record import (
+    Record,
+    iter_records,
+    read_records,
+    record_writer,
+    write_records,
+)
+
+__all__ = ["Record", "iter_records", "read_records", "record_writer", "write_records"]

@@ -1,0 +1,1 @@
+"""Hidden cards that fit a view."""

@@ -1,0 +1,52 @@
+"""Whole games that a seat cannot tell from the one it is playing."""
+
+from __future__ import annotations
+
+import numpy as np
+
+from gofish_agents.sampling import deck_walk
+from gofish_env import Game, View
+from gofish_env.checks import whole_number
+from gofish_env.engine.rewards import WIN
+from gofish_env.engine.state import GAME, NOBODY, Array
+
+MAX_SAMPLES = 10**6
+STEPS_PER_CARD = 200
+
+
+def sample_game(view: View, rng: np.random.Generator) -> Game:
+    """A game in which `view` is the view of its seat, with every hidden card filled in.
+
+    It is drawn evenly, by a random walk, from the shuffles on which the same asks are legal and
+    show the seat the same things. An ask counts as proof of one card, and as no hint of more.
+    """
+    rules = view.rules
+    deck = _sample(view, 1, rng)["deck"][0, : rules.deck_size]
+    actions = [
+        rank if target is None else rules.action(seat, target, rank)
+        for kind, seat, rank, target, _ in view.log
+        if kind == "ask" and rank is not None
+    ]
+    game = Game.replay(rules, deck, actions)
+    if view._records["table"]["forfeiter"][0] != NOBODY:
+        game._forfeit(WIN, np.empty(rules.players))
+    return game
+
+
+def sample_hands(view: View, count: int, rng: np.random.Generator) -> Array:
+    """[sample, seat, rank]: the hands of `count` independent draws of `sample_game`."""
+    hands = _sample(view, whole_number("count", count, 1, MAX_SAMPLES), rng)["hands"]
+    return hands[:, : view.rules.players, : view.rules.ranks].astype(np.int64)
+
+
+def _sample(
+    view: View, count: int, rng: np.random.Generator, steps_per_card: int = STEPS_PER_CARD
+) -> Array:
+    if not isinstance(view, View):
+        raise ValueError(f"the sampler needs one seat's View, as from game.view(0), not {view!r}.")
+    games, keys = np.zeros(count, GAME), rng.integers(2**64, size=count, dtype=np.uint64)
+    scratch = np.zeros(1, deck_walk.WALK)
+    deck_walk.write_samples(
+        view._records, view._require_log(), keys, steps_per_card, scratch, games
+    )
+    return games

@@ -1,0 +1,97 @@
+"""The `search` policy: it samples the hidden cards and plays each candidate ask out."""
+
+from __future__ import annotations
+
+from typing import NamedTuple
+
+import numpy as np
+
+from gofish_agents.bots import HardBot, HardWeights
+from gofish_agents.bots.scores import HARD, score_views
+from gofish_agents.choice import TIE, draw
+from gofish_agents.search import playouts
+from gofish_agents.search.book_odds import learn_prospects
+from gofish_env import Policy, Views
+from gofish_env.checks import whole_number
+from gofish_env.engine.state import MAX_CARDS, Array
+from gofish_env.rules import MAX_SUITS
+
+DEFAULT_BUDGET = 400
+MAX_BUDGET = 10**7
+# Each ask draws one of this many random streams, so that running them all gives exact chances.
+_STREAMS = 16
+# The odds that a seat passes over a sure hit, for each card that it holds of the rank.
+_OVERSIGHT = 0.03
+_TO_THE_END = -1
+
+
+class _Tuning(NamedTuple):
+    liking: float  # how many times likelier a seat is to guess a rank for each card that it holds
+    prior: float = 10.0  # a candidate's head start, in books, for each point of `hard`'s score
+    turns: int = 1  # how often the move passes before a playout is scored
+    pond_sizes: range = range(MAX_CARDS)  # with any other pond, it asks by `_PATIENT`
+    effort: int = 1  # the budget's multiplier, where few asks are searched
+
+
+# `hard`'s score, turned against naming a pair that the table does not know of. With two players
+# that pays off so much later that playouts cannot tell it from luck.
+_PATIENT = HardWeights(0.6, 0.73, 0.65, 0.18, gives_away=0.3, exposes=-1.5)
+# By number of players; the last serves larger tables too.
+_TUNING = {
+    2: _Tuning(liking=6.0, prior=60.0, turns=_TO_THE_END, pond_sizes=range(1, 10), effort=4),
+    3: _Tuning(liking=2.0),
+    4: _Tuning(liking=1.3),
+}
+
+
+class SearchPolicy(Policy):
+    """Spends about `budget` playouts an ask, over a game. `probabilities` costs 16 asks."""
+
+    needs_log = True
+
+    def __init__(self, budget: int = DEFAULT_BUDGET) -> None:
+        self.budget = whole_number("the search budget", budget, 1, MAX_BUDGET)
+        self.name = "search" if self.budget == DEFAULT_BUDGET else f"search:{self.budget}"
+
+    def act_batch(self, views: Views, rng: np.random.Generator) -> Array:
+        return draw(self._search(views, rng.integers(_STREAMS, size=len(views))), rng)
+
+    def probabilities(self, views: Views) -> Array:
+        each = [self._search(views, np.full(len(views), stream)) for stream in range(_STREAMS)]
+        return np.mean(each, axis=0)
+
+    def _search(self, views: Views, streams: Array) -> Array:
+        """[view, action]: even chances for the best candidate and the asks that it stands for."""
+        views.require_movers()
+        rules, records, logs = views.rules, views._records, views._require_log()
+        tuning, weights = _TUNING[min(rules.players, max(_TUNING))], HardBot().weights(rules)
+        scores = np.empty((len(views), rules.num_actions))
+        score_views(records, HARD, weights, scores)
+        searching = np.isin(views.pond_size, tuning.pond_sizes)
+        rows, others = np.flatnonzero(searching), np.flatnonzero(~searching)
+        patient = np.empty((len(others), rules.num_actions))
+        score_views(records.take(others), HARD, np.array(_PATIENT), patient)
+        scores[others] = patient
+        best = scores.argmax(axis=1)
+
+        prospects = np.zeros(0) if tuning.turns == _TO_THE_END else learn_prospects(rules)
+        chosen, scratch = np.empty(len(rows), np.int64), np.empty(rules.num_actions)
+        searched = (records.take(rows), logs.take(rows, axis=0), streams[rows])
+        search = _new_search(self.budget, tuning)
+        playouts.choose_asks(search, *searched, weights, prospects, scratch, chosen)
+        best[rows] = chosen
+
+        best = best[:, np.newaxis]
+        same_seat = np.arange(rules.num_actions) // rules.ranks == best // rules.ranks
+        alike = same_seat & (abs(scores - np.take_along_axis(scores, best, axis=1)) <= TIE)
+        return alike / alike.sum(axis=1, keepdims=True)
+
+
+def _new_search(budget: int, tuning: _Tuning) -> Array:
+    search, held = np.zeros(1, playouts.SEARCH), np.arange(MAX_SUITS + 1)
+    search["budget"] = budget * tuning.effort
+    search["turns"], search["prior"] = tuning.turns, tuning.prior
+    search["walk"]["leans"] = True
+    hints = search["walk"]["clues"]["hints"]
+    hints["likings"], hints["oversights"] = tuning.liking**held * (held > 0), _OVERSIGHT**held
+    return search

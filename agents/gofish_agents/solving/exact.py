@@ -1,0 +1,135 @@
+"""The exact value of the best response to a policy, with two players on a small deck."""
+
+from __future__ import annotations
+
+import itertools
+from dataclasses import dataclass
+
+import numpy as np
+
+from gofish_agents.evaluation.arena import choose_rules, describe
+from gofish_agents.loading import PolicyLike, load
+from gofish_agents.solving import game_tree
+from gofish_env import Policy, Rules, Views
+from gofish_env.engine.state import Array
+
+# By suits. One rank more has at least 20 times the decks, and more ways to play each.
+MAX_EXACT_RANKS = {2: 5, 3: 4, 4: 3}
+_NODES_AT_ONCE = 8192
+
+
+@dataclass(frozen=True)
+class BestResponse:
+    """What a player that knows the policy, but sees only its own view, can win against it."""
+
+    policy: str
+    rules: Rules
+    seat_shares: tuple[float, float]  # the responder's win share from seat 0, and from seat 1
+
+    @property
+    def win_share(self) -> float:
+        return sum(self.seat_shares) / 2
+
+    @property
+    def exploitability(self) -> float:
+        """The win share above par. It is 0 for an equilibrium, and for nothing else."""
+        return max(self.win_share - 0.5, 0.0)
+
+    def __str__(self) -> str:
+        first, second = self.seat_shares
+        return (
+            f"The best response to {self.policy} ({self.rules}) wins exactly "
+            f"{self.win_share:.2%}: {first:.2%} from seat 0 and {second:.2%} from seat 1. "
+            f"Exploitability: {100 * self.exploitability:.2f} points."
+        )
+
+
+def check_solvable(rules: Rules) -> None:
+    if rules.players != 2 or rules.ranks > MAX_EXACT_RANKS[rules.suits]:
+        sizes = [f"{ranks} ranks x {suits} suits" for suits, ranks in MAX_EXACT_RANKS.items()]
+        raise ValueError(
+            f"{rules.players} players with {rules.ranks} ranks x {rules.suits} suits are too many "
+            f"to solve exactly. What fits: 2 players and up to {', '.join(sizes[:-1])} "
+            f"or {sizes[-1]}."
+        )
+
+
+def best_response(policy: PolicyLike, rules: Rules | None = None) -> BestResponse:
+    """Solve for the best response to `policy`, which must give `probabilities`."""
+    player = load(policy)
+    rules = choose_rules(rules, player)
+    check_solvable(rules)
+    shares = []
+    for seat in range(2):
+        # The order of a deal tells the responder nothing, and shows only in a policy's log.
+        deals = game_tree.deals(rules, in_any_order=[seat] if player.needs_log else [0, 1])
+        shares.append(float(_values_by_view(deals, seat, player)[1].sum()))
+    return BestResponse(describe(player), rules, (shares[0], shares[1]))
+
+
+def checked_probabilities(policy: Policy, views: Views) -> Array:
+    try:
+        chances = np.asarray(policy.probabilities(views), np.float64)
+    except NotImplementedError:
+        raise ValueError(
+            f'"{policy.name}" does not give the probabilities of its asks, which an exact '
+            "solver needs: define probabilities(views) in a subclass of Policy."
+        ) from None
+    illegal = views.action_mask == 0
+    if (
+        chances.shape != illegal.shape
+        or (chances < 0).any()
+        or chances[illegal].any()
+        or not np.allclose(chances.sum(axis=1), 1)
+    ):
+        raise ValueError(
+            f'the probabilities of "{policy.name}" must have a row for each view '
+            "that sums to 1 over its legal actions."
+        )
+    return chances
+
+
+def _values_by_view(nodes: game_tree.Nodes, seat: int, policy: Policy) -> tuple[Array, Array]:
+    """One node for each view of the responder, and the view's best win share times its reach."""
+    examples, groups = nodes.group_by_view(np.arange(len(nodes.reach)), seat)
+    order = np.argsort(groups, kind="stable")
+    groups = groups[order]
+    # A few views at a time, to the end of the game, so that memory stays small.
+    starts = np.unique(np.searchsorted(groups, groups[::_NODES_AT_ONCE]))
+    values = [
+        _solve(nodes.take(order[start:stop]), groups[start:stop] - groups[start], seat, policy)
+        for start, stop in itertools.pairwise([*starts, len(groups)])
+    ]
+    return examples, np.concatenate(values)
+
+
+def _solve(nodes: game_tree.Nodes, groups: Array, seat: int, policy: Policy) -> Array:
+    """The value of each of `groups`, which are the responder's views, numbered from 0."""
+    ended = np.flatnonzero(nodes.over)
+    values = np.zeros(groups[-1] + 1)
+    np.add.at(values, groups[ended], nodes.reach[ended] * nodes.win_shares(ended)[:, seat])
+    if len(ended) == len(groups):
+        return values
+
+    weights = _action_weights(nodes, seat, policy)
+    parents, actions = np.nonzero(weights)
+    asking = nodes.take(parents)
+    asking.reach[:] *= weights[parents, actions]
+    children, asks = game_tree.after_asks(asking, actions)
+    examples, child_values = _values_by_view(children, seat, policy)
+
+    asks = asks[examples]
+    gains = np.zeros((len(values), nodes.rules.num_actions))
+    np.add.at(gains, (groups[parents[asks]], actions[asks]), child_values)
+    chooses = np.isin(np.arange(len(values)), groups[nodes.movers == seat])
+    return values + np.where(chooses, gains.max(axis=1), gains.sum(axis=1))
+
+
+def _action_weights(nodes: game_tree.Nodes, seat: int, policy: Policy) -> Array:
+    """[node, action]: 1 for each ask open to the responder, and the policy's own chances."""
+    weights = nodes.views(np.arange(len(nodes.reach)), seat).action_mask.astype(np.float64)
+    waiting = np.flatnonzero(~nodes.over & (nodes.movers != seat))
+    if len(waiting):
+        examples, groups = nodes.group_by_view(waiting, 1 - seat)
+        weights[waiting] = checked_probabilities(policy, nodes.views(examples, 1 - seat))[groups]
+    return weights

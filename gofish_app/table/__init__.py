@@ -1,0 +1,1 @@
+"""What the browser and the terminal share: a seat at the table, its coach, and replays."""

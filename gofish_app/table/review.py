@@ -1,0 +1,101 @@
+"""Stepping through a record. A step is the number of asks that have been played."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from pathlib import Path
+
+from gofish_agents.records import Record, iter_records
+from gofish_app.table.coach import Advice, Ask, Memory, advise, ask_of, consult, table_memory
+from gofish_app.table.narration import Beat, count_of, narrate, verdict
+from gofish_env import Game, Policy
+from gofish_env.checks import whole_number
+
+MAX_ASKS = 10_000
+MAX_NAME_LENGTH = 40
+GAMES_PER_BLOCK = 1000
+
+
+@dataclass(frozen=True)
+class Position:
+    """What comes next. After the last ask there is only `memory`.
+
+    `advice` is None at the asks of other seats than the watcher's, as it would show their cards.
+    """
+
+    memory: list[Memory]
+    mover: int | None = None
+    played: Ask | None = None
+    advice: Advice | None = None
+
+
+class Review:
+    """A record, as `seat` saw it or with all cards open."""
+
+    def __init__(self, record: Record, seat: int | None = None) -> None:
+        self.record, self.asks = record, len(record.actions)
+        if self.asks > MAX_ASKS:
+            raise ValueError(f"this game has {self.asks:,} asks, and a replay shows {MAX_ASKS:,}.")
+        last_seat = record.rules.players - 1
+        self.seat = None if seat is None else whole_number("seat", seat, 0, last_seat)
+        names = [display_name(name) for name in record.players]
+        self.names = [
+            name if name and names.count(name) == 1 else f"{name or 'seat'} #{seat}"
+            for seat, name in enumerate(names)
+        ]
+        self._end = record.replay()
+
+    @property
+    def winners(self) -> list[int]:
+        return self._end.winners
+
+    @property
+    def verdict(self) -> str:
+        if not self._end.over:
+            return "The record stops here, before the end of the game."
+        return verdict(self._end, self.names)
+
+    def beats(self) -> list[Beat]:
+        return narrate(self._end, self.names, self.seat)
+
+    def position(self, step: int, policy: Policy | None = None) -> Position:
+        record, step = self.record, whole_number("step", step, 0, self.asks)
+        game = Game.replay(record.rules, record.deck, record.actions[:step])
+        view = game.view(game.mover)
+        if step == self.asks:
+            return Position(table_memory(view))
+        advice = advise(view, policy) if self.seat in (None, game.mover) else None
+        return Position(table_memory(view), game.mover, ask_of(view, record.actions[step]), advice)
+
+    def differences(self, policy: Policy) -> list[int]:
+        """The steps at which the next ask is not among the policy's favourites."""
+        game, steps = Game(self.record.rules, deck=self.record.deck), []
+        for step, action in enumerate(self.record.actions):
+            watched = self.seat in (None, game.mover)
+            if watched and action not in consult(policy, game.view(game.mover))[1]:
+                steps.append(step)
+            game.step(action)
+        return steps
+
+
+def display_name(name: str) -> str:
+    """A name of bounded length, with nothing in it that a terminal would obey."""
+    shown = "".join(c if c.isprintable() else " " for c in name).strip()
+    # The end of a path says more than its start.
+    return shown if len(shown) <= MAX_NAME_LENGTH else f"…{shown[1 - MAX_NAME_LENGTH :]}"
+
+
+def read_block(path: str | Path, game: int) -> tuple[dict[int, Record], bool]:
+    """The block of a file's games that holds `game`, numbered from 1, and whether more follow."""
+    game = whole_number("the game's number", game, 1)
+    first = game - (game - 1) % GAMES_PER_BLOCK
+    block: dict[int, Record] = {}
+    number = 0
+    for number, record in enumerate(iter_records(path), 1):
+        if number == first + GAMES_PER_BLOCK:
+            return block, True
+        if number >= first:
+            block[number] = record
+    if game > number:
+        raise ValueError(f"{path} holds {count_of(number, 'game')}, so it has no game {game:,}.")
+    return block, False

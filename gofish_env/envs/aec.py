@@ -1,0 +1,196 @@
+"""The PettingZoo AEC environment."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import numpy as np
+from gymnasium import spaces
+from pettingzoo import AECEnv
+
+from gofish_env import rendering
+from gofish_env.checks import IllegalAction, whole_number
+from gofish_env.engine.rewards import REWARDS
+from gofish_env.engine.state import Array
+from gofish_env.envs.settings import Settings, ended_deck_error
+from gofish_env.events import seat_name
+from gofish_env.game import Game
+from gofish_env.observations import Encoding, Field, lay_out
+from gofish_env.pickling import OwnsArrays
+from gofish_env.rules import MAX_ASKS
+from gofish_env.seeding import check_seed, derive_rng
+
+Observation = dict[str, Array]
+
+
+class GoFishAEC(AECEnv[str, Observation, int | None], OwnsArrays):
+    """Go Fish with an agent in every seat. It needs no wrappers: it checks its own input.
+
+    Takes `rules`, or a `preset` and any field of `Rules`; `observation`, `history_length`,
+    `reward`, `on_illegal` and `render_mode`. `max_cycles` sets `max_asks` to that many a seat.
+    """
+
+    metadata = {  # noqa: RUF012
+        "name": "gofish_v0",
+        "render_modes": rendering.RENDER_MODES,
+        "render_fps": rendering.RENDER_FPS,
+        "is_parallelizable": False,
+    }
+
+    def __init__(self, *, max_cycles: int | None = None, **settings: Any) -> None:
+        super().__init__()
+        if max_cycles is not None:
+            if "max_asks" in settings:
+                raise ValueError("give max_cycles or max_asks, not both.")
+            players = Settings(**settings).rules.players
+            cycles = whole_number("max_cycles", max_cycles, 1, MAX_ASKS // players)
+            settings["max_asks"] = cycles * players
+        self._settings = Settings(**settings)
+        self.rules = rules = self._settings.rules
+        self.encoding = self._settings.encoding
+        self.layout = self.encoding.layout
+        self.render_mode = self._settings.render_mode
+        self.possible_agents = [seat_name(seat) for seat in range(rules.players)]
+        self.action_spaces = {
+            agent: spaces.Discrete(rules.num_actions) for agent in self.possible_agents
+        }
+        self.observation_spaces = {
+            agent: spaces.Dict(
+                observation=self.encoding.space(),
+                action_mask=spaces.Box(0, 1, (rules.num_actions,), np.int8),
+            )
+            for agent in self.possible_agents
+        }
+        self._state_encoding = Encoding(rules, "memory")
+        self.state_layout = _state_layout(self._state_encoding)
+        self.state_space = spaces.Box(
+            0.0, 1.0, (self.state_layout["mover"].slice.stop,), np.float32
+        )
+        self._seats = {agent: seat for seat, agent in enumerate(self.possible_agents)}
+        self._reward = REWARDS.index(self._settings.reward)
+        self._paid = np.zeros(rules.players)
+        self._game: Game | None = None
+        self._restart_streams(check_seed(None))
+        self.agents: list[str] = []
+
+    def observation_space(self, agent: str) -> spaces.Space[Any]:
+        self._seat_of(agent)
+        return self.observation_spaces[agent]
+
+    def action_space(self, agent: str) -> spaces.Space[Any]:
+        self._seat_of(agent)
+        return self.action_spaces[agent]
+
+    def _seat_of(self, agent: str) -> int:
+        if agent not in self._seats:
+            raise ValueError(f"no agent named {agent!r}. Agents: {', '.join(self._seats)}.")
+        return self._seats[agent]
+
+    @property
+    def game(self) -> Game:
+        """A copy of the game in play, with all its cards."""
+        return self._live_game().copy()
+
+    def _live_game(self) -> Game:
+        if self._game is None:
+            raise RuntimeError("call reset() before using the environment.")
+        return self._game
+
+    def _restart_streams(self, seed: int) -> None:
+        self._seed, self._episode = seed, 0
+        self._stand_in_rng = derive_rng(seed, "illegal asks")
+
+    def reset(self, seed: int | None = None, options: dict[str, Any] | None = None) -> None:
+        """Deal a game, from `options["deck"]` if it is given."""
+        deck = (options or {}).get("deck")
+        game = None if deck is None else Game(self.rules, deck=deck)
+        if game is not None and game.over:
+            raise ended_deck_error()
+        if seed is not None:
+            self._restart_streams(check_seed(seed))
+        if game is None:
+            game = self._game or Game(self.rules)
+            self._episode = game._deal_next(self._seed, until_live=True, episode=self._episode)
+        self._game = game
+        self._over = False
+        self.agents = self.possible_agents.copy()
+        self.rewards = dict.fromkeys(self.agents, 0.0)
+        self._cumulative_rewards = dict.fromkeys(self.agents, 0.0)
+        self.terminations = dict.fromkeys(self.agents, False)
+        self.truncations = dict.fromkeys(self.agents, False)
+        self.infos: dict[str, dict[str, Any]] = {agent: {} for agent in self.agents}
+        self.agent_selection = self.agents[game.mover]
+        if self.render_mode == "human":
+            self.render()
+
+    def observe(self, agent: str) -> Observation:
+        seat = self._seat_of(agent)
+        observation, mask = self._live_game()._observe(self.encoding, seat)
+        return {"observation": observation, "action_mask": mask}
+
+    def agent_iter(self, max_iter: int = 2**63) -> Any:
+        self._live_game()
+        return super().agent_iter(max_iter)
+
+    def _require_agents(self) -> None:
+        if not self.agents:
+            self._live_game()
+            raise RuntimeError("the game is over and every agent has left: call reset().")
+
+    def last(self, observe: bool = True) -> tuple[Any, float, bool, bool, dict[str, Any]]:
+        self._require_agents()
+        return super().last(observe)
+
+    def step(self, action: int | None) -> None:
+        self._require_agents()
+        if self._over:
+            self._was_dead_step(action)
+            return
+        game = self._live_game()
+        mover = self._play(game, action)
+        self._cumulative_rewards[self.agent_selection] = 0.0
+        self.rewards = dict(zip(self.agents, self._paid.tolist(), strict=True))
+        self._accumulate_rewards()
+        self.agent_selection = self.agents[mover]
+        if game.over:
+            self._over = True
+            self.terminations = dict.fromkeys(self.agents, game.terminated)
+            self.truncations = dict.fromkeys(self.agents, game.truncated)
+        if self.render_mode == "human":
+            self.render()
+
+    def _play(self, game: Game, action: Any) -> int:
+        try:
+            return game._step(action, self._reward, self._paid)
+        except IllegalAction as error:
+            if self._settings.on_illegal == "raise":
+                raise
+            reason = str(error)
+        game._check_in_space(action)
+        if self._settings.on_illegal == "random":
+            stand_in = self._stand_in_rng.choice(game.legal_actions())
+            return game._step(stand_in, self._reward, self._paid)
+        self._settings.warn_of_forfeit(reason, 'observation["action_mask"]')
+        game._forfeit(self._reward, self._paid)
+        return game.mover
+
+    def state(self) -> Array:
+        """Every hand and the public record, for a centralised critic: see `state_layout`."""
+        game = self._live_game()
+        from_seat_0 = game._observe(self._state_encoding, 0)[0]
+        public = from_seat_0[self._state_encoding.layout["hand"].slice.stop :]
+        mover = np.arange(self.rules.players) == game.mover
+        hands = game.hands.ravel() / self.rules.suits
+        return np.concatenate([hands, public, mover]).astype(np.float32)
+
+    def render(self) -> Any:
+        return rendering.render(self._live_game(), self.render_mode)
+
+    def close(self) -> None:
+        """There is nothing to release."""
+
+
+def _state_layout(memory: Encoding) -> dict[str, Field]:
+    players, ranks = memory.rules.players, memory.rules.ranks
+    public = {name: field.shape for name, field in memory.layout.items() if name != "hand"}
+    return lay_out({"hands": (players, ranks), **public, "mover": (players,)})

@@ -1,0 +1,92 @@
+"""The PettingZoo Parallel environment, for tools that take nothing else."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from typing import Any, TypeVar
+
+from gymnasium import spaces
+from pettingzoo import ParallelEnv
+
+from gofish_env.engine.state import Array
+from gofish_env.envs.aec import GoFishAEC, Observation
+from gofish_env.game import Game
+
+Value = TypeVar("Value")
+ByAgent = dict[str, Value]
+Info = dict[str, bool]
+
+WAIT = 0
+
+
+class GoFishParallel(ParallelEnv[str, Observation, int]):
+    """One step is one ask, by the agent whose `info["to_move"]` is true.
+
+    What the others send is ignored. Their masks allow action 0 alone, so a masked softmax is
+    defined there and has no gradient. The keywords are those of the AEC environment.
+    """
+
+    metadata = {key: GoFishAEC.metadata[key] for key in ("name", "render_modes", "render_fps")}  # noqa: RUF012
+
+    def __init__(self, **settings: Any) -> None:
+        self._turns = turns = GoFishAEC(**settings)
+        self.rules, self.encoding, self.layout = turns.rules, turns.encoding, turns.layout
+        self.state_space, self.state_layout = turns.state_space, turns.state_layout
+        self.observation_spaces = turns.observation_spaces
+        self.action_spaces = turns.action_spaces
+        self.render_mode = turns.render_mode
+        self.possible_agents = turns.possible_agents.copy()
+        self.agents: list[str] = []
+
+    def observation_space(self, agent: str) -> spaces.Space[Any]:
+        return self.observation_spaces[agent]
+
+    def action_space(self, agent: str) -> spaces.Space[Any]:
+        return self.action_spaces[agent]
+
+    @property
+    def game(self) -> Game:
+        """A copy of the game in play, with all its cards."""
+        return self._turns.game
+
+    def reset(
+        self, seed: int | None = None, options: dict[str, Any] | None = None
+    ) -> tuple[ByAgent[Observation], ByAgent[Info]]:
+        """Deal a game, from `options["deck"]` if it is given."""
+        self._turns.reset(seed, options)
+        self.agents = self.possible_agents.copy()
+        return self._observe()
+
+    def step(
+        self, actions: Mapping[str, Any]
+    ) -> tuple[ByAgent[Observation], ByAgent[float], ByAgent[bool], ByAgent[bool], ByAgent[Info]]:
+        turns = self._turns
+        if not self.agents:
+            raise RuntimeError("no game is in play: call reset().")
+        mover = turns.agent_selection
+        if not isinstance(actions, Mapping) or mover not in actions:
+            raise ValueError(
+                f'{mover} is to move, so actions must be a dict with the key "{mover}", '
+                f"not {actions!r}."
+            )
+        turns.step(actions[mover])
+        if turns.terminations[mover] or turns.truncations[mover]:
+            self.agents = []
+        observations, infos = self._observe()
+        terminations, truncations = dict(turns.terminations), dict(turns.truncations)
+        return observations, dict(turns.rewards), terminations, truncations, infos
+
+    def _observe(self) -> tuple[ByAgent[Observation], ByAgent[Info]]:
+        mover = self._turns.agent_selection if self.agents else None
+        observations = {agent: self._turns.observe(agent) for agent in self.possible_agents}
+        for agent, observation in observations.items():
+            if agent != mover:
+                observation["action_mask"][WAIT] = 1
+        return observations, {agent: {"to_move": agent == mover} for agent in observations}
+
+    def state(self) -> Array:
+        """Every hand and the public record, for a centralised critic: see `state_layout`."""
+        return self._turns.state()
+
+    def render(self) -> Any:
+        return self._turns.render()

@@ -1,0 +1,130 @@
+"""The native Gymnasium vector environment."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+from gymnasium import spaces
+from gymnasium.vector import AutoresetMode, VectorEnv
+from gymnasium.vector.utils import batch_space
+
+from gofish_env.engine.state import Array
+from gofish_env.envs.learner_batch import SeatBatch
+from gofish_env.envs.single_agent import GoFishEnv
+from gofish_env.policy import Policy
+from gofish_env.seeding import check_seed, derive_seed
+
+Info = dict[str, Any]
+
+
+class GoFishVectorEnv(VectorEnv[Array, Array, Array]):
+    """`num_envs` of `GoFishEnv` on one compiled batch, with next-step or same-step autoreset."""
+
+    metadata = GoFishEnv.metadata | {"autoreset_mode": AutoresetMode.NEXT_STEP}
+
+    def __init__(
+        self,
+        num_envs: int,
+        opponents: Policy | Sequence[Policy],
+        *,
+        seat: int | None = None,
+        threads: int = 1,
+        autoreset_mode: AutoresetMode | str = AutoresetMode.NEXT_STEP,
+        **settings: Any,
+    ) -> None:
+        if getattr(autoreset_mode, "value", autoreset_mode) not in ("NextStep", "SameStep"):
+            raise ValueError(
+                "autoreset_mode must be NEXT_STEP or SAME_STEP of gymnasium.vector.AutoresetMode, "
+                f"not {autoreset_mode!r}."
+            )
+        mode = AutoresetMode(autoreset_mode)
+        self.metadata = self.metadata | {"autoreset_mode": mode}
+        self._same_step = mode == AutoresetMode.SAME_STEP
+        self._table = SeatBatch(num_envs, opponents, seat, threads, **settings)
+        self.num_envs = len(self._table.batch)
+        self.rules = self._table.rules
+        self.encoding = self._table.encoding
+        self.layout = self.encoding.layout
+        self.render_mode = self._table.settings.render_mode
+        self.single_observation_space = self.encoding.space()
+        self.single_action_space = spaces.Discrete(self.rules.num_actions)
+        self.observation_space = batch_space(self.single_observation_space, self.num_envs)
+        self.action_space = batch_space(self.single_action_space, self.num_envs)
+
+    def reset(
+        self, *, seed: int | Sequence[int] | None = None, options: Info | None = None
+    ) -> tuple[Array, Info]:
+        """Deal every game. `options["deck"]` is one deck for all, or one each."""
+        options = options or {}
+        if "reset_mask" in options:
+            raise ValueError("reset_mask is not supported: ended games reset themselves.")
+        one_seed = self._one_seed(seed)
+        self._table.reset(one_seed, options.get("deck"))
+        super().reset(seed=one_seed)
+        return self._observe()
+
+    def _one_seed(self, seed: Any) -> int | None:
+        """The games share their random streams, so a list of seeds is hashed into one."""
+        if np.ndim(seed) == 0:
+            return None if seed is None else check_seed(seed)
+        if len(seed) != self.num_envs:
+            raise ValueError(
+                f"give one seed, or one for each of the {self.num_envs} games, not {len(seed)}."
+            )
+        return derive_seed(*map(check_seed, seed))
+
+    def step(self, actions: Array) -> tuple[Array, Array, Array, Array, Info]:
+        table = self._table
+        ended_before = np.flatnonzero(table.over)
+        rewards, terminated, truncated = table.step(actions)
+        endings = self._describe_endings(terminated | truncated)
+        table.deal(np.flatnonzero(table.over) if self._same_step else ended_before)
+        observations, info = self._observe()
+        return observations, rewards, terminated, truncated, info | endings
+
+    def _describe_endings(self, ended: Array) -> Info:
+        games = np.flatnonzero(ended)
+        if len(games) == 0:
+            return {}
+        table = self._table
+        info = {"win_share": self._spread(table.win_shares(games), games)}
+        if not self._same_step:
+            return _with_presence(info, ended)
+        observations, masks = table.observe(games)
+        info["action_mask"] = self._spread(masks, games)
+        info["seat"] = self._spread(table.seats[games], games)
+        final = np.full(self.num_envs, None, object)
+        for game, observation in zip(games, observations, strict=True):
+            final[game] = observation
+        final_info = _with_presence(info, ended)
+        return _with_presence({"final_obs": final, "final_info": final_info}, ended)
+
+    def _spread(self, rows: Array, games: Array) -> Array:
+        """`rows` at the places of `games`, and zeros for the other games."""
+        spread = np.zeros((self.num_envs, *rows.shape[1:]), rows.dtype)
+        spread[games] = rows
+        return spread
+
+    def _observe(self) -> tuple[Array, Info]:
+        if self.render_mode == "human":
+            self.render()
+        observations, masks = self._table.observe()
+        self._masks = masks.copy()
+        info = {"action_mask": masks, "seat": self._table.seats.copy()}
+        return observations, _with_presence(info, np.ones(self.num_envs, np.bool_))
+
+    def action_masks(self) -> Array:
+        """[game, action], int8: the learner's legal asks. All ones in a game that is over."""
+        self._table.require_started()
+        masks: Array = self._masks.copy()
+        return masks
+
+    def render(self) -> tuple[Any, ...] | None:
+        return tuple(self._table.render()) or None
+
+
+def _with_presence(info: Info, present: Array) -> Info:
+    """Gymnasium pairs each key with a "_key" that says which games have it."""
+    return info | {f"_{key}": present.copy() for key in info}

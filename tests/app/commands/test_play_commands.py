@@ -1,0 +1,167 @@
+import io
+import queue
+
+import httpx
+import pytest
+
+from gofish_agents.records import read_records, write_records
+from gofish_app.table.coach import Ask, advise
+from gofish_app.table.menu import Menu
+from gofish_app.terminal.play import read_ask
+from gofish_app.web import server
+from gofish_env import RANK_NAMES, Rules
+from networks import save_most_held
+from tables import bot_record, first_round, nobody_to_ask, plain_ask, play_out, seed_where
+
+
+@pytest.fixture
+def typing(gofish, monkeypatch):
+    def run(lines, *arguments):
+        monkeypatch.setattr("sys.stdin", io.StringIO("".join(f"{line}\n" for line in lines)))
+        monkeypatch.setenv("COLUMNS", "300")
+        finished = gofish(*arguments, "--terminal", "--coach", "hard")
+        assert (finished.code, finished.err) == (0, "")
+        return finished.out
+
+    return run
+
+
+def questions(sitting):
+    """Plays the game out, and gives each question as a person would type it."""
+    while not sitting.over:
+        target, rank = plain_ask(sitting)
+        yield f"{RANK_NAMES[rank]} {'' if target is None else target}"
+        sitting.ask(target, rank)
+
+
+@pytest.mark.parametrize("players", [2, 4])
+def test_a_whole_game_in_the_terminal_is_the_browsers_game(typing, tmp_path, players):
+    rules, path = Rules(players=players), tmp_path / "My Game.jsonl"
+    seed = seed_where(rules, nobody_to_ask) if players == 2 else 0
+    twin = first_round(rules, seed)
+    lines = [f"save {path}", *questions(twin), f"save {path}", f"save {path}", "new"]
+    out = typing(lines, "play", "--players", players, "--seed", seed)
+    assert twin.verdict in out
+    assert read_records(path) == [twin.record()]
+    assert "until the game is over" in out
+    assert "does not exist yet" in out
+    assert out.count("Everyone is dealt") == 2
+    assert ("Name a rank to go fish" in out) == (players == 2)
+
+
+def test_undo_in_the_terminal_repeats_the_result(typing):
+    question = next(questions(first_round(Rules(), 4, "random")))
+    lines = ["undo", "", question, "undo", question, "QUIT", question]
+    _, refused, before, after, undone, again, end = typing(
+        lines, "play", "random", "--seed", 4
+    ).split("> ")
+    assert "no question to take back" in refused
+    assert undone.endswith(before)
+    assert "You ask Otto" in after
+    assert (again, end) == (after, "")
+
+
+def test_the_terminals_coach_shows_memory_odds_and_choice(typing):
+    _, coached, quiet, _ = typing(["coach", "coach"], "play", "--seed", 0).split("> ")
+    assert all(words in coached for words in ("known to lack", "odds of a hit", "its choice"))
+    assert "odds" not in quiet
+
+
+@pytest.mark.parametrize("typed", ["K 2", "k, 2", "kings coral", "Coral King", "Ks 2"])
+def test_an_ask_is_read_as_people_type_it(typed):
+    assert read_ask(typed.split(), first_round(Rules(players=3), 0)) == Ask(2, 12)
+
+
+@pytest.mark.parametrize(
+    ("typed", "reason"),
+    [("K", "say whom"), ("K 3", "no seat"), ("11 1", "type a rank"), (",", "type a rank")],
+)
+def test_an_unclear_ask_is_explained(typed, reason):
+    with pytest.raises(ValueError, match=reason):
+        read_ask(typed.split(), first_round(Rules(players=3), 0))
+
+
+def test_replay_in_the_terminal_steps_and_keeps_names_as_text(typing, tmp_path):
+    record = bot_record(Rules(), bot="random", players=["[/bold]\x1b[2J", "[red]b"])
+    write_records(tmp_path / "games.jsonl", [bot_record(Rules(players=3)), record])
+    lines = ["", "b", "d", "what", "9999"]
+    out = typing(lines, "replay", tmp_path / "games.jsonl", "--game", 2)
+    deal, forward, back, differing, puzzled, end, _ = out.split("> ")
+    assert "[/bold] [2J asks [red]b for" in forward
+    assert "\x1b" not in out
+    assert deal.endswith(back)
+    assert "hard would ask" in differing
+    assert "next difference" in puzzled
+    assert "wins with" in end
+
+
+@pytest.mark.parametrize(
+    ("arguments", "reason"),
+    [
+        (["play", "hrad"], 'Did you mean "hard"'),
+        (["play", "--coach", "missing.onnx"], "no policy file"),
+        (["play", "--players", 5], "from 2 to 4"),
+        (["play", "tables:HeadsUp", "--players", 3], "two-player games only"),
+        (["play", "easy", "hard", "--players", 2, "--terminal"], "no seat for hard"),
+        (["play", "--port", 70000], "from 0 to 65,535"),
+        (["play", "--seed", -1], "seed must be"),
+        (["replay", "missing.jsonl"], "missing.jsonl"),
+        (["replay", "empty.jsonl"], "holds 0 games"),
+        (["replay", "one.jsonl", "--game", 2], "no game 2"),
+        (["replay", "one.jsonl", "--seat", 2], "from 0 to 1"),
+    ],
+    ids=str,
+)
+def test_bad_arguments_get_one_line(gofish, user_folder, arguments, reason):
+    write_records("empty.jsonl", [])
+    write_records("one.jsonl", [bot_record(Rules())])
+    finished = gofish(*arguments)
+    assert finished.code == 2
+    assert reason in finished.err
+
+
+def test_a_network_brings_its_own_rules_to_the_menu(user_folder):
+    (user_folder / "mine.py").write_text(
+        "from tables import Wayward\nfrom gofish_env import Rules\n"
+        "class Small(Wayward): rules = Rules(players=3, ranks=5, hand_size=2)\n"
+        "class Wide(Wayward): rules = Rules.preset('draw_five', players=4)\n"
+    )
+    menu = Menu(["mine:Wide", "mine:Small"])
+    assert menu.first_table() == Rules.preset("draw_five", players=4)
+    tables = menu.tables(menu.first_table())
+    assert len(tables) == 10
+    assert tables["custom", 3] == Rules(players=3, ranks=5, hand_size=2)
+    assert Menu(["easy", "hard"]).first_table() == Rules(players=3)
+
+
+def test_a_greedy_network_plays_greedily_and_advises_with_its_softmax(tmp_path):
+    name = str(save_most_held(tmp_path / "policy.onnx", Rules()))
+    menu, view = Menu([name]), first_round(Rules(), 1).view
+    played, shown = advise(view, menu[name]).options, advise(view, menu.adviser(name)).options
+    assert played[-1].probability == 0 < shown[-1].probability
+    assert [o.rank for o in played if o.favourite] == [o.rank for o in shown if o.favourite]
+
+
+@pytest.mark.parametrize("verb", ["play", "replay"])
+def test_the_command_serves_on_loopback_and_opens_the_page(gofish, user_folder, monkeypatch, verb):
+    write_records("one.jsonl", [play_out(first_round(Rules(), 0)).record()])
+    servers, pages, make_server = queue.Queue(), [], server.make_server
+
+    def remember(app):
+        made = make_server(app)
+        servers.put(made)
+        return made
+
+    def browse(url):
+        try:
+            pages.append((url, httpx.get(url, trust_env=False, timeout=None).text))
+        finally:
+            servers.get().should_exit = True
+
+    monkeypatch.setattr(server, "make_server", remember)
+    monkeypatch.setattr("webbrowser.open", browse)
+    finished = gofish(verb, *["one.jsonl"] * (verb == "replay"), "--port", 0)
+    ((url, page),) = pages
+    assert url.startswith("http://127.0.0.1:")
+    assert url in finished.out
+    assert f"/static/js/{verb}.js" in page

@@ -1,0 +1,99 @@
+import json
+import signal
+import subprocess
+import sys
+import time
+from pathlib import Path
+
+import pytest
+
+from gofish_train import load_config, train
+from gofish_train.run.checkpoint import read_checkpoint
+from small_runs import SMALL, flags
+
+LONGER = SMALL | {"steps": 10 * 2048}
+
+
+def start_training(folder, *more):
+    command = [sys.executable, "-m", "gofish_app", "train", "--out", folder, *flags(LONGER), *more]
+    return subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True)
+
+
+def wait_for(path, process):
+    while not path.exists():
+        assert process.poll() is None, process.stderr.read()
+        time.sleep(0.005)
+
+
+@pytest.fixture(scope="module")
+def unbroken_policy(tmp_path_factory):
+    return train(load_config(**LONGER), tmp_path_factory.mktemp("run"), progress=False).policy.model
+
+
+def test_flags_override_the_file_and_runs_get_new_folders(gofish, user_folder):
+    Path("mine.toml").write_text('players = 4\nreward = "win"\n')
+    for number in (1, 2):
+        done = gofish("train", "mine.toml", *flags(SMALL), "--players", 3, "--steps", 1)
+        assert done.code == 0
+        assert "against hard" in done.err
+        assert all(word in done.out for word in ("win share", "tips", f"classic-3p-{number}"))
+    config = load_config("runs/classic-3p-2/config.toml")
+    assert (config.players, config.reward, config.steps) == (3, "win", 1)
+    scored = json.loads(gofish("eval", "runs/classic-3p-2", "--games", 30, "--json").out)
+    assert scored["rules"]["players"] == 3
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        (["missing.toml"], "there is no config file at missing.toml"),
+        (["--set", "widht=3"], 'Did you mean "width"?'),
+        (["--set", "width"], "--set takes NAME=VALUE"),
+        (["--opponents", "medium,hrad"], 'Did you mean "hard"?'),
+        (["--players", 1], "players must be a whole number from 2 to 10"),
+        (["--steps", 0], "steps should be greater than or equal to 1"),
+        (["--resume"], "say which run to resume"),
+        (["--resume", "--out", "typo"], "there is no run to resume in typo"),
+    ],
+)
+def test_bad_input_gets_one_line_and_leaves_nothing(gofish, user_folder, arguments, message):
+    done = gofish("train", *arguments)
+    assert (done.code, done.out, done.err.count("\n")) == (2, "", 1)
+    assert message in done.err
+    assert list(user_folder.iterdir()) == []
+
+
+def test_without_torch_it_says_what_to_install(gofish, user_folder, monkeypatch):
+    for name in [name for name in sys.modules if name.startswith("gofish_train")]:
+        monkeypatch.delitem(sys.modules, name)
+    monkeypatch.setitem(sys.modules, "torch", None)
+    done = gofish("train")
+    assert done.code == 2
+    assert ".[train]" in done.err
+
+
+def test_killed_again_and_again_it_resumes_to_the_same_policy(gofish, tmp_path, unbroken_policy):
+    for sign_of_progress in ("config.toml", "evaluations.csv"):
+        with start_training(tmp_path, "--resume") as process:
+            wait_for(tmp_path / sign_of_progress, process)
+            process.kill()
+        assert not (tmp_path / "report.json").exists()
+    (tmp_path / ".checkpoint.pt.0badf00d.partial").write_bytes(b"cut short")
+    done = gofish("train", "--resume", "--out", tmp_path)
+    assert "Resuming at step" in done.err
+    assert (tmp_path / "policy.onnx").read_bytes() == unbroken_policy
+    assert list(tmp_path.glob("*.partial")) == []
+
+
+def test_ctrl_c_saves_first(gofish, tmp_path, unbroken_policy):
+    with start_training(tmp_path) as process:
+        wait_for(tmp_path / "checkpoint.pt", process)
+        process.send_signal(signal.SIGINT)
+        said = process.communicate()[1]
+    steps = read_checkpoint(tmp_path / "checkpoint.pt")["learner"]["steps"]
+    assert process.returncode == 130
+    assert f"Saved at step {steps:,}. To go on: gofish train --resume" in said
+    assert "Traceback" not in said
+    assert gofish("eval", tmp_path, "--games", 10).code == 0
+    assert gofish("train", "--resume", "--out", tmp_path).code == 0
+    assert (tmp_path / "policy.onnx").read_bytes() == unbroken_policy

@@ -1,0 +1,106 @@
+import pytest
+
+from gofish_agents import load
+from gofish_agents.records import Record, write_records
+from gofish_app.table import review
+from gofish_app.table.coach import Ask, Memory, Option, advise, table_memory
+from gofish_app.table.review import Review, display_name, read_block
+from gofish_env import Game, Rules
+from tables import Cheat, Crash, HeadsUp, Wayward, bot_record
+
+# Seat 0 holds A 2 3 and seat 1 holds 2 4 5. The pond starts with two 6s.
+SMALL = Rules(ranks=6, suits=3, hand_size=3)
+DECK = [0, 1, 1, 3, 2, 4, 5, 5, 5, 4, 4, 3, 3, 2, 2, 1, 0, 0]
+
+
+def test_table_memory_says_who_holds_and_who_lacks():
+    view = Game.replay(SMALL, DECK, [0]).view(1)
+    assert table_memory(view) == [Memory(holds=(0,), lacks=()), Memory(holds=(), lacks=(0,))]
+
+
+def test_odds_at_the_deal_are_those_of_a_shuffled_deck():
+    advice = advise(Game(SMALL, deck=DECK).view(0))
+    # Two other copies among 15 unseen cards, of which the other seat holds 3.
+    expected = pytest.approx(1 - 12 / 15 * 11 / 14, abs=1e-4)
+    assert [(o.rank, o.odds, o.probability) for o in advice.options] == [
+        (rank, expected, None) for rank in range(3)
+    ]
+
+
+def test_advice_puts_the_policys_choice_first():
+    # Seat 0 asks for aces, and seat 1 draws one: `medium` is sure to ask for it back.
+    deck = [0, 1, 1, 3, 2, 4, 5, 0, 5, 5, 4, 4, 3, 3, 2, 2, 1, 0]
+    view = Game.replay(SMALL, deck, [0, 3, 2]).view(1)
+    best, *others = advise(view, load("medium")).options
+    assert best == Option(target=0, rank=0, odds=1, probability=1, favourite=True)
+    assert [(o.probability, o.favourite) for o in others] == [(0, False)] * 3
+    assert [o.odds for o in others] == sorted((o.odds for o in others), reverse=True)
+
+
+def test_a_policy_without_probabilities_shows_one_ask():
+    advice = advise(Game(seed=0).view(0), Wayward())
+    assert [o.favourite for o in advice.options].count(True) == 1
+    assert all(o.probability is None and o.odds > 0 for o in advice.options)
+    assert "no probabilities" in advice.note
+
+
+@pytest.mark.parametrize(
+    ("policy", "note"),
+    [(HeadsUp(), "two-player games only"), (Cheat(), "legal ask"), (Crash(), "Crash failed")],
+)
+def test_a_policy_that_cannot_advise_leaves_the_odds_and_a_note(policy, note):
+    advice = advise(Game(Rules(players=3), seed=0).view(0), policy)
+    assert note in advice.note
+    assert advice.options
+    assert all(o.odds > 0 and not o.favourite for o in advice.options)
+
+
+def test_a_policy_agrees_with_its_own_game_and_differs_where_its_advice_says():
+    hard, watched = load("hard"), Review(bot_record(Rules(players=3), bot="random"))
+    assert Review(bot_record(Rules(players=3), bot="hard")).differences(hard) == []
+    positions = [watched.position(step, hard) for step in range(watched.asks)]
+    differing = [
+        step
+        for step, at in enumerate(positions)
+        if at.played not in [Ask(o.target, o.rank) for o in at.advice.options if o.favourite]
+    ]
+    assert 0 < len(differing) < watched.asks
+    assert watched.differences(hard) == differing
+
+
+def test_one_seats_view_has_no_advice_on_the_others_hands():
+    record, hard = bot_record(Rules(players=3), bot="random"), load("hard")
+    seated = Review(record, seat=1)
+    positions = [seated.position(step, hard) for step in range(seated.asks)]
+    assert all((at.advice is not None) == (at.mover == 1) for at in positions)
+    own = [step for step in Review(record).differences(hard) if positions[step].mover == 1]
+    assert seated.differences(hard) == own
+
+
+def test_an_unfinished_record_says_so():
+    unfinished = Review(Record(SMALL, DECK, [0], ["a", "b"]))
+    assert "before the end" in unfinished.verdict
+    assert unfinished.position(1).played is None
+
+
+def test_a_game_past_the_limit_is_refused(monkeypatch):
+    monkeypatch.setattr(review, "MAX_ASKS", 5)
+    with pytest.raises(ValueError, match="a replay shows 5"):
+        Review(bot_record(Rules()))
+
+
+def test_names_are_told_apart_and_made_safe_to_print():
+    names = ["hard", "hard", " ", "\x1b[2J\ud800x"]
+    shown = Review(bot_record(Rules(players=4), players=names)).names
+    assert shown == ["hard #0", "hard #1", "seat #2", "[2J x"]
+    assert display_name("a" * 500 + "/run") == "…" + "a" * 35 + "/run"
+
+
+def test_a_long_file_is_read_a_block_at_a_time(tmp_path, monkeypatch):
+    monkeypatch.setattr(review, "GAMES_PER_BLOCK", 2)
+    records, path = [bot_record(SMALL, seed) for seed in range(5)], tmp_path / "games.jsonl"
+    write_records(path, records)
+    assert read_block(path, 4) == ({3: records[2], 4: records[3]}, True)
+    assert read_block(path, 5) == ({5: records[4]}, False)
+    with pytest.raises(ValueError, match="holds 5 games, so it has no game 6"):
+        read_block(path, 6)

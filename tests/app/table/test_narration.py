@@ -1,0 +1,75 @@
+import numpy as np
+import pytest
+
+from gofish_app.table.narration import narrate, verdict
+from gofish_env import Game, Rules
+from tables import bot_record
+
+TABLES = [
+    Rules(),
+    Rules.preset("draw_five", players=4),
+    Rules(players=10, hand_size=5),
+    Rules.preset("draw_five", players=3, ranks=5, suits=2, hand_size=2),
+    Rules(players=3, max_asks=7),
+]
+
+
+@pytest.mark.parametrize("rules", TABLES, ids=str)
+@pytest.mark.parametrize("seat", [None, 1])
+def test_the_scene_after_each_ask_is_the_engines(rules, seat):
+    for seed in range(5):
+        record = bot_record(rules, seed)
+        scenes = {b.ask: b.scene for b in narrate(record.replay(), record.players, seat)}
+        assert len(scenes) == len(record.actions) + 1
+        game = Game(rules, deck=record.deck)
+        for asks, scene in scenes.items():
+            assert scene.pond == game.pond_size
+            for each, hand in enumerate(game.hands):
+                cards = tuple(np.arange(rules.ranks).repeat(hand))
+                assert scene.hands[each] == (cards if seat in (None, each) else None)
+                assert scene.hand_sizes[each] == len(cards)
+                assert sorted(scene.books[each]) == list(np.flatnonzero(game.book_owners == each))
+            if not game.over:
+                game.step(record.actions[asks])
+
+
+def test_a_game_in_words():
+    # Ann holds A 2 and Bo A 3.
+    rules = Rules(ranks=4, suits=2, hand_size=2)
+    game = Game.replay(rules, [0, 0, 1, 2, 3, 2, 1, 3], [0, 1, 2])
+    assert [beat.text for beat in narrate(game, ["Ann", "Bo"], 0, as_you=True)] == [
+        "Everyone is dealt two cards.",
+        "You ask Bo for aces.",
+        "Bo hands over an ace.",
+        "You lay down the book of aces.",
+        "You ask Bo for 2s.",
+        "Bo has none. Go fish!",
+        "You draw a 4.",
+        "Bo asks you for 3s.",
+        "You have none. Go fish!",
+        "Bo draws a 3: a lucky catch!",
+        "Bo lays down the book of 3s.",
+        "Out of cards, Bo draws a card.",
+    ]
+    assert narrate(game, ["Ann", "Bo"])[-1].text == "Out of cards, Bo draws a 2."
+
+
+@pytest.mark.parametrize(
+    ("deck", "you", "words"),
+    [
+        ([0, 1, 0, 1], 1, "You and Ann tie with 1 book each."),
+        ([0, 1, 0, 1], None, "Ann and Bo tie with 1 book each."),
+        ([0, 0, 1, 1], 0, "You win with 2 books."),
+        ([0, 0, 1, 1], 1, "Ann wins with 2 books."),
+    ],
+)
+def test_the_verdict_names_the_winner_or_the_tie(deck, you, words):
+    game = Game(Rules(ranks=2, suits=2, hand_size=2), deck=deck)
+    while not game.over:
+        game.step(game.legal_actions()[0])
+    assert verdict(game, ["Ann", "Bo"], you) == words
+
+
+def test_the_verdict_says_that_a_stalled_game_was_stopped():
+    game = bot_record(Rules(max_asks=1)).replay()
+    assert verdict(game, ["Ann", "Bo"]).startswith("Play stopped after 1 ask. ")

@@ -1,0 +1,325 @@
+"""The pages in real Chromium. Each game has a twin in Python that says what the page must show."""
+
+import os
+import shutil
+from contextlib import ExitStack
+
+import pytest
+from playwright.sync_api import expect, sync_playwright
+
+from gofish_agents import load
+from gofish_agents.records import read_records
+from gofish_app.table.coach import advise, legal_asks, table_memory
+from gofish_app.table.menu import Menu
+from gofish_app.table.review import Review
+from gofish_app.web.lobby import Lobby
+from gofish_app.web.server import play_app, replay_app
+from gofish_env import RANK_NAMES, Rules
+from tables import bot_record, first_round, nobody_to_ask, plain_ask, play_out, running, seed_where
+
+FLAGS = ["--disable-gpu", "--disable-quic", "--no-first-run", "--disable-sync"]
+FLAGS += ["--disable-background-networking", "--disable-component-update"]
+DESKTOP, PHONE = {"width": 1100, "height": 720}, {"width": 360, "height": 680}
+PATIENCE_MS = 120_000
+READ_TABLE = """() => [...document.querySelectorAll(".seat")]
+    .sort((a, b) => a.dataset.seat - b.dataset.seat)
+    .map((seat) => ({
+        cards: seat.querySelectorAll(".card").length,
+        open: [...seat.querySelectorAll(".card text:not(.small)")].map((e) => e.textContent),
+        books: [...seat.querySelectorAll(".book")].map((e) => e.textContent),
+    }))"""
+
+
+@pytest.fixture(scope="module")
+def browser():
+    path = shutil.which("chromium") or shutil.which("chromium-browser")
+    if path is None:
+        (pytest.fail if os.environ.get("CI") else pytest.skip)("chromium is not on PATH")
+    expect.set_options(timeout=PATIENCE_MS)
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=path, args=FLAGS)
+
+
+def new_window(browser):
+    # Painting is costly without a GPU: so few pixels, and no transitions.
+    page = browser.new_page(has_touch=True, device_scale_factor=0.25, reduced_motion="reduce")
+    page.set_default_timeout(PATIENCE_MS)
+    page.add_init_script("""localStorage["gofish.pace"] ??= '"instant"'""")
+    return page
+
+
+@pytest.fixture(scope="module")
+def window(browser):
+    """Shared among the tests, since a window is slow to open."""
+    return new_window(browser)
+
+
+@pytest.fixture
+def visit(window):
+    """Opens an app's page. A script's error, or a request to anywhere else, fails the test."""
+    faults = []
+    with ExitStack() as stack:
+
+        def open_page(app, viewport=DESKTOP, page=window):
+            url = stack.enter_context(running(app))
+            watchers = {
+                "pageerror": lambda error: faults.append(error),
+                "console": lambda m: "Security Policy" in m.text and faults.append(m.text),
+                "request": lambda r: r.url.startswith("http://127.0.0.1:") or faults.append(r.url),
+            }
+            for event, watcher in watchers.items():
+                page.on(event, watcher)
+                stack.callback(page.remove_listener, event, watcher)
+            page.set_viewport_size(viewport)
+            page.goto(url)
+            stack.callback(page.evaluate, "localStorage.clear(), sessionStorage.clear()")
+            return page
+
+        yield open_page
+    assert faults == []
+
+
+@pytest.fixture
+def sit(visit):
+    """Deals a game on the page, and gives the page and the game's twin."""
+
+    def deal(rules, seed=0, **options):
+        page = visit(play_app(Lobby(Menu(coach="hard"), rules, seed)), **options)
+        page.wait_for_selector("#setup[open]")
+        page.keyboard.press("Enter")
+        wait_for(page, "ask")
+        return page, first_round(rules, seed)
+
+    return deal
+
+
+def wait_for(page, phase):
+    page.wait_for_function(
+        "(phase) => document.getElementById('table').dataset.phase === phase", arg=phase
+    )
+
+
+def assert_shows(page, scene):
+    assert page.evaluate(READ_TABLE) == [
+        {
+            "cards": size,
+            "open": [RANK_NAMES[r] for r in hand or ()],
+            "books": [RANK_NAMES[r] for r in books],
+        }
+        for hand, size, books in zip(scene.hands, scene.hand_sizes, scene.books, strict=True)
+    ]
+
+
+def changing(page, act):
+    """Does something that the server answers, and waits until the page has the answer."""
+    revision = page.evaluate("document.getElementById('table').dataset.revision")
+    act()
+    page.wait_for_function(
+        "(old) => document.getElementById('table').dataset.revision !== old", arg=revision
+    )
+
+
+def ask_by_keys(page, twin):
+    """Asks the twin's next question on the page and of the twin. Says if a draw is now due."""
+    (target, rank), told = plain_ask(twin), len(twin.beats())
+    held = sorted({ask.rank for ask in legal_asks(twin.view)})
+    rightwards = ["ArrowRight"] * (held.index(rank) + 1)
+    for key in min(rightwards, ["ArrowLeft"] * (len(held) - held.index(rank)), key=len):
+        page.keyboard.press(key)
+    changing(page, lambda: page.keyboard.press(str(target or 1)))
+    twin.ask(target, rank)
+    answer = twin.beats()[told + 1]
+    return answer.kind == "miss" and answer.scene.pond > 0
+
+
+def turn_by_keys(page, twin):
+    if ask_by_keys(page, twin):
+        page.keyboard.press("Space")
+    assert_shows(page, twin.beats()[-1].scene)
+
+
+def until_a_miss(page, twin):
+    while not ask_by_keys(page, twin):
+        wait_for(page, "ask")
+    wait_for(page, "draw")
+
+
+def test_a_whole_game_of_two_by_keyboard_with_nobody_to_ask(sit, tmp_path):
+    page, twin = sit(Rules(), seed_where(Rules(), nobody_to_ask))
+    fished = False
+    while not twin.over:
+        if nobody_to_ask(twin):
+            expect(page.locator("#moves button:visible")).to_have_accessible_name("Go Fish")
+            fished = True
+        turn_by_keys(page, twin)
+    assert fished
+    wait_for(page, "over")
+    expect(page.locator("#result h2")).to_have_text(twin.verdict)
+    expect(page.locator("#announcer p").last).to_have_text(twin.verdict)
+    expect(page.locator("#log li")).to_have_count(twin.view.asks + 1)
+    for _ in range(3):
+        page.keyboard.press("Tab")
+    with page.expect_download() as download:
+        page.keyboard.press("Enter")
+    download.value.save_as(tmp_path / "game.jsonl")
+    assert read_records(tmp_path / "game.jsonl") == [twin.record()]
+    page.get_by_role("link", name="Review").press("Enter")
+    expect(page.locator("#counter")).to_have_text(f"Ask 0 of {twin.view.asks}")
+    page.get_by_role("link", name="Back to the table").press("Enter")
+    page.get_by_role("button", name="New round").press("Enter")
+    wait_for(page, "ask")
+    expect(page.locator("#log li")).to_have_count(1)
+
+
+def test_a_whole_game_of_four_by_touch_on_a_phone_ends_in_a_tie(sit):
+    rules = Rules(players=4)
+    page, twin = sit(rules, seed_where(rules, lambda s: len(s.winners) > 1), viewport=PHONE)
+    while not twin.over:
+        target, rank = plain_ask(twin)
+        page.tap(f'.stack[data-rank="{rank}"]')
+        offered = page.locator("#moves button:visible span").all_text_contents()
+        targets = sorted({ask.target for ask in legal_asks(twin.view)})
+        assert offered == [f"Ask {twin.names[t]}" if t else "Go Fish" for t in targets]
+        ways = [f'[data-seat="{target}"] .plate', f"#ask-{target}"] if target else ["#go-fish"] * 2
+        changing(page, lambda: page.tap(ways[twin.view.asks % 2]))  # noqa: B023
+        twin.ask(target, rank)
+        if page.get_attribute("#table", "data-phase") == "draw":
+            page.tap("#pond")
+        assert_shows(page, twin.beats()[-1].scene)
+        assert page.evaluate("document.documentElement.scrollWidth") == PHONE["width"]
+    assert " tie with " in twin.verdict
+    expect(page.locator("#result h2")).to_have_text(twin.verdict)
+    expect(page.locator(".seat.winner")).to_have_count(len(twin.winners))
+
+
+def test_undo_takes_back_a_question_and_a_reload_keeps_the_game(sit):
+    page, twin = sit(Rules(players=3), seed=1)
+    expect(page.locator("#undo")).to_be_disabled()
+    until_a_miss(page, twin)
+    waiting = page.evaluate(READ_TABLE)
+    page.reload()
+    wait_for(page, "draw")
+    assert page.evaluate(READ_TABLE) == waiting
+    page.click("#pond")
+    wait_for(page, "ask")
+    log = page.inner_text("#log")
+    for undo in (lambda: page.keyboard.press("u"), lambda: page.click("#undo")):
+        changing(page, undo)
+        twin.undo()
+        assert_shows(page, twin.beats()[-1].scene)
+        assert page.inner_text("#log") != log
+        turn_by_keys(page, twin)
+        assert page.inner_text("#log") == log
+    page.reload()
+    wait_for(page, "ask")
+    assert_shows(page, twin.beats()[-1].scene)
+
+
+def test_asks_play_out_one_by_one_and_can_be_skipped_or_undone(sit, browser):
+    page, twin = sit(Rules(players=4), seed=1, page=new_window(browser))
+    page.emulate_media(reduced_motion="no-preference")
+    page.clock.install(time=0)
+    page.clock.pause_at(3600)
+    page.select_option("#pace", "slow")
+    told = len(twin.beats())
+    assert ask_by_keys(page, twin)
+    for beat in twin.beats()[told : told + 6]:
+        assert page.inner_text("#caption").endswith(beat.text)
+        assert_shows(page, beat.scene)
+        page.clock.run_for(1700)
+        if beat.kind == "miss" and beat.seat == 0:
+            page.keyboard.press("d")
+    page.keyboard.press("s")
+    assert_shows(page, twin.beats()[-1].scene)
+    ask_by_keys(page, twin)
+    changing(page, lambda: page.keyboard.press("u"))
+    twin.undo()
+    page.clock.run_for(20_000)
+    assert_shows(page, twin.beats()[-1].scene)
+    expect(page.locator(".flying")).to_have_count(0)
+
+
+def test_the_coach_shows_memory_odds_and_a_policys_choice(sit):
+    page, twin = sit(Rules(players=3), seed=2)
+    for _ in range(3):
+        turn_by_keys(page, twin)
+    expect(page.locator("#coach table")).to_have_count(0)
+    for switch in page.get_by_role("switch").all():
+        switch.check()
+    options = advise(twin.view, load("hard")).options
+    expect(page.locator(".liking")).to_have_text([f"{o.probability:.0%}" for o in options])
+    expect(page.locator(".odds")).to_have_text([f"{o.odds:.0%}" for o in options])
+    memory = table_memory(twin.view)
+    expect(page.locator(".memory .holds")).to_have_count(sum(len(set(m.holds)) for m in memory))
+    expect(page.locator(".memory .lacks")).to_have_count(sum(len(m.lacks) for m in memory))
+    page.click(f'.stack.advised[data-rank="{options[0].rank}"]')
+    expect(page.locator(f"#ask-{options[0].target}.advised")).to_contain_text(
+        f"{options[0].odds:.0%}"
+    )
+
+
+def test_setup_offers_named_policies_and_explains_a_refusal(visit):
+    page = visit(play_app(Lobby(Menu(["tables:HeadsUp"]), Rules(), seed=0)))
+    offered = ["Easy", "Medium", "Hard", "Expert", "tables:HeadsUp"]
+    expect(page.get_by_label("Otto").locator("option")).to_have_text(offered)
+    page.get_by_role("radio", name="3").check()
+    page.get_by_role("radio", name="Five card").check()
+    expect(page.locator("#setup-error")).to_contain_text("two-player games only")
+    expect(page.locator("#deal")).to_be_disabled()
+    page.get_by_role("combobox", name="Otto").select_option("Hard")
+    page.get_by_role("combobox", name="Coral").select_option("Easy")
+    page.click("#deal")
+    expect(page.locator(".far .name small")).to_have_text(["Hard", "Easy"])
+    expect(page.locator("#log")).to_have_text("Everyone is dealt five cards.")
+    page.check("#show-policy")
+    page.select_option("#coach-policy", "tables:HeadsUp")
+    expect(page.locator("#advice .note")).to_contain_text("two-player games only")
+    page.get_by_role("button", name="How to play").click()
+    expect(page.get_by_role("dialog")).to_contain_text("Whoever asks for a rank holds it.")
+
+
+def test_a_page_that_has_fallen_behind_says_so_and_catches_up(sit):
+    page, twin = sit(Rules())
+    key = page.evaluate("JSON.parse(sessionStorage['gofish.game']).key")
+    question = plain_ask(twin)
+    page.request.post(f"{page.url}api/games/{key}/ask", data={"revision": 0, **question._asdict()})
+    ask_by_keys(page, twin)
+    expect(page.locator("#toast")).to_contain_text("The game has moved on")
+    assert_shows(page, twin.beats()[-1].scene)
+
+
+def test_replay_steps_through_any_record_and_shows_names_as_text(visit):
+    names = ['<img src=x onerror="alert(1)">', "<b>bold</b>", "third"]
+    record = bot_record(Rules(players=3), bot="random", players=names)
+    crowd = bot_record(Rules(players=10, max_asks=12))
+    tiny = play_out(first_round(Rules(ranks=3, suits=2, hand_size=1), 0)).record()
+    app = replay_app({1: record, 2: crowd, 3: tiny}, Menu(coach="hard"), "<i>.jsonl", 1)
+    page = visit(app)
+
+    def assert_at(review, step):
+        expect(page.locator("#counter")).to_have_text(f"Ask {step} of {review.asks}")
+        assert_shows(page, [beat for beat in review.beats() if beat.ask == step][-1].scene)
+
+    review = Review(record)
+    differences = review.differences(load("hard"))
+    expect(page.locator("#marks span")).to_have_count(len(differences))
+    for key, step in [("ArrowRight", 1), ("ArrowRight", 2), ("ArrowLeft", 1)]:
+        page.keyboard.press(key)
+        assert_at(review, step)
+    page.keyboard.press("d")
+    step = next(each for each in differences if each > 1)
+    assert_at(review, step)
+    expect(page.locator("#coming")).to_contain_text("Hard would ask")
+    expect(page.locator(".ratings .played")).to_have_count(1)
+    expect(page.locator(".near .name")).to_have_text(names[0])
+    expect(page.locator("main img, #log b, #about i")).to_have_count(0)
+
+    page.select_option("#seat", "2")
+    expect(page.locator(".near .name")).to_have_text("third")
+    assert_at(Review(record, 2), step)
+    for number, other in [(2, Review(crowd, 2)), (3, Review(tiny))]:
+        page.fill("#game", str(number))
+        page.keyboard.press("Enter")
+        assert_at(other, 0)
+        page.click("#last" if number == 2 else "#autoplay")
+        expect(page.locator("#result h2")).to_have_text(other.verdict)

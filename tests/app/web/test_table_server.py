@@ -1,0 +1,283 @@
+import dataclasses
+import json
+import re
+import socket
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
+
+import httpx
+import pytest
+
+from gofish_agents.records import Record
+from gofish_app.table.menu import Menu
+from gofish_app.table.sitting import Sitting
+from gofish_app.web import lobby as lobby_module
+from gofish_app.web.lobby import Lobby, OpenGame
+from gofish_app.web.server import STATIC, listen, play_app, replay_app
+from gofish_env import Game, Rules
+from tables import Scripted, bot_record, running, twin_deck
+
+NAMED = ["tables:Crash", "tables:Cheat", "tables:HeadsUp"]
+
+
+@contextmanager
+def client_of(app):
+    with running(app) as url, httpx.Client(base_url=url, trust_env=False, timeout=None) as client:
+        yield client
+
+
+@pytest.fixture(scope="module")
+def lobby():
+    return Lobby(Menu(NAMED), Rules(), seed=0)
+
+
+@pytest.fixture(scope="module")
+def client(lobby):
+    with client_of(play_app(lobby)) as client:
+        yield client
+
+
+def deal(client, opponents=("easy",), preset="classic"):
+    return client.post("/api/games", json={"preset": preset, "opponents": opponents})
+
+
+def question(game):
+    return {"revision": game["revision"], **game["asks"][game["revision"] % len(game["asks"])]}
+
+
+def ask(client, game, **options):
+    return client.post(f"/api/games/{game['key']}/ask", json=question(game), **options)
+
+
+def look(client, game):
+    return client.get(f"/api/games/{game['key']}").json()
+
+
+@pytest.mark.parametrize("preset", ["classic", "five_card", "draw_five"])
+@pytest.mark.parametrize("players", [2, 3, 4])
+def test_expert_plays_and_advises_at_every_table(client, preset, players):
+    game = deal(client, ["expert"] * (players - 1), preset).json()
+    advice = client.get(f"/api/games/{game['key']}/coach?policy=expert").json()["advice"]
+    assert advice["note"] is None
+    assert sum(o["probability"] for o in advice["options"]) == pytest.approx(1, abs=0.01)
+    while not game["verdict"]:
+        game = ask(client, game).json()
+    ended = Record.from_json(client.get(f"/api/records/{game['key']}").text).replay()
+    assert ended.rules == Rules.preset(preset, players=players)
+    assert ended.winners == game["winners"]
+
+
+def everything_on_offer(client, lobby, rules, deck, actions):
+    """Each answer that the page can get, from the deal until `actions` have been played."""
+    sitting = Sitting(rules, [Scripted(actions)] * (rules.players - 1), deck=deck)
+    lobby._games["key"] = OpenGame("key", "classic", ["easy"] * (rules.players - 1), sitting)
+    answers = []
+    while sitting.view.asks < len(actions):
+        game = client.get("/api/games/key").json()
+        target, rank = rules.target_and_rank(0, actions[sitting.view.asks])
+        target = None if game["asks"][0]["target"] is None else target
+        asked = {"revision": game["revision"], "target": target, "rank": rank}
+        answers.append(client.post("/api/games/key/ask", json=asked))
+    paths = ["games/key", "games/key/coach?policy=hard", "games/key/coach?policy=tables:Crash"]
+    paths += ["records/key", "records/key/story", "records/key/steps/0?policy=hard"]
+    paths += ["records/key/differences?policy=hard", "shelf"]
+    answers += [client.get(f"/api/{path}") for path in paths]
+    revision = answers[-len(paths)].json()["revision"]
+    illegal = {"revision": revision, "target": 1, "rank": int(sitting.view.hand.argmin())}
+    answers.append(client.post("/api/games/key/ask", json=illegal))
+    answers.append(client.post("/api/games/key/undo", json={"revision": revision}))
+    return [(a.status_code, a.content, {**a.headers, "date": ""}) for a in answers]
+
+
+@pytest.mark.parametrize("rules", [Rules(), Rules.preset("draw_five", players=4)], ids=str)
+def test_no_answer_depends_on_a_card_that_you_have_not_seen(client, lobby, rules):
+    compared = 0
+    for seed in range(2):
+        record = bot_record(rules, seed)
+        for asks in range(len(record.actions) // 2):
+            actions = record.actions[:asks]
+            if asks % 3 or Game.replay(rules, record.deck, actions).mover != 0:
+                continue
+            if twin := twin_deck(rules, record.deck, actions):
+                answers = everything_on_offer(client, lobby, rules, record.deck, actions)
+                assert answers == everything_on_offer(client, lobby, rules, twin, actions)
+                compared += 1
+    assert compared >= 3
+
+
+def test_nothing_sent_depends_on_the_seed_but_the_cards():
+    dealt = []
+    for _ in range(2):
+        with client_of(play_app(Lobby(Menu(), Rules(), seed=987654321))) as client:
+            dealt.append(deal(client).json())
+    first, second = dealt
+    assert first.pop("key") != second.pop("key")
+    assert first == second
+    assert not re.search(r"[0-9]{3}", json.dumps(first))
+
+
+@pytest.mark.parametrize("path", ["", "/story", "/steps/0?policy=hard", "/differences?policy=hard"])
+def test_a_game_in_play_has_no_record(client, path):
+    refused = client.get(f"/api/records/{deal(client).json()['key']}{path}")
+    assert refused.status_code == 400
+    assert "until the game is over" in refused.json()["error"]
+
+
+@pytest.mark.parametrize("broken", ["Crash", "Cheat"])
+def test_a_failing_opponent_leaves_the_game_and_tells_only_the_terminal(client, caplog, broken):
+    game = deal(client, [f"tables:{broken}"]).json()
+    while (answer := ask(client, game)).is_success:
+        game = answer.json()
+    assert answer.json()["error"] == (
+        f"Otto ({broken}) failed to make a legal ask. "
+        "The game is unchanged, and the terminal has the details."
+    )
+    assert re.search("secret hand|It holds", caplog.text)
+    assert look(client, game) == game
+
+
+def test_a_doubled_click_plays_once(client):
+    game = deal(client).json()
+    with ThreadPoolExecutor(4) as pool:
+        answers = sorted(
+            pool.map(lambda _: ask(client, game), range(4)), key=lambda a: a.status_code
+        )
+    assert [answer.status_code for answer in answers] == [200, 409, 409, 409]
+    assert "moved on" in answers[1].json()["error"]
+    assert look(client, game) == answers[0].json()
+
+
+def test_a_click_from_before_an_undo_is_stale(client):
+    game = deal(client).json()
+    undo = {"revision": ask(client, game).json()["revision"]}
+    undone = client.post(f"/api/games/{game['key']}/undo", json=undo).json()
+    assert undone["beats"] == game["beats"]
+    assert client.post(f"/api/games/{game['key']}/undo", json=undo).status_code == 409
+    assert ask(client, game).status_code == 409
+    assert look(client, game) == undone
+
+
+@pytest.mark.parametrize(
+    ("body", "status", "reason"),
+    [
+        (b"", 400, "malformed"),
+        (b"{", 400, "malformed"),
+        (b"[]", 400, "malformed"),
+        (b"\xff\xfe\xff", 400, "body"),
+        (b"[" * 4000, 400, "body"),
+        (b'{"revision": 0, "target": 1}', 400, "body.rank"),
+        (b'{"revision": 0, "target": true, "rank": 0}', 400, "body.target"),
+        (b'{"revision": 0, "target": 1, "rank": NaN}', 400, "body.rank"),
+        (b'{"revision": 0, "target": 1, "rank": 0, "seed": 1}', 400, "body.seed"),
+        (b'{"revision": 0, "target": 1, "rank": 0, "\\ud800": 1}', 400, "malformed"),
+        (b'{"revision": 0, "target": 1, "rank": 99999999999999999999}', 400, "from 0 to 12"),
+        (b" " * 4097, 413, "4,096 bytes"),
+        ([b"{}"], 411, "length"),
+    ],
+    ids=range(13),
+)
+def test_a_malformed_request_is_explained_and_changes_nothing(client, body, status, reason):
+    game = deal(client).json()
+    headers = {"content-type": "application/json"}
+    answer = client.post(f"/api/games/{game['key']}/ask", content=body, headers=headers)
+    assert answer.status_code == status
+    assert reason in answer.json()["error"]
+    assert look(client, game) == game
+
+
+@pytest.mark.parametrize(
+    "headers",
+    [
+        {"origin": "http://elsewhere.test"},
+        {"origin": "http://127.0.0.1:1"},
+        {"origin": "null"},
+        {"sec-fetch-site": "cross-site"},
+        {"sec-fetch-site": "same-site"},
+        {"host": "elsewhere.test"},
+        {"host": "localhost.elsewhere.test:80", "origin": "http://localhost.elsewhere.test:80"},
+    ],
+    ids=str,
+)
+def test_other_origins_and_hosts_are_refused(client, headers):
+    game = deal(client).json()
+    assert ask(client, game, headers=headers).status_code == 403
+    assert client.get(f"/api/games/{game['key']}", headers=headers).status_code == 403
+    assert look(client, game) == game
+
+
+def test_a_tunnel_and_a_link_to_the_page_are_let_in(client):
+    tunnel = {"host": "localhost:9000", "origin": "http://localhost:9000"}
+    assert ask(client, deal(client).json(), headers=tunnel).is_success
+    page = client.get("/", headers={"sec-fetch-site": "cross-site"})
+    assert page.is_success
+    assert "default-src 'self'" in page.headers["content-security-policy"]
+
+
+def test_a_request_cannot_name_a_policy_to_load(client, user_folder):
+    (user_folder / "planted.py").write_text("open('loaded', 'w')")
+    key = deal(client).json()["key"]
+    for name in ("planted:policy", str(user_folder), "search:999999", "\ud800"):
+        body = json.dumps({"preset": "classic", "opponents": [name]})
+        dealt = client.post(
+            "/api/games", content=body, headers={"content-type": "application/json"}
+        )
+        assert "no policy on offer" in dealt.json()["error"]
+    advised = client.get(f"/api/games/{key}/coach?policy=planted:policy")
+    assert "no policy on offer" in advised.json()["error"]
+    assert not (user_folder / "loaded").exists()
+
+
+@pytest.mark.parametrize(
+    ("opponents", "preset", "reason"),
+    [
+        ([], "classic", "from 2 to 4"),
+        (["easy"] * 4, "classic", "from 2 to 4"),
+        (["easy"], "clasic", 'Did you mean "classic"'),
+        (["easy", "tables:HeadsUp"], "classic", "two-player games only"),
+    ],
+)
+def test_a_table_that_is_not_on_offer_is_refused(client, opponents, preset, reason):
+    assert reason in deal(client, opponents, preset).json()["error"]
+
+
+def test_only_the_games_used_last_are_kept(monkeypatch):
+    monkeypatch.setattr(lobby_module, "MAX_GAMES", 2)
+    with client_of(play_app(Lobby(Menu(), Rules()))) as client:
+        in_play, idle = deal(client).json(), deal(client).json()
+        look(client, in_play)
+        deal(client)
+        assert look(client, in_play) == in_play
+        assert "no longer on the server" in look(client, idle)["error"]
+
+
+def test_replay_answers_for_any_rules_and_explains_bad_requests():
+    rules = dataclasses.replace(Rules(players=10), max_asks=9)
+    app = replay_app({1: bot_record(rules)}, Menu(coach="tables:HeadsUp"), "games.jsonl", 1)
+    with client_of(app) as client:
+
+        def get(path):
+            return client.get(f"/api/records/{path}").json()
+
+        assert get("1/story?seat=9")["verdict"].startswith("Play stopped after 9 asks.")
+        assert "two-player" in get("1/steps/0?policy=tables:HeadsUp")["advice"]["note"]
+        assert "two-player" in get("1/differences?policy=tables:HeadsUp")["note"]
+        assert "from 0 to 9" in get("1/story?seat=10")["error"]
+        assert "from 0 to 9" in get("1/steps/-1?policy=hard")["error"]
+        assert "no policy on offer" in get("1/steps/0?policy=tables:Crash")["error"]
+        assert "1 to 1" in get("2/story")["error"]
+        assert client.get("/api/shelf", headers={"host": "elsewhere.test"}).status_code == 403
+
+
+def test_a_taken_port_is_an_error_only_if_it_was_asked_for(monkeypatch):
+    with socket.create_server(("127.0.0.1", 0)) as taken:
+        port = taken.getsockname()[1]
+        monkeypatch.setattr("gofish_app.web.server.USUAL_PORT", port)
+        with listen("127.0.0.1", None) as other:
+            assert other.getsockname()[1] != port
+        with pytest.raises(ValueError, match=f"cannot listen on 127.0.0.1, port {port}"):
+            listen("127.0.0.1", port)
+
+
+def test_the_pages_name_nothing_on_the_internet():
+    text = "".join(path.read_text("utf-8") for path in STATIC.rglob("*.*"))
+    assert set(re.findall(r"https?://[^\"' )]+", text)) == {"http://www.w3.org/2000/svg"}

@@ -1,0 +1,1 @@
+"""What a run leaves in its folder, and what a person sees of it meanwhile."""

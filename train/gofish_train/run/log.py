@@ -1,0 +1,44 @@
+"""A run's logs. The checkpoint carries their rows, so after a crash they hold each step once."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from torch.utils.tensorboard import SummaryWriter
+
+from gofish_agents import Result
+from gofish_agents.formats import write_csv
+from gofish_train.run.folder import RunFolder
+
+Row = dict[str, Any]
+
+
+class RunLog:
+    def __init__(self, folder: RunFolder, progress: list[Row], evaluations: list[Row]) -> None:
+        self._folder = folder
+        self.progress, self.evaluations = progress, evaluations
+        kept = progress[-1]["steps"] if progress else 0
+        self._board = SummaryWriter(str(folder.tensorboard), purge_step=kept + 1)
+
+    @property
+    def seconds(self) -> float:
+        """Time spent so far, over all sittings."""
+        return float(self.progress[-1]["seconds"]) if self.progress else 0.0
+
+    def add_progress(self, steps: int, seconds: float, figures: dict[str, float]) -> None:
+        self.progress.append({"steps": steps, "seconds": round(seconds, 2), **figures})
+        for name, value in figures.items():
+            self._board.add_scalar(f"train/{name}", value, steps)
+
+    def add_evaluation(self, steps: int, result: Result) -> None:
+        columns = ("against", "games", "win_share", "low", "high")
+        self.evaluations.append({"steps": steps} | {c: getattr(result, c) for c in columns})
+        self._board.add_scalar(f"win_share/{result.against}", result.win_share, steps)
+
+    def write(self) -> None:
+        write_csv(self._folder.progress, self.progress)
+        write_csv(self._folder.evaluations, self.evaluations)
+        self._board.flush()
+
+    def close(self) -> None:
+        self._board.close()
