@@ -5,7 +5,7 @@ import pettingzoo
 
 from gofish_env import gofish_v0
 from gofish_env.batch import GameBatch, sample_actions
-from gofish_env.checks import IllegalAction
+from gofish_env.checks import IllegalAction, Refusal
 from gofish_env.envs.single_agent import GoFishEnv
 from gofish_env.envs.vector import GoFishVectorEnv
 from gofish_env.events import Event, Outcome
@@ -28,6 +28,7 @@ __all__ = [
     "IllegalAction",
     "Outcome",
     "Policy",
+    "Refusal",
     "Rules",
     "View",
     "Views",

@@ -5,10 +5,11 @@ from __future__ import annotations
 import numpy as np
 from numpy.typing import ArrayLike
 
-from gofish_env.checks import IllegalAction, integer_array, one_of, whole_number
+from gofish_env.arrays import Array
+from gofish_env.checks import IllegalAction, Refusal, integer_array, one_of, whole_number
 from gofish_env.engine import encode, loops
 from gofish_env.engine.rewards import REWARDS
-from gofish_env.engine.state import PLAYING, TERMINATED, TRUNCATED, Array
+from gofish_env.engine.state import PLAYING, TERMINATED, TRUNCATED
 from gofish_env.engine.store import Store
 from gofish_env.engine.threads import MAX_THREADS, run_split
 from gofish_env.game import Game
@@ -59,7 +60,7 @@ class GameBatch(OwnsArrays):
         batch = cls(rules, 1, seed=0, autoreset=False)
         batch._store = store = Store(rules, len(decks), keep_log)
         batch._all = np.arange(len(decks), dtype=np.int64)
-        loops.deal_decks(store.records, store.logs, batch._all, decks.astype(np.int64))
+        loops.deal_decks(store.states, store.logs, batch._all, decks.astype(np.int64))
         return batch
 
     def __len__(self) -> int:
@@ -77,45 +78,45 @@ class GameBatch(OwnsArrays):
     def keep_log(self) -> bool:
         return self._store.keep_log
 
-    def _table(self, field: str) -> Array:
-        values: Array = self._store.records["table"][field]
+    def _public(self, field: str) -> Array:
+        values: Array = self._store.states["public"][field]
         return values
 
     @property
     def movers(self) -> Array:
-        return self._table("mover").astype(np.int64)
+        return self._public("mover").astype(np.int64)
 
     @property
     def over(self) -> Array:
-        return np.not_equal(self._table("status"), PLAYING)
+        return np.not_equal(self._public("status"), PLAYING)
 
     @property
     def truncated(self) -> Array:
-        return np.equal(self._table("status"), TRUNCATED)
+        return np.equal(self._public("status"), TRUNCATED)
 
     @property
     def asks(self) -> Array:
-        return self._table("asks").astype(np.int64)
+        return self._public("asks").astype(np.int64)
 
     @property
     def pond_sizes(self) -> Array:
-        return self._table("pond_size").astype(np.int64)
+        return self._public("pond_size").astype(np.int64)
 
     @property
     def books(self) -> Array:
         """[game, seat]"""
-        return self._table("books")[:, : self.rules.players].astype(np.int64)
+        return self._public("books")[:, : self.rules.players].astype(np.int64)
 
     @property
     def hands(self) -> Array:
         """[game, seat, rank]"""
-        hands = self._store.records["hands"][:, : self.rules.players, : self.rules.ranks]
+        hands = self._store.states["hands"][:, : self.rules.players, : self.rules.ranks]
         return hands.astype(np.int64)
 
     @property
     def decks(self) -> Array:
         """[game, card]: each deck as it was before the deal."""
-        return self._store.records["deck"][:, : self.rules.deck_size].astype(np.int64)
+        return self._store.states["deck"][:, : self.rules.deck_size].astype(np.int64)
 
     @property
     def last_asks(self) -> Array:
@@ -124,7 +125,7 @@ class GameBatch(OwnsArrays):
         Fields: `seat`, `rank`, `target` (-1 for nobody), `passed`, `draw` (0 none, 1 hidden,
         2 shown) and `book` (1 if the mover completed one).
         """
-        return self._store.records["last_ask"].copy()
+        return self._store.states["last_ask"].copy()
 
     def win_shares(self, games: ArrayLike | None = None) -> Array:
         """[game, seat]: 1/k for each of the k seats with the most books as they stand."""
@@ -133,7 +134,7 @@ class GameBatch(OwnsArrays):
     def game(self, slot: int) -> Game:
         """A copy of one game, as a `Game`."""
         if not self.keep_log:
-            raise ValueError("a Game needs its log: make the GameBatch with keep_log=True.")
+            raise Refusal("a Game needs its log: make the GameBatch with keep_log=True.")
         return Game._from_store(self._store.copy(self._slots([slot])))
 
     def reset(
@@ -152,19 +153,19 @@ class GameBatch(OwnsArrays):
         store = self._store
         if seed is not None:
             self._seed = np.uint64(check_seed(seed))
-            store.records["episode"] = 0
+            store.states["episode"] = 0
         if checked_decks is None:
-            loops.deal_shuffled(store.records, store.logs, slots, self._seed, self._autoreset)
+            loops.deal_shuffled(store.states, store.logs, slots, self._seed, self._autoreset)
         else:
-            loops.deal_decks(store.records, store.logs, slots, checked_decks)
+            loops.deal_decks(store.states, store.logs, slots, checked_decks)
 
     def _check_decks(self, decks: ArrayLike, count: int) -> Array:
         checked = check_decks(self.rules, decks, count)
         if self._autoreset:
             trial = Store(self.rules, count, keep_log=False)
-            loops.deal_decks(trial.records, trial.logs, self._all[:count], checked)
-            if (trial.records["table"]["status"] != PLAYING).any():
-                raise ValueError("a deck ends its game at the deal, which needs autoreset=False.")
+            loops.deal_decks(trial.states, trial.logs, self._all[:count], checked)
+            if (trial.states["public"]["status"] != PLAYING).any():
+                raise Refusal("a deck ends its game at the deal, which needs autoreset=False.")
         return checked
 
     def observe(
@@ -189,12 +190,12 @@ class GameBatch(OwnsArrays):
         else:
             usable = [a for a in out if isinstance(a, np.ndarray) and a.flags.carray]
             if [(array.shape, array.dtype) for array in usable] != wanted:
-                raise ValueError(
+                raise Refusal(
                     f"out must be writable, contiguous arrays: float32 of shape {wanted[0][0]} "
                     f"and int8 of shape {wanted[1][0]}."
                 )
             observations, masks = usable
-        shared = (store.records, store.logs, encoding._code, encoding.history_length)
+        shared = (store.states, store.logs, encoding._places)
         rows = (slots, self._seats(seats, len(slots)), observations, masks)
         run_split(encode.observe_games, self._threads, shared, *rows)
         return observations, masks
@@ -202,10 +203,12 @@ class GameBatch(OwnsArrays):
     def views(self, games: ArrayLike | None = None, seats: ArrayLike | None = None) -> Views:
         """The view of each game's mover, or of `seats`."""
         slots = self._slots(games)
-        return self._views(slots, self._seats(seats, len(slots)), self.keep_log)
+        return self._views(slots, self._seats(seats, len(slots)))
 
-    def _views(self, slots: Array, seats: Array, with_log: bool) -> Views:
-        return Views(self.rules, *self._store.views(slots, seats, with_log))
+    def _views(self, slots: Array, seats: Array, asks: int | None = None) -> Views:
+        """With the latest `asks` of each log that is kept, or for None all of it."""
+        asks = asks if self.keep_log else 0
+        return Views(self.rules, *self._store.views(slots, seats, asks), whole_log=asks is None)
 
     def step(
         self, actions: ArrayLike, games: ArrayLike | None = None
@@ -225,13 +228,13 @@ class GameBatch(OwnsArrays):
         store.make_room_for_step()
         paid = np.empty((len(slots), self.rules.players), np.float32)
         statuses = np.empty(len(slots), np.int8)
-        shared = (store.records, store.logs, self._seed, self._autoreset, self._reward)
+        shared = (store.states, store.logs, self._seed, self._autoreset, self._reward)
         run_split(loops.step_games, self._threads, shared, slots, actions, paid, statuses)
         return paid, statuses
 
     def _forfeit(self, slots: Array) -> Array:
         paid = np.empty((len(slots), self.rules.players), np.float32)
-        loops.forfeit_games(self._store.records, slots, self._reward, paid)
+        loops.forfeit_games(self._store.states, slots, self._reward, paid)
         return paid
 
     def _check_in_space(self, actions: ArrayLike, count: int) -> Array:
@@ -239,7 +242,7 @@ class GameBatch(OwnsArrays):
 
     def _legal(self, slots: Array, actions: Array) -> Array:
         legal = np.empty(len(slots), np.bool_)
-        run_split(loops.find_legal, self._threads, (self._store.records,), slots, actions, legal)
+        run_split(loops.find_legal, self._threads, (self._store.states,), slots, actions, legal)
         return legal
 
     def _require_legal(self, slots: Array, actions: Array) -> None:
@@ -255,7 +258,7 @@ class GameBatch(OwnsArrays):
     def _distinct_slots(self, games: ArrayLike | None) -> Array:
         slots = self._slots(games)
         if games is not None and len(np.unique(slots)) < len(slots):
-            raise ValueError("games names the same game twice.")
+            raise Refusal("games names the same game twice.")
         return slots
 
     def _seats(self, seats: ArrayLike | None, count: int) -> Array:
@@ -269,7 +272,7 @@ def sample_actions(masks: ArrayLike, rng: np.random.Generator) -> Array:
     """One legal action for each row of `masks`, chosen evenly; 0 for a row with none."""
     legal = np.ascontiguousarray(np.not_equal(masks, 0)).view(np.int8)
     if legal.ndim != 2:
-        raise ValueError(f"masks must have shape (games, actions), not {legal.shape}.")
+        raise Refusal(f"masks must have shape (games, actions), not {legal.shape}.")
     actions = np.empty(len(legal), np.int64)
     loops.pick_from_masks(legal, rng.random(len(legal)), actions)
     return actions

@@ -11,7 +11,11 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 
-class IllegalAction(ValueError):
+class Refusal(ValueError):
+    """Input that the package turns down, with the reason. Any other error is a fault in code."""
+
+
+class IllegalAction(Refusal):
     """An action that the rules do not allow now. The game is unchanged."""
 
 
@@ -24,7 +28,7 @@ def suggestion(word: object, known: Iterable[str]) -> str:
 def one_of(what: str, value: Any, choices: Iterable[str]) -> str:
     choices = list(choices)
     if not isinstance(value, str) or value not in choices:
-        raise ValueError(
+        raise Refusal(
             f'no {what} named "{value}".{suggestion(value, choices)} '
             f"Choose from: {', '.join(choices)}."
         )
@@ -32,7 +36,7 @@ def one_of(what: str, value: Any, choices: Iterable[str]) -> str:
 
 
 def whole_number(
-    what: str, value: Any, low: int, high: int | None = None, error: type[Exception] = ValueError
+    what: str, value: Any, low: int, high: int | None = None, error: type[Refusal] = Refusal
 ) -> int:
     """`value` as an int. Takes any integer type, and refuses bools and floats."""
     try:
@@ -51,7 +55,7 @@ def integer_array(
     values: ArrayLike,
     shape: tuple[int, ...] | None,
     limit: int,
-    error: type[Exception] = ValueError,
+    error: type[Refusal] = Refusal,
 ) -> NDArray[np.int64]:
     """A private int64 copy of `values`, all in `range(limit)`. No `shape` means any length."""
     try:

@@ -7,6 +7,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
+from gofish_env.arrays import Array
 from gofish_env.engine import state
 from gofish_env.rules import RANK_NAMES
 
@@ -35,7 +36,7 @@ class Event(NamedTuple):
     passed: int = 0
 
 
-def read_events(log: state.Array, hide_cards: bool = False) -> tuple[Event, ...]:
+def read_events(log: Array, hide_cards: bool = False) -> tuple[Event, ...]:
     return tuple(
         Event(
             _KINDS[kind],
@@ -69,7 +70,7 @@ class Outcome:
     events: tuple[Event, ...]
 
     @classmethod
-    def from_log(cls, log: state.Array) -> Outcome:
+    def from_log(cls, log: Array) -> Outcome:
         events = read_events(log, hide_cards=True)
         ask = events[0]
         return cls(ask.seat, ask.target, int(log[0]["rank"]), ask.passed, events)

@@ -9,10 +9,12 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import BinaryIO
 
+from gofish_env.checks import Refusal
+
 
 def check_path(path: str | Path) -> Path:
     if not isinstance(path, str | os.PathLike):
-        raise ValueError(f"a path is text or a Path, not {path!r}.")
+        raise Refusal(f"a path is text or a Path, not {path!r}.")
     return Path(path).expanduser()
 
 
@@ -21,7 +23,7 @@ def atomic_writer(path: str | Path) -> Iterator[BinaryIO]:
     """A binary file that takes the place of `path` only if the block ends well."""
     path = check_path(path)
     if path.exists() and not path.is_file():
-        raise ValueError(f"cannot write {path}: it is a folder or a device, not a file.")
+        raise Refusal(f"cannot write {path}: it is a folder or a device, not a file.")
     path = path.resolve()  # a link stays a link
     path.parent.mkdir(parents=True, exist_ok=True)
     draft = path.with_name(f".{path.name}.{secrets.token_hex(4)}.partial")

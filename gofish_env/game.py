@@ -7,10 +7,11 @@ from collections.abc import Iterable
 import numpy as np
 from numpy.typing import ArrayLike
 
-from gofish_env.checks import IllegalAction, whole_number
+from gofish_env.arrays import Array
+from gofish_env.checks import IllegalAction, Refusal, whole_number
 from gofish_env.engine import encode, loops
 from gofish_env.engine.rewards import WIN
-from gofish_env.engine.state import ASK, NOBODY, PLAYING, TERMINATED, TRUNCATED, Array, Record
+from gofish_env.engine.state import ASK, NOBODY, PLAYING, TERMINATED, TRUNCATED, Struct
 from gofish_env.engine.store import Store
 from gofish_env.events import Event, Outcome, name_cards, read_events, seat_name
 from gofish_env.observations import Encoding
@@ -32,12 +33,12 @@ class Game(OwnsArrays):
         self, rules: Rules | None = None, seed: int | None = None, deck: ArrayLike | None = None
     ) -> None:
         if seed is not None and deck is not None:
-            raise ValueError("give a seed or a deck, not both.")
+            raise Refusal("give a seed or a deck, not both.")
         self._store = store = Store(check_rules(rules), 1, keep_log=True)
         if deck is None:
             self._deal_next(check_seed(seed), until_live=False)
         else:
-            loops.deal_decks(store.records, store.logs, _ONLY, check_decks(store.rules, deck, 1))
+            loops.deal_decks(store.states, store.logs, _ONLY, check_decks(store.rules, deck, 1))
 
     @classmethod
     def replay(cls, rules: Rules, deck: ArrayLike, actions: Iterable[int]) -> Game:
@@ -62,12 +63,12 @@ class Game(OwnsArrays):
 
     __copy__ = copy
 
-    def _table(self, field: str) -> Record:
-        return self._store.records["table"][field][0]
+    def _public(self, field: str) -> Struct:
+        return self._store.states["public"][field][0]
 
     @property
     def _log(self) -> Array:
-        return self._store.logs[0, : self._table("events")]
+        return self._store.logs[0, : self._public("events")]
 
     @property
     def rules(self) -> Rules:
@@ -75,50 +76,50 @@ class Game(OwnsArrays):
 
     @property
     def mover(self) -> int:
-        return int(self._table("mover"))
+        return int(self._public("mover"))
 
     @property
     def over(self) -> bool:
         """Whether play has stopped: the game is terminated or truncated."""
-        return bool(self._table("status") != PLAYING)
+        return bool(self._public("status") != PLAYING)
 
     @property
     def terminated(self) -> bool:
-        return bool(self._table("status") == TERMINATED)
+        return bool(self._public("status") == TERMINATED)
 
     @property
     def truncated(self) -> bool:
-        return bool(self._table("status") == TRUNCATED)
+        return bool(self._public("status") == TRUNCATED)
 
     @property
     def hands(self) -> Array:
         """[seat, rank]: cards held."""
-        hands = self._store.records["hands"][0, : self.rules.players, : self.rules.ranks]
+        hands = self._store.states["hands"][0, : self.rules.players, : self.rules.ranks]
         return hands.astype(np.int64)
 
     @property
     def books(self) -> Array:
         """[seat]: how many books each has laid down."""
-        return np.array(self._table("books")[: self.rules.players], np.int64)
+        return np.array(self._public("books")[: self.rules.players], np.int64)
 
     @property
     def book_owners(self) -> Array:
         """[rank]: the seat that laid it down, or -1."""
-        return np.array(self._table("book_owners")[: self.rules.ranks], np.int64)
+        return np.array(self._public("book_owners")[: self.rules.ranks], np.int64)
 
     @property
     def pond_size(self) -> int:
-        return int(self._table("pond_size"))
+        return int(self._public("pond_size"))
 
     @property
     def asks(self) -> int:
         """How many asks have been played."""
-        return int(self._table("asks"))
+        return int(self._public("asks"))
 
     @property
     def deck(self) -> list[int]:
         """The whole deck as it was before the deal. Its last `pond_size` cards are the pond."""
-        return list(self._store.records["deck"][0, : self.rules.deck_size].tolist())
+        return list(self._store.states["deck"][0, : self.rules.deck_size].tolist())
 
     @property
     def actions(self) -> list[int]:
@@ -152,14 +153,14 @@ class Game(OwnsArrays):
 
     def view(self, seat: int) -> View:
         seats = np.array([whole_number("seat", seat, 0, self.rules.players - 1)], np.int64)
-        return View(self.rules, *self._store.views(_ONLY, seats, with_log=True))
+        return View(self.rules, *self._store.views(_ONLY, seats))
 
     def legal_actions(self) -> list[int]:
         return self.view(self.mover).legal_actions()
 
     def step(self, action: int) -> Outcome:
         """Play one ask. Raises `IllegalAction`, and changes nothing, if the rules forbid it."""
-        start = self._table("events")
+        start = self._public("events")
         self._step(action, WIN, np.empty(self.rules.players))
         return Outcome.from_log(self._log[start:])
 
@@ -171,27 +172,26 @@ class Game(OwnsArrays):
         action = self._check_in_space(action)
         store = self._store
         store.make_room_for_step()
-        mover = loops.step_first(store.records, store.logs, action, reward, paid)
+        mover = loops.step_first(store.states, store.logs, action, reward, paid)
         if mover < 0:
             raise IllegalAction(explain_illegal(self.view(self.mover), action))
         return mover
 
     def _forfeit(self, reward: int, paid: Array) -> None:
-        loops.forfeit_games(self._store.records, _ONLY, reward, paid[np.newaxis])
+        loops.forfeit_games(self._store.states, _ONLY, reward, paid[np.newaxis])
 
     def _deal_next(self, seed: int, until_live: bool, episode: int = 0) -> int:
         """Deal `episode` of `seed`'s stream, and return the number of the episode to follow."""
         store = self._store
-        store.records["episode"] = episode
-        loops.deal_shuffled(store.records, store.logs, _ONLY, np.uint64(seed), until_live)
-        return int(store.records["episode"][0])
+        store.states["episode"] = episode
+        loops.deal_shuffled(store.states, store.logs, _ONLY, np.uint64(seed), until_live)
+        return int(store.states["episode"][0])
 
     def _observe(self, encoding: Encoding, seat: int) -> tuple[Array, Array]:
         store = self._store
         observation = np.empty(encoding.size, np.float32)
         mask = np.empty(store.rules.num_actions, np.int8)
-        code, length = encoding._code, encoding.history_length
-        encode.observe_game(store.records, store.logs, code, length, 0, seat, observation, mask)
+        encode.observe_game(store.states, store.logs, encoding._places, 0, seat, observation, mask)
         return observation, mask
 
     def __str__(self) -> str:

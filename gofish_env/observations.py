@@ -2,18 +2,22 @@
 
 from __future__ import annotations
 
+import dataclasses
 import math
+from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 import numpy as np
 from gymnasium import spaces
 
-from gofish_env.checks import one_of, whole_number
+from gofish_env.arrays import Array
+from gofish_env.checks import Refusal, one_of, whole_number
 from gofish_env.engine import encode
-from gofish_env.engine.state import Array
+from gofish_env.engine.layout import ABSENT, OBSERVATIONS, PLACES, field_shapes
 from gofish_env.rules import Rules, check_rules
 from gofish_env.views import View, Views
 
+ENCODINGS = tuple(OBSERVATIONS)
 DEFAULT_HISTORY_LENGTH = 32
 MAX_HISTORY_LENGTH = 10_000
 
@@ -38,43 +42,54 @@ def lay_out(shapes: dict[str, tuple[int, ...]]) -> dict[str, Field]:
     return layout
 
 
-def _shapes(rules: Rules, name: str, length: int) -> dict[str, tuple[int, ...]]:
-    players, ranks = rules.players, rules.ranks
-    shapes: dict[str, tuple[int, ...]] = {
-        "hand": (ranks,),
-        "books": (players, ranks),
-        "hand_sizes": (players,),
-        "pond_size": (1,),
-    }
-    if name in ("memory", "belief"):
-        shapes |= dict.fromkeys(("known", "could", "recency"), (players, ranks))
-    if name == "belief":
-        shapes["chance"] = (players - 1, ranks)
-    if name == "history":
-        shapes |= {
-            "ask_seat": (length, players),
-            "ask_target": (length, players),
-            "ask_rank": (length, ranks),
-            "ask_passed": (length,),
-            "ask_draw": (length, 2),
-            "ask_book": (length,),
-        }
-    return shapes
-
-
+@dataclass(frozen=True, repr=False, eq=False)
 class Encoding:
     """One way to turn views into observations. Seats in it count from the observer, who is 0."""
 
-    def __init__(
-        self, rules: Rules, name: str = "memory", history_length: int = DEFAULT_HISTORY_LENGTH
-    ) -> None:
-        self.rules = check_rules(rules)
-        self.name = one_of("observation", name, encode.ENCODINGS)
-        self.history_length = whole_number("history_length", history_length, 1, MAX_HISTORY_LENGTH)
-        self.layout = lay_out(_shapes(self.rules, name, self.history_length))
-        self.size = max(field.slice.stop for field in self.layout.values())
-        self.needs_log = name == "history"
-        self._code = encode.ENCODINGS.index(name)
+    rules: Rules
+    name: str = "memory"
+    history_length: int = DEFAULT_HISTORY_LENGTH
+    layout: dict[str, Field] = dataclasses.field(init=False)
+    size: int = dataclasses.field(init=False)
+    #: How many of the latest asks it reads from a view's log.
+    asks_read: int = dataclasses.field(init=False)
+    _places: Array = dataclasses.field(init=False)
+
+    def __post_init__(self) -> None:
+        rules = check_rules(self.rules)
+        fields = OBSERVATIONS[one_of("observation", self.name, OBSERVATIONS)]
+        length = whole_number("history_length", self.history_length, 1, MAX_HISTORY_LENGTH)
+        shapes = field_shapes(rules, length)
+        layout = lay_out({name: shapes[name] for name in fields})
+        starts = [layout[name].slice.start if name in layout else ABSENT for name in shapes]
+        vars(self).update(
+            rules=rules,
+            history_length=length,
+            layout=layout,
+            size=layout[fields[-1]].slice.stop,
+            asks_read=length if "ask_seat" in layout else 0,
+            _places=np.array([(*starts, length)], PLACES),
+        )
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {"rules": self.rules, "name": self.name, "history_length": self.history_length}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        """The rest is worked out again, so that an SB3 zip of any release opens."""
+        Encoding.__init__(self, state["rules"], state["name"], state["history_length"])
+
+    def _identity(self) -> tuple[object, ...]:
+        return self.rules, self.name, self.asks_read
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Encoding) and self._identity() == other._identity()
+
+    def __hash__(self) -> int:
+        return hash(self._identity())
+
+    @property
+    def needs_log(self) -> bool:
+        return self.asks_read != 0
 
     def space(self) -> spaces.Box:
         return spaces.Box(0.0, 1.0, (self.size,), np.float32)
@@ -82,22 +97,19 @@ class Encoding:
     def encode(self, views: View | Views) -> Array:
         """A vector for a `View`, or a row for each of `Views`."""
         if not isinstance(views, View | Views):
-            raise ValueError(
+            raise Refusal(
                 f"encode takes a view, such as game.view(seat), not {type(views).__name__}."
             )
         if (views.rules.players, views.rules.ranks) != (self.rules.players, self.rules.ranks):
-            raise ValueError(
-                f"this encoding is for {self.rules}, but the view is of {views.rules}."
-            )
-        logs = views._require_log() if self.needs_log else views._logs
-        out = np.empty((len(views._records), self.size), np.float32)
-        encode.encode_views(views._records, logs, self._code, self.history_length, out)
+            raise Refusal(f"this encoding is for {self.rules}, but the view is of {views.rules}.")
+        out = np.empty((len(views._states), self.size), np.float32)
+        encode.encode_views(self._places, views._states, views._require_asks(self.asks_read), out)
         return out[0] if isinstance(views, View) else out
 
     def decode(self, observations: Any) -> dict[str, Any]:
         """Each field by name, in its shape and still scaled."""
         if observations.shape[-1] != self.size:
-            raise ValueError(
+            raise Refusal(
                 f'a "{self.name}" observation under {self.rules} has {self.size} values, '
                 f"not {observations.shape[-1]}."
             )

@@ -9,7 +9,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from gofish_env.checks import integer_array, one_of, whole_number
+from gofish_env.checks import Refusal, integer_array, one_of, whole_number
+from gofish_env.rule_fields import RuleField, choice, number, switch
 
 RANK_NAMES = ("A", "2", "3", "4", "5", "6", "7", "8", "9", "10", "J", "Q", "K")
 MAX_PLAYERS = 10
@@ -25,50 +26,39 @@ PRESETS: dict[str, dict[str, Any]] = {
 
 
 def _default_hand_size(preset: str, players: int) -> int:
-    largest_table_dealt_seven = 2 if preset == "five_card" else 3
-    return 7 if players <= largest_table_dealt_seven else 5
+    most_dealt_seven = 2 if preset == "five_card" else 3
+    return 7 if RULE_FIELDS["players"].check("players", players) <= most_dealt_seven else 5
 
 
-@dataclass(frozen=True, init=False)
+@dataclass(frozen=True)
 class Rules:
-    """The rules of one table. The defaults are the `classic` preset."""
+    """The rules of one table. The defaults are the `classic` preset.
 
-    players: int
-    ranks: int
-    suits: int
-    hand_size: int
-    refill: int
-    refill_at_once: bool
-    after_miss: str
-    max_asks: int
+    A field declared here reaches the engine, the config, the flags and the stored files. It goes
+    last, and its default must be the game as it was played without it.
+    """
 
-    def __init__(
-        self,
-        players: int = 2,
-        ranks: int = 13,
-        suits: int = 4,
-        hand_size: int | None = None,
-        refill: int = 1,
-        refill_at_once: bool = False,
-        after_miss: str = "next",
-        max_asks: int = 1000,
-    ) -> None:
-        players = whole_number("players", players, 2, MAX_PLAYERS)
-        if hand_size is None:
-            hand_size = _default_hand_size("classic", players)
-        if not isinstance(refill_at_once, bool | np.bool_):
-            raise ValueError(f"refill_at_once must be true or false, not {refill_at_once!r}.")
-        vars(self).update(
-            players=players,
-            ranks=whole_number("ranks", ranks, 2, MAX_RANKS),
-            suits=whole_number("suits", suits, 2, MAX_SUITS),
-            hand_size=whole_number("hand_size", hand_size, 1),
-            refill=whole_number("refill", refill, 1),
-            refill_at_once=bool(refill_at_once),
-            after_miss=one_of("after_miss rule", after_miss, ("next", "asked")),
-            max_asks=whole_number("max_asks", max_asks, 1, MAX_ASKS),
-        )
+    players: int = number(2, "Seats at the table", 2, MAX_PLAYERS)
+    ranks: int = number(13, "Ranks in the deck", 2, MAX_RANKS)
+    suits: int = number(4, "Cards of each rank", 2, MAX_SUITS)
+    hand_size: int = number(None, "Cards dealt to each seat", 1)  # None is the classic hand
+    refill: int = number(1, "Cards that an empty hand draws", 1)
+    refill_at_once: bool = switch(False, "Draw on running out, not when next to move")
+    after_miss: str = choice(("next", "asked"), "Which seat moves after a miss")
+    max_asks: int = number(1000, "Asks after which a game is truncated", 1, MAX_ASKS)
+
+    def __post_init__(self) -> None:
+        values = vars(self)
+        if values["hand_size"] is None:
+            values["hand_size"] = _default_hand_size("classic", self.players)
+        for name, field in RULE_FIELDS.items():
+            values[name] = field.check(name, values[name])
         self._check_deal_fits()
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        """A pickle from before a field existed, as in an SB3 zip, gets the field's default."""
+        Rules.__init__(self, **{name: state[name] for name in RULE_FIELDS if name in state})
+        vars(self).update(state)
 
     def _check_deal_fits(self) -> None:
         largest = self.deck_size // self.players
@@ -78,7 +68,7 @@ class Rules:
                 if largest
                 else "use more ranks or suits, or fewer players"
             )
-            raise ValueError(
+            raise Refusal(
                 f"{self.players} hands of {self.hand_size} do not fit "
                 f"a deck of {self.deck_size} cards: {remedy}."
             )
@@ -89,8 +79,7 @@ class Rules:
         _check_field_names(fields)
         fields = PRESETS[one_of("preset", name, PRESETS)] | fields
         if fields.get("hand_size") is None:
-            players = whole_number("players", fields.get("players", 2), 2, MAX_PLAYERS)
-            fields["hand_size"] = _default_hand_size(name, players)
+            fields["hand_size"] = _default_hand_size(name, fields.get("players", cls.players))
         return cls(**fields)
 
     @property
@@ -106,7 +95,7 @@ class Rules:
         seat = whole_number("seat", seat, 0, self.players - 1)
         target = whole_number("target", target, 0, self.players - 1)
         if seat == target:
-            raise ValueError(f"seat {seat} cannot ask itself.")
+            raise Refusal(f"seat {seat} cannot ask itself.")
         offset = (target - seat - 1) % self.players
         return offset * self.ranks + whole_number("rank", rank, 0, self.ranks - 1)
 
@@ -126,9 +115,19 @@ class Rules:
         return ", ".join([nearest, f"{self.players} players", *differences(nearest)])
 
 
+RULE_FIELDS: dict[str, RuleField] = {
+    field.name: field.metadata[RuleField] for field in dataclasses.fields(Rules)
+}
+
+
+def same_game(one: Rules, other: Rules) -> bool:
+    """Whether the rules agree but for `max_asks`, which changes no view, only when play stops."""
+    return vars(one) | {"max_asks": other.max_asks} == vars(other)
+
+
 def _check_field_names(fields: dict[str, Any]) -> None:
     for name in fields:
-        one_of("rule", name, (field.name for field in dataclasses.fields(Rules)))
+        one_of("rule", name, RULE_FIELDS)
 
 
 def check_rules(rules: Rules | None) -> Rules:
@@ -136,7 +135,7 @@ def check_rules(rules: Rules | None) -> Rules:
     if rules is None:
         return Rules()
     if not isinstance(rules, Rules):
-        raise ValueError(f'rules must be a Rules, such as Rules.preset("classic"), not {rules!r}.')
+        raise Refusal(f'rules must be a Rules, such as Rules.preset("classic"), not {rules!r}.')
     return rules
 
 
@@ -145,7 +144,7 @@ def resolve_rules(rules: Rules | None = None, preset: str | None = None, **field
     if rules is None:
         return Rules.preset("classic" if preset is None else preset, **fields)
     if preset is not None:
-        raise ValueError("give rules or a preset, not both.")
+        raise Refusal("give rules or a preset, not both.")
     _check_field_names(fields)
     return dataclasses.replace(check_rules(rules), **fields)
 
@@ -158,7 +157,7 @@ def check_decks(rules: Rules, decks: ArrayLike, count: int) -> NDArray[np.int64]
     if not whole.all():
         copies = np.bincount(checked[whole.all(axis=1).argmin()], minlength=rules.ranks)
         rank = int(np.argmax(copies != rules.suits))
-        raise ValueError(
+        raise Refusal(
             f"a deck holds {rules.suits} cards of each rank, "
             f"but this one holds {copies[rank]} of rank {rank} ({RANK_NAMES[rank]})."
         )

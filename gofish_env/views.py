@@ -1,14 +1,16 @@
-"""What a seat knows: its own hand and the public record."""
+"""What a seat knows: its own hand and the public state."""
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from typing import Any, Generic, TypeVar, overload
 
 import numpy as np
 
+from gofish_env.arrays import Array
+from gofish_env.checks import Refusal
 from gofish_env.engine import loops
-from gofish_env.engine.state import EVENT, PLAYING, Array
+from gofish_env.engine.state import EVENT, PLAYING, join_structs
 from gofish_env.events import Event, name_cards, read_events, seat_name
 from gofish_env.rules import RANK_NAMES, Rules
 
@@ -21,10 +23,16 @@ class _Fields(Generic[Number]):
     Seats are numbered as at the table, not relative to the observer. Every array is a copy.
     """
 
-    def __init__(self, rules: Rules, records: Array, logs: Array) -> None:
-        self.rules = rules
-        self._records = records
+    def __init__(self, rules: Rules, records: Array, logs: Array, whole_log: bool = True) -> None:
+        """Views come from a `Game` or a `GameBatch`. Unless `whole_log`, `logs` has asks alone."""
+        self._rules = rules
+        self._states = records
         self._logs = logs
+        self._whole_log = whole_log
+
+    @property
+    def rules(self) -> Rules:
+        return self._rules
 
     def _shape(self, field: Array) -> Any:
         raise NotImplementedError
@@ -39,58 +47,62 @@ class _Fields(Generic[Number]):
 
     def _memory(self, name: str) -> Array:
         return self._array(
-            self._records["table"][name][:, : self.rules.players, : self.rules.ranks]
+            self._states["public"][name][:, : self.rules.players, : self.rules.ranks]
         )
 
     @property
     def has_log(self) -> bool:
-        return self._logs.shape[1] > 0 or len(self._logs) == 0
+        return self._whole_log or len(self._logs) == 0
 
     def _require_log(self) -> Array:
         if not self.has_log:
-            raise ValueError(
+            raise Refusal(
                 "this view carries no log: set needs_log = True on the policy, "
                 "or make the GameBatch with keep_log=True."
             )
         return self._logs
 
+    def _require_asks(self, count: int) -> Array:
+        """Logs that hold at least the latest `count` asks."""
+        return self._logs if count <= self._logs.shape[1] else self._require_log()
+
     @property
     def seat(self) -> Number:
         """Whose view this is."""
-        return self._number(self._records["seat"])
+        return self._number(self._states["seat"])
 
     @property
     def mover(self) -> Number:
-        return self._number(self._records["table"]["mover"])
+        return self._number(self._states["public"]["mover"])
 
     @property
     def asks(self) -> Number:
         """How many asks have been played."""
-        return self._number(self._records["table"]["asks"])
+        return self._number(self._states["public"]["asks"])
 
     @property
     def pond_size(self) -> Number:
-        return self._number(self._records["table"]["pond_size"])
+        return self._number(self._states["public"]["pond_size"])
 
     @property
     def hand(self) -> Array:
         """[rank]: the seat's own cards."""
-        return self._array(self._records["hand"][:, : self.rules.ranks])
+        return self._array(self._states["hand"][:, : self.rules.ranks])
 
     @property
     def hand_sizes(self) -> Array:
         """[seat]"""
-        return self._array(self._records["table"]["hand_sizes"][:, : self.rules.players])
+        return self._array(self._states["public"]["hand_sizes"][:, : self.rules.players])
 
     @property
     def books(self) -> Array:
         """[seat]: how many books each has laid down."""
-        return self._array(self._records["table"]["books"][:, : self.rules.players])
+        return self._array(self._states["public"]["books"][:, : self.rules.players])
 
     @property
     def book_owners(self) -> Array:
         """[rank]: the seat that laid it down, or -1."""
-        return self._array(self._records["table"]["book_owners"][:, : self.rules.ranks])
+        return self._array(self._states["public"]["book_owners"][:, : self.rules.ranks])
 
     @property
     def known(self) -> Array:
@@ -108,8 +120,8 @@ class _Fields(Generic[Number]):
         return self._memory("ask_age")
 
     def _masks(self) -> Array:
-        masks = np.empty((len(self._records), self.rules.num_actions), np.int8)
-        loops.write_view_masks(self._records, masks)
+        masks = np.empty((len(self._states), self.rules.num_actions), np.int8)
+        loops.write_view_masks(self._states, masks)
         return masks
 
 
@@ -121,7 +133,7 @@ class View(_Fields[int]):
 
     @property
     def over(self) -> bool:
-        return bool(self._records["table"]["status"][0] != PLAYING)
+        return bool(self._states["public"]["status"][0] != PLAYING)
 
     @property
     def action_mask(self) -> Array:
@@ -135,14 +147,14 @@ class View(_Fields[int]):
     @property
     def log(self) -> tuple[Event, ...]:
         """Everything that the seat has seen, in order."""
-        return read_events(self._require_log()[0, : self._records["table"]["events"][0]])
+        return read_events(self._require_log()[0, : self._states["public"]["events"][0]])
 
     def __eq__(self, other: object) -> bool:
         if not isinstance(other, View):
             return NotImplemented
         return bool(
             self.rules == other.rules
-            and self._records == other._records
+            and self._states == other._states
             and self.has_log == other.has_log
             and (not self.has_log or self.log == other.log)
         )
@@ -155,17 +167,27 @@ class Views(_Fields[Array]):
     """A batch of views under the same rules. Index it for a `View`, or for some of them."""
 
     @classmethod
-    def stack(cls, views: Sequence[View]) -> Views:
-        if len({view.rules for view in views}) != 1:
-            raise ValueError("stack needs at least one view, and all under the same rules.")
-        with_log = all(view.has_log for view in views)
-        longest = max(view._logs.shape[1] for view in views) if with_log else 0
-        logs = np.zeros((len(views), longest), EVENT)
-        records = np.zeros(len(views), views[0]._records.dtype)
-        for row, view in enumerate(views):
-            records[row] = view._records[0]
-            logs[row, : view._logs.shape[1]] = view._logs[0, :longest]
-        return cls(views[0].rules, records, logs)
+    def stack(cls, views: Sequence[View | Views]) -> Views:
+        """One batch of all `views`, each of which may be a batch itself."""
+        if not isinstance(views, Iterable):
+            raise Refusal(f"stack takes a list of views, not {type(views).__name__}.")
+        parts = list(views)
+        for part in parts:
+            if not isinstance(part, View | Views):
+                raise Refusal(f"stack takes a list of views, not of {type(part).__name__}.")
+        if len({part.rules for part in parts}) != 1:
+            raise Refusal("stack needs at least one view, and all under the same rules.")
+        whole_log = all(part.has_log for part in parts)
+        widths = [part._logs.shape[1] for part in parts]
+        same_asks = len(set(widths)) == 1 and not any(part.has_log for part in parts)
+        width = max(widths) if whole_log or same_asks else 0
+        states = join_structs([part._states for part in parts])
+        logs, row = np.zeros((len(states), width), EVENT), 0
+        for part in parts:
+            rows, lines = part._logs.shape
+            logs[row : row + rows, :lines] = part._logs[:, :width]
+            row += rows
+        return cls(parts[0].rules, states, logs, whole_log)
 
     def _shape(self, field: Array) -> Any:
         return field.astype(np.int64)
@@ -177,13 +199,13 @@ class Views(_Fields[Array]):
 
     def require_movers(self) -> None:
         """Raise unless every view is of the seat to move: no other has an action."""
-        row = loops.find_waiting(self._records)
+        row = loops.find_waiting(self._states)
         if row >= 0:
             where = f" in view {row}" if len(self) > 1 else ""
-            raise ValueError(f"seat {self.seat[row]} is not to move{where}, so it has no action.")
+            raise Refusal(f"seat {self.seat[row]} is not to move{where}, so it has no action.")
 
     def __len__(self) -> int:
-        return len(self._records)
+        return len(self._states)
 
     @overload
     def __getitem__(self, rows: int | np.integer[Any]) -> View: ...
@@ -193,12 +215,15 @@ class Views(_Fields[Array]):
 
     def __getitem__(self, rows: Any) -> View | Views:
         if isinstance(rows, int | np.integer):
-            return View(self.rules, self._records[[int(rows)]], self._logs[[int(rows)]])
+            return View(self.rules, *self._take([int(rows)]))
         if isinstance(rows, slice):
             rows = np.arange(len(self))[rows]
         if isinstance(rows, tuple) or np.ndim(rows) != 1:
             raise IndexError("index views with a number, a slice, or a flat list or mask.")
-        return Views(self.rules, self._records[rows], self._logs[rows])
+        return Views(self.rules, *self._take(rows))
+
+    def _take(self, rows: Any) -> tuple[Array, Array, bool]:
+        return self._states[rows], self._logs[rows], self._whole_log
 
     def __iter__(self) -> Iterator[View]:
         return (self[row] for row in range(len(self)))

@@ -5,13 +5,15 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import Any
 
-from gofish_agents.loading import PolicyLike, load
+from gofish_agents.loading import PolicyLike, load, split_names
 from gofish_env import GoFishEnv, GoFishVectorEnv, Policy
 
 Opponents = PolicyLike | Sequence[PolicyLike]
 
 
 def load_pool(opponents: Opponents) -> list[Policy]:
+    if isinstance(opponents, str):
+        opponents = split_names(opponents)
     pool: Any = opponents if isinstance(opponents, list | tuple) else [opponents]
     return [load(opponent) for opponent in pool]
 

@@ -3,35 +3,51 @@
 from __future__ import annotations
 
 import csv
-import dataclasses
 import io
 from pathlib import Path
 from typing import Any
 
 from gofish_env import Rules
-from gofish_env.checks import whole_number
+from gofish_env.checks import Refusal, suggestion, whole_number
 from gofish_env.files import write_atomically
+from gofish_env.rules import RULE_FIELDS
 
+# The rules that every stored file names.
+_FIRST_RULES = (
+    *("players", "ranks", "suits", "hand_size"),
+    *("refill", "refill_at_once", "after_miss", "max_asks"),
+)
 _FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
 
 
 def check_format_version(what: str, version: Any, newest: int) -> None:
     if whole_number("format_version", version, 1) > newest:
-        raise ValueError(
+        raise Refusal(
             f"{what} has format version {version}, and this release reads version {newest}: "
             "upgrade gofish-env."
         )
 
 
+def rules_to_json(rules: Rules) -> dict[str, Any]:
+    """A later field is left out at its default, so that older releases open what they can play."""
+    return {
+        name: value
+        for name, value in vars(rules).items()
+        if name in _FIRST_RULES or value != getattr(Rules, name)
+    }
+
+
 def rules_from_json(fields: Any) -> Rules:
-    """Stored rules name every field, so that no default decides what a file means."""
-    names = [field.name for field in dataclasses.fields(Rules)]
-    if not isinstance(fields, dict) or fields.keys() != set(names):
-        stray = sorted(fields.keys() ^ set(names)) if isinstance(fields, dict) else []
-        fault = (
-            f': "{stray[0]}" is {"missing" if stray[0] in names else "not one"}' if stray else ""
-        )
-        raise ValueError(f"rules must give exactly {', '.join(names)}{fault}.")
+    """A field that is younger than the file takes its default."""
+    if not isinstance(fields, dict):
+        raise Refusal(f"rules must give {', '.join(_FIRST_RULES)}.")
+    for name in fields:
+        if name not in RULE_FIELDS:
+            hint = suggestion(name, RULE_FIELDS) or " A newer release of gofish-env may know it."
+            raise Refusal(f'rules has no field named "{name}".{hint}')
+    for name in _FIRST_RULES:
+        if name not in fields:
+            raise Refusal(f'rules must give {", ".join(_FIRST_RULES)}: "{name}" is missing.')
     return Rules(**fields)
 
 

@@ -8,7 +8,8 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from gofish_env import Encoding, Policy, Rules, Views
-from gofish_env.engine.state import Array
+from gofish_env.arrays import Array
+from gofish_env.checks import Refusal
 from gofish_env.observations import DEFAULT_HISTORY_LENGTH
 
 Chooser = Callable[[Array, Array], ArrayLike]
@@ -18,7 +19,7 @@ class FunctionPolicy(Policy):
     def __init__(self, function: Chooser, observation: str, history_length: int) -> None:
         self._function = function
         self._encoding = Encoding(Rules(), observation, history_length)
-        self.needs_log = self._encoding.needs_log
+        self.needs_log, self.asks_read = self._encoding.needs_log, self._encoding.asks_read
 
     def act_batch(self, views: Views, rng: np.random.Generator) -> Array:
         encoding = self._encoding
@@ -38,7 +39,7 @@ def from_function(
 ) -> Policy:
     """A policy from `function(observations, masks) -> actions`, which works on whole batches."""
     if not callable(function):
-        raise ValueError(f"from_function needs a function, not {function!r}.")
+        raise Refusal(f"from_function needs a function, not {function!r}.")
     policy = FunctionPolicy(function, observation, history_length)
     policy.name = name or getattr(function, "__name__", "function")
     return policy

@@ -16,7 +16,7 @@ from gofish_agents.networks.expert import Expert
 from gofish_agents.networks.policy_file import PLAY_MODES, NetworkPolicy
 from gofish_agents.search import SearchPolicy
 from gofish_env import Policy
-from gofish_env.checks import one_of, suggestion
+from gofish_env.checks import Refusal, one_of, suggestion
 
 PolicyLike: TypeAlias = Policy | str | os.PathLike[str]
 
@@ -37,28 +37,35 @@ def load(policy: PolicyLike, *, play: str | None = None) -> Policy:
     if isinstance(loaded, Expert):
         return Expert(one_of("way to play", play, PLAY_MODES))
     if not isinstance(loaded, NetworkPolicy):
-        raise ValueError(f'only a network can be told how to play, and "{loaded.name}" is not one.')
+        raise Refusal(f'only a network can be told how to play, and "{loaded.name}" is not one.')
     return NetworkPolicy(loaded.model, loaded.name, play)
+
+
+def split_names(text: str) -> list[str]:
+    """The policies in "hard, medium". A path that exists is one policy, commas and all."""
+    if "," in text and os.path.exists(os.path.expanduser(text)):  # noqa: PTH110, PTH111 (never raise)
+        return [text]
+    return [name.strip() for name in text.split(",") if name.strip()]
 
 
 def _find(policy: str | os.PathLike[str]) -> Policy:
     if not isinstance(policy, str | os.PathLike):
         hint = " Wrap a function with gofish_agents.from_function." if callable(policy) else ""
-        raise ValueError(f"a policy is a Policy, a name or a path, not {policy!r}.{hint}")
+        raise Refusal(f"a policy is a Policy, a name or a path, not {policy!r}.{hint}")
     if isinstance(policy, str) and (built_in := _built_in(policy)):
         return built_in
     name, path = os.fspath(policy), Path(policy).expanduser()
     if name and path.is_dir():
         if not (path / POLICY_FILE).is_file():
-            raise ValueError(f"{name} holds no {POLICY_FILE}, so it is not a trained run.")
+            raise Refusal(f"{name} holds no {POLICY_FILE}, so it is not a trained run.")
         return NetworkPolicy.from_file(path / POLICY_FILE, name)
     if path.is_file():
         return NetworkPolicy.from_file(path, name)
     if _IMPORT_PATH.fullmatch(name):
         return _import_policy(name)
     if path.suffix or len(path.parts) > 1:
-        raise ValueError(f"there is no policy file or run folder at {name}.")
-    raise ValueError(
+        raise Refusal(f"there is no policy file or run folder at {name}.")
+    raise Refusal(
         f'no policy named "{name}".{suggestion(name, BUILT_IN)} Built in: {", ".join(BUILT_IN)}.'
     )
 
@@ -78,21 +85,21 @@ def _import_policy(name: str) -> Policy:
     """The attribute is a policy, a Policy subclass, or a function over `memory` observations."""
     module, attribute = name.split(":")
     if module.endswith(".py"):
-        raise ValueError(f'name the module, not its file: "{module[:-3]}:{attribute}".')
+        raise Refusal(f'name the module, not its file: "{module[:-3]}:{attribute}".')
     # An installed command does not look in the working folder. Last, so that it shadows nothing.
     if str(Path.cwd()) not in sys.path:
         sys.path.append(str(Path.cwd()))
     try:
         found = functools.reduce(getattr, attribute.split("."), importlib.import_module(module))
     except (ImportError, AttributeError, SyntaxError) as error:
-        raise ValueError(f'cannot load "{name}": {error}.') from None
+        raise Refusal(f'cannot load "{name}": {error}.') from None
     if isinstance(found, type) and issubclass(found, Policy):
         try:
             return found()
         except TypeError as error:
-            raise ValueError(f'cannot load "{name}": {error}.') from None
+            raise Refusal(f'cannot load "{name}": {error}.') from None
     if isinstance(found, Policy):
         return found
     if callable(found):
         return from_function(found, name=name)
-    raise ValueError(f'"{name}" is not a Policy or a function, but {type(found).__name__}.')
+    raise Refusal(f'"{name}" is not a Policy or a function, but {type(found).__name__}.')

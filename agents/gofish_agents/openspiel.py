@@ -20,7 +20,9 @@ from gofish_agents.loading import PolicyLike, load
 from gofish_agents.sampling.sampler import sample_game
 from gofish_agents.solving.exact import checked_probabilities
 from gofish_env import RANK_NAMES, Encoding, Event, Game, Policy, Rules, View, Views
-from gofish_env.engine.state import Array
+from gofish_env.arrays import Array
+from gofish_env.checks import Refusal
+from gofish_env.engine.rewards import win_reward
 from gofish_env.events import seat_name
 from gofish_env.rules import MAX_PLAYERS, check_rules
 
@@ -89,7 +91,7 @@ class _Position:
         if not self.waits_on_chance:
             return _position(self.rules, self.cards, (*self.actions, action))
         if action not in range(self.rules.ranks) or not self.left[action]:
-            raise ValueError(f"chance cannot deal rank {action}: no such card is left.")
+            raise Refusal(f"chance cannot deal rank {action}: no such card is left.")
         return _position(self.rules, (*self.cards, action), self.actions)
 
     @functools.cached_property
@@ -101,7 +103,7 @@ class _Position:
         players = self.rules.players
         if self.player != pyspiel.PlayerId.TERMINAL:
             return [0.0] * players
-        return list(((players * self.game.win_shares - 1) / (players - 1)).tolist())
+        return [win_reward(share, players) for share in self.game.win_shares.tolist()]
 
     def view(self, seat: int) -> View | None:
         """While chance moves, the view from before the ask; None during the deal."""
@@ -127,52 +129,52 @@ def _position(rules: Rules, cards: tuple[int, ...], actions: tuple[int, ...]) ->
 class GoFishState(pyspiel.State):
     def __init__(self, game: GoFishGame) -> None:
         super().__init__(game)
-        self._position = game.start
+        self.position = game.start
 
     def current_player(self) -> int:
-        return self._position.player
+        return self.position.player
 
     def is_terminal(self) -> bool:
-        return bool(self._position.player == pyspiel.PlayerId.TERMINAL)
+        return bool(self.position.player == pyspiel.PlayerId.TERMINAL)
 
     def returns(self) -> list[float]:
-        return list(self._position.returns)
+        return list(self.position.returns)
 
     def chance_outcomes(self) -> list[tuple[int, float]]:
-        left = self._position.left
+        left = self.position.left
         return [(rank, count / sum(left)) for rank, count in enumerate(left) if count]
 
     def _legal_actions(self, player: int) -> list[int]:
-        return list(self._position.legal_actions)
+        return list(self.position.legal_actions)
 
     def _apply_action(self, action: int) -> None:
-        self._position = self._position.after(int(action))
+        self.position = self.position.after(int(action))
 
     def _action_to_string(self, player: int, action: int) -> str:
         if player == pyspiel.PlayerId.CHANCE:
             return f"card {RANK_NAMES[action]}"
-        target, rank = self._position.rules.target_and_rank(player, action)
+        target, rank = self.position.rules.target_and_rank(player, action)
         return f"ask {seat_name(target)} for {RANK_NAMES[rank]}"
 
     def view(self, seat: int) -> View:
         """What `seat` knows, for one of our policies."""
-        view = self._position.view(seat)
-        if view is None or self._position.waits_on_chance:
-            raise ValueError("a seat has a view only once chance has moved.")
+        view = self.position.view(seat)
+        if view is None or self.position.waits_on_chance:
+            raise Refusal("a seat has a view only once chance has moved.")
         return view
 
     def resample_from_infostate(self, player: int, uniform: Callable[[], float]) -> GoFishState:
         """A state that `player` cannot tell from this one, from `sample_game`."""
         game = sample_game(self.view(player), np.random.default_rng(int(uniform() * 2**53)))
-        cards, actions = iter(game.deck), iter(self._position.actions)
+        cards, actions = iter(game.deck), iter(self.position.actions)
         state: GoFishState = self.get_game().new_initial_state()
         for _ in self.history():
             state.apply_action(next(cards if state.is_chance_node() else actions))
         return state
 
     def __str__(self) -> str:
-        cards = " ".join(RANK_NAMES[rank] for rank in self._position.cards)
-        return f"cards: {cards}; actions: {' '.join(map(str, self._position.actions))}"
+        cards = " ".join(RANK_NAMES[rank] for rank in self.position.cards)
+        return f"cards: {cards}; actions: {' '.join(map(str, self.position.actions))}"
 
 
 class _Observer:
@@ -186,13 +188,13 @@ class _Observer:
 
     def set_from(self, state: GoFishState, player: int) -> None:
         if self.tensor is not None:
-            view = state._position.view(player)
+            view = state.position.view(player)
             self.tensor[:] = 0 if view is None else self._encoding.encode(view)
 
     def string_from(self, state: GoFishState, player: int) -> str:
         if self._perfect_recall:
-            return state._position.information_state(player)
-        view = state._position.view(player)
+            return state.position.information_state(player)
+        view = state.position.view(player)
         shown = ("mover", "hand", "hand_sizes", "book_owners", "known", "could", "ask_age")
         fields = [f"{name} {np.array(getattr(view, name)).tolist()}" for name in shown if view]
         return "; ".join([seat_name(player), *fields])
@@ -208,7 +210,7 @@ class GoFishGame(pyspiel.Game):
             num_distinct_actions=rules.num_actions,
             max_chance_outcomes=rules.ranks,
             num_players=rules.players,
-            min_utility=-1 / (rules.players - 1),
+            min_utility=win_reward(0.0, rules.players),
             max_utility=1.0,
             utility_sum=0.0,
             max_game_length=rules.max_asks,
@@ -230,7 +232,7 @@ class GoFishGame(pyspiel.Game):
             kind, params = pyspiel.IIGObservationType(perfect_recall=False), params or kind
         own_view = kind.public_info and kind.private_info == pyspiel.PrivateInfoType.SINGLE_PLAYER
         if params or not own_view:
-            raise ValueError("Go Fish has only one seat's view to observe, with no parameters.")
+            raise Refusal("Go Fish has only one seat's view to observe, with no parameters.")
         return _Observer(self.rules, kind.perfect_recall)
 
 
@@ -267,7 +269,7 @@ class _FromOpenSpiel(Policy):
 
     def check_rules(self, rules: Rules) -> None:
         if rules != self.rules:
-            raise ValueError(f"{self.name} was made for ({self.rules}) and cannot play ({rules}).")
+            raise Refusal(f"{self.name} was made for ({self.rules}) and cannot play ({rules}).")
 
     def probabilities(self, views: Views) -> Array:
         self.check_rules(views.rules)
@@ -281,5 +283,5 @@ class _FromOpenSpiel(Policy):
 def from_openspiel(table: Any, name: str = "openspiel") -> Policy:
     """An OpenSpiel `TabularPolicy` for our game, such as CFR's average, as one of our policies."""
     if not isinstance(table, spiel_policy.TabularPolicy) or not isinstance(table.game, GoFishGame):
-        raise ValueError(f"from_openspiel needs a TabularPolicy of {NAME}, not {table!r}.")
+        raise Refusal(f"from_openspiel needs a TabularPolicy of {NAME}, not {table!r}.")
     return _FromOpenSpiel(table, name)

@@ -9,6 +9,8 @@ from typing import Annotated, Any
 
 import typer
 
+from gofish_env.checks import Refusal
+
 POLICY_HELP = 'A built-in name, a run folder, an .onnx file or "module:attribute".'
 
 Players = Annotated[int | None, typer.Option(help="Seats at the table, 2 to 10.")]
@@ -32,7 +34,7 @@ def given(**options: Any) -> dict[str, Any]:
 def split_names(text: str) -> list[str]:
     names = [name.strip() for name in text.split(",") if name.strip()]
     if not names:
-        raise ValueError("name at least one policy, or several with commas between.")
+        raise Refusal("name at least one policy, or several with commas between.")
     return names
 
 
@@ -44,7 +46,7 @@ def parse_settings(texts: list[str] | None) -> dict[str, Any]:
 def _parse_setting(text: str) -> tuple[str, Any]:
     name, equals, value = (part.strip() for part in text.partition("="))
     if not equals:
-        raise ValueError(f'--set takes NAME=VALUE, such as width=64, not "{text}".')
+        raise Refusal(f'--set takes NAME=VALUE, such as width=64, not "{text}".')
     try:
         return name, tomllib.loads(f"value = {value}")["value"]
     except tomllib.TOMLDecodeError:
@@ -57,7 +59,7 @@ def needs_extra(extra: str, purpose: str) -> Iterator[None]:
     try:
         yield
     except ModuleNotFoundError as error:
-        raise ValueError(
+        raise Refusal(
             f'{purpose} needs the "{extra}" extra ({error.name} is missing): '
             f'run pip install ".[{extra}]" in a checkout of gofish-env.'
         ) from None

@@ -8,6 +8,7 @@ import typer
 
 from gofish_app.commands import options
 from gofish_app.web import options as web
+from gofish_env.checks import Refusal
 
 
 def command(
@@ -37,7 +38,7 @@ def command(
         from gofish_app.terminal.play import TerminalTable
 
         if len(menu.named) >= rules.players:
-            raise ValueError(f"{rules.players} players leave no seat for {menu.named[-1]}.")
+            raise Refusal(f"{rules.players} players leave no seat for {menu.named[-1]}.")
         opponents = [menu[name] for name in menu.opponents(rules.players)]
         TerminalTable(rules, opponents, menu.adviser(menu.coach), seed).run()
     else:

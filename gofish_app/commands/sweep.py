@@ -11,6 +11,7 @@ from typing import Annotated
 import typer
 
 from gofish_app.commands import options
+from gofish_env.checks import Refusal
 
 
 def command(
@@ -42,11 +43,11 @@ def command(
     """
     overrides = options.parse_settings(settings) | options.given(steps=steps)
     if "seed" in overrides:
-        raise ValueError("a sweep sets the seed of each run: use --seeds and --first-seed.")
+        raise Refusal("a sweep sets the seed of each run: use --seeds and --first-seed.")
     named: dict[str, Path] = {}
     for path in configs:
         if path.stem in named:
-            raise ValueError(
+            raise Refusal(
                 f'{named[path.stem]} and {path} would both be called "{path.stem}": rename one.'
             )
         named[path.stem] = path

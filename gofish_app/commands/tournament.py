@@ -12,6 +12,7 @@ import typer
 
 from gofish_app.commands import options
 from gofish_app.rule_flags import rules_from_flags
+from gofish_env.checks import Refusal
 
 
 def command(
@@ -84,9 +85,7 @@ def _read_limit(text: str) -> tuple[str, int]:
     try:
         return name.strip(), int(games)
     except ValueError:
-        raise ValueError(
-            f'--limit takes POLICY=GAMES, such as search=2000, not "{text}".'
-        ) from None
+        raise Refusal(f'--limit takes POLICY=GAMES, such as search=2000, not "{text}".') from None
 
 
 def _check_writable(out: Path) -> None:
@@ -95,4 +94,4 @@ def _check_writable(out: Path) -> None:
     try:
         tempfile.TemporaryFile(dir=nearest).close()
     except OSError as error:
-        raise ValueError(f"cannot write to the folder {out}: {error.strerror}.") from None
+        raise Refusal(f"cannot write to the folder {out}: {error.strerror}.") from None

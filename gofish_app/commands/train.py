@@ -8,6 +8,7 @@ from typing import Annotated
 import typer
 
 from gofish_app.commands import options
+from gofish_env.checks import Refusal
 
 
 def command(
@@ -66,7 +67,7 @@ def command(
         if stored.is_file():
             config = stored
         elif not overrides:
-            raise ValueError(f"there is no run to resume in {out}.")
+            raise Refusal(f"there is no run to resume in {out}.")
     run = train(load_config(config, **overrides), out, resume=resume)
     rich.print(results_table(run.results))
     print(f"Trained for {run.steps:,} steps in {run.seconds:.0f} s. The run is in {run.folder}.")

@@ -9,7 +9,8 @@ import numpy as np
 
 from gofish_agents.choice import TIE
 from gofish_env import Encoding, Policy, View, Views
-from gofish_env.engine.state import Array
+from gofish_env.arrays import Array
+from gofish_env.checks import Refusal
 from gofish_env.seeding import derive_rng
 
 
@@ -106,9 +107,9 @@ def consult(policy: Policy, view: View) -> tuple[Array | None, list[int]]:
     except ValueError:
         raise
     except Exception as error:  # a user's policy may raise anything
-        raise ValueError(f"{policy.name} failed: {error!r}") from error
+        raise Refusal(f"{policy.name} failed: {error!r}") from error
     if not favourites or not set(favourites) <= set(view.legal_actions()):
-        raise ValueError(f"{policy.name} did not choose a legal ask.")
+        raise Refusal(f"{policy.name} did not choose a legal ask.")
     return probabilities, favourites
 
 
@@ -120,5 +121,5 @@ def _preferences(policy: Policy, view: View) -> tuple[Array | None, list[int]]:
         return None, [policy.act(view, derive_rng(view.asks, "advice"))]
     probabilities = np.asarray(given, np.float64).reshape(view.rules.num_actions)
     if not np.isfinite(probabilities).all():
-        raise ValueError(f"{policy.name} gave a probability that is not a finite number.")
+        raise Refusal(f"{policy.name} gave a probability that is not a finite number.")
     return probabilities, np.flatnonzero(probabilities >= probabilities.max() - TIE).tolist()

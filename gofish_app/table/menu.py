@@ -6,6 +6,7 @@ import itertools
 from collections.abc import Sequence
 
 from gofish_agents import load
+from gofish_agents.evaluation.arena import own_rules
 from gofish_agents.networks.expert import Expert
 from gofish_agents.networks.policy_file import NetworkPolicy
 from gofish_app.rule_flags import rules_from_flags
@@ -68,7 +69,7 @@ class Menu:
         first = [self[name] for name in self.named[:1]]
         if players is not None:
             check_table_size(players)
-        elif first and not isinstance(getattr(first[0], "rules", None), Rules):
+        elif first and own_rules(*first) is None:
             players = min(len(self.named) + 1, TABLE_SIZES[-1])
         rules = rules_from_flags(first, preset, players=players)
         check_table_size(rules.players)
@@ -81,11 +82,9 @@ class Menu:
             for preset in PRESETS
             for players in TABLE_SIZES
         }
-        own = (getattr(self[name], "rules", None) for name in self.named)
+        own = (own_rules(self[name]) for name in self.named)
         others = dict.fromkeys(
-            rules
-            for rules in (first, *own)
-            if isinstance(rules, Rules) and rules not in tables.values()
+            rules for rules in (first, *own) if rules is not None and rules not in tables.values()
         )
         for number, rules in enumerate(others, 1):
             check_table_size(rules.players)

@@ -9,7 +9,7 @@ from gofish_agents.records import Record, iter_records
 from gofish_app.table.coach import Advice, Ask, Memory, advise, ask_of, consult, table_memory
 from gofish_app.table.narration import Beat, count_of, narrate, verdict
 from gofish_env import Game, Policy
-from gofish_env.checks import whole_number
+from gofish_env.checks import Refusal, whole_number
 
 MAX_ASKS = 10_000
 MAX_NAME_LENGTH = 40
@@ -35,7 +35,7 @@ class Review:
     def __init__(self, record: Record, seat: int | None = None) -> None:
         self.record, self.asks = record, len(record.actions)
         if self.asks > MAX_ASKS:
-            raise ValueError(f"this game has {self.asks:,} asks, and a replay shows {MAX_ASKS:,}.")
+            raise Refusal(f"this game has {self.asks:,} asks, and a replay shows {MAX_ASKS:,}.")
         last_seat = record.rules.players - 1
         self.seat = None if seat is None else whole_number("seat", seat, 0, last_seat)
         names = [display_name(name) for name in record.players]
@@ -97,5 +97,5 @@ def read_block(path: str | Path, game: int) -> tuple[dict[int, Record], bool]:
         if number >= first:
             block[number] = record
     if game > number:
-        raise ValueError(f"{path} holds {count_of(number, 'game')}, so it has no game {game:,}.")
+        raise Refusal(f"{path} holds {count_of(number, 'game')}, so it has no game {game:,}.")
     return block, False

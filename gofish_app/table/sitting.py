@@ -11,7 +11,7 @@ from gofish_agents.records import Record
 from gofish_app.table.coach import Ask, legal_asks
 from gofish_app.table.narration import RANK_WORDS, Beat, narrate, verdict
 from gofish_env import Game, IllegalAction, Policy, Rules, View
-from gofish_env.checks import whole_number
+from gofish_env.checks import Refusal, whole_number
 from gofish_env.seeding import check_seed, derive_rng, derive_seed
 
 YOU = 0
@@ -20,7 +20,7 @@ TABLE_SIZES = range(2, len(NAMES) + 1)
 NAME_IN_RECORDS = "human"
 
 
-class OpponentFailed(ValueError):
+class OpponentFailed(Refusal):
     """A policy raised or broke the rules. The details may name its cards: they are the cause."""
 
 
@@ -49,7 +49,7 @@ class Sitting:
     ) -> None:
         check_table_size(rules.players)
         if len(opponents) != rules.players - 1:
-            raise ValueError(
+            raise Refusal(
                 f"{rules.players} players means {rules.players - 1} against you, "
                 f"not {len(opponents)}."
             )
@@ -103,12 +103,12 @@ class Sitting:
     def undo(self) -> None:
         """Take back your last question and all that followed."""
         if not self.can_undo:
-            raise ValueError("there is no question to take back.")
+            raise Refusal("there is no question to take back.")
         self._game = self._before_questions.pop()
 
     def record(self) -> Record:
         if not self.over:
-            raise ValueError("a record shows every card, so it waits until the game is over.")
+            raise Refusal("a record shows every card, so it waits until the game is over.")
         return Record.from_game(self._game, [NAME_IN_RECORDS, *(o.name for o in self.opponents)])
 
     def _explain_illegal(self, target: int | None, rank: int) -> str:

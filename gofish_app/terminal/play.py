@@ -15,6 +15,7 @@ from gofish_app.table.review import display_name
 from gofish_app.table.sitting import OpponentFailed, Sitting, round_seeds
 from gofish_app.terminal import display
 from gofish_env import RANK_NAMES, Policy, Rules
+from gofish_env.checks import Refusal
 
 SECONDS_PER_ASK = 0.7
 HELP = """\
@@ -40,18 +41,18 @@ def read_ask(words: Sequence[str], sitting: Sitting) -> Ask:
     if words and words[0] in names:
         words.reverse()
     if not 1 <= len(words) <= 2 or words[0] not in _RANKS:
-        raise ValueError('type a rank and a seat, such as "K 1", or "help".')
+        raise Refusal('type a rank and a seat, such as "K 1", or "help".')
     rank = _RANKS[words[0]]
     if len(words) == 1:
         targets = {ask.target for ask in legal_asks(sitting.view)}
         if len(targets) > 1:
             seat = min(target or 0 for target in targets)
-            raise ValueError(f'say whom to ask, such as "{RANK_NAMES[rank]} {seat}".')
+            raise Refusal(f'say whom to ask, such as "{RANK_NAMES[rank]} {seat}".')
         return Ask(next(iter(targets), None), rank)
     for seat, name in enumerate(names):
         if words[1] in (name, str(seat)):
             return Ask(seat, rank)
-    raise ValueError(f"there is no seat {words[1]!r}.")
+    raise Refusal(f"there is no seat {words[1]!r}.")
 
 
 class TerminalTable:
@@ -104,7 +105,7 @@ class TerminalTable:
     def _save(self, name: str) -> None:
         record, path = self._sitting.record(), Path(name).expanduser()
         if not name or path.exists():
-            raise ValueError('name a file that does not exist yet, such as "save game.jsonl".')
+            raise Refusal('name a file that does not exist yet, such as "save game.jsonl".')
         write_records(path, [record])
         self._say(f"Saved {path}. Watch it with gofish replay.")
 

@@ -7,6 +7,7 @@ from rich.console import Console
 from gofish_app.table.review import Review, display_name
 from gofish_app.terminal import display
 from gofish_env import Policy
+from gofish_env.checks import Refusal
 
 HELP = "Enter: next ask | b: back | d: next difference | a number: after that many asks | quit"
 
@@ -40,10 +41,10 @@ class TerminalReplay:
         if command.isdecimal():
             return min(int(command), last)
         if command not in ("d", "difference"):
-            raise ValueError(HELP)
+            raise Refusal(HELP)
         later = [each for each in self._review.differences(self._coach) if each > step]
         if not later:
-            raise ValueError(f"{self._coach_name} agrees with every later ask.")
+            raise Refusal(f"{self._coach_name} agrees with every later ask.")
         return later[0]
 
     def _show(self, step: int) -> None:

@@ -22,7 +22,7 @@ from gofish_app.web.lobby import Lobby
 from gofish_app.web.options import LOOPBACK, USUAL_PORT
 from gofish_app.web.play_api import play_routes
 from gofish_app.web.replay_api import Shelf, replay_routes
-from gofish_env.checks import whole_number
+from gofish_env.checks import Refusal, whole_number
 
 STATIC = Path(__file__).with_name("static")
 
@@ -78,14 +78,14 @@ def _page(file: str) -> Callable[[Request], FileResponse]:
 def listen(host: str, port: int | None) -> socket.socket:
     """A socket on `port`. For None it takes the usual port, or any free one if that is taken."""
     if host in ("", "0.0.0.0") or ":" in host:
-        raise ValueError("--host takes the one name or IPv4 address that browsers will use.")
+        raise Refusal("--host takes the one name or IPv4 address that browsers will use.")
     if port is None:
         with contextlib.suppress(OSError):
             return socket.create_server((host, USUAL_PORT))
     try:
         return socket.create_server((host, whole_number("the port", port or 0, 0, 65535)))
     except OSError as error:
-        raise ValueError(f"cannot listen on {host}, port {port or 0}: {error.strerror}.") from None
+        raise Refusal(f"cannot listen on {host}, port {port or 0}: {error.strerror}.") from None
 
 
 def make_server(app: FastAPI) -> uvicorn.Server:

@@ -1,57 +1,58 @@
-"""The kernels that Python calls: the rules, over the chosen `games` of an array of records."""
+"""The kernels that Python calls: the rules, over the chosen `games` of an array of states."""
 
 from __future__ import annotations
 
 import numpy as np
 
+from gofish_env.arrays import Array
 from gofish_env.engine import play, rewards
 from gofish_env.engine.jit import kernel
 from gofish_env.engine.shuffle import shuffle
-from gofish_env.engine.state import DEAL, PLAYING, TERMINATED, UNKNOWN, Array, Record
+from gofish_env.engine.state import ASK, DEAL, PLAYING, TERMINATED, UNKNOWN, Struct
 
 MOVER = -1
 
 
 @kernel
-def deal_next(game: Record, log: Array, seed: np.uint64, slot: int, until_live: bool) -> None:
+def deal_next(game: Struct, log: Array, seed: np.uint64, slot: int, until_live: bool) -> None:
     """Deal the slot's next episode; `until_live` passes over games that end at the deal.
 
     That loop ends under any rules: some deck gives seats 0 and 1 a card of the same rank.
     """
     while True:
-        shuffle(game.deck, game.table.ranks, game.table.suits, seed, slot, game.episode)
+        shuffle(game.deck, game.public.ranks, game.public.suits, seed, slot, game.episode)
         game.episode += 1
         play.deal(game, log)
-        if game.table.status == PLAYING or not until_live:
+        if game.public.status == PLAYING or not until_live:
             return
 
 
 @kernel
 def deal_shuffled(
-    records: Array, logs: Array, games: Array, seed: np.uint64, until_live: bool
+    states: Array, logs: Array, games: Array, seed: np.uint64, until_live: bool
 ) -> None:
     for slot in games:
-        deal_next(records[slot], logs[slot], seed, slot, until_live)
+        deal_next(states[slot], logs[slot], seed, slot, until_live)
 
 
 @kernel
-def deal_decks(records: Array, logs: Array, games: Array, decks: Array) -> None:
+def deal_decks(states: Array, logs: Array, games: Array, decks: Array) -> None:
     for row in range(len(games)):
-        game = records[games[row]]
+        game = states[games[row]]
         for card in range(decks.shape[1]):
             game.deck[card] = decks[row, card]
         play.deal(game, logs[games[row]])
 
 
 @kernel
-def find_legal(records: Array, games: Array, actions: Array, legal: Array) -> None:
+def find_legal(states: Array, games: Array, actions: Array, legal: Array) -> None:
     for row in range(len(games)):
-        legal[row] = play.is_legal(records[games[row]], actions[row])
+        legal[row] = play.is_legal(states[games[row]], actions[row])
 
 
 @kernel
 def step_games(
-    records: Array,
+    states: Array,
     logs: Array,
     seed: np.uint64,
     autoreset: bool,
@@ -63,71 +64,88 @@ def step_games(
 ) -> None:
     for row in range(len(games)):
         slot = games[row]
-        game = records[slot]
+        game = states[slot]
         play.ask(game, logs[slot], actions[row])
         rewards.pay(game, reward, paid[row])
-        statuses[row] = game.table.status
-        if autoreset and game.table.status != PLAYING:
+        statuses[row] = game.public.status
+        if autoreset and game.public.status != PLAYING:
             deal_next(game, logs[slot], seed, slot, autoreset)
 
 
 @kernel
-def step_first(records: Array, logs: Array, action: int, reward: int, paid: Array) -> int:
+def step_first(states: Array, logs: Array, action: int, reward: int, paid: Array) -> int:
     """Check and play one ask in a batch of one. Returns the mover's seat, or -1 if illegal."""
-    game = records[0]
+    game = states[0]
     if not play.is_legal(game, action):
         return -1
     play.ask(game, logs[0], action)
     rewards.pay(game, reward, paid)
-    return int(game.table.mover)
+    return int(game.public.mover)
 
 
 @kernel
-def forfeit_games(records: Array, games: Array, reward: int, paid: Array) -> None:
+def forfeit_games(states: Array, games: Array, reward: int, paid: Array) -> None:
     for row in range(len(games)):
-        game = records[games[row]]
-        game.table.forfeiter = game.table.mover
-        game.table.status = TERMINATED
+        game = states[games[row]]
+        game.public.forfeiter = game.public.mover
+        game.public.status = TERMINATED
         rewards.pay(game, reward, paid[row])
 
 
 @kernel
-def write_win_shares(records: Array, games: Array, shares: Array) -> None:
+def write_win_shares(states: Array, games: Array, shares: Array) -> None:
     for row in range(len(games)):
-        table = records[games[row]].table
-        for seat in range(table.players):
-            shares[row, seat] = rewards.win_share(table, seat)
+        public = states[games[row]].public
+        for seat in range(public.players):
+            shares[row, seat] = rewards.win_share(public, seat)
 
 
 @kernel
-def observer(game: Record, seat: int) -> int:
-    return int(game.table.mover) if seat == MOVER else seat
+def observer(game: Struct, seat: int) -> int:
+    return int(game.public.mover) if seat == MOVER else seat
 
 
 @kernel
-def write_views(
-    records: Array, logs: Array, games: Array, seats: Array, views: Array, view_logs: Array
-) -> None:
+def write_views(states: Array, games: Array, seats: Array, views: Array) -> None:
     for row in range(len(games)):
-        game, view = records[games[row]], views[row]
+        game, view = states[games[row]], views[row]
         seat = observer(game, seats[row])
         view.seat = seat
-        view.table = game.table
+        view.public = game.public
         for rank in range(len(view.hand)):
             view.hand[rank] = game.hands[seat, rank]
-        for place in range(min(game.table.events, view_logs.shape[1])):
-            view_logs[row, place] = logs[games[row], place]
-            event = view_logs[row, place]
-            if event.kind >= DEAL and event.seat != seat:
-                event.rank = UNKNOWN
+
+
+@kernel
+def write_view_logs(logs: Array, games: Array, views: Array, view_logs: Array) -> None:
+    """Each game's log, with other seats' hidden cards blanked."""
+    for row in range(len(games)):
+        log, seen, seat = logs[games[row]], view_logs[row], views[row].seat
+        for line in range(views[row].public.events):
+            event = log[line]
+            seen[line] = event
+            seen[line].rank = UNKNOWN if (event.kind >= DEAL) & (event.seat != seat) else event.rank
+
+
+@kernel
+def write_latest_asks(logs: Array, games: Array, views: Array, asks: Array) -> None:
+    """As many of each game's asks as fit its row of `asks`, in order and from its start."""
+    for row in range(len(games)):
+        log, public = logs[games[row]], views[row].public
+        wanted, line = min(public.asks, asks.shape[1]), min(public.events, len(log))
+        while wanted > 0 and line > 0:
+            line -= 1
+            if log[line].kind == ASK:
+                wanted -= 1
+                asks[row, wanted] = log[line]
 
 
 @kernel
 def find_waiting(views: Array) -> int:
     """The first view whose seat is not to move, or -1."""
     for row in range(len(views)):
-        table = views[row].table
-        if table.status != PLAYING or table.mover != views[row].seat:
+        public = views[row].public
+        if public.status != PLAYING or public.mover != views[row].seat:
             return row
     return -1
 
@@ -136,7 +154,7 @@ def find_waiting(views: Array) -> int:
 def write_view_masks(views: Array, masks: Array) -> None:
     for row in range(len(views)):
         view = views[row]
-        play.write_mask(view.table, view.hand, int(view.seat), masks[row])
+        play.write_mask(view.public, view.hand, int(view.seat), masks[row])
 
 
 @kernel

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from gofish_env.arrays import Array
 from gofish_env.engine import memory
 from gofish_env.engine.jit import kernel
 from gofish_env.engine.state import (
@@ -19,214 +20,218 @@ from gofish_env.engine.state import (
     SHOWN_DRAW,
     TERMINATED,
     TRUNCATED,
-    Array,
-    Record,
+    Struct,
+    rule_code,
 )
 
+ASKED_MOVES = rule_code("after_miss", "asked")
+
 
 @kernel
-def seat_after(table: Record, seat: int, places: int) -> int:
+def seat_after(public: Struct, seat: int, places: int) -> int:
     """The seat `places` further round the table, for less than one lap."""
     later = seat + places
-    return later - table.players if later >= table.players else later
+    return later - public.players if later >= public.players else later
 
 
 @kernel
-def can_be_asked(table: Record, offset: int) -> bool:
+def can_be_asked(public: Struct, offset: int) -> bool:
     """Whether the mover may ask the seat `offset` places past the next one."""
-    if table.hand_sizes[seat_after(table, table.mover, offset + 1)] > 0:
+    if public.hand_sizes[seat_after(public, public.mover, offset + 1)] > 0:
         return True
     # With nobody to ask, the mover fishes by asking the next seat.
-    in_hands = (table.ranks - table.books_down) * table.suits - table.pond_size
-    return bool(offset == 0 and in_hands == table.hand_sizes[table.mover])
+    in_hands = (public.ranks - public.books_down) * public.suits - public.pond_size
+    return bool(offset == 0 and in_hands == public.hand_sizes[public.mover])
 
 
 @kernel
-def is_legal(game: Record, action: int) -> bool:
+def is_legal(game: Struct, action: int) -> bool:
     """Whether the mover may take `action`, which is inside the action space."""
-    table = game.table
-    if table.status != PLAYING or game.hands[table.mover, action % table.ranks] == 0:
+    public = game.public
+    if public.status != PLAYING or game.hands[public.mover, action % public.ranks] == 0:
         return False
-    return can_be_asked(table, action // table.ranks)
+    return can_be_asked(public, action // public.ranks)
 
 
 @kernel
-def write_mask(table: Record, hand: Array, seat: int, mask: Array) -> None:
-    to_move = table.status == PLAYING and table.mover == seat
-    ranks = table.ranks
-    for offset in range(table.players - 1):
-        open_to_ask = to_move and can_be_asked(table, offset)
+def write_mask(public: Struct, hand: Array, seat: int, mask: Array) -> None:
+    to_move = public.status == PLAYING and public.mover == seat
+    ranks = public.ranks
+    for offset in range(public.players - 1):
+        open_to_ask = to_move and can_be_asked(public, offset)
         row = mask[offset * ranks :]
         for rank in range(ranks):
             row[rank] = open_to_ask & (hand[rank] > 0)
 
 
 @kernel
-def log_event(table: Record, log: Array, kind: int, seat: int, rank: int) -> None:
+def log_event(public: Struct, log: Array, kind: int, seat: int, rank: int) -> None:
     if len(log):
-        event = log[table.events]
+        event = log[public.events]
         event.kind, event.seat, event.rank = kind, seat, rank
         event.target, event.passed, event.draw, event.book = NOBODY, 0, NO_DRAW, 0
-    table.events += 1
+    public.events += 1
 
 
 @kernel
-def take_from_pond(game: Record, seat: int) -> int:
-    table = game.table
-    rank = game.deck[table.ranks * table.suits - table.pond_size]
-    table.pond_size -= 1
-    table.hand_sizes[seat] += 1
+def take_from_pond(game: Struct, seat: int) -> int:
+    public = game.public
+    rank = game.deck[public.ranks * public.suits - public.pond_size]
+    public.pond_size -= 1
+    public.hand_sizes[seat] += 1
     game.hands[seat, rank] += 1
     return int(rank)
 
 
 @kernel
-def lay_book(game: Record, log: Array, seat: int, rank: int) -> bool:
+def lay_book(game: Struct, log: Array, seat: int, rank: int) -> bool:
     """Lay down `rank` if the seat holds all of it."""
-    table = game.table
-    if game.hands[seat, rank] < table.suits:
+    public = game.public
+    if game.hands[seat, rank] < public.suits:
         return False
     game.hands[seat, rank] = 0
-    table.hand_sizes[seat] -= table.suits
-    table.book_owners[rank] = seat
-    table.books[seat] += 1
-    table.books_down += 1
-    memory.note_book(table, seat, rank)
-    log_event(table, log, BOOK, seat, rank)
+    public.hand_sizes[seat] -= public.suits
+    public.book_owners[rank] = seat
+    public.books[seat] += 1
+    public.books_down += 1
+    memory.note_book(public, seat, rank)
+    log_event(public, log, BOOK, seat, rank)
     return True
 
 
 @kernel
-def take_hidden(game: Record, log: Array, kind: int, seat: int) -> None:
-    log_event(game.table, log, kind, seat, take_from_pond(game, seat))
-    memory.note_hidden_card(game.table, seat)
+def take_hidden(game: Struct, log: Array, kind: int, seat: int) -> None:
+    log_event(game.public, log, kind, seat, take_from_pond(game, seat))
+    memory.note_hidden_card(game.public, seat)
 
 
 @kernel
-def lay_books(game: Record, log: Array, seat: int) -> None:
-    for rank in range(game.table.ranks):
+def lay_books(game: Struct, log: Array, seat: int) -> None:
+    for rank in range(game.public.ranks):
         lay_book(game, log, seat, rank)
 
 
 @kernel
-def refill(game: Record, log: Array, seat: int) -> None:
+def refill(game: Struct, log: Array, seat: int) -> None:
     """Draw for an empty hand, again if every card goes into a book."""
-    table = game.table
-    while table.hand_sizes[seat] == 0 and table.pond_size > 0:
-        for _ in range(min(table.refill, table.pond_size)):
+    public = game.public
+    while public.hand_sizes[seat] == 0 and public.pond_size > 0:
+        for _ in range(min(public.refill, public.pond_size)):
             take_hidden(game, log, REFILL, seat)
         lay_books(game, log, seat)
 
 
 @kernel
-def give_move(game: Record, log: Array, seat: int) -> None:
+def give_move(game: Struct, log: Array, seat: int) -> None:
     """Give `seat` the move, skipping seats that are out of cards, or end the game."""
-    table = game.table
+    public = game.public
     refill(game, log, seat)
-    if table.books_down == table.ranks:
-        table.status = TERMINATED
+    if public.books_down == public.ranks:
+        public.status = TERMINATED
         return
-    while table.hand_sizes[seat] == 0:
-        seat = seat_after(table, seat, 1)
-    table.mover = seat
-    if table.asks >= table.max_asks:
-        table.status = TRUNCATED
+    while public.hand_sizes[seat] == 0:
+        seat = seat_after(public, seat, 1)
+    public.mover = seat
+    if public.asks >= public.max_asks:
+        public.status = TRUNCATED
 
 
 @kernel
-def clear(game: Record) -> None:
-    table = game.table
-    table.status, table.mover, table.forfeiter = PLAYING, 0, NOBODY
-    table.asks = table.events = table.books_down = 0
-    table.pond_size = table.ranks * table.suits
+def clear(game: Struct) -> None:
+    public = game.public
+    public.status, public.mover, public.forfeiter = PLAYING, 0, NOBODY
+    public.asks = public.events = public.books_down = 0
+    public.pond_size = public.ranks * public.suits
     for rank in range(ROW):
-        table.book_owners[rank] = NOBODY
-    for seat in range(table.players):
-        table.hand_sizes[seat] = table.books[seat] = game.books_paid[seat] = 0
+        public.book_owners[rank] = NOBODY
+    for seat in range(public.players):
+        public.hand_sizes[seat] = public.books[seat] = game.books_paid[seat] = 0
         for rank in range(ROW):
-            game.hands[seat, rank] = table.ask_age[seat, rank] = 0
-            table.known[seat, rank] = table.could[seat, rank] = 0
+            game.hands[seat, rank] = public.ask_age[seat, rank] = 0
+            public.known[seat, rank] = public.could[seat, rank] = 0
 
 
 @kernel
-def deal(game: Record, log: Array) -> None:
+def deal(game: Struct, log: Array) -> None:
     """Start a game from `game.deck`."""
-    table = game.table
+    public = game.public
     clear(game)
-    for _ in range(table.hand_size):
-        for seat in range(table.players):
+    for _ in range(public.hand_size):
+        for seat in range(public.players):
             take_hidden(game, log, DEAL, seat)
-    for seat in range(table.players):
+    for seat in range(public.players):
         lay_books(game, log, seat)
-    if table.refill_at_once:
-        for seat in range(table.players):
+    if public.refill_at_once:
+        for seat in range(public.players):
             refill(game, log, seat)
-    give_move(game, log, int(table.mover))
+    give_move(game, log, int(public.mover))
 
 
 @kernel
-def hand_over(game: Record, log: Array, target: int, rank: int) -> bool:
+def hand_over(game: Struct, log: Array, target: int, rank: int) -> bool:
     """Pass the target's cards of `rank` to the mover, and say whether there were any."""
-    table, mover = game.table, int(game.table.mover)
+    public, mover = game.public, int(game.public.mover)
     passed = game.hands[target, rank]
-    memory.note_gives_up(table, target, rank, passed)
+    memory.note_gives_up(public, target, rank, passed)
     if passed == 0:
         return False
     game.hands[target, rank] = 0
-    table.hand_sizes[target] -= passed
+    public.hand_sizes[target] -= passed
     game.hands[mover, rank] += passed
-    table.hand_sizes[mover] += passed
-    table.known[mover, rank] += passed
+    public.hand_sizes[mover] += passed
+    public.known[mover, rank] += passed
     game.last_ask.passed = passed
     game.last_ask.book = lay_book(game, log, mover, rank)
     return True
 
 
 @kernel
-def fish(game: Record, log: Array, rank: int) -> bool:
+def fish(game: Struct, log: Array, rank: int) -> bool:
     """Draw after a miss, and say whether the card was the asked rank."""
-    table, mover = game.table, int(game.table.mover)
-    if table.pond_size == 0:
+    public, mover = game.public, int(game.public.mover)
+    if public.pond_size == 0:
         return False
     drawn = take_from_pond(game, mover)
     lucky = drawn == rank
-    log_event(table, log, SHOW if lucky else DRAW, mover, drawn)
+    log_event(public, log, SHOW if lucky else DRAW, mover, drawn)
     # A card that completes a book is on the table at once, as public as a shown one.
-    if lucky or game.hands[mover, drawn] == table.suits:
-        table.known[mover, drawn] += 1
+    if lucky or game.hands[mover, drawn] == public.suits:
+        public.known[mover, drawn] += 1
     else:
-        memory.note_hidden_card(table, mover)
+        memory.note_hidden_card(public, mover)
     game.last_ask.draw = SHOWN_DRAW if lucky else HIDDEN_DRAW
     game.last_ask.book = lay_book(game, log, mover, drawn)
     return lucky
 
 
 @kernel
-def open_ask(game: Record, target: int, rank: int) -> None:
-    table, report = game.table, game.last_ask
-    report.kind, report.seat, report.rank = ASK, table.mover, rank
-    report.target = target if table.hand_sizes[target] > 0 else NOBODY
+def open_ask(game: Struct, target: int, rank: int) -> None:
+    public, report = game.public, game.last_ask
+    report.kind, report.seat, report.rank = ASK, public.mover, rank
+    report.target = target if public.hand_sizes[target] > 0 else NOBODY
     report.passed, report.draw, report.book = 0, NO_DRAW, 0
-    table.asks += 1
-    table.events += 1
-    memory.note_ask(table, rank)
+    public.asks += 1
+    public.events += 1
+    memory.note_ask(public, rank)
 
 
 @kernel
-def ask(game: Record, log: Array, action: int) -> None:
+def ask(game: Struct, log: Array, action: int) -> None:
     """Play one legal ask, with its draws and books, and pass the move if it is lost."""
-    table, mover = game.table, int(game.table.mover)
-    target = seat_after(table, mover, action // table.ranks + 1)
-    rank = action % table.ranks
-    place_in_log = table.events
+    public, mover = game.public, int(game.public.mover)
+    target = seat_after(public, mover, action // public.ranks + 1)
+    rank = action % public.ranks
+    place_in_log = public.events
     open_ask(game, target, rank)
     keeps_move = hand_over(game, log, target, rank) or fish(game, log, rank)
     if len(log):
         log[place_in_log] = game.last_ask
-    if table.refill_at_once:
+    if public.refill_at_once:
         refill(game, log, target)
         refill(game, log, mover)
     if keeps_move:
         give_move(game, log, mover)
     else:
-        give_move(game, log, target if table.asked_seat_moves else seat_after(table, mover, 1))
+        give_move(
+            game, log, target if public.after_miss == ASKED_MOVES else seat_after(public, mover, 1)
+        )

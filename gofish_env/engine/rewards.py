@@ -2,24 +2,31 @@
 
 from __future__ import annotations
 
+from gofish_env.arrays import Array
 from gofish_env.engine.jit import kernel
-from gofish_env.engine.state import NOBODY, TERMINATED, Array, Record
+from gofish_env.engine.state import NOBODY, TERMINATED, Struct
 
 REWARDS = ("win", "books")
 WIN = REWARDS.index("win")
 
 
 @kernel
-def win_share(table: Record, seat: int) -> float:
+def win_share(public: Struct, seat: int) -> float:
     """1/k for each of the k seats with the most books. After a forfeit all the others share."""
-    if table.forfeiter != NOBODY:
-        return 0.0 if seat == table.forfeiter else 1 / (table.players - 1)
+    if public.forfeiter != NOBODY:
+        return 0.0 if seat == public.forfeiter else 1 / (public.players - 1)
     level = 0
-    for other in range(table.players):
-        if table.books[other] > table.books[seat]:
+    for other in range(public.players):
+        if public.books[other] > public.books[seat]:
             return 0.0
-        level += table.books[other] == table.books[seat]
+        level += public.books[other] == public.books[seat]
     return 1 / level
+
+
+@kernel
+def win_reward(share: float, players: int) -> float:
+    """A win share as a reward: 1 for a sole winner, and 0 in sum."""
+    return (players * share - 1) / (players - 1)
 
 
 @kernel
@@ -30,21 +37,21 @@ def transfer(rewards: Array, seat: int, amount: float) -> None:
 
 
 @kernel
-def pay(game: Record, reward: int, rewards: Array) -> None:
+def pay(game: Struct, reward: int, rewards: Array) -> None:
     """Write what each seat has earned since the last payment."""
-    table, players = game.table, game.table.players
+    public, players = game.public, game.public.players
     for seat in range(players):
         rewards[seat] = 0.0
     if reward != WIN:
         for seat in range(players):
-            if table.books[seat] > game.books_paid[seat]:
-                transfer(rewards, seat, float(table.books[seat] - game.books_paid[seat]))
-                game.books_paid[seat] = table.books[seat]
-    if table.forfeiter != NOBODY:
+            if public.books[seat] > game.books_paid[seat]:
+                transfer(rewards, seat, float(public.books[seat] - game.books_paid[seat]))
+                game.books_paid[seat] = public.books[seat]
+    if public.forfeiter != NOBODY:
         # No worse than this can come of playing on, so resigning never pays.
-        unfinished = table.ranks - table.books_down
+        unfinished = public.ranks - public.books_down
         loss = 1.0 if reward == WIN else unfinished / (players - 1)
-        transfer(rewards, int(table.forfeiter), -loss)
-    elif reward == WIN and table.status == TERMINATED:
+        transfer(rewards, int(public.forfeiter), -loss)
+    elif reward == WIN and public.status == TERMINATED:
         for seat in range(players):
-            rewards[seat] = (players * win_share(table, seat) - 1) / (players - 1)
+            rewards[seat] = win_reward(win_share(public, seat), players)

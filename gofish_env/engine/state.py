@@ -1,16 +1,17 @@
-"""The fixed-size records that the kernels work on."""
+"""The fixed-size structs that the kernels work on."""
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from typing import Any, TypeAlias
 
 import numpy as np
-from numpy.typing import NDArray
 
-from gofish_env.rules import MAX_PLAYERS, MAX_RANKS, MAX_SUITS
+from gofish_env.arrays import Array
+from gofish_env.rules import MAX_PLAYERS, MAX_RANKS, MAX_SUITS, RULE_FIELDS, Rules
 
-Record: TypeAlias = Any
-Array: TypeAlias = NDArray[Any]
+#: One element of a structured array, whose fields a kernel reads as attributes.
+Struct: TypeAlias = Any
 
 # Rows of ranks are padded to one vector register, so that a loop over a row is one instruction.
 ROW = 16
@@ -40,19 +41,25 @@ EVENT = np.dtype(
 # Beside its asks, a game logs each card leaving the deck and each book.
 MAX_OTHER_EVENTS = MAX_CARDS + MAX_RANKS
 
-# All that is public.
-TABLE = np.dtype(
+
+def rule_code(name: str, value: Any) -> int:
+    """A rule's value as kernels read it. A choice is its place among the choices."""
+    field = RULE_FIELDS[name]
+    # Only counts of cards have no upper limit, and past the deck they all play alike.
+    return field.choices.index(value) if field.choices else min(value, field.high or MAX_CARDS)
+
+
+def write_rules(rules: Rules, public: Struct) -> None:
+    for name in RULE_FIELDS:
+        public[name] = rule_code(name, getattr(rules, name))
+
+
+# All that every seat knows: the rules, the table and the table memory.
+PUBLIC = np.dtype(
     [
-        ("max_asks", "i4"),
         ("asks", "i4"),
         ("events", "i4"),
-        ("players", "i1"),
-        ("ranks", "i1"),
-        ("suits", "i1"),
-        ("hand_size", "i1"),
-        ("refill", "i1"),
-        ("refill_at_once", "?"),
-        ("asked_seat_moves", "?"),
+        *((name, "i4" if (f.high or 0) > 127 else "i1") for name, f in RULE_FIELDS.items()),
         ("status", "i1"),
         ("mover", "i1"),
         ("forfeiter", "i1"),
@@ -73,7 +80,7 @@ GAME = np.dtype(
         ("episode", "i8"),
         ("last_ask", EVENT),
         ("books_paid", "i1", (MAX_PLAYERS,)),
-        ("table", TABLE),
+        ("public", PUBLIC),
         ("hands", "i1", (MAX_PLAYERS, ROW)),
         ("deck", "i1", (MAX_CARDS,)),
     ],
@@ -81,4 +88,9 @@ GAME = np.dtype(
 )
 
 # No field could hold another hand or the pond.
-VIEW = np.dtype([("seat", "i1"), ("hand", "i1", (ROW,)), ("table", TABLE)], align=True)
+VIEW = np.dtype([("seat", "i1"), ("hand", "i1", (ROW,)), ("public", PUBLIC)], align=True)
+
+
+def join_structs(arrays: Sequence[Array]) -> Array:
+    """`np.concatenate`, as bytes: it would copy structs one field at a time, and drop padding."""
+    return np.concatenate([array.view(np.uint8) for array in arrays]).view(arrays[0].dtype)

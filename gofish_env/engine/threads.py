@@ -14,7 +14,7 @@ from collections.abc import Callable
 from queue import SimpleQueue
 from typing import Any, TypeAlias
 
-from gofish_env.engine.state import Array
+from gofish_env.arrays import Array
 
 MAX_THREADS = 256
 # Waking a thread takes about as long as this many rows, so the caller does that many more.

@@ -9,9 +9,9 @@ from gymnasium import spaces
 from pettingzoo import AECEnv
 
 from gofish_env import rendering
-from gofish_env.checks import IllegalAction, whole_number
+from gofish_env.arrays import Array
+from gofish_env.checks import IllegalAction, Refusal, whole_number
 from gofish_env.engine.rewards import REWARDS
-from gofish_env.engine.state import Array
 from gofish_env.envs.settings import Settings, ended_deck_error
 from gofish_env.events import seat_name
 from gofish_env.game import Game
@@ -41,7 +41,7 @@ class GoFishAEC(AECEnv[str, Observation, int | None], OwnsArrays):
         super().__init__()
         if max_cycles is not None:
             if "max_asks" in settings:
-                raise ValueError("give max_cycles or max_asks, not both.")
+                raise Refusal("give max_cycles or max_asks, not both.")
             players = Settings(**settings).rules.players
             cycles = whole_number("max_cycles", max_cycles, 1, MAX_ASKS // players)
             settings["max_asks"] = cycles * players
@@ -83,7 +83,7 @@ class GoFishAEC(AECEnv[str, Observation, int | None], OwnsArrays):
 
     def _seat_of(self, agent: str) -> int:
         if agent not in self._seats:
-            raise ValueError(f"no agent named {agent!r}. Agents: {', '.join(self._seats)}.")
+            raise Refusal(f"no agent named {agent!r}. Agents: {', '.join(self._seats)}.")
         return self._seats[agent]
 
     @property
@@ -175,7 +175,7 @@ class GoFishAEC(AECEnv[str, Observation, int | None], OwnsArrays):
         return game.mover
 
     def state(self) -> Array:
-        """Every hand and the public record, for a centralised critic: see `state_layout`."""
+        """Every hand and the public state, for a centralised critic: see `state_layout`."""
         game = self._live_game()
         from_seat_0 = game._observe(self._state_encoding, 0)[0]
         public = from_seat_0[self._state_encoding.layout["hand"].slice.stop :]

@@ -10,14 +10,15 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from gofish_env import rendering
+from gofish_env.arrays import Array
 from gofish_env.batch import GameBatch, sample_actions
-from gofish_env.checks import whole_number
-from gofish_env.engine.state import Array
+from gofish_env.checks import Refusal, whole_number
 from gofish_env.envs.settings import Settings, ended_deck_error
 from gofish_env.pickling import OwnsArrays
-from gofish_env.policy import LEARNER, Policy, play_turns
+from gofish_env.policy import Policy, require_rules
 from gofish_env.rules import check_decks
 from gofish_env.seeding import check_seed, derive_rng
+from gofish_env.turns import LEARNER, play_turns
 from gofish_env.views import explain_illegal
 
 MAX_DEALS_WITHOUT_A_MOVE = 1000
@@ -27,7 +28,7 @@ _STATE_OF_PLAY = (
 )
 
 
-class SeatBatch(OwnsArrays):
+class LearnerBatch(OwnsArrays):
     """Between calls every game waits on its learner, or is over and waits to be dealt."""
 
     def __init__(
@@ -43,12 +44,12 @@ class SeatBatch(OwnsArrays):
         pool: Any = opponents if isinstance(opponents, list | tuple) else [opponents]
         self.opponents: list[Policy] = list(pool)
         if not self.opponents or not all(isinstance(each, Policy) for each in self.opponents):
-            raise ValueError(
+            raise Refusal(
                 f"opponents must be a Policy or a list of them, not {opponents!r}. "
                 "gofish_agents.load turns a name into one."
             )
         for opponent in self.opponents:
-            opponent.check_rules(self.rules)
+            require_rules(opponent, self.rules)
         #: The chance of drawing each opponent for a seat; None is even.
         self.opponent_odds: Array | None = None
         last_seat = self.rules.players - 1
@@ -99,7 +100,7 @@ class SeatBatch(OwnsArrays):
             self.batch.reset(games)
             games = self._take_seats(games)
         self._started = False
-        raise ValueError(
+        raise Refusal(
             f"{MAX_DEALS_WITHOUT_A_MOVE} games in a row ended before the learner could move "
             f"({self.rules}): use another seat, a larger deck or a higher max_asks."
         )

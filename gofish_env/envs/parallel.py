@@ -8,7 +8,8 @@ from typing import Any, TypeVar
 from gymnasium import spaces
 from pettingzoo import ParallelEnv
 
-from gofish_env.engine.state import Array
+from gofish_env.arrays import Array
+from gofish_env.checks import Refusal
 from gofish_env.envs.aec import GoFishAEC, Observation
 from gofish_env.game import Game
 
@@ -65,7 +66,7 @@ class GoFishParallel(ParallelEnv[str, Observation, int]):
             raise RuntimeError("no game is in play: call reset().")
         mover = turns.agent_selection
         if not isinstance(actions, Mapping) or mover not in actions:
-            raise ValueError(
+            raise Refusal(
                 f'{mover} is to move, so actions must be a dict with the key "{mover}", '
                 f"not {actions!r}."
             )
@@ -85,7 +86,7 @@ class GoFishParallel(ParallelEnv[str, Observation, int]):
         return observations, {agent: {"to_move": agent == mover} for agent in observations}
 
     def state(self) -> Array:
-        """Every hand and the public record, for a centralised critic: see `state_layout`."""
+        """Every hand and the public state, for a centralised critic: see `state_layout`."""
         return self._turns.state()
 
     def render(self) -> Any:

@@ -5,11 +5,11 @@ from __future__ import annotations
 import warnings
 from typing import Any
 
-from gofish_env.checks import one_of, suggestion
+from gofish_env.checks import Refusal, one_of, suggestion
 from gofish_env.engine.rewards import REWARDS
 from gofish_env.observations import DEFAULT_HISTORY_LENGTH, Encoding
 from gofish_env.rendering import RENDER_MODES
-from gofish_env.rules import Rules, resolve_rules
+from gofish_env.rules import RULE_FIELDS, Rules, resolve_rules
 
 _KEYWORDS = (
     *("preset", "observation", "history_length", "reward", "on_illegal", "render_mode"),
@@ -32,10 +32,9 @@ class Settings:
         render_mode: str | None = None,
         **fields: Any,
     ) -> None:
-        rule_names = list(vars(Rules()))
-        for name in sorted(fields.keys() - rule_names):
-            hint = suggestion(name, {*rule_names, *_KEYWORDS} - {name})
-            raise ValueError(f'this environment has no setting named "{name}".{hint}')
+        for name in sorted(fields.keys() - RULE_FIELDS.keys()):
+            hint = suggestion(name, {*RULE_FIELDS, *_KEYWORDS} - {name})
+            raise Refusal(f'this environment has no setting named "{name}".{hint}')
         self.rules = resolve_rules(rules, preset, **fields)
         self.encoding = Encoding(self.rules, observation, history_length)
         self.reward = one_of("reward", reward, REWARDS)
@@ -56,4 +55,4 @@ class Settings:
 
 
 def ended_deck_error() -> ValueError:
-    return ValueError("with this deck the game is over before an agent can move.")
+    return Refusal("with this deck the game is over before an agent can move.")

@@ -9,9 +9,9 @@ import gymnasium
 from gymnasium import spaces
 
 from gofish_env import rendering
+from gofish_env.arrays import Array
 from gofish_env.checks import IllegalAction, whole_number
-from gofish_env.engine.state import Array
-from gofish_env.envs.learner_batch import SeatBatch
+from gofish_env.envs.learner_batch import LearnerBatch
 from gofish_env.policy import Policy
 
 
@@ -27,45 +27,45 @@ class GoFishEnv(gymnasium.Env[Array, Any]):
     def __init__(
         self, opponents: Policy | Sequence[Policy], *, seat: int | None = None, **settings: Any
     ) -> None:
-        self._table = SeatBatch(1, opponents, seat, **settings)
-        self.rules = self._table.rules
-        self.encoding = self._table.encoding
+        self._learner = LearnerBatch(1, opponents, seat, **settings)
+        self.rules = self._learner.rules
+        self.encoding = self._learner.encoding
         self.layout = self.encoding.layout
-        self.render_mode = self._table.settings.render_mode
+        self.render_mode = self._learner.settings.render_mode
         self.observation_space = self.encoding.space()
         self.action_space = spaces.Discrete(self.rules.num_actions)
 
     def reset(
         self, *, seed: int | None = None, options: dict[str, Any] | None = None
     ) -> tuple[Array, dict[str, Any]]:
-        self._table.reset(seed, (options or {}).get("deck"))
+        self._learner.reset(seed, (options or {}).get("deck"))
         super().reset(seed=None if seed is None else int(seed))
         return self._observe()
 
     def step(self, action: Any) -> tuple[Array, float, bool, bool, dict[str, Any]]:
-        self._table.require_started()
-        if self._table.over[0]:
+        self._learner.require_started()
+        if self._learner.over[0]:
             raise RuntimeError("the game is over: call reset().")
         action = whole_number("an action", action, 0, self.rules.num_actions - 1, IllegalAction)
-        rewards, terminated, truncated = self._table.step([action])
+        rewards, terminated, truncated = self._learner.step([action])
         observation, info = self._observe()
-        if self._table.over[0]:
-            info["win_share"] = float(self._table.win_shares(self._table.all)[0])
+        if self._learner.over[0]:
+            info["win_share"] = float(self._learner.win_shares(self._learner.all)[0])
         return observation, float(rewards[0]), bool(terminated[0]), bool(truncated[0]), info
 
     def _observe(self) -> tuple[Array, dict[str, Any]]:
         if self.render_mode == "human":
             self.render()
-        observations, masks = self._table.observe()
+        observations, masks = self._learner.observe()
         self._mask = masks[0].copy()
-        return observations[0], {"action_mask": masks[0], "seat": int(self._table.seats[0])}
+        return observations[0], {"action_mask": masks[0], "seat": int(self._learner.seats[0])}
 
     def action_masks(self) -> Array:
         """[action], int8: the learner's legal asks. All ones once the game is over."""
-        self._table.require_started()
+        self._learner.require_started()
         mask: Array = self._mask.copy()
         return mask
 
     def render(self) -> Any:
-        frames = self._table.render()
+        frames = self._learner.render()
         return frames[0] if frames else None

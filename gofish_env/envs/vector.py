@@ -10,8 +10,9 @@ from gymnasium import spaces
 from gymnasium.vector import AutoresetMode, VectorEnv
 from gymnasium.vector.utils import batch_space
 
-from gofish_env.engine.state import Array
-from gofish_env.envs.learner_batch import SeatBatch
+from gofish_env.arrays import Array
+from gofish_env.checks import Refusal
+from gofish_env.envs.learner_batch import LearnerBatch
 from gofish_env.envs.single_agent import GoFishEnv
 from gofish_env.policy import Policy
 from gofish_env.seeding import check_seed, derive_seed
@@ -35,19 +36,19 @@ class GoFishVectorEnv(VectorEnv[Array, Array, Array]):
         **settings: Any,
     ) -> None:
         if getattr(autoreset_mode, "value", autoreset_mode) not in ("NextStep", "SameStep"):
-            raise ValueError(
+            raise Refusal(
                 "autoreset_mode must be NEXT_STEP or SAME_STEP of gymnasium.vector.AutoresetMode, "
                 f"not {autoreset_mode!r}."
             )
         mode = AutoresetMode(autoreset_mode)
         self.metadata = self.metadata | {"autoreset_mode": mode}
         self._same_step = mode == AutoresetMode.SAME_STEP
-        self._table = SeatBatch(num_envs, opponents, seat, threads, **settings)
-        self.num_envs = len(self._table.batch)
-        self.rules = self._table.rules
-        self.encoding = self._table.encoding
+        self._learner = LearnerBatch(num_envs, opponents, seat, threads, **settings)
+        self.num_envs = len(self._learner.batch)
+        self.rules = self._learner.rules
+        self.encoding = self._learner.encoding
         self.layout = self.encoding.layout
-        self.render_mode = self._table.settings.render_mode
+        self.render_mode = self._learner.settings.render_mode
         self.single_observation_space = self.encoding.space()
         self.single_action_space = spaces.Discrete(self.rules.num_actions)
         self.observation_space = batch_space(self.single_observation_space, self.num_envs)
@@ -59,9 +60,9 @@ class GoFishVectorEnv(VectorEnv[Array, Array, Array]):
         """Deal every game. `options["deck"]` is one deck for all, or one each."""
         options = options or {}
         if "reset_mask" in options:
-            raise ValueError("reset_mask is not supported: ended games reset themselves.")
+            raise Refusal("reset_mask is not supported: ended games reset themselves.")
         one_seed = self._one_seed(seed)
-        self._table.reset(one_seed, options.get("deck"))
+        self._learner.reset(one_seed, options.get("deck"))
         super().reset(seed=one_seed)
         return self._observe()
 
@@ -70,17 +71,17 @@ class GoFishVectorEnv(VectorEnv[Array, Array, Array]):
         if np.ndim(seed) == 0:
             return None if seed is None else check_seed(seed)
         if len(seed) != self.num_envs:
-            raise ValueError(
+            raise Refusal(
                 f"give one seed, or one for each of the {self.num_envs} games, not {len(seed)}."
             )
         return derive_seed(*map(check_seed, seed))
 
     def step(self, actions: Array) -> tuple[Array, Array, Array, Array, Info]:
-        table = self._table
-        ended_before = np.flatnonzero(table.over)
-        rewards, terminated, truncated = table.step(actions)
+        learner = self._learner
+        ended_before = np.flatnonzero(learner.over)
+        rewards, terminated, truncated = learner.step(actions)
         endings = self._describe_endings(terminated | truncated)
-        table.deal(np.flatnonzero(table.over) if self._same_step else ended_before)
+        learner.deal(np.flatnonzero(learner.over) if self._same_step else ended_before)
         observations, info = self._observe()
         return observations, rewards, terminated, truncated, info | endings
 
@@ -88,13 +89,13 @@ class GoFishVectorEnv(VectorEnv[Array, Array, Array]):
         games = np.flatnonzero(ended)
         if len(games) == 0:
             return {}
-        table = self._table
-        info = {"win_share": self._spread(table.win_shares(games), games)}
+        learner = self._learner
+        info = {"win_share": self._spread(learner.win_shares(games), games)}
         if not self._same_step:
             return _with_presence(info, ended)
-        observations, masks = table.observe(games)
+        observations, masks = learner.observe(games)
         info["action_mask"] = self._spread(masks, games)
-        info["seat"] = self._spread(table.seats[games], games)
+        info["seat"] = self._spread(learner.seats[games], games)
         final = np.full(self.num_envs, None, object)
         for game, observation in zip(games, observations, strict=True):
             final[game] = observation
@@ -110,19 +111,19 @@ class GoFishVectorEnv(VectorEnv[Array, Array, Array]):
     def _observe(self) -> tuple[Array, Info]:
         if self.render_mode == "human":
             self.render()
-        observations, masks = self._table.observe()
+        observations, masks = self._learner.observe()
         self._masks = masks.copy()
-        info = {"action_mask": masks, "seat": self._table.seats.copy()}
+        info = {"action_mask": masks, "seat": self._learner.seats.copy()}
         return observations, _with_presence(info, np.ones(self.num_envs, np.bool_))
 
     def action_masks(self) -> Array:
         """[game, action], int8: the learner's legal asks. All ones in a game that is over."""
-        self._table.require_started()
+        self._learner.require_started()
         masks: Array = self._masks.copy()
         return masks
 
     def render(self) -> tuple[Any, ...] | None:
-        return tuple(self._table.render()) or None
+        return tuple(self._learner.render()) or None
 
 
 def _with_presence(info: Info, present: Array) -> Info:

@@ -7,7 +7,7 @@ import textwrap
 import numpy as np
 from PIL import Image, ImageDraw
 
-from gofish_env.engine.state import Array
+from gofish_env.arrays import Array
 from gofish_env.events import seat_name
 from gofish_env.game import Game
 from gofish_env.rendering import sprites

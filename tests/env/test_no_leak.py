@@ -35,7 +35,7 @@ def reshuffle_unseen(game, seat, chooser):
 
 def all_that_is_shown(game, seat):
     view = game.view(seat)
-    shown = [view._records.tobytes(), view._logs.tobytes(), game.last_outcome]
+    shown = [view._states.tobytes(), view._logs.tobytes(), game.last_outcome]
     for name in ENCODINGS:
         batch = GameBatch(game.rules, 1, observation=name, autoreset=False)
         batch.reset(decks=game.deck)
@@ -62,17 +62,17 @@ def test_reshuffling_unseen_cards_changes_no_view_and_no_encoding(rules):
 
 def test_view_holds_no_reference_to_the_game():
     view = Game(seed=0).view(0)
-    assert view._records.dtype.names == ("seat", "hand", "table")
-    assert view._records.base is None
+    assert view._states.dtype.names == ("seat", "hand", "public")
+    assert view._states.base is None
     assert view._logs.base is None
 
 
 def test_info_holds_nothing_hidden():
     env = gymnasium.make("gofish_env:GoFish-v0")
     assert env.reset(seed=0)[1].keys() == {"action_mask", "seat"}
-    table = gofish_v0.env()
-    table.reset(seed=0)
-    assert table.infos == {"player_0": {}, "player_1": {}}
+    public = gofish_v0.env()
+    public.reset(seed=0)
+    assert public.infos == {"player_0": {}, "player_1": {}}
 
 
 @pytest.mark.parametrize("where", ["arena", "environment"])

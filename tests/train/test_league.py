@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from gofish_agents import load
-from gofish_env.policy import LEARNER
+from gofish_env.turns import LEARNER
 from gofish_train import load_config
 from gofish_train.league import League
 from gofish_train.learner import Learner

@@ -14,7 +14,7 @@ from pydantic import Field
 
 from gofish_agents.formats import check_format_version
 from gofish_env import Encoding, Rules
-from gofish_env.checks import suggestion
+from gofish_env.checks import Refusal, suggestion
 from gofish_env.files import check_path
 from gofish_env.observations import DEFAULT_HISTORY_LENGTH
 
@@ -125,18 +125,18 @@ class TrainConfig(pydantic.BaseModel):
     def _check_together(self) -> Self:
         rollout_bytes = 4 * self.rollout_size * self.encoding.size
         if rollout_bytes > MAX_ROLLOUT_BYTES:
-            raise ValueError(
+            raise Refusal(
                 f"a rollout would take {rollout_bytes / 2**30:.1f} GiB, and the limit is "
                 f"{MAX_ROLLOUT_BYTES >> 30}: lower parallel_games, rollout_steps or history_length."
             )
         # PPO divides by the spread of a minibatch's advantages.
         if self.rollout_size % self.minibatch == 1:
-            raise ValueError(
+            raise Refusal(
                 f"minibatches of {self.minibatch} leave one sample over from a rollout of "
                 f"{self.rollout_size}: choose a minibatch that divides it."
             )
         if self.critic == "hands" and self.network == "flat":
-            raise ValueError('critic = "hands" needs network = "shared".')
+            raise Refusal('critic = "hands" needs network = "shared".')
         return self
 
     def to_toml(self) -> str:
@@ -154,20 +154,20 @@ def load_config(path: str | Path | None = None, /, **overrides: Any) -> TrainCon
     except pydantic.ValidationError as error:
         fault = error.errors()[0]
         from_file = fault["loc"] and fault["loc"][0] in settings.keys() - overrides.keys()
-        raise ValueError((f"{path}: " if from_file else "") + _explain(fault)) from None
+        raise Refusal((f"{path}: " if from_file else "") + _explain(fault)) from None
 
 
 def _read_settings(path: Path) -> dict[str, Any]:
     if not path.is_file():
-        raise ValueError(f"there is no config file at {path}.")
+        raise Refusal(f"there is no config file at {path}.")
     if path.stat().st_size > MAX_FILE_BYTES:
-        raise ValueError(f"{path} is larger than a config may be ({MAX_FILE_BYTES >> 20} MiB).")
+        raise Refusal(f"{path} is larger than a config may be ({MAX_FILE_BYTES >> 20} MiB).")
     try:
         settings = tomllib.loads(path.read_text(encoding="utf-8-sig"))
     except UnicodeDecodeError:
-        raise ValueError(f"{path} is not UTF-8 text: save it as UTF-8.") from None
+        raise Refusal(f"{path} is not UTF-8 text: save it as UTF-8.") from None
     except tomllib.TOMLDecodeError as error:
-        raise ValueError(f"{path} is not valid TOML: {error}.") from None
+        raise Refusal(f"{path} is not valid TOML: {error}.") from None
     settings.pop("versions", None)
     check_format_version(str(path), settings.pop("format_version", FORMAT_VERSION), FORMAT_VERSION)
     return settings

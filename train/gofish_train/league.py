@@ -8,8 +8,8 @@ import numpy as np
 
 from gofish_agents.networks.policy_file import NetworkPolicy
 from gofish_env import Policy
-from gofish_env.engine.state import Array
-from gofish_env.policy import LEARNER
+from gofish_env.arrays import Array
+from gofish_env.turns import LEARNER
 
 # An opponent against which the learner wins this much less of par is met e times as often.
 _TEMPERATURE = 0.1

@@ -17,6 +17,7 @@ from stable_baselines3.common.utils import set_random_seed
 
 from gofish_agents.networks.policy_file import NetworkPolicy
 from gofish_env import Policy
+from gofish_env.checks import Refusal
 from gofish_env.seeding import derive_seed
 from gofish_train.config import TrainConfig
 from gofish_train.export import to_policy
@@ -122,7 +123,7 @@ class Learner:
         try:
             self.model.policy.load_state_dict(state["weights"])
         except RuntimeError:
-            raise ValueError(
+            raise Refusal(
                 f"the network of {source} does not fit this run: it needs the same "
                 "players, observation, network, width, depth and critic."
             ) from None
@@ -150,7 +151,7 @@ def _check_device(name: str) -> str:
         if name != "auto":
             torch.zeros(1, device=name).item()
     except (RuntimeError, AssertionError, ImportError):
-        raise ValueError(
+        raise Refusal(
             f'torch cannot use the device "{name}" here: choose "cpu", "auto", or a GPU that it '
             'was built for, such as "cuda".'
         ) from None

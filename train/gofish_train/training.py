@@ -14,6 +14,7 @@ import torch
 
 from gofish_agents import BOTS, Policy, Result, evaluate, load
 from gofish_agents.evaluation.reports import results_json
+from gofish_env.checks import Refusal
 from gofish_env.files import write_atomically
 from gofish_env.seeding import derive_seed
 from gofish_train.config import TrainConfig
@@ -50,9 +51,9 @@ def train(
     """
     config = TrainConfig() if config is None else config
     if not isinstance(config, TrainConfig):
-        raise ValueError(f"config must be a TrainConfig, as load_config gives, not {config!r}.")
+        raise Refusal(f"config must be a TrainConfig, as load_config gives, not {config!r}.")
     if resume and out is None:
-        raise ValueError("say which run to resume, with --out.")
+        raise Refusal("say which run to resume, with --out.")
     if out is not None:
         RunFolder(out).check_usable(config, resume)
     # Whatever can be refused is, before a folder is made.
@@ -90,7 +91,7 @@ def _open_run(learner: Learner, folder: RunFolder) -> RunLog:
     if saved:
         learner.restore(saved["learner"])
     if learner.steps > learner.config.total_steps:
-        raise ValueError(
+        raise Refusal(
             f"{folder.path} has already trained for {learner.steps:,} steps: steps cannot be less."
         )
     if not learner.finished:

@@ -5,7 +5,7 @@ from __future__ import annotations
 import numpy as np
 from gymnasium import spaces
 
-from gofish_env.engine.state import Array
+from gofish_env.arrays import Array
 from gofish_train.config import TrainConfig
 from gofish_train.league import League
 from gofish_train.vec_env import GoFishVecEnv
@@ -33,8 +33,8 @@ class TrainingEnv(GoFishVecEnv):
 
     def reset(self) -> Array:
         """Deal every game, against the league as it now stands."""
-        self._table.opponents = self._league.members
-        self._table.opponent_odds = self._league.odds()
+        self._learner.opponents = self._league.members
+        self._learner.opponent_odds = self._league.odds()
         self.games_ended, self.wins = 0, 0.0
         return super().reset()
 
@@ -43,7 +43,7 @@ class TrainingEnv(GoFishVecEnv):
         return observations, rewards * self._reward_scale, done, infos
 
     def _on_games_ended(self, games: Array, win_shares: Array) -> None:
-        self._league.record(self._table.lineups[games], win_shares)
+        self._league.record(self._learner.lineups[games], win_shares)
         self.games_ended += len(games)
         self.wins += float(win_shares.sum())
 
@@ -52,6 +52,6 @@ class TrainingEnv(GoFishVecEnv):
         if not self._show_hands:
             return observations, masks
         players = self.rules.players
-        others = (self._table.seats[games, np.newaxis] + np.arange(1, players)) % players
-        hands = self._table.batch.hands[games[:, np.newaxis], others].reshape(len(games), -1)
+        others = (self._learner.seats[games, np.newaxis] + np.arange(1, players)) % players
+        hands = self._learner.batch.hands[games[:, np.newaxis], others].reshape(len(games), -1)
         return np.hstack([observations, hands / self.rules.suits], dtype=np.float32), masks

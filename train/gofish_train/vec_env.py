@@ -12,8 +12,9 @@ from stable_baselines3.common.vec_env.base_vec_env import VecEnvIndices
 
 from gofish_agents.envs import Opponents, load_pool
 from gofish_env import GoFishEnv
-from gofish_env.engine.state import Array
-from gofish_env.envs.learner_batch import SeatBatch
+from gofish_env.arrays import Array
+from gofish_env.checks import Refusal
+from gofish_env.envs.learner_batch import LearnerBatch
 
 
 class GoFishVecEnv(VecEnv):
@@ -31,12 +32,14 @@ class GoFishVecEnv(VecEnv):
         threads: int = 1,
         **settings: Any,
     ) -> None:
-        self._table = table = SeatBatch(num_envs, load_pool(opponents), seat, threads, **settings)
-        self.rules, self.encoding = table.rules, table.encoding
+        self._learner = learner = LearnerBatch(
+            num_envs, load_pool(opponents), seat, threads, **settings
+        )
+        self.rules, self.encoding = learner.rules, learner.encoding
         self.layout = self.encoding.layout
-        self.render_mode = table.settings.render_mode
+        self.render_mode = learner.settings.render_mode
         actions: spaces.Space[Any] = spaces.Discrete(self.rules.num_actions)
-        super().__init__(len(table.batch), self.encoding.space(), actions)
+        super().__init__(len(learner.batch), self.encoding.space(), actions)
         self.metadata = dict(GoFishEnv.metadata)
         self._returns = np.zeros(self.num_envs)
         self._lengths = np.zeros(self.num_envs, np.int64)
@@ -44,7 +47,7 @@ class GoFishVecEnv(VecEnv):
     def reset(self) -> Array:
         """Deal every game. `set_options` may give a "deck" for all, or one each."""
         decks = [options["deck"] for options in self._options if "deck" in options]
-        self._table.reset(self._seeds[0], decks or None)
+        self._learner.reset(self._seeds[0], decks or None)
         self._reset_seeds()
         self._reset_options()
         self._returns[:] = self._lengths[:] = 0
@@ -54,14 +57,14 @@ class GoFishVecEnv(VecEnv):
         self._actions = actions
 
     def step_wait(self) -> tuple[Array, Array, Array, list[dict[str, Any]]]:
-        rewards, terminated, truncated = self._table.step(self._actions)
+        rewards, terminated, truncated = self._learner.step(self._actions)
         self._returns += rewards
         self._lengths += 1
         done = terminated | truncated
         infos: list[dict[str, Any]] = [{} for _ in range(self.num_envs)]
         ended = np.flatnonzero(done)
         if len(ended):
-            shares = self._table.win_shares(ended)
+            shares = self._learner.win_shares(ended)
             self._on_games_ended(ended, shares)
             endings = zip(ended.tolist(), shares.tolist(), self._observe(ended)[0], strict=True)
             for game, share, observation in endings:
@@ -72,34 +75,34 @@ class GoFishVecEnv(VecEnv):
                     "episode": {"r": float(self._returns[game]), "l": int(self._lengths[game])},
                 }
             self._returns[ended] = self._lengths[ended] = 0
-            self._table.deal(ended)
+            self._learner.deal(ended)
         return self._observe_all(), rewards, done, infos
 
     def _on_games_ended(self, games: Array, win_shares: Array) -> None:
         """For subclasses that keep score."""
 
     def _observe(self, games: Array) -> tuple[Array, Array]:
-        return self._table.observe(games)
+        return self._learner.observe(games)
 
     def _observe_all(self) -> Array:
         if self.render_mode == "human":
             self.render()
-        observations, self._masks = self._observe(self._table.all)
+        observations, self._masks = self._observe(self._learner.all)
         return observations
 
     def action_masks(self) -> Array:
         """[game, action]"""
-        self._table.require_started()
+        self._learner.require_started()
         return self._masks.copy()
 
     def get_images(self) -> list[Any]:
-        return self._table.render()
+        return self._learner.render()
 
     def render(self, mode: str | None = None) -> Any:
         """One tiled picture under "rgb_array", and a text for each game under "ansi"."""
         if self.render_mode == "rgb_array":
             return super().render(mode)
-        frames = self._table.render()
+        frames = self._learner.render()
         return frames if self.render_mode == "ansi" else None
 
     def close(self) -> None:
@@ -110,7 +113,7 @@ class GoFishVecEnv(VecEnv):
 
     def set_attr(self, attr_name: str, value: Any, indices: VecEnvIndices = None) -> None:
         if indices is not None:
-            raise ValueError("the games share their attributes: set one for all, without indices.")
+            raise Refusal("the games share their attributes: set one for all, without indices.")
         setattr(self, attr_name, value)
 
     def env_method(

@@ -8,10 +8,12 @@ from typing import NamedTuple
 import numpy as np
 
 from gofish_agents.bots import scores
+from gofish_agents.bots.turns import play_in_place
 from gofish_agents.choice import even_over_best
-from gofish_env import Policy, Rules, Views
+from gofish_env import Rules, Views
+from gofish_env.arrays import Array
 from gofish_env.checks import whole_number
-from gofish_env.engine.state import Array
+from gofish_env.compiled import CompiledPolicy, Turns, view_states
 
 
 class HardWeights(NamedTuple):
@@ -39,12 +41,16 @@ HARD_WEIGHTS = {
 }
 
 
-class Bot(Policy):
+class Bot(CompiledPolicy):
     """Takes the ask that its compiled score rates highest."""
 
     def __init__(self, name: str, style: int) -> None:
         self.name = name
-        self.style = style
+        self._style = style
+
+    @property
+    def style(self) -> int:
+        return self._style
 
     def weights(self, rules: Rules) -> Array:
         return np.zeros(0)
@@ -54,13 +60,21 @@ class Bot(Policy):
         actions = np.empty(len(views), np.int64)
         scratch = np.empty(views.rules.num_actions)
         weights, uniforms = self.weights(views.rules), rng.random(len(views))
-        scores.choose_asks(views._records, self.style, weights, uniforms, scratch, actions)
+        scores.choose_asks(view_states(views), self.style, weights, uniforms, scratch, actions)
         return actions
+
+    @property
+    def plays_in_place(self) -> bool:
+        """Not if a subclass or an attribute has replaced `act_batch`."""
+        return getattr(self.act_batch, "__func__", None) is Bot.act_batch
+
+    def play_in_place(self, turns: Turns, rng: np.random.Generator) -> None:
+        play_in_place(turns, self.style, self.weights(turns.store.rules), rng)
 
     def probabilities(self, views: Views) -> Array:
         views.require_movers()
         rated = np.empty((len(views), views.rules.num_actions))
-        scores.score_views(views._records, self.style, self.weights(views.rules), rated)
+        scores.score_views(view_states(views), self.style, self.weights(views.rules), rated)
         return even_over_best(rated)
 
 

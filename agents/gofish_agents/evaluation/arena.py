@@ -10,17 +10,17 @@ from typing import NamedTuple
 
 import numpy as np
 
-from gofish_agents.bots import turns as bot_turns  # noqa: F401 (registers the bots' quick turns)
 from gofish_agents.evaluation.statistics import RunningMean
 from gofish_agents.loading import PolicyLike, load
 from gofish_agents.records import Record, record_writer
 from gofish_env import GameBatch, Policy, Rules
+from gofish_env.arrays import Array
 from gofish_env.checks import whole_number
-from gofish_env.engine.shuffle import shuffle_decks
-from gofish_env.engine.state import Array
-from gofish_env.policy import play_turns
+from gofish_env.compiled import batch_from_decks, first_decks
+from gofish_env.policy import require_rules
 from gofish_env.rules import check_rules
 from gofish_env.seeding import check_seed, derive_rng, derive_seed
+from gofish_env.turns import play_turns
 
 MAX_GAMES = 10**10
 # Fixed, since the policies' random numbers follow it: changing it changes every seeded result.
@@ -76,21 +76,20 @@ class Round(NamedTuple):
 
 def describe(policy: Policy) -> str:
     """A policy's name, and for a network how it plays."""
-    play = getattr(policy, "play", None)
-    return f"{policy.name} ({play})" if isinstance(play, str) else policy.name
+    # The type is checked, here and below, since a user's subclass may use the name otherwise.
+    return f"{policy.name} ({policy.play})" if isinstance(policy.play, str) else policy.name
 
 
 def own_rules(*policies: Policy) -> Rules | None:
     """The rules of the first policy that was made for particular ones."""
-    own = (getattr(policy, "rules", None) for policy in policies)
-    return next((each for each in own if isinstance(each, Rules)), None)
+    return next((each.rules for each in policies if isinstance(each.rules, Rules)), None)
 
 
 def choose_rules(rules: Rules | None, *policies: Policy) -> Rules:
     """`rules`, or else those that a policy was made for, or else the default."""
     chosen = check_rules(own_rules(*policies) if rules is None else rules)
     for policy in policies:
-        policy.check_rules(chosen)
+        require_rules(policy, chosen)
     return chosen
 
 
@@ -101,14 +100,13 @@ def play_rounds(
     players = rules.players
     deals = -(-whole_number("games", games, 1, MAX_GAMES) // players)
     # Derived, so that no environment with the same seed has trained on these deals.
-    deal_seed = np.uint64(derive_seed(seed, "arena deals"))
+    deal_seed = derive_seed(seed, "arena deals")
     keep_log = keep_log or policy.needs_log or against.needs_log
     deals_per_round = _GAMES_PER_ROUND // players
     for first in range(0, deals, deals_per_round):
-        decks = np.zeros((min(deals_per_round, deals - first), rules.deck_size), np.int8)
-        shuffle_decks(decks, rules.ranks, rules.suits, deal_seed, first)
+        decks = first_decks(rules, deal_seed, range(first, min(first + deals_per_round, deals)))
         seats = np.tile(np.arange(players), len(decks))
-        batch = GameBatch._from_decks(rules, decks.repeat(players, axis=0), keep_log)
+        batch = batch_from_decks(rules, decks.repeat(players, axis=0), keep_log)
         lineups = (np.arange(players) != seats[:, np.newaxis]).astype(np.int64)
         rng = derive_rng(seed, "arena policies", first)
         play_turns(batch, np.arange(len(seats)), lineups, [policy, against], rng)

@@ -12,8 +12,8 @@ from gofish_agents.evaluation.arena import Result, Tally, choose_rules, play_rou
 from gofish_agents.evaluation.statistics import RunningMean
 from gofish_agents.loading import PolicyLike, load
 from gofish_env import Policy, Rules
-from gofish_env.checks import whole_number
-from gofish_env.engine.state import Array
+from gofish_env.arrays import Array
+from gofish_env.checks import Refusal, whole_number
 from gofish_env.seeding import check_seed
 
 # Each deal's share is kept, to pair it.
@@ -33,9 +33,9 @@ class Comparison:
     high: float
 
     def __str__(self) -> str:
-        table = self.first.against if self.first.against == self.second.against else "each other"
+        opponent = self.first.against if self.first.against == self.second.against else "each other"
         return (
-            f"{self.first.policy} minus {self.second.policy}, against {table} "
+            f"{self.first.policy} minus {self.second.policy}, against {opponent} "
             f"({self.first.rules}): {100 * self.difference:+.1f} points "
             f"[{100 * self.low:+.1f}, {100 * self.high:+.1f}] over {self.games:,} games each"
         )
@@ -75,17 +75,17 @@ def compare(
     seed: int = 0,
 ) -> Comparison:
     """Score both policies against a table of `against`, on the same deals from the same seats."""
-    one, other, table = load(first), load(second), load(against)
-    rules, seed = choose_rules(rules, one, other, table), check_seed(seed)
+    one, other, opponent = load(first), load(second), load(against)
+    rules, seed = choose_rules(rules, one, other, opponent), check_seed(seed)
     games = whole_number("games", games, 1, MAX_GAMES)
-    matches = [play_match(policy, table, rules, games, seed) for policy in (one, other)]
+    matches = [play_match(policy, opponent, rules, games, seed) for policy in (one, other)]
     return matches[0].minus(matches[1])
 
 
 def check_precision(precision: float) -> float:
     finest, coarsest = _PRECISIONS
     if not isinstance(precision, int | float) or not finest <= precision <= coarsest:
-        raise ValueError(
+        raise Refusal(
             f"precision must be a win share from {finest} to {coarsest}, "
             f"such as 0.01 for one point, not {precision!r}."
         )

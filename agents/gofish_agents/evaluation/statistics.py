@@ -5,9 +5,16 @@ from __future__ import annotations
 import math
 from dataclasses import dataclass
 
-from gofish_env.engine.state import Array
+from gofish_env.arrays import Array
 
 CONFIDENCE = 0.95
+
+
+def student_margin(deviation: float, count: int) -> float:
+    """Half the width of Student's 95% interval for the mean of `count` samples."""
+    from scipy.special import stdtrit  # slow to import, and play does without it
+
+    return float(stdtrit(count - 1, (1 + CONFIDENCE) / 2)) * deviation / math.sqrt(count)
 
 
 @dataclass
@@ -41,10 +48,7 @@ class RunningMean:
 
     def interval(self) -> tuple[float, float]:
         """Student's 95% interval for the mean."""
-        from scipy.special import stdtrit  # slow to import, and play does without it
-
         if self.count < 2:
             return self.lowest, self.highest
-        quantile = float(stdtrit(self.count - 1, (1 + CONFIDENCE) / 2))
-        margin = quantile * self.deviation / math.sqrt(self.count)
+        margin = student_margin(self.deviation, self.count)
         return max(self.mean - margin, self.lowest), min(self.mean + margin, self.highest)

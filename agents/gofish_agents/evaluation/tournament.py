@@ -14,7 +14,7 @@ from gofish_agents.evaluation.arena import Result, choose_rules, describe
 from gofish_agents.evaluation.comparison import MAX_GAMES, Comparison, Match, play_match
 from gofish_agents.loading import PolicyLike, load
 from gofish_env import Policy, Rules
-from gofish_env.checks import one_of, whole_number
+from gofish_env.checks import Refusal, one_of, whole_number
 from gofish_env.seeding import check_seed
 
 MAX_POLICIES = 24
@@ -55,14 +55,14 @@ def play_tournament(
     With `against`, differences are measured at a table of that policy, not head to head.
     """
     entrants = _load_entrants(policies)
-    tables = [] if against is None else [load(against)]
-    rules, seed = choose_rules(rules, *entrants.values(), *tables), check_seed(seed)
+    judges = [] if against is None else [load(against)]
+    rules, seed = choose_rules(rules, *entrants.values(), *judges), check_seed(seed)
     games = whole_number("games", games, 1, MAX_GAMES // len(entrants) ** 2)
-    most_games = _check_limits(limits or {}, [*entrants.values(), *tables])
+    most_games = _check_limits(limits or {}, [*entrants.values(), *judges])
 
-    def play(policy: Policy, table: Policy) -> Match:
-        count = min(games, *(most_games.get(each.name, games) for each in (policy, table)))
-        match = play_match(policy, table, rules, count, seed)
+    def play(policy: Policy, opponent: Policy) -> Match:
+        count = min(games, *(most_games.get(each.name, games) for each in (policy, opponent)))
+        match = play_match(policy, opponent, rules, count, seed)
         if on_result:
             on_result(match.result)
         return match
@@ -76,9 +76,9 @@ def play_tournament(
 
     ratings = _fit_ratings(list(entrants), [match.result for match in matches.values()])
     pairs = list(itertools.permutations(ratings, 2))
-    if tables:
-        at_table = {name: play(policy, tables[0]) for name, policy in entrants.items()}
-        differences = {(a, b): at_table[a].minus(at_table[b]) for a, b in pairs}
+    if judges:
+        judged = {name: play(policy, judges[0]) for name, policy in entrants.items()}
+        differences = {(a, b): judged[a].minus(judged[b]) for a, b in pairs}
     else:
         differences = {(a, b): matches[a, b].minus(matches[b, a]) for a, b in pairs}
     results = {pair: matches[pair].result for pair in pairs}
@@ -87,11 +87,11 @@ def play_tournament(
 
 def _load_entrants(policies: Sequence[PolicyLike]) -> dict[str, Policy]:
     if not isinstance(policies, list | tuple) or not 2 <= len(policies) <= MAX_POLICIES:
-        raise ValueError(f"a tournament needs a list of 2 to {MAX_POLICIES} policies.")
+        raise Refusal(f"a tournament needs a list of 2 to {MAX_POLICIES} policies.")
     entrants: dict[str, Policy] = {}
     for policy in map(load, policies):
         if describe(policy) in entrants:
-            raise ValueError(f'two policies are named "{policy.name}": each needs its own name.')
+            raise Refusal(f'two policies are named "{policy.name}": each needs its own name.')
         entrants[describe(policy)] = policy
     return entrants
 

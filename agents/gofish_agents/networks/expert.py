@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import dataclasses
 import functools
 from importlib.resources import files
 
@@ -10,21 +9,21 @@ import numpy as np
 
 from gofish_agents.networks.policy_file import NetworkPolicy
 from gofish_env import Policy, Rules, Views
-from gofish_env.engine.state import Array
-from gofish_env.rules import PRESETS
+from gofish_env.arrays import Array
+from gofish_env.checks import Refusal
+from gofish_env.rules import PRESETS, same_game
 
 PLAYERS = (2, 3, 4)
 
 
-def _table_name(rules: Rules) -> str:
+def _file_stem(rules: Rules) -> str:
     """Where two presets agree, as classic and five_card do for 2 and 4 players, the first."""
     for preset in PRESETS:
-        usual = Rules.preset(preset, players=rules.players)
-        if rules.players in PLAYERS and rules == dataclasses.replace(
-            usual, max_asks=rules.max_asks
+        if rules.players in PLAYERS and same_game(
+            rules, Rules.preset(preset, players=rules.players)
         ):
             return f"{preset}_{rules.players}p"
-    raise ValueError(
+    raise Refusal(
         f"expert covers 2, 3 and 4 players under the presets {', '.join(PRESETS)}, not ({rules}): "
         'use "hard" or "search", or train a policy with gofish train.'
     )
@@ -32,12 +31,14 @@ def _table_name(rules: Rules) -> str:
 
 @functools.lru_cache(maxsize=32)
 def _network(rules: Rules, play: str) -> NetworkPolicy:
-    model = files("gofish_agents.networks") / "experts" / f"{_table_name(rules)}.onnx"
+    model = files("gofish_agents.networks") / "experts" / f"{_file_stem(rules)}.onnx"
     return NetworkPolicy(model.read_bytes(), "expert", play)
 
 
 class Expert(Policy):
     """Plays each table with the network that was trained for it."""
+
+    play: str
 
     def __init__(self, play: str = "greedy") -> None:
         self.name = "expert"

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import dataclasses
 import json
 import os
 from collections.abc import Iterator
@@ -13,12 +12,13 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from gofish_agents.choice import draw, even_over_best, softmax
-from gofish_agents.formats import check_format_version, rules_from_json
+from gofish_agents.formats import check_format_version, rules_from_json, rules_to_json
 from gofish_env import Encoding, Policy, Rules, Views
-from gofish_env.checks import one_of, whole_number
-from gofish_env.engine.state import Array
+from gofish_env.arrays import Array
+from gofish_env.checks import Refusal, one_of, whole_number
 from gofish_env.files import write_atomically
 from gofish_env.observations import DEFAULT_HISTORY_LENGTH
+from gofish_env.rules import same_game
 
 if TYPE_CHECKING:
     from onnx import ModelProto
@@ -42,38 +42,34 @@ class NetworkPolicy(Policy):
         self.encoding, recorded_play = _read_metadata(metadata, name)
         self.rules = self.encoding.rules
         self.play = one_of("way to play", recorded_play if play is None else play, PLAY_MODES)
-        self.needs_log = self.encoding.needs_log
+        self.needs_log, self.asks_read = self.encoding.needs_log, self.encoding.asks_read
         self._check_signature()
 
     @classmethod
     def from_file(cls, path: Path, name: str, play: str | None = None) -> NetworkPolicy:
         if path.stat().st_size > MAX_FILE_BYTES:
-            raise ValueError(f"{path} is larger than the limit of {MAX_FILE_BYTES >> 30} GiB.")
+            raise Refusal(f"{path} is larger than the limit of {MAX_FILE_BYTES >> 30} GiB.")
         return cls(path.read_bytes(), name, play)
 
     def __reduce__(self) -> tuple[Any, ...]:
         return type(self), (self.model, self.name, self.play)
 
     def _check_signature(self) -> None:
-        size, actions = self.encoding.size, self.rules.num_actions
+        size, actions = self.encoding.size, self.encoding.rules.num_actions
         try:
             self._input = self._session.get_inputs()[0].name
             trials = [self._run(np.zeros((rows, size), np.float32)).shape for rows in (1, 3)]
         except Exception:  # onnxruntime's errors share no base class
             trials = []
         if trials != [(1, actions), (3, actions)]:
-            raise ValueError(
+            raise Refusal(
                 f"{self.name} must map one float32 input of shape (any batch, {size}) to logits of "
                 f'shape (batch, {actions}) to play "{self.encoding.name}" under {self.rules}.'
             )
 
     def check_rules(self, rules: Rules) -> None:
-        # max_asks changes no observation, only when play stops.
-        if (
-            rules != self.rules
-            and dataclasses.replace(rules, max_asks=self.rules.max_asks) != self.rules
-        ):
-            raise ValueError(f"{self.name} was made for ({self.rules}) and cannot play ({rules}).")
+        if not same_game(rules, self.encoding.rules):
+            raise Refusal(f"{self.name} was made for ({self.rules}) and cannot play ({rules}).")
 
     def _run(self, observations: Array) -> Array:
         return self._session.run(None, {self._input: observations})[0]
@@ -87,7 +83,7 @@ class NetworkPolicy(Policy):
             rows = slice(start, start + _ROWS_PER_RUN)
             logits[rows] = self._run(observations[rows])
         if not np.isfinite(logits[legal]).all():
-            raise ValueError(f"{self.name} gave a logit that is not a finite number.")
+            raise Refusal(f"{self.name} gave a logit that is not a finite number.")
         return np.where(legal, logits, -np.inf)
 
     def probabilities(self, views: Views) -> Array:
@@ -111,12 +107,12 @@ def _open_session(model: bytes, name: str) -> Any:
         return onnxruntime.InferenceSession(model, options, providers=["CPUExecutionProvider"])
     except Exception as error:  # onnxruntime's errors share no base class
         detail = " ".join(str(error).split(" : ")[-1].split()).rstrip(".")
-        raise ValueError(f"{name} is damaged or is not an ONNX model ({detail}).") from None
+        raise Refusal(f"{name} is damaged or is not an ONNX model ({detail}).") from None
 
 
 def _read_metadata(metadata: dict[str, str], name: str) -> tuple[Encoding, str]:
     if METADATA_KEY not in metadata:
-        raise ValueError(
+        raise Refusal(
             f"{name} does not say which rules and observation it was made for: "
             "write it with gofish_agents.save_onnx."
         )
@@ -136,7 +132,7 @@ def _reading_metadata(name: str) -> Iterator[None]:
         yield
     except (KeyError, TypeError, ValueError, RecursionError) as error:
         reason = f"{error} is missing" if isinstance(error, KeyError) else str(error).rstrip(".")
-        raise ValueError(f"{name} has damaged metadata: {reason}.") from None
+        raise Refusal(f"{name} has damaged metadata: {reason}.") from None
 
 
 def tag_model(model: bytes, encoding: Encoding, play: str) -> bytes:
@@ -147,10 +143,10 @@ def tag_model(model: bytes, encoding: Encoding, play: str) -> bytes:
     try:
         proto = onnx.load_model_from_string(model)
     except DecodeError:
-        raise ValueError("the model is damaged or is not an ONNX model.") from None
+        raise Refusal("the model is damaged or is not an ONNX model.") from None
     about = {
         "format_version": FORMAT_VERSION,
-        "rules": dataclasses.asdict(encoding.rules),
+        "rules": rules_to_json(encoding.rules),
         "observation": encoding.name,
         "history_length": encoding.history_length,
         "play": one_of("way to play", play, PLAY_MODES),
@@ -187,7 +183,7 @@ def _model_bytes(model: bytes | str | Path | ModelProto) -> bytes:
     if isinstance(model, onnx.ModelProto):
         return model.SerializeToString()
     if not isinstance(model, str | os.PathLike):
-        raise ValueError(
+        raise Refusal(
             "the model must be an ONNX file, its bytes or a ModelProto, "
             f"not {type(model).__name__}: export it first."
         )
@@ -195,4 +191,4 @@ def _model_bytes(model: bytes | str | Path | ModelProto) -> bytes:
         # Loading gathers weights that an exporter left in files beside the model.
         return onnx.load(Path(model).expanduser(), format="protobuf").SerializeToString()
     except DecodeError:
-        raise ValueError(f"{model} is damaged or is not an ONNX model.") from None
+        raise Refusal(f"{model} is damaged or is not an ONNX model.") from None

@@ -9,8 +9,8 @@ import numpy as np
 
 from gofish_agents.records.record import Record
 from gofish_env import Encoding, GameBatch
-from gofish_env.checks import one_of
-from gofish_env.engine.state import Array
+from gofish_env.arrays import Array
+from gofish_env.checks import Refusal, one_of
 from gofish_env.observations import DEFAULT_HISTORY_LENGTH
 
 MAX_BYTES = 2**35
@@ -62,10 +62,10 @@ def to_arrays(
 def _check_records(records: Iterable[Record]) -> list[Record]:
     listed = list(records) if isinstance(records, Iterable) else []
     if not listed or not all(isinstance(record, Record) for record in listed):
-        raise ValueError("to_arrays needs a list of at least one Record, as read_records gives.")
+        raise Refusal("to_arrays needs a list of at least one Record, as read_records gives.")
     for index, record in enumerate(listed):
         if record.rules != listed[0].rules:
-            raise ValueError(
+            raise Refusal(
                 f"records must share their rules, but record 0 is ({listed[0].rules}) "
                 f"and record {index} is ({record.rules})."
             )
@@ -74,7 +74,7 @@ def _check_records(records: Iterable[Record]) -> list[Record]:
 
 def _allocate(rows: int, encoding: Encoding) -> Dataset:
     if (needed := rows * encoding.size * 4) > MAX_BYTES:
-        raise ValueError(
+        raise Refusal(
             f"these records make {needed / 2**30:.1f} GiB of observations, and the limit is "
             f"{MAX_BYTES >> 30} GiB: pass fewer at a time."
         )

@@ -8,8 +8,9 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
-from gofish_agents.formats import check_format_version, rules_from_json
+from gofish_agents.formats import check_format_version, rules_from_json, rules_to_json
 from gofish_env import Game, Rules
+from gofish_env.checks import Refusal
 from gofish_env.files import atomic_writer, check_path
 from gofish_env.rules import check_rules
 
@@ -38,7 +39,7 @@ class Record:
     @classmethod
     def from_game(cls, game: Game, players: Iterable[str]) -> Record:
         if not isinstance(game, Game):
-            raise ValueError(f"a record is made from a Game, not from {type(game).__name__}.")
+            raise Refusal(f"a record is made from a Game, not from {type(game).__name__}.")
         record = object.__new__(cls)
         record._fill(game, players)
         return record
@@ -47,7 +48,7 @@ class Record:
         listed = isinstance(players, Iterable) and not isinstance(players, str)
         names = tuple(players) if listed else ()
         if len(names) != game.rules.players or not all(isinstance(name, str) for name in names):
-            raise ValueError(
+            raise Refusal(
                 f"players must be {game.rules.players} names, one a seat, not {players!r}."
             )
         vars(self).update(
@@ -62,7 +63,7 @@ class Record:
         """One line, without its line break."""
         fields = {
             "format_version": FORMAT_VERSION,
-            "rules": vars(self.rules),
+            "rules": rules_to_json(self.rules),
             "players": self.players,
             "deck": self.deck,
             "actions": self.actions,
@@ -76,13 +77,13 @@ class Record:
             fields = json.loads(line)
         except (ValueError, RecursionError) as error:
             reason = getattr(error, "msg", "unreadable text")
-            raise ValueError(f"a record is one JSON object on one line ({reason}).") from None
+            raise Refusal(f"a record is one JSON object on one line ({reason}).") from None
         if not isinstance(fields, dict) or "format_version" not in fields:
-            raise ValueError('a record is a JSON object with a "format_version".')
+            raise Refusal('a record is a JSON object with a "format_version".')
         check_format_version("the record", fields["format_version"], FORMAT_VERSION)
         for key in ("deck", "actions", "players"):
             if not isinstance(fields.get(key), list):
-                raise ValueError(f'a record needs "{key}" as a list.')
+                raise Refusal(f'a record needs "{key}" as a list.')
         rules = rules_from_json(fields.get("rules"))
         return cls(rules, fields["deck"], fields["actions"], fields["players"])
 
@@ -93,10 +94,10 @@ def iter_records(path: str | Path) -> Iterator[Record]:
         for number, line in enumerate(iter(lambda: file.readline(MAX_LINE_BYTES), b""), 1):
             try:
                 if len(line) == MAX_LINE_BYTES:
-                    raise ValueError(f"a record must be shorter than {MAX_LINE_BYTES >> 20} MiB.")
+                    raise Refusal(f"a record must be shorter than {MAX_LINE_BYTES >> 20} MiB.")
                 record = Record.from_json(line) if line.strip() else None
             except ValueError as error:
-                raise ValueError(f"{path}, line {number}: {error}") from None
+                raise Refusal(f"{path}, line {number}: {error}") from None
             if record is not None:
                 yield record
 
@@ -113,7 +114,7 @@ def record_writer(path: str | Path) -> Iterator[Callable[[Record], None]]:
 
         def write(record: Record) -> None:
             if not isinstance(record, Record):
-                raise ValueError(f"only a Record can be written, not {type(record).__name__}.")
+                raise Refusal(f"only a Record can be written, not {type(record).__name__}.")
             file.write(f"{record.to_json()}\n".encode())
 
         yield write

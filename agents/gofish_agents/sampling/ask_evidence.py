@@ -1,4 +1,4 @@
-"""What other seats' choices suggest about their cards. Unlike clues, hints prove nothing.
+"""What other seats' choices suggest about their cards. Unlike constraints, it proves nothing.
 
 A *guess* is an ask that was not a sure hit. A seat that guesses probably had no sure hit to take,
 and probably holds more of the guessed rank than of its others.
@@ -8,14 +8,15 @@ from __future__ import annotations
 
 import numpy as np
 
+from gofish_env.arrays import Array
 from gofish_env.engine.jit import kernel
-from gofish_env.engine.state import Array, Record
+from gofish_env.engine.state import Struct
 from gofish_env.rules import MAX_RANKS, MAX_SUITS
 
 _GUESSES_KEPT = 4
 
-# Sets of places are bit masks, as in `clues`.
-HINTS = np.dtype(
+# Sets of places are bit masks, as in `constraints`.
+EVIDENCE = np.dtype(
     [
         ("likings", "f8", (MAX_SUITS + 1,)),  # by cards held: the odds of guessing that rank
         ("oversights", "f8", (MAX_SUITS + 1,)),  # by cards held: the odds of passing them over
@@ -40,33 +41,35 @@ def count_places(places: int) -> int:
 
 
 @kernel
-def note_guess(clues: Record, players: int, ask: Record) -> None:
-    hints, seat, hidden = clues.hints, ask.seat, 0
+def note_guess(constraints: Struct, players: int, ask: Struct) -> None:
+    evidence, seat, hidden = constraints.evidence, ask.seat, 0
     for rank in range(MAX_RANKS):
-        hidden |= clues.taken[seat, rank]
+        hidden |= constraints.taken[seat, rank]
         for other in range(players):
-            if other != seat and rank != ask.rank and clues.asked[other, rank]:
-                hints.passed_over[rank] |= clues.taken[seat, rank]
+            if other != seat and rank != ask.rank and constraints.asked[other, rank]:
+                evidence.passed_over[rank] |= constraints.taken[seat, rank]
     if hidden:
-        nth = hints.guesses % _GUESSES_KEPT
-        hints.guesses += 1
-        hints.ranks[nth] = ask.rank
+        nth = evidence.guesses % _GUESSES_KEPT
+        evidence.guesses += 1
+        evidence.ranks[nth] = ask.rank
         for rank in range(MAX_RANKS):
-            hints.seen[nth, rank] = clues.seen[seat, rank]
-            hints.taken[nth, rank] = clues.taken[seat, rank]
+            evidence.seen[nth, rank] = constraints.seen[seat, rank]
+            evidence.taken[nth, rank] = constraints.taken[seat, rank]
 
 
 @kernel
-def likelihood(hints: Record, rank_places: Array) -> float:
+def likelihood(evidence: Struct, rank_places: Array) -> float:
     """How well a deck explains the guesses, given the places of its unseen cards by rank."""
     odds = 1.0
     for rank in range(MAX_RANKS):
-        odds *= hints.oversights[count_places(rank_places[rank] & hints.passed_over[rank])]
-    for nth in range(min(hints.guesses, _GUESSES_KEPT)):
+        odds *= evidence.oversights[count_places(rank_places[rank] & evidence.passed_over[rank])]
+    for nth in range(min(evidence.guesses, _GUESSES_KEPT)):
         chosen = total = 0.0
         for rank in range(MAX_RANKS):
-            held = hints.seen[nth, rank] + count_places(rank_places[rank] & hints.taken[nth, rank])
-            total += hints.likings[held]
-            chosen = hints.likings[held] if rank == hints.ranks[nth] else chosen
+            held = evidence.seen[nth, rank] + count_places(
+                rank_places[rank] & evidence.taken[nth, rank]
+            )
+            total += evidence.likings[held]
+            chosen = evidence.likings[held] if rank == evidence.ranks[nth] else chosen
         odds *= chosen / total
     return odds

@@ -1,4 +1,4 @@
-"""What a seat's log says about the deck, as limits on where each card that it never saw can lie.
+"""What a seat's log proves about the deck: limits on where each card that it never saw can lie.
 
 A *place* is a position in the deck before the deal, and a set of places is a bit mask. Each
 unseen card has a *window*, the places that it may take. Each rank has *needs*, sets of places of
@@ -9,23 +9,15 @@ from __future__ import annotations
 
 import numpy as np
 
-from gofish_agents.sampling.ask_evidence import HINTS, note_guess
+from gofish_agents.sampling.ask_evidence import EVIDENCE, note_guess
+from gofish_env.arrays import Array
 from gofish_env.engine.jit import kernel
-from gofish_env.engine.state import (
-    ASK,
-    BOOK,
-    DRAW,
-    MAX_CARDS,
-    NOBODY,
-    UNKNOWN,
-    Array,
-    Record,
-)
+from gofish_env.engine.state import ASK, BOOK, DRAW, MAX_CARDS, NOBODY, UNKNOWN, Struct
 from gofish_env.rules import MAX_PLAYERS, MAX_RANKS, MAX_SUITS
 
-CLUES = np.dtype(
+CONSTRAINTS = np.dtype(
     [
-        ("hints", HINTS),
+        ("evidence", EVIDENCE),
         ("cards", "i8"),
         ("deck", "i1", (MAX_CARDS,)),  # UNKNOWN where the card was not seen
         ("takers", "i1", (MAX_CARDS,)),  # by place: the seat that took it, or NOBODY
@@ -49,95 +41,95 @@ CLUES = np.dtype(
 
 
 @kernel
-def add_need(clues: Record, rank: int, places: int) -> None:
-    clues.needs[rank, clues.need_counts[rank]] = places
-    clues.need_counts[rank] += 1
+def add_need(constraints: Struct, rank: int, places: int) -> None:
+    constraints.needs[rank, constraints.need_counts[rank]] = places
+    constraints.need_counts[rank] += 1
 
 
 @kernel
-def add_card(clues: Record, rank: int, window: int, need: int, unplayed: bool) -> None:
+def add_card(constraints: Struct, rank: int, window: int, need: int, unplayed: bool) -> None:
     """Add an unseen card. With a `need`, it is the one that made an ask legal."""
-    card = clues.cards
-    clues.cards += 1
-    clues.left[rank] -= 1
-    clues.ranks[card], clues.unplayed[card] = rank, unplayed
-    clues.windows[card], clues.first_windows[card] = window, need if need else window
+    card = constraints.cards
+    constraints.cards += 1
+    constraints.left[rank] -= 1
+    constraints.ranks[card], constraints.unplayed[card] = rank, unplayed
+    constraints.windows[card], constraints.first_windows[card] = window, need if need else window
     if need:
-        add_need(clues, rank, need)
+        add_need(constraints, rank, need)
 
 
 @kernel
-def forget(clues: Record, seat: int, rank: int) -> None:
-    clues.asked[seat, rank] = clues.seen[seat, rank] = 0
-    clues.taken[seat, rank] = clues.taken_before_ask[seat, rank] = 0
+def forget(constraints: Struct, seat: int, rank: int) -> None:
+    constraints.asked[seat, rank] = constraints.seen[seat, rank] = 0
+    constraints.taken[seat, rank] = constraints.taken_before_ask[seat, rank] = 0
 
 
 @kernel
-def note_gives_up(clues: Record, seat: int, rank: int, count: int) -> None:
+def note_gives_up(constraints: Struct, seat: int, rank: int, count: int) -> None:
     """`seat` had exactly `count` cards of `rank`, and now has none."""
-    for nth in range(count - clues.seen[seat, rank]):
-        need = clues.taken_before_ask[seat, rank] if nth == 0 else 0
-        add_card(clues, rank, clues.taken[seat, rank], need, False)
-    forget(clues, seat, rank)
+    for nth in range(count - constraints.seen[seat, rank]):
+        need = constraints.taken_before_ask[seat, rank] if nth == 0 else 0
+        add_card(constraints, rank, constraints.taken[seat, rank], need, False)
+    forget(constraints, seat, rank)
 
 
 @kernel
-def note_ask(clues: Record, players: int, ask: Record) -> None:
-    if not clues.asked[ask.seat, ask.rank]:
-        clues.asked[ask.seat, ask.rank] = 1
-        clues.taken_before_ask[ask.seat, ask.rank] = clues.taken[ask.seat, ask.rank]
-    if ask.target == NOBODY or not clues.asked[ask.target, ask.rank]:
-        note_guess(clues, players, ask)
+def note_ask(constraints: Struct, players: int, ask: Struct) -> None:
+    if not constraints.asked[ask.seat, ask.rank]:
+        constraints.asked[ask.seat, ask.rank] = 1
+        constraints.taken_before_ask[ask.seat, ask.rank] = constraints.taken[ask.seat, ask.rank]
+    if ask.target == NOBODY or not constraints.asked[ask.target, ask.rank]:
+        note_guess(constraints, players, ask)
     if ask.target != NOBODY:
-        note_gives_up(clues, int(ask.target), int(ask.rank), int(ask.passed))
-        clues.seen[ask.seat, ask.rank] += ask.passed
+        note_gives_up(constraints, int(ask.target), int(ask.rank), int(ask.passed))
+        constraints.seen[ask.seat, ask.rank] += ask.passed
 
 
 @kernel
-def note_card(clues: Record, place: int, seat: int, rank: int, ruled_out: int) -> None:
-    clues.deck[place], clues.takers[place] = rank, seat
+def note_card(constraints: Struct, place: int, seat: int, rank: int, ruled_out: int) -> None:
+    constraints.deck[place], constraints.takers[place] = rank, seat
     if rank != UNKNOWN:
-        clues.seen[seat, rank] += 1
-        clues.left[rank] -= 1
+        constraints.seen[seat, rank] += 1
+        constraints.left[rank] -= 1
         return
     for other in range(MAX_RANKS):
         if other != ruled_out:
-            clues.taken[seat, other] |= 1 << place
+            constraints.taken[seat, other] |= 1 << place
 
 
 @kernel
-def add_unplayed(clues: Record, table: Record, rank: int, pond: int) -> None:
+def add_unplayed(constraints: Struct, public: Struct, rank: int, pond: int) -> None:
     """Add the cards of `rank` that are still hidden in a hand or in the pond."""
     window = pond
-    for seat in range(table.players):
-        window |= clues.taken[seat, rank]
-    for seat in range(table.players):
+    for seat in range(public.players):
+        window |= constraints.taken[seat, rank]
+    for seat in range(public.players):
         # A seat that held them all would have laid the book down.
-        if clues.seen[seat, rank] + clues.left[rank] == table.suits:
-            add_need(clues, rank, window & ~clues.taken[seat, rank])
-    for seat in range(table.players):
-        if clues.taken_before_ask[seat, rank]:
-            add_card(clues, rank, window, clues.taken_before_ask[seat, rank], True)
-    for _ in range(clues.left[rank]):
-        add_card(clues, rank, window, 0, True)
+        if constraints.seen[seat, rank] + constraints.left[rank] == public.suits:
+            add_need(constraints, rank, window & ~constraints.taken[seat, rank])
+    for seat in range(public.players):
+        if constraints.taken_before_ask[seat, rank]:
+            add_card(constraints, rank, window, constraints.taken_before_ask[seat, rank], True)
+    for _ in range(constraints.left[rank]):
+        add_card(constraints, rank, window, 0, True)
 
 
 @kernel
-def read_clues(table: Record, log: Array, clues: Record) -> None:
-    clues.cards = clues.hints.guesses = 0
+def read_constraints(public: Struct, log: Array, constraints: Struct) -> None:
+    constraints.cards = constraints.evidence.guesses = 0
     for rank in range(MAX_RANKS):
-        clues.left[rank], clues.need_counts[rank] = table.suits, 0
-        clues.hints.passed_over[rank] = 0
-        for seat in range(table.players):
-            forget(clues, seat, rank)
+        constraints.left[rank], constraints.need_counts[rank] = public.suits, 0
+        constraints.evidence.passed_over[rank] = 0
+        for seat in range(public.players):
+            forget(constraints, seat, rank)
     drawn = 0
-    for line in range(table.events):
+    for line in range(public.events):
         event = log[line]
         seat, rank = int(event.seat), int(event.rank)
         if event.kind == ASK:
-            note_ask(clues, int(table.players), event)
+            note_ask(constraints, int(public.players), event)
         elif event.kind == BOOK:
-            note_gives_up(clues, seat, rank, int(table.suits))
+            note_gives_up(constraints, seat, rank, int(public.suits))
         else:
             ruled_out = UNKNOWN
             if event.kind == DRAW:
@@ -145,11 +137,11 @@ def read_clues(table: Record, log: Array, clues: Record) -> None:
                 # The asked rank would have been shown, and a book shows the card that made it.
                 ruled_out = int(ask.rank)
                 rank = int(log[line + 1].rank) if ask.book else rank
-            note_card(clues, drawn, seat, rank, ruled_out)
+            note_card(constraints, drawn, seat, rank, ruled_out)
             drawn += 1
     pond = 0
-    for place in range(drawn, table.ranks * table.suits):
-        clues.deck[place], clues.takers[place] = UNKNOWN, NOBODY
+    for place in range(drawn, public.ranks * public.suits):
+        constraints.deck[place], constraints.takers[place] = UNKNOWN, NOBODY
         pond |= 1 << place
-    for rank in range(table.ranks):
-        add_unplayed(clues, table, rank, pond)
+    for rank in range(public.ranks):
+        add_unplayed(constraints, public, rank, pond)

@@ -1,10 +1,10 @@
-"""A random walk over the decks that fit a seat's clues. In the long run all are equally likely.
+"""A random walk over the decks that fit a seat's constraints. In the long run all are as likely.
 
 A step moves a few unseen cards round in a ring, each to a place in its window, and is undone if
 it leaves a need unmet. A step and its reverse are equally likely, so the even distribution is
 stationary. The fitting decks are the flows of a network, so rings connect them all.
 
-A walk that `leans` weighs each deck by the likelihood of the hints, with the Metropolis rule.
+A walk that `leans` weighs each deck by the likelihood of the evidence, with the Metropolis rule.
 """
 
 from __future__ import annotations
@@ -12,10 +12,11 @@ from __future__ import annotations
 import numpy as np
 
 from gofish_agents.sampling.ask_evidence import likelihood
-from gofish_agents.sampling.constraints import CLUES, read_clues
+from gofish_agents.sampling.constraints import CONSTRAINTS, read_constraints
+from gofish_env.arrays import Array
 from gofish_env.engine.jit import kernel
 from gofish_env.engine.shuffle import below, mix
-from gofish_env.engine.state import MAX_CARDS, NOBODY, Array, Record
+from gofish_env.engine.state import MAX_CARDS, NOBODY, Struct
 from gofish_env.rules import MAX_RANKS
 
 EMPTY = -1
@@ -24,7 +25,7 @@ _GROWTH = 3
 
 WALK = np.dtype(
     [
-        ("clues", CLUES),
+        ("constraints", CONSTRAINTS),
         ("leans", "?"),
         ("likelihood", "f8"),
         ("repairing", "?"),
@@ -49,13 +50,13 @@ def uniform(bits: np.uint64) -> float:
 
 
 @kernel
-def random_bits(walk: Record) -> np.uint64:
+def random_bits(walk: Struct) -> np.uint64:
     walk.draws += 1
     return mix(walk.key, walk.draws)
 
 
 @kernel
-def find_place(walk: Record, newcomer: int) -> None:
+def find_place(walk: Struct, newcomer: int) -> None:
     """Place one more card, shifting others along the shortest path that ends at a free place."""
     queue, queued, reached = walk.ring, 1, 0
     queue[0] = newcomer
@@ -63,7 +64,7 @@ def find_place(walk: Record, newcomer: int) -> None:
         card = queue[turn]
         for choice in range(walk.choice_counts[card]):
             place = walk.choices[card, choice]
-            if not (walk.clues.first_windows[card] & ~reached) >> place & 1:
+            if not (walk.constraints.first_windows[card] & ~reached) >> place & 1:
                 continue
             reached |= 1 << place
             walk.wanted_by[place] = card
@@ -78,28 +79,28 @@ def find_place(walk: Record, newcomer: int) -> None:
 
 
 @kernel
-def unmet_needs(walk: Record, rank: int) -> int:
+def unmet_needs(walk: Struct, rank: int) -> int:
     unmet = 0
-    for need in range(walk.clues.need_counts[rank]):
-        unmet += (walk.clues.needs[rank, need] & walk.rank_places[rank]) == 0
+    for need in range(walk.constraints.need_counts[rank]):
+        unmet += (walk.constraints.needs[rank, need] & walk.rank_places[rank]) == 0
     return unmet
 
 
 @kernel
-def flip_ring(walk: Record, size: int) -> int:
+def flip_ring(walk: Struct, size: int) -> int:
     """Turn the ring in `rank_places`, or turn it back. Returns its ranks' unmet needs."""
     for link in range(size):
         moved = (1 << walk.ring_places[link]) ^ (1 << walk.ring_places[link + 1])
-        walk.rank_places[walk.clues.ranks[walk.ring[link]]] ^= moved
+        walk.rank_places[walk.constraints.ranks[walk.ring[link]]] ^= moved
     unmet = 0
     for link in range(size):
-        unmet += unmet_needs(walk, int(walk.clues.ranks[walk.ring[link]]))
+        unmet += unmet_needs(walk, int(walk.constraints.ranks[walk.ring[link]]))
     return unmet
 
 
 @kernel
-def hints_allow(walk: Record) -> bool:
-    odds = likelihood(walk.clues.hints, walk.rank_places)
+def evidence_allows(walk: Struct) -> bool:
+    odds = likelihood(walk.constraints.evidence, walk.rank_places)
     if odds < walk.likelihood * uniform(random_bits(walk)):
         return False
     walk.likelihood = odds
@@ -107,7 +108,7 @@ def hints_allow(walk: Record) -> bool:
 
 
 @kernel
-def step(walk: Record, card: int) -> None:
+def step(walk: Struct, card: int) -> None:
     """Try a ring that starts at `card`."""
     start = walk.places[card]
     walk.ring[0], walk.ring_places[0] = card, start
@@ -122,7 +123,7 @@ def step(walk: Record, card: int) -> None:
         walk.ring[size], walk.ring_places[size] = card, place
         size += 1
         growing = below(bits << np.uint64(32), _GROWTH) == 0
-    if not walk.clues.windows[card] >> start & 1:
+    if not walk.constraints.windows[card] >> start & 1:
         return
     walk.ring_places[size] = start
     unmet = flip_ring(walk, size)
@@ -131,7 +132,7 @@ def step(walk: Record, card: int) -> None:
         if not walk.repairing or unmet > unmet_before:
             return
         flip_ring(walk, size)
-    elif walk.leans and not walk.repairing and not hints_allow(walk):
+    elif walk.leans and not walk.repairing and not evidence_allows(walk):
         flip_ring(walk, size)
         return
     for link in range(size):
@@ -140,34 +141,34 @@ def step(walk: Record, card: int) -> None:
 
 
 @kernel
-def wander(walk: Record, steps_per_card: int) -> None:
-    for _ in range(steps_per_card * walk.clues.cards):
-        step(walk, below(random_bits(walk), walk.clues.cards))
+def wander(walk: Struct, steps_per_card: int) -> None:
+    for _ in range(steps_per_card * walk.constraints.cards):
+        step(walk, below(random_bits(walk), walk.constraints.cards))
 
 
 @kernel
-def start(walk: Record, table: Record, log: Array, key: np.uint64) -> None:
+def start(walk: Struct, public: Struct, log: Array, key: np.uint64) -> None:
     """Find a first deck that fits the log."""
-    clues = walk.clues
-    read_clues(table, log, clues)
+    constraints = walk.constraints
+    read_constraints(public, log, constraints)
     walk.key, walk.draws, walk.likelihood = key, 0, 0.0
     for place in range(MAX_CARDS):
         walk.places[place] = walk.cards[place] = EMPTY
-    for card in range(clues.cards):
+    for card in range(constraints.cards):
         count = 0
-        for place in range(table.ranks * table.suits):
+        for place in range(public.ranks * public.suits):
             walk.choices[card, count] = place
-            count += clues.windows[card] >> place & 1
+            count += constraints.windows[card] >> place & 1
         walk.choice_counts[card] = count
         find_place(walk, card)
     for rank in range(MAX_RANKS):
         walk.rank_places[rank] = 0
-    for card in range(clues.cards):
-        walk.rank_places[clues.ranks[card]] |= 1 << walk.places[card]
+    for card in range(constraints.cards):
+        walk.rank_places[constraints.ranks[card]] |= 1 << walk.places[card]
     # A hand may still hold a whole book. The true deck has none, so some ring breaks it up.
     while True:
         unmet = 0
-        for rank in range(table.ranks):
+        for rank in range(public.ranks):
             unmet += unmet_needs(walk, rank)
         walk.repairing = unmet > 0
         if not walk.repairing:
@@ -176,20 +177,20 @@ def start(walk: Record, table: Record, log: Array, key: np.uint64) -> None:
 
 
 @kernel
-def write_game(walk: Record, table: Record, game: Record) -> None:
+def write_game(walk: Struct, public: Struct, game: Struct) -> None:
     """Write the game, as it now stands, that was dealt from the walk's deck."""
-    clues = walk.clues
-    game.table = table
-    for place in range(table.ranks * table.suits):
-        game.deck[place] = clues.deck[place]
-    for seat in range(table.players):
-        for rank in range(table.ranks):
-            game.hands[seat, rank] = clues.seen[seat, rank]
-    for card in range(clues.cards):
-        place, rank = walk.places[card], clues.ranks[card]
+    constraints = walk.constraints
+    game.public = public
+    for place in range(public.ranks * public.suits):
+        game.deck[place] = constraints.deck[place]
+    for seat in range(public.players):
+        for rank in range(public.ranks):
+            game.hands[seat, rank] = constraints.seen[seat, rank]
+    for card in range(constraints.cards):
+        place, rank = walk.places[card], constraints.ranks[card]
         game.deck[place] = rank
-        if clues.unplayed[card] and clues.takers[place] != NOBODY:
-            game.hands[clues.takers[place], rank] += 1
+        if constraints.unplayed[card] and constraints.takers[place] != NOBODY:
+            game.hands[constraints.takers[place], rank] += 1
 
 
 @kernel
@@ -197,8 +198,8 @@ def write_samples(
     views: Array, logs: Array, keys: Array, steps_per_card: int, walks: Array, games: Array
 ) -> None:
     """One walk of its own for each of `games`, from the first of `views`."""
-    walk, table = walks[0], views[0].table
+    walk, public = walks[0], views[0].public
     for row in range(len(games)):
-        start(walk, table, logs[0], keys[row])
+        start(walk, public, logs[0], keys[row])
         wander(walk, steps_per_card)
-        write_game(walk, table, games[row])
+        write_game(walk, public, games[row])

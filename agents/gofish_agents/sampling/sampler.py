@@ -6,9 +6,10 @@ import numpy as np
 
 from gofish_agents.sampling import deck_walk
 from gofish_env import Game, View
-from gofish_env.checks import whole_number
-from gofish_env.engine.rewards import WIN
-from gofish_env.engine.state import GAME, NOBODY, Array
+from gofish_env.arrays import Array
+from gofish_env.checks import Refusal, whole_number
+from gofish_env.compiled import forfeit, view_logs, view_states
+from gofish_env.engine.state import GAME, NOBODY
 
 MAX_SAMPLES = 10**6
 STEPS_PER_CARD = 200
@@ -28,8 +29,8 @@ def sample_game(view: View, rng: np.random.Generator) -> Game:
         if kind == "ask" and rank is not None
     ]
     game = Game.replay(rules, deck, actions)
-    if view._records["table"]["forfeiter"][0] != NOBODY:
-        game._forfeit(WIN, np.empty(rules.players))
+    if view_states(view)["public"]["forfeiter"][0] != NOBODY:
+        forfeit(game)
     return game
 
 
@@ -43,10 +44,10 @@ def _sample(
     view: View, count: int, rng: np.random.Generator, steps_per_card: int = STEPS_PER_CARD
 ) -> Array:
     if not isinstance(view, View):
-        raise ValueError(f"the sampler needs one seat's View, as from game.view(0), not {view!r}.")
+        raise Refusal(f"the sampler needs one seat's View, as from game.view(0), not {view!r}.")
     games, keys = np.zeros(count, GAME), rng.integers(2**64, size=count, dtype=np.uint64)
     scratch = np.zeros(1, deck_walk.WALK)
     deck_walk.write_samples(
-        view._records, view._require_log(), keys, steps_per_card, scratch, games
+        view_states(view), view_logs(view), keys, steps_per_card, scratch, games
     )
     return games

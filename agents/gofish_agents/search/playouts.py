@@ -8,10 +8,11 @@ from gofish_agents.bots.scores import HARD, score_asks
 from gofish_agents.choice import TIE, pick_best
 from gofish_agents.sampling import deck_walk
 from gofish_agents.search.book_odds import SCRATCH, expected_books, hard_ask
+from gofish_env.arrays import Array
 from gofish_env.engine import play
 from gofish_env.engine.jit import kernel
 from gofish_env.engine.shuffle import mix
-from gofish_env.engine.state import GAME, PLAYING, Array, Record
+from gofish_env.engine.state import GAME, PLAYING, Struct
 from gofish_env.rules import MAX_PLAYERS, MAX_RANKS
 
 _MOST_ACTIONS = (MAX_PLAYERS - 1) * MAX_RANKS
@@ -37,7 +38,7 @@ SEARCH = np.dtype(
 
 @kernel
 def play_out(
-    game: Record,
+    game: Struct,
     no_log: Array,
     action: int,
     key: np.uint64,
@@ -48,19 +49,19 @@ def play_out(
     """Play `action`, then as `hard` in every seat, until the move has passed `turns` times."""
     passes = 0
     while True:
-        mover = int(game.table.mover)
+        mover = int(game.public.mover)
         play.ask(game, no_log, action)
-        passes += game.table.mover != mover
-        if passes == turns or game.table.status != PLAYING:
+        passes += game.public.mover != mover
+        if passes == turns or game.public.status != PLAYING:
             return
         action = hard_ask(game, weights, mix(key, passes), scores)
 
 
 @kernel
-def list_candidates(search: Record, view: Record, weights: Array, scores: Array) -> int:
+def list_candidates(search: Struct, view: Struct, weights: Array, scores: Array) -> int:
     """The asks in `hard`'s order, with one to stand for the ranks that it rates alike at a seat."""
-    ranks, count = view.table.ranks, 0
-    score_asks(view.table, view.hand, HARD, weights, scores)
+    ranks, count = view.public.ranks, 0
+    score_asks(view.public, view.hand, HARD, weights, scores)
     while count < max(search.budget // _PLAYOUTS_PER_CANDIDATE, 1):
         action = pick_best(scores, 0.0)
         score = scores[action]
@@ -76,7 +77,7 @@ def list_candidates(search: Record, view: Record, weights: Array, scores: Array)
 
 
 @kernel
-def sort_candidates(search: Record, count: int) -> None:
+def sort_candidates(search: Struct, count: int) -> None:
     totals, candidates = search.totals, search.candidates
     for last in range(1, count):
         for at in range(last, 0, -1):
@@ -87,31 +88,31 @@ def sort_candidates(search: Record, count: int) -> None:
 
 @kernel
 def choose_ask(
-    search: Record,
-    view: Record,
+    search: Struct,
+    view: Struct,
     log: Array,
     key: np.uint64,
     weights: Array,
-    prospects: Array,
+    book_odds: Array,
     scores: Array,
 ) -> int:
     """Successive halving: each round gets an equal part of the budget, and drops the worse half."""
     count = list_candidates(search, view, weights, scores)
     if count > 1:
-        deck_walk.start(search.walk, view.table, log, key)
+        deck_walk.start(search.walk, view.public, log, key)
         deck_walk.wander(search.walk, _FIRST_STEPS)
     rounds = int(np.ceil(np.log2(np.float64(count))))
     for _ in range(rounds):
         for _ in range(search.budget // (rounds * count)):
             deck_walk.wander(search.walk, _STEPS_BETWEEN)
-            deck_walk.write_game(search.walk, view.table, search.sampled)
+            deck_walk.write_game(search.walk, view.public, search.sampled)
             ties = deck_walk.random_bits(search.walk)
             for nth in range(count):
                 search.played = search.sampled
                 action = search.candidates[nth]
                 play_out(search.played, log[:0], action, ties, search.turns, weights, scores)
                 search.totals[nth] += expected_books(
-                    search.played, int(view.seat), prospects, search.scratch
+                    search.played, int(view.seat), book_odds, search.scratch
                 )
         sort_candidates(search, count)
         count = (count + 1) // 2
@@ -125,11 +126,11 @@ def choose_asks(
     logs: Array,
     streams: Array,
     weights: Array,
-    prospects: Array,
+    book_odds: Array,
     scores: Array,
     actions: Array,
 ) -> None:
     for row in range(len(views)):
         view = views[row]
-        key = mix(mix(np.uint64(streams[row]), 0), view.table.events)
-        actions[row] = choose_ask(searches[0], view, logs[row], key, weights, prospects, scores)
+        key = mix(mix(np.uint64(streams[row]), 0), view.public.events)
+        actions[row] = choose_ask(searches[0], view, logs[row], key, weights, book_odds, scores)

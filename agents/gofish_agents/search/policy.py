@@ -10,10 +10,12 @@ from gofish_agents.bots import HardBot, HardWeights
 from gofish_agents.bots.scores import HARD, score_views
 from gofish_agents.choice import TIE, draw
 from gofish_agents.search import playouts
-from gofish_agents.search.book_odds import learn_prospects
+from gofish_agents.search.book_odds import learn_book_odds
 from gofish_env import Policy, Views
+from gofish_env.arrays import Array
 from gofish_env.checks import whole_number
-from gofish_env.engine.state import MAX_CARDS, Array
+from gofish_env.compiled import view_logs, view_states
+from gofish_env.engine.state import MAX_CARDS
 from gofish_env.rules import MAX_SUITS
 
 DEFAULT_BUDGET = 400
@@ -63,22 +65,22 @@ class SearchPolicy(Policy):
     def _search(self, views: Views, streams: Array) -> Array:
         """[view, action]: even chances for the best candidate and the asks that it stands for."""
         views.require_movers()
-        rules, records, logs = views.rules, views._records, views._require_log()
+        rules, states, logs = views.rules, view_states(views), view_logs(views)
         tuning, weights = _TUNING[min(rules.players, max(_TUNING))], HardBot().weights(rules)
         scores = np.empty((len(views), rules.num_actions))
-        score_views(records, HARD, weights, scores)
+        score_views(states, HARD, weights, scores)
         searching = np.isin(views.pond_size, tuning.pond_sizes)
         rows, others = np.flatnonzero(searching), np.flatnonzero(~searching)
         patient = np.empty((len(others), rules.num_actions))
-        score_views(records.take(others), HARD, np.array(_PATIENT), patient)
+        score_views(states.take(others), HARD, np.array(_PATIENT), patient)
         scores[others] = patient
         best = scores.argmax(axis=1)
 
-        prospects = np.zeros(0) if tuning.turns == _TO_THE_END else learn_prospects(rules)
+        book_odds = np.zeros(0) if tuning.turns == _TO_THE_END else learn_book_odds(rules)
         chosen, scratch = np.empty(len(rows), np.int64), np.empty(rules.num_actions)
-        searched = (records.take(rows), logs.take(rows, axis=0), streams[rows])
+        searched = (states.take(rows), logs.take(rows, axis=0), streams[rows])
         search = _new_search(self.budget, tuning)
-        playouts.choose_asks(search, *searched, weights, prospects, scratch, chosen)
+        playouts.choose_asks(search, *searched, weights, book_odds, scratch, chosen)
         best[rows] = chosen
 
         best = best[:, np.newaxis]
@@ -92,6 +94,6 @@ def _new_search(budget: int, tuning: _Tuning) -> Array:
     search["budget"] = budget * tuning.effort
     search["turns"], search["prior"] = tuning.turns, tuning.prior
     search["walk"]["leans"] = True
-    hints = search["walk"]["clues"]["hints"]
-    hints["likings"], hints["oversights"] = tuning.liking**held * (held > 0), _OVERSIGHT**held
+    evidence = search["walk"]["constraints"]["evidence"]
+    evidence["likings"], evidence["oversights"] = tuning.liking**held * (held > 0), _OVERSIGHT**held
     return search

@@ -11,7 +11,8 @@ from gofish_agents.evaluation.arena import choose_rules, describe
 from gofish_agents.loading import PolicyLike, load
 from gofish_agents.solving import game_tree
 from gofish_env import Policy, Rules, Views
-from gofish_env.engine.state import Array
+from gofish_env.arrays import Array
+from gofish_env.checks import Refusal
 
 # By suits. One rank more has at least 20 times the decks, and more ways to play each.
 MAX_EXACT_RANKS = {2: 5, 3: 4, 4: 3}
@@ -47,7 +48,7 @@ class BestResponse:
 def check_solvable(rules: Rules) -> None:
     if rules.players != 2 or rules.ranks > MAX_EXACT_RANKS[rules.suits]:
         sizes = [f"{ranks} ranks x {suits} suits" for suits, ranks in MAX_EXACT_RANKS.items()]
-        raise ValueError(
+        raise Refusal(
             f"{rules.players} players with {rules.ranks} ranks x {rules.suits} suits are too many "
             f"to solve exactly. What fits: 2 players and up to {', '.join(sizes[:-1])} "
             f"or {sizes[-1]}."
@@ -71,7 +72,7 @@ def checked_probabilities(policy: Policy, views: Views) -> Array:
     try:
         chances = np.asarray(policy.probabilities(views), np.float64)
     except NotImplementedError:
-        raise ValueError(
+        raise Refusal(
             f'"{policy.name}" does not give the probabilities of its asks, which an exact '
             "solver needs: define probabilities(views) in a subclass of Policy."
         ) from None
@@ -82,7 +83,7 @@ def checked_probabilities(policy: Policy, views: Views) -> Array:
         or chances[illegal].any()
         or not np.allclose(chances.sum(axis=1), 1)
     ):
-        raise ValueError(
+        raise Refusal(
             f'the probabilities of "{policy.name}" must have a row for each view '
             "that sums to 1 over its legal actions."
         )

@@ -12,9 +12,11 @@ from typing import NamedTuple
 import numpy as np
 
 from gofish_env import Rules, Views
+from gofish_env.arrays import Array
+from gofish_env.compiled import store_views, view_logs
 from gofish_env.engine import loops
 from gofish_env.engine.rewards import WIN
-from gofish_env.engine.state import EVENT, PLAYING, Array
+from gofish_env.engine.state import EVENT, PLAYING, join_structs
 from gofish_env.engine.store import Store
 
 
@@ -22,7 +24,7 @@ class Nodes(NamedTuple):
     """Two-player games, with the chance of reaching each."""
 
     rules: Rules
-    records: Array
+    states: Array
     logs: Array
     reach: Array
 
@@ -31,30 +33,30 @@ class Nodes(NamedTuple):
 
     @property
     def over(self) -> Array:
-        return np.not_equal(self.records["table"]["status"], PLAYING)
+        return np.not_equal(self.states["public"]["status"], PLAYING)
 
     @property
     def movers(self) -> Array:
-        return self.records["table"]["mover"].astype(np.int64)
+        return self.states["public"]["mover"].astype(np.int64)
 
     @property
     def drawn(self) -> Array:
-        return self.rules.deck_size - self.records["table"]["pond_size"].astype(np.int64)
+        return self.rules.deck_size - self.states["public"]["pond_size"].astype(np.int64)
 
     def _store(self) -> Store:
         store = Store(self.rules, 0, keep_log=True)
-        store.records, store.logs = self.records, self.logs
+        store.states, store.logs = self.states, self.logs
         return store
 
     def views(self, rows: Array, seat: int) -> Views:
-        return Views(self.rules, *self._store().views(rows, np.full(len(rows), seat), True))
+        return store_views(self._store(), rows, seat)
 
     def win_shares(self, rows: Array) -> Array:
         return self._store().win_shares(rows)
 
     def group_by_view(self, rows: Array, seat: int) -> tuple[Array, Array]:
         """One of `rows` for each view of `seat`, and the number of each row's view."""
-        logs = self.views(rows, seat)._logs.view(np.uint8)
+        logs = view_logs(self.views(rows, seat)).view(np.uint8)
         keys = logs.view(f"V{logs.shape[1]}").ravel()
         _, examples, groups = np.unique(keys, return_index=True, return_inverse=True)
         return rows[examples], groups
@@ -84,19 +86,14 @@ def _play_out_chance(
         move(after, origins)
         done, unsure = np.flatnonzero(after.drawn <= settled), np.flatnonzero(after.drawn > settled)
         outcomes.append((*after.take(done)[1:], origins[done]))
-        decks = nodes.records["deck"][unsure, : rules.deck_size]
+        decks = nodes.states["deck"][unsure, : rules.deck_size]
         rows, decks, chances = _settle_next_card(rules, decks, settled[unsure])
         rows = unsure[rows]
         nodes, origins, settled = nodes.take(rows), origins[rows], settled[rows] + 1
-        nodes.records["deck"][:, : rules.deck_size] = decks
+        nodes.states["deck"][:, : rules.deck_size] = decks
         nodes.reach[:] *= chances
-    records, logs, reach, origins = map(_join, zip(*outcomes, strict=True))
-    return Nodes(rules, records, logs, reach), origins
-
-
-def _join(arrays: tuple[Array, ...]) -> Array:
-    """`np.concatenate`, as bytes: it would copy records one field at a time, and drop padding."""
-    return np.concatenate([array.view(np.uint8) for array in arrays]).view(arrays[0].dtype)
+    states, logs, reach, origins = map(join_structs, zip(*outcomes, strict=True))
+    return Nodes(rules, states, logs, reach), origins
 
 
 def deals(rules: Rules, in_any_order: Iterable[int]) -> Nodes:
@@ -110,16 +107,16 @@ def deals(rules: Rules, in_any_order: Iterable[int]) -> Nodes:
     for seat in in_any_order:
         decks[:, seat : dealt : rules.players].sort(axis=1)
     decks, merged = np.unique(decks, axis=0, return_inverse=True)
-    records = Store(rules, len(decks), keep_log=False).records
-    records["deck"][:, : rules.deck_size] = decks
+    states = Store(rules, len(decks), keep_log=False).states
+    states["deck"][:, : rules.deck_size] = decks
     # Each card is drawn once, and between two seats it causes at most one miss and one hit.
     logs = np.zeros((len(decks), 3 * rules.deck_size + rules.ranks), EVENT)
 
     def deal(nodes: Nodes, origins: Array) -> None:
-        decks = nodes.records["deck"][:, : rules.deck_size].astype(np.int64)
-        loops.deal_decks(nodes.records, nodes.logs, np.arange(len(origins)), decks)
+        decks = nodes.states["deck"][:, : rules.deck_size].astype(np.int64)
+        loops.deal_decks(nodes.states, nodes.logs, np.arange(len(origins)), decks)
 
-    undealt = Nodes(rules, records, logs, np.bincount(merged.ravel(), reach))
+    undealt = Nodes(rules, states, logs, np.bincount(merged.ravel(), reach))
     return _play_out_chance(undealt, np.full(len(decks), dealt), deal)[0]
 
 
@@ -128,7 +125,7 @@ def after_asks(nodes: Nodes, actions: Array) -> tuple[Nodes, Array]:
 
     def ask(nodes: Nodes, origins: Array) -> None:
         count = len(origins)
-        shared = (nodes.records, nodes.logs, np.uint64(0), False, WIN)
+        shared = (nodes.states, nodes.logs, np.uint64(0), False, WIN)
         paid, statuses = np.empty((count, 2), np.float32), np.empty(count, np.int8)
         loops.step_games(*shared, np.arange(count), actions[origins], paid, statuses)
 

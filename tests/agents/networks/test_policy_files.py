@@ -121,7 +121,7 @@ def test_model_without_metadata_points_to_save_onnx(path):
         (lambda about: about | {"format_version": "1"}, "damaged metadata"),
         (lambda about: [], "damaged metadata"),
         (lambda about: {"format_version": 1}, "'rules' is missing"),
-        (lambda about: about | {"rules": {"players": 2}}, '"after_miss" is missing'),
+        (lambda about: about | {"rules": {"players": 2}}, '"ranks" is missing'),
         (lambda about: about | {"play": "best"}, "damaged metadata: no way to play"),
         (lambda about: about | {"observation": "hand"}, "must map one float32 input"),
     ],

@@ -68,8 +68,11 @@ def changed(**fields):
         (lambda: b" " * MAX_LINE_BYTES, "shorter than 8 MiB"),
         (lambda: changed(format_version=2, rules=None), "version 2, .* upgrade"),
         (lambda: changed(format_version="1"), "format_version must be"),
-        (lambda: changed(rules="classic"), "rules must give exactly"),
-        (lambda: changed(rules=vars(SMALL) | {"jokers": 2}), '"jokers" is not one'),
+        (lambda: changed(rules="classic"), "rules must give players"),
+        (
+            lambda: changed(rules=vars(SMALL) | {"jokers": 2}),
+            'no field named "jokers". A newer release',
+        ),
         (lambda: changed(rules=vars(SMALL) | {"players": 1}), "players must be"),
         (lambda: changed(deck=None), '"deck" as a list'),
         (lambda: changed(deck=[0] * 10), "holds 10 of rank 0"),

@@ -11,8 +11,8 @@ from stable_baselines3.common.type_aliases import Schedule
 from torch import Tensor, nn
 
 from gofish_env import Encoding, Rules
-from gofish_env.checks import whole_number
-from gofish_env.engine.encode import ENCODINGS
+from gofish_env.checks import Refusal, whole_number
+from gofish_env.observations import ENCODINGS
 from gofish_env.rules import MAX_PLAYERS, MAX_RANKS
 from gofish_train.networks.shared import SharedNetwork
 
@@ -40,7 +40,7 @@ class SharedPolicy(MaskableActorCriticPolicy):
         **kwargs: Any,
     ) -> None:
         if kwargs.get("net_arch") is not None:
-            raise ValueError("SharedPolicy takes width and depth in place of net_arch.")
+            raise Refusal("SharedPolicy takes width and depth in place of net_arch.")
         self._settings: dict[str, Any] = {
             "encoding": _find_encoding(
                 observation_space, action_space, encoding, critic_sees_hands
@@ -99,7 +99,7 @@ def _find_encoding(
     with_hands: bool,
 ) -> Encoding:
     if not isinstance(observations, spaces.Box) or not isinstance(actions, spaces.Discrete):
-        raise ValueError("SharedPolicy needs the Box observation and Discrete action of GoFish-v0.")
+        raise Refusal("SharedPolicy needs the Box observation and Discrete action of GoFish-v0.")
     count = int(actions.n)
     tables = [
         Rules(players, count // (players - 1), hand_size=1)
@@ -114,7 +114,7 @@ def _find_encoding(
         and encoding.rules.num_actions == count
     ]
     if len(fitting) != 1:
-        raise ValueError(
+        raise Refusal(
             f"SharedPolicy cannot tell the layout of observations of shape {observations.shape} "
             f'with {count} actions: pass policy_kwargs={{"encoding": env.encoding}}.'
         )

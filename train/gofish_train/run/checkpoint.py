@@ -8,6 +8,7 @@ from typing import Any
 import torch
 
 from gofish_agents.formats import check_format_version
+from gofish_env.checks import Refusal
 from gofish_env.files import atomic_writer
 
 FORMAT_VERSION = 1
@@ -20,11 +21,11 @@ def write_checkpoint(path: Path, state: dict[str, Any]) -> None:
 
 def read_checkpoint(path: Path) -> dict[str, Any]:
     if not path.is_file():
-        raise ValueError(f"there is no checkpoint at {path}.")
+        raise Refusal(f"there is no checkpoint at {path}.")
     try:
         state: dict[str, Any] = torch.load(path, map_location="cpu", weights_only=True)
         stored = state["format_version"]
     except Exception:  # torch's errors share no base class
-        raise ValueError(f"{path} is damaged or is not a checkpoint.") from None
+        raise Refusal(f"{path} is damaged or is not a checkpoint.") from None
     check_format_version(str(path), stored, FORMAT_VERSION)
     return state

@@ -10,6 +10,7 @@ from pathlib import Path
 import filelock
 
 from gofish_agents.loading import POLICY_FILE
+from gofish_env.checks import Refusal
 from gofish_env.files import check_path
 from gofish_train.config import TrainConfig, load_config
 
@@ -47,20 +48,20 @@ class RunFolder:
     def check_usable(self, config: TrainConfig, resume: bool) -> None:
         """Raise unless the folder is empty, or is to be resumed and holds this very run."""
         if self.path.exists() and not self.path.is_dir():
-            raise ValueError(f"{self.path} is a file, and a run needs a folder.")
+            raise Refusal(f"{self.path} is a file, and a run needs a folder.")
         if not self.config.is_file():
             files = self.path.iterdir() if self.path.exists() else ()
             if any(file.name != _LOCK and not file.match(_DRAFTS) for file in files):
-                raise ValueError(f"{self.path} holds files and no run: choose an empty folder.")
+                raise Refusal(f"{self.path} holds files and no run: choose an empty folder.")
             return
         if not resume:
-            raise ValueError(
+            raise Refusal(
                 f"{self.path} already holds a run: add --resume to go on, or choose another folder."
             )
         stored = load_config(self.config)
         for name, value in config:
             if name not in _MAY_CHANGE and value != getattr(stored, name):
-                raise ValueError(
+                raise Refusal(
                     f"{self.path} was trained with {name} = {getattr(stored, name)!r}, not "
                     f"{value!r}: a resumed run may change only {', '.join(_MAY_CHANGE)}."
                 )
@@ -82,7 +83,7 @@ def lock_folder(path: Path) -> Iterator[None]:
     try:
         lock.acquire(blocking=False)
     except filelock.Timeout:
-        raise ValueError(f"another process is training in {path}.") from None
+        raise Refusal(f"another process is training in {path}.") from None
     try:
         yield
     finally:

@@ -12,6 +12,7 @@ from urllib.parse import urlsplit
 import ray
 
 import gofish_env
+from gofish_env.checks import Refusal
 from gofish_env.files import write_atomically
 from gofish_train.sweep.plan import Files, Job
 from gofish_train.sweep.workers import Ending, attempt
@@ -71,7 +72,7 @@ def _connect(address: str) -> None:
     try:
         ray.init(address, logging_level=logging.ERROR)
     except (ConnectionError, RuntimeError, ray.exceptions.RayError) as error:
-        raise ValueError(f"cannot join the Ray cluster at {address}: {error}") from None
+        raise Refusal(f"cannot join the Ray cluster at {address}: {error}") from None
 
 
 def _check_reachable(address: str) -> None:
@@ -82,11 +83,11 @@ def _check_reachable(address: str) -> None:
     except ValueError:
         host = port = None
     if not host or not port or parts.scheme not in ("", "ray"):
-        raise ValueError(f'a Ray address is HOST:PORT, ray://HOST:PORT or auto, not "{address}".')
+        raise Refusal(f'a Ray address is HOST:PORT, ray://HOST:PORT or auto, not "{address}".')
     try:
         socket.create_connection((host, port), _CONNECT_SECONDS).close()
     except OSError as error:
-        raise ValueError(f"no Ray cluster answers at {address} ({error}).") from None
+        raise Refusal(f"no Ray cluster answers at {address} ({error}).") from None
 
 
 def _train_in_scratch(job: Job, begun: Files, version: str) -> tuple[str | None, Files]:

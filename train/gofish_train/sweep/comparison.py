@@ -21,6 +21,7 @@ from gofish_agents.evaluation import reports
 from gofish_agents.evaluation.statistics import CONFIDENCE
 from gofish_agents.formats import write_csv
 from gofish_env import Rules
+from gofish_env.checks import Refusal
 from gofish_env.files import write_atomically
 from gofish_train.run.log import Row
 from gofish_train.sweep.plan import Job
@@ -191,15 +192,15 @@ def _read_run(job: Job, root: Path) -> tuple[float, _Points, _Points]:
             with folder.evaluations.open(encoding="utf-8-sig", newline="") as file:
                 curve = points(list(csv.DictReader(file)))
             if max(steps for _, steps in curve) != report["steps"]:
-                raise ValueError("the curve is cut short")
+                raise Refusal("the curve is cut short")
             final = points([row | {"steps": report["steps"]} for row in report["results"]])
             return float(report["seconds"]), curve, final
     except (KeyError, TypeError, ValueError, csv.Error):
-        raise ValueError(
+        raise Refusal(
             f"the results in {root / job.path} are damaged: delete its {folder.report.name}, "
             "and the sweep will write them again from the checkpoint."
         ) from None
-    raise ValueError(
+    raise Refusal(
         f"{folder.report} has format version {version}, and this release reads version "
         f"{reports.FORMAT_VERSION}: upgrade gofish-env."
     )

@@ -11,7 +11,7 @@ from pathlib import Path
 from gofish_agents import load
 from gofish_agents.loading import BUILT_IN
 from gofish_agents.networks.policy_file import NetworkPolicy
-from gofish_env.checks import whole_number
+from gofish_env.checks import Refusal, whole_number
 from gofish_train.config import TrainConfig, load_config
 from gofish_train.run.checkpoint import read_checkpoint
 from gofish_train.run.folder import RunFolder
@@ -54,7 +54,7 @@ class Job:
         stored = load_config(folder.config) if folder.config.is_file() else self.config
         for name, value in self.config:
             if name not in _MAY_CHANGE and value != getattr(stored, name):
-                raise ValueError(
+                raise Refusal(
                     f"{root / self.path} was trained with {name} = {getattr(stored, name)!r}, not "
                     f"{value!r}: rename the config, or choose another folder for the sweep."
                 )
@@ -80,11 +80,11 @@ def plan_jobs(configs: Mapping[str, TrainConfig], seeds: Iterable[int]) -> list[
 
 def _check_seeds(seeds: Iterable[int]) -> list[int]:
     if not isinstance(seeds, Iterable):
-        raise ValueError(f"seeds must be a list or a range, such as range(3), not {seeds!r}.")
+        raise Refusal(f"seeds must be a list or a range, such as range(3), not {seeds!r}.")
     first = zip(seeds, range(MAX_SEEDS + 1), strict=False)
     chosen = [whole_number("a seed", seed, 0, 2**63 - 1) for seed, _ in first]
     if not 1 <= len(chosen) <= MAX_SEEDS or len(set(chosen)) < len(chosen):
-        raise ValueError(f"a sweep takes from 1 to {MAX_SEEDS:,} seeds, all different.")
+        raise Refusal(f"a sweep takes from 1 to {MAX_SEEDS:,} seeds, all different.")
     return chosen
 
 
@@ -93,19 +93,19 @@ def _check_configs(configs: Mapping[str, TrainConfig]) -> None:
         isinstance(name, str) and isinstance(config, TrainConfig)
         for name, config in configs.items()
     ):
-        raise ValueError("configs must map names to TrainConfigs, as load_config gives.")
+        raise Refusal("configs must map names to TrainConfigs, as load_config gives.")
     whole_number("the number of configs", len(configs), 1, MAX_CONFIGS)
     # Compared without case, as some file systems do.
     taken = set(_RESERVED)
     for name in configs:
         if name.casefold() in taken:
-            raise ValueError(f'the name "{name}" is taken in a sweep\'s folder: rename the config.')
+            raise Refusal(f'the name "{name}" is taken in a sweep\'s folder: rename the config.')
         if not name.strip() or name[0] in ".~" or not name.isprintable() or {*name} & {*"/\\"}:
-            raise ValueError(f"a config's name becomes a folder's, and {name!r} cannot.")
+            raise Refusal(f"a config's name becomes a folder's, and {name!r} cannot.")
         taken.add(name.casefold())
     panels = {(c.rules, judge) for c in configs.values() for judge in c.evaluate_against}
     if len(panels) > MAX_PANELS:
-        raise ValueError(
+        raise Refusal(
             f"these configs are evaluated at {len(panels)} tables (rules and opponent), and one "
             f"comparison shows at most {MAX_PANELS}: split the sweep."
         )
@@ -144,5 +144,5 @@ def _make_portable(name: str, config: TrainConfig) -> tuple[TrainConfig, Files]:
             changes["start_from"] = folder = copy_name(config.start_from, content)
             inputs[f"{folder}/{checkpoint.name}"] = content
     except ValueError as error:
-        raise ValueError(f"{name}: {error}") from None
+        raise Refusal(f"{name}: {error}") from None
     return config.model_copy(update=changes), inputs

@@ -9,7 +9,7 @@ from collections.abc import Callable, Iterable, Mapping
 from contextlib import closing
 from pathlib import Path
 
-from gofish_env.checks import whole_number
+from gofish_env.checks import Refusal, whole_number
 from gofish_env.files import write_atomically
 from gofish_train.config import TrainConfig
 from gofish_train.run.folder import lock_folder
@@ -41,7 +41,7 @@ def run_sweep(
     if workers is not None:
         whole_number("workers", workers, 1)
     if root.exists() and not root.is_dir():
-        raise ValueError(f"{root} is a file, and a sweep needs a folder.")
+        raise Refusal(f"{root} is a file, and a sweep needs a folder.")
 
     def say(text: str) -> None:
         if progress:
@@ -102,7 +102,7 @@ def _train_all(jobs: list[Job], pool: Workers, at_once: int, say: Say) -> None:
             finished += 1
             say(f"{job.path}: finished ({finished} of {len(jobs)}).")
     if failures:
-        raise ValueError(
+        raise Refusal(
             f"{len(failures)} of {len(jobs)} runs failed, and the others are kept. "
             f"The first was {failures[0]}"
         )

@@ -1,0 +1,7 @@
+"""The annotation of a NumPy array."""
+
+from typing import Any, TypeAlias
+
+from numpy.typing import NDArray
+
+Array: TypeAlias = NDArray[Any]

@@ -1,0 +1,56 @@
+"""How a field of `Rules` is declared: its range, and what it means."""
+
+from __future__ import annotations
+
+import dataclasses
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from gofish_env.checks import Refusal, one_of, whole_number
+
+
+@dataclass(frozen=True)
+class RuleField:
+    """A number from `low` to `high`, a switch, or one of `choices`, as `kind` says."""
+
+    kind: type[int] | type[bool] | type[str]
+    meaning: str
+    low: int = 0
+    high: int | None = None
+    choices: tuple[str, ...] = ()
+
+    def check(self, name: str, value: Any) -> Any:
+        if self.kind is int:
+            return whole_number(name, value, self.low, self.high)
+        if self.kind is str:
+            return one_of(f"{name} rule", value, self.choices)
+        if not isinstance(value, bool | np.bool_):
+            raise Refusal(f"{name} must be true or false, not {value!r}.")
+        return bool(value)
+
+    @property
+    def help(self) -> str:
+        """A sentence for a flag."""
+        if self.choices:
+            return f"{self.meaning}: {' or '.join(self.choices)}."
+        span = "" if self.high is None else f", {self.low} to {self.high:,}"
+        return f"{self.meaning}{span}."
+
+
+def _declare(default: Any, field: RuleField) -> Any:
+    return dataclasses.field(default=default, metadata={RuleField: field})
+
+
+def number(default: int | None, meaning: str, low: int, high: int | None = None) -> Any:
+    return _declare(default, RuleField(int, meaning, low, high))
+
+
+def switch(default: bool, meaning: str) -> Any:
+    return _declare(default, RuleField(bool, meaning))
+
+
+def choice(choices: tuple[str, ...], meaning: str) -> Any:
+    """The first choice is the default."""
+    return _declare(choices[0], RuleField(str, meaning, choices=choices))
