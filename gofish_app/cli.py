@@ -1,14 +1,17 @@
-"""The entry point: gathers the verbs, and turns errors into one line."""
+"""The entry point: gathers the verbs, and turns refusals into one line."""
 
 from __future__ import annotations
 
+import errno
 import sys
 from importlib.metadata import version
-from typing import Annotated
+from typing import Annotated, NoReturn
 
 import typer
 
 from gofish_app.commands import evaluate, exploit, play, replay, sweep, tournament, train
+from gofish_app.commands.process import outliving_readers, sigterm_as_interrupt
+from gofish_env import Refusal
 
 app = typer.Typer(
     add_completion=False,
@@ -42,7 +45,19 @@ def _options(
 
 def main() -> None:
     try:
-        app(prog_name="gofish")
-    except (ValueError, OSError) as error:
-        print(f"error: {error}", file=sys.stderr)
-        sys.exit(2)
+        with outliving_readers(), sigterm_as_interrupt():
+            app(prog_name="gofish")
+    except Refusal as error:
+        _fail(str(error))
+    except OSError as error:
+        if error.filename is not None:
+            _fail(f"{error.filename}: {error.strerror}.")
+        if error.errno == errno.ENOSPC:
+            _fail(f"{error.strerror}.")
+        raise  # with no path, only the traceback says where
+
+
+def _fail(reason: str) -> NoReturn:
+    with outliving_readers():
+        print(f"error: {reason}", file=sys.stderr)
+    sys.exit(2)

@@ -2,13 +2,17 @@
 
 from __future__ import annotations
 
-import functools
 import importlib
+import inspect
+import operator
 import os
 import re
 import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
-from typing import TypeAlias
+from types import ModuleType
+from typing import Any, TypeAlias
 
 from gofish_agents.bots import BOTS, make_bot
 from gofish_agents.functions import from_function
@@ -89,17 +93,48 @@ def _import_policy(name: str) -> Policy:
     # An installed command does not look in the working folder. Last, so that it shadows nothing.
     if str(Path.cwd()) not in sys.path:
         sys.path.append(str(Path.cwd()))
+    with _running_code_of(name):
+        imported = _import_if_there(module)
+    if imported is None:
+        raise Refusal(f'cannot load "{name}": No module named {module!r}.')
     try:
-        found = functools.reduce(getattr, attribute.split("."), importlib.import_module(module))
-    except (ImportError, AttributeError, SyntaxError) as error:
+        found: Any = operator.attrgetter(attribute)(imported)
+    except AttributeError as error:
         raise Refusal(f'cannot load "{name}": {error}.') from None
     if isinstance(found, type) and issubclass(found, Policy):
-        try:
+        _check_buildable(found, name)
+        with _running_code_of(name):
             return found()
-        except TypeError as error:
-            raise Refusal(f'cannot load "{name}": {error}.') from None
     if isinstance(found, Policy):
         return found
     if callable(found):
         return from_function(found, name=name)
     raise Refusal(f'"{name}" is not a Policy or a function, but {type(found).__name__}.')
+
+
+def _import_if_there(module: str) -> ModuleType | None:
+    try:
+        return importlib.import_module(module)
+    except ModuleNotFoundError as error:
+        if f"{module}.".startswith(f"{error.name}."):
+            return None
+        raise  # the module is there, and something that it imports is not
+
+
+def _check_buildable(kind: type[Policy], name: str) -> None:
+    if inspect.isabstract(kind):
+        missing = ", ".join(sorted(kind.__abstractmethods__))
+        raise Refusal(f'cannot load "{name}": it does not define {missing}.')
+    try:
+        inspect.signature(kind).bind()
+    except TypeError as error:
+        raise Refusal(f'cannot load "{name}": it is built with no arguments ({error}).') from None
+
+
+@contextmanager
+def _running_code_of(name: str) -> Iterator[None]:
+    """What a user's code raises is no refusal, whatever its type: its traceback must be shown."""
+    try:
+        yield
+    except Exception as error:
+        raise ValueError(f'cannot load "{name}": {type(error).__name__}: {error}') from error

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import json
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
@@ -12,18 +12,15 @@ from gofish_app.commands import options
 from gofish_app.rule_flags import rules_from_flags
 
 
+@options.with_rule_flags
 def command(
     policy: Annotated[str, typer.Argument(help=options.POLICY_HELP)],
     against: Annotated[
         str, typer.Option(help="Who fills the other seats. With commas, one result for each.")
     ] = "hard",
-    players: options.Players = None,
-    preset: options.Preset = None,
-    ranks: options.Ranks = None,
-    suits: options.Suits = None,
-    hand_size: options.HandSize = None,
-    max_asks: options.MaxAsks = None,
-    games: Annotated[int, typer.Option(help="Games against each opponent.")] = 20_000,
+    *,
+    rule_flags: dict[str, Any],
+    games: Annotated[int, options.count("Games against each opponent.")] = 20_000,
     seed: options.Seed = 0,
     play: options.Play = None,
     record: Annotated[
@@ -40,18 +37,11 @@ def command(
     from gofish_agents import load
     from gofish_agents.evaluation.arena import evaluate_each
     from gofish_agents.evaluation.reports import results_json, results_table
+    from gofish_agents.loading import split_names
 
     player = load(policy, play=play)
-    opponents = [load(name) for name in options.split_names(against)]
-    rules = rules_from_flags(
-        [player, *opponents],
-        preset,
-        players=players,
-        ranks=ranks,
-        suits=suits,
-        hand_size=hand_size,
-        max_asks=max_asks,
-    )
+    opponents = [load(name) for name in split_names(against)]
+    rules = rules_from_flags([player, *opponents], **rule_flags)
     results = evaluate_each(player, opponents, rules, games, seed, record=record)
     if as_json:
         print(json.dumps(results_json(results)))

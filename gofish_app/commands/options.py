@@ -2,19 +2,27 @@
 
 from __future__ import annotations
 
+import functools
+import inspect
+import re
 import tomllib
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from decimal import Decimal
 from typing import Annotated, Any
 
 import typer
 
 from gofish_env.checks import Refusal
+from gofish_env.rule_fields import RuleField
+from gofish_env.rules import PRESETS, RULE_FIELDS
 
 POLICY_HELP = 'A built-in name, a run folder, an .onnx file or "module:attribute".'
+# A point needs an exponent, since 20.000 is twenty to some and twenty thousand to others.
+_COUNT = re.compile(r"[+-]?(\d+(_\d+)*|\d{1,3}(,\d{3})+|\d+(\.\d+)?[eE]\+?\d{1,2})")
 
 Players = Annotated[int | None, typer.Option(help="Seats at the table, 2 to 10.")]
-Preset = Annotated[str | None, typer.Option(help="classic, five_card or draw_five.")]
+Preset = Annotated[str | None, typer.Option(help=f"The rules to start from: {', '.join(PRESETS)}.")]
 Ranks = Annotated[int | None, typer.Option(help="Ranks in the deck, 2 to 13.")]
 Suits = Annotated[int | None, typer.Option(help="Cards of each rank, 2 to 4.")]
 HandSize = Annotated[int | None, typer.Option(help="Cards dealt to each seat.")]
@@ -31,11 +39,56 @@ def given(**options: Any) -> dict[str, Any]:
     return {name: value for name, value in options.items() if value is not None}
 
 
-def split_names(text: str) -> list[str]:
-    names = [name.strip() for name in text.split(",") if name.strip()]
-    if not names:
-        raise Refusal("name at least one policy, or several with commas between.")
-    return names
+def parse_count(text: str | int) -> int:
+    """A whole number, which may be written as 1e6, 2.5e6, 1_000_000 or 1,000,000."""
+    typed = str(text).strip()
+    if _COUNT.fullmatch(typed):
+        number = Decimal(typed.replace(",", ""))
+        if number == int(number):
+            return int(number)
+    raise typer.BadParameter(f'"{text}" is not a whole number, such as 20000, 20_000 or 2e4.')
+
+
+def count(help: str) -> Any:
+    """The option for a number of things: `games: Annotated[int, options.count("Games.")]`."""
+    return typer.Option(help=help, parser=parse_count, metavar="COUNT")
+
+
+def with_rule_flags(command: Callable[..., None]) -> Callable[..., None]:
+    """Put `--preset` and a flag for each field of `Rules` in place of the parameter `rule_flags`.
+
+    The command gets those that the user set, as a dict. It may declare one of them itself, for
+    a help text of its own, and then gets that one as its own argument.
+    """
+    own = inspect.signature(command, eval_str=True).parameters
+    flags = {"preset": Preset} | {name: _rule_flag(field) for name, field in RULE_FIELDS.items()}
+    flags = {name: flag for name, flag in flags.items() if name not in own}
+    keyword = inspect.Parameter.KEYWORD_ONLY
+    parameters = []
+    for parameter in own.values():
+        if parameter.name == "rule_flags":
+            parameters += [
+                inspect.Parameter(name, keyword, default=None, annotation=flag)
+                for name, flag in flags.items()
+            ]
+        else:
+            parameters.append(parameter.replace(kind=keyword))
+
+    @functools.wraps(command)
+    def run(**arguments: Any) -> None:
+        rule_flags = given(**{name: arguments.pop(name) for name in flags})
+        command(rule_flags=rule_flags, **arguments)
+
+    # Typer reads both.
+    run.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]
+    run.__annotations__ = {parameter.name: parameter.annotation for parameter in parameters}
+    return run
+
+
+def _rule_flag(field: RuleField) -> Any:
+    """None stands for a flag that was not given, so a switch has --NAME and --no-NAME."""
+    option = count(field.help) if field.kind is int else typer.Option(help=field.help)
+    return Annotated[field.kind | None, option]
 
 
 def parse_settings(texts: list[str] | None) -> dict[str, Any]:

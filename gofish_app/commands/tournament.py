@@ -6,7 +6,7 @@ import json
 import sys
 import tempfile
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
@@ -15,15 +15,12 @@ from gofish_app.rule_flags import rules_from_flags
 from gofish_env.checks import Refusal
 
 
+@options.with_rule_flags
 def command(
     policies: Annotated[list[str], typer.Argument(help=f"Two or more. {options.POLICY_HELP}")],
-    players: options.Players = None,
-    preset: options.Preset = None,
-    ranks: options.Ranks = None,
-    suits: options.Suits = None,
-    hand_size: options.HandSize = None,
-    max_asks: options.MaxAsks = None,
-    games: Annotated[int, typer.Option(help="Games in each pairing.")] = 20_000,
+    *,
+    rule_flags: dict[str, Any],
+    games: Annotated[int, options.count("Games in each pairing.")] = 20_000,
     limit: Annotated[
         list[str] | None,
         typer.Option(metavar="POLICY=GAMES", help="Fewer games where a slow policy plays."),
@@ -50,16 +47,8 @@ def command(
     from gofish_agents.evaluation.tournament import play_tournament
 
     entrants = [load(name) for name in policies]
-    table = None if against is None else load(against)
-    rules = rules_from_flags(
-        [*entrants, table] if table else entrants,
-        preset,
-        players=players,
-        ranks=ranks,
-        suits=suits,
-        hand_size=hand_size,
-        max_asks=max_asks,
-    )
+    judge = None if against is None else load(against)
+    rules = rules_from_flags([*entrants, judge] if judge else entrants, **rule_flags)
     check_precision(precision)
     _check_writable(out.expanduser())
     tournament = play_tournament(
@@ -67,7 +56,7 @@ def command(
         rules,
         games,
         seed,
-        against=table,
+        against=judge,
         limits=dict(map(_read_limit, limit or [])),
         on_result=lambda result: print(result, file=sys.stderr),
     )
@@ -83,8 +72,8 @@ def command(
 def _read_limit(text: str) -> tuple[str, int]:
     name, _, games = text.rpartition("=")
     try:
-        return name.strip(), int(games)
-    except ValueError:
+        return name.strip(), options.parse_count(games)
+    except typer.BadParameter:
         raise Refusal(f'--limit takes POLICY=GAMES, such as search=2000, not "{text}".') from None
 
 

@@ -15,7 +15,7 @@ from gofish_agents.loading import PolicyLike, load
 from gofish_agents.records import Record, record_writer
 from gofish_env import GameBatch, Policy, Rules
 from gofish_env.arrays import Array
-from gofish_env.checks import whole_number
+from gofish_env.checks import Refusal, whole_number
 from gofish_env.compiled import batch_from_decks, first_decks
 from gofish_env.policy import require_rules
 from gofish_env.rules import check_rules
@@ -167,6 +167,8 @@ def evaluate_each(
     record: str | Path | None = None,
 ) -> list[Result]:
     """`evaluate` against each opponent in turn, on the same deals and into one file of records."""
+    if not opponents:
+        raise Refusal("name at least one policy to play against.")
     player, loaded = load(policy), [load(opponent) for opponent in opponents]
     rules, seed = choose_rules(rules, player, *loaded), check_seed(seed)
     games = whole_number("games", games, 1, MAX_GAMES)

@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+import itertools
 import json
+import sys
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -10,7 +12,7 @@ from pathlib import Path
 
 from gofish_agents.formats import check_format_version, rules_from_json, rules_to_json
 from gofish_env import Game, Rules
-from gofish_env.checks import Refusal
+from gofish_env.checks import Refusal, whole_number
 from gofish_env.files import atomic_writer, check_path
 from gofish_env.rules import check_rules
 
@@ -88,18 +90,29 @@ class Record:
         return cls(rules, fields["deck"], fields["actions"], fields["players"])
 
 
-def iter_records(path: str | Path) -> Iterator[Record]:
-    """The records of a file, one at a time. A bad line raises ValueError with its number."""
+def iter_records(path: str | Path, start: int = 0) -> Iterator[Record]:
+    """The records of a file, one at a time. A bad line raises ValueError with its number.
+
+    The first `start` records are passed over unread.
+    """
+    skipped = whole_number("start", start, 0, sys.maxsize)
+    for number, line in itertools.islice(_numbered_lines(path), skipped, None):
+        try:
+            record = Record.from_json(line)
+        except Refusal as error:
+            raise Refusal(f"{path}, line {number}: {error}") from None
+        yield record
+
+
+def _numbered_lines(path: str | Path) -> Iterator[tuple[int, bytes]]:
+    """The lines that are not blank."""
     with check_path(path).open("rb") as file:
         for number, line in enumerate(iter(lambda: file.readline(MAX_LINE_BYTES), b""), 1):
-            try:
-                if len(line) == MAX_LINE_BYTES:
-                    raise Refusal(f"a record must be shorter than {MAX_LINE_BYTES >> 20} MiB.")
-                record = Record.from_json(line) if line.strip() else None
-            except ValueError as error:
-                raise Refusal(f"{path}, line {number}: {error}") from None
-            if record is not None:
-                yield record
+            if len(line) == MAX_LINE_BYTES:
+                limit = f"{MAX_LINE_BYTES >> 20} MiB"
+                raise Refusal(f"{path}, line {number}: a record must be shorter than {limit}.")
+            if line.strip():
+                yield number, line
 
 
 def read_records(path: str | Path) -> list[Record]:

@@ -5,10 +5,10 @@ import numpy as np
 import pytest
 
 from gofish_agents import evaluate, from_function
-from gofish_agents.records import Record, read_records, write_records
+from gofish_agents.records import Record, iter_records, read_records, write_records
 from gofish_agents.records.datasets import to_arrays
 from gofish_agents.records.record import MAX_LINE_BYTES
-from gofish_env import Game, IllegalAction, Rules
+from gofish_env import Game, IllegalAction, Refusal, Rules
 from playing import TABLES, finished_game, first_illegal
 
 VERSION_1 = Path(__file__).parent / "data" / "records_v1.jsonl"
@@ -86,6 +86,17 @@ def test_bad_line_is_reported_with_its_number(path, line, message):
     path.write_bytes(b"\n".join([changed(), b"", line(), changed()]))
     with pytest.raises(ValueError, match=f"games.jsonl, line 3: .*{message}"):
         read_records(path)
+
+
+def test_start_passes_over_records_unread_and_keeps_the_line_numbers(path):
+    path.write_bytes(b"\n".join([b"never parsed", b"", changed(actions=[99]), changed(), b"{}"]))
+    records = iter_records(path, start=2)
+    assert next(records) == record_of(SMALL, 0)
+    with pytest.raises(Refusal, match="line 5"):
+        next(records)
+    assert list(iter_records(path, start=4)) == []
+    with pytest.raises(Refusal, match="start must be"):
+        next(iter_records(path, start=-1))
 
 
 def test_one_name_is_not_split_into_letters():
