@@ -1,8 +1,11 @@
+import runpy
 from pathlib import Path
 
 import pytest
 
 from gofish_env import Rules
+from gofish_env.rule_fields import RuleField
+from gofish_env.rules import RULE_FIELDS
 from gofish_train import TrainConfig, load_config
 
 ROOT = Path(__file__).parents[2]
@@ -40,11 +43,40 @@ def test_resolved_config_reads_back_the_same(tmp_path):
     assert load_config(written(tmp_path, config.to_toml())) == config
 
 
+def test_line_added_to_a_runs_config_is_a_setting(tmp_path):
+    path = written(tmp_path, load_config().to_toml() + "max_asks = 50\n")
+    assert load_config(path).rules.max_asks == 50
+
+
+def test_every_count_may_be_written_with_an_exponent():
+    config = load_config(parallel_games=1e3, minibatch=2e3, max_asks=1e2)
+    assert (config.parallel_games, config.minibatch, config.rules.max_asks) == (1000, 2000, 100)
+
+
+def test_file_with_a_comma_in_its_name_is_one_opponent(tmp_path):
+    (tmp_path / "a,b.onnx").touch()
+    assert load_config(opponents=f"{tmp_path}/a,b.onnx").opponents == (f"{tmp_path}/a,b.onnx",)
+
+
+def test_new_rule_becomes_a_setting_that_older_files_leave_alone(tmp_path, monkeypatch):
+    older, classic, asked = written(tmp_path, load_config().to_toml()), Rules(), []
+    monkeypatch.setitem(RULE_FIELDS, "jokers", RuleField(bool, "Play with jokers"))
+    monkeypatch.setattr(Rules, "preset", lambda name, **fields: asked.append(fields) or classic)
+    load_newer = runpy.run_path(ROOT / "train/gofish_train/config.py")["load_config"]
+    load_newer(older)
+    load_newer(older, jokers=True)
+    assert asked == [{"players": 2}, {"players": 2, "jokers": True}]
+    with pytest.raises(ValueError, match="jokers should be a valid boolean"):
+        load_newer(jokers=3)
+
+
 @pytest.mark.parametrize(
     ("content", "message"),
     [
         ("stpes = 5", 'no setting named "stpes". Did you mean "steps"?'),
-        ("[ppo]\nepochs = 2", "top level"),
+        ("[train]\nepochs = 2", "has a [train] heading, and settings stand at the top level"),
+        ("[network]\nwidth = 2", "has a [network] heading"),
+        ('[versions]\nnumpy = "2.4"\nmax_asks = 50', '"max_asks" under [versions]'),
         ("steps = 0", "steps should be greater than or equal to 1, not 0"),
         ("steps = true", "steps should be a valid integer, not True"),
         ("steps = 1.5", "steps should be a valid integer, not 1.5"),
@@ -84,4 +116,5 @@ def test_published_config_loads_and_can_be_run_in_order(path):
 
 def test_manual_lists_every_setting():
     manual = (ROOT / "docs/training.md").read_text()
-    assert [name for name in TrainConfig.model_fields if f"`{name}`" not in manual] == []
+    settings = TrainConfig.model_fields.keys() - RULE_FIELDS.keys()
+    assert [name for name in settings if f"`{name}`" not in manual] == []

@@ -2,31 +2,31 @@
 
 from __future__ import annotations
 
-import dataclasses
 import tomllib
 from importlib.metadata import version
 from pathlib import Path
-from typing import Annotated, Any, Literal, Self
+from typing import TYPE_CHECKING, Annotated, Any, Literal, Self
 
 import pydantic
 import tomli_w
 from pydantic import Field
 
 from gofish_agents.formats import check_format_version
+from gofish_agents.loading import split_names
 from gofish_env import Encoding, Rules
 from gofish_env.checks import Refusal, suggestion
 from gofish_env.files import check_path
 from gofish_env.observations import DEFAULT_HISTORY_LENGTH
+from gofish_env.rules import RULE_FIELDS
 
 FORMAT_VERSION = 1
 MAX_FILE_BYTES = 2**20
 MAX_ROLLOUT_BYTES = 2**32
-_RULE_FIELDS = tuple(field.name for field in dataclasses.fields(Rules))
 _PACKAGES = ("gofish-env", "numpy", "numba", "torch", "stable-baselines3", "sb3-contrib")
 
 
 def _whole(value: Any) -> Any:
-    """People write step counts as 5e6, which TOML reads as a float."""
+    """People write counts as 5e6, which TOML reads as a float."""
     return int(value) if isinstance(value, float) and value.is_integer() else value
 
 
@@ -36,7 +36,7 @@ def _path_as_text(value: Any) -> Any:
 
 def _names(value: Any) -> Any:
     if isinstance(value, str):
-        value = [name.strip() for name in value.split(",") if name.strip()]
+        value = split_names(value)
     elif isinstance(value, Path):
         value = [value]
     return tuple(map(_path_as_text, value)) if isinstance(value, list | tuple) else value
@@ -47,46 +47,56 @@ Names = Annotated[tuple[str, ...], pydantic.BeforeValidator(_names)]
 Fraction = Annotated[float, Field(ge=0, le=1)]
 
 
-class TrainConfig(pydantic.BaseModel):
+def _rule_settings() -> dict[str, Any]:
+    """A setting for each field of `Rules`. None leaves the rule as the preset has it."""
+    settings: dict[str, Any] = {}
+    for name, field in RULE_FIELDS.items():
+        kind: Any = Count if field.kind is int else field.kind
+        settings[name] = (kind | None, None)
+    return settings | {"players": (Count, Rules.players)}
+
+
+if TYPE_CHECKING:
+
+    class _RuleSettings(pydantic.BaseModel):
+        preset: str = "classic"
+        players: int = Rules.players
+
+else:
+    _RuleSettings = pydantic.create_model(
+        "_RuleSettings", preset=(str, "classic"), **_rule_settings()
+    )
+
+
+class TrainConfig(_RuleSettings):
     """Everything that decides a run. docs/training.md describes each setting."""
 
     model_config = pydantic.ConfigDict(
         frozen=True, extra="forbid", strict=True, allow_inf_nan=False
     )
 
-    preset: str = "classic"
-    players: int = 2
-    # None leaves a rule as the preset has it.
-    ranks: int | None = None
-    suits: int | None = None
-    hand_size: int | None = None
-    refill: int | None = None
-    refill_at_once: bool | None = None
-    after_miss: str | None = None
-    max_asks: Count | None = None
-
     observation: str = "belief"
-    history_length: int = DEFAULT_HISTORY_LENGTH
+    history_length: Count = DEFAULT_HISTORY_LENGTH
     reward: Literal["win", "books"] = "books"
     opponents: Names = Field(default=("medium",) * 2 + ("hard",) * 3, min_length=1, max_length=64)
 
     league_share: Fraction = 0.0
-    league_size: int = Field(default=6, ge=1, le=64)
+    league_size: Count = Field(default=6, ge=1, le=64)
     snapshot_every: Count = Field(default=1_000_000, ge=1)
 
     network: Literal["shared", "flat"] = "shared"
-    width: int = Field(default=32, ge=1, le=2048)
-    depth: int = Field(default=1, ge=1, le=16)
+    width: Count = Field(default=32, ge=1, le=2048)
+    depth: Count = Field(default=1, ge=1, le=16)
     critic: Literal["view", "hands"] = "view"
     start_from: Annotated[str | None, pydantic.BeforeValidator(_path_as_text)] = None
     play: Literal["greedy", "sample"] = "greedy"
 
     steps: Count = Field(default=5_000_000, ge=1, le=10**12)
     seed: int = Field(default=0, ge=0, lt=2**63)
-    parallel_games: int = Field(default=1024, ge=2, le=2**16)
-    rollout_steps: int = Field(default=16, ge=1, le=4096)
-    minibatch: int = Field(default=1024, ge=2)
-    epochs: int = Field(default=1, ge=1, le=100)
+    parallel_games: Count = Field(default=1024, ge=2, le=2**16)
+    rollout_steps: Count = Field(default=16, ge=1, le=4096)
+    minibatch: Count = Field(default=1024, ge=2)
+    epochs: Count = Field(default=1, ge=1, le=100)
     learning_rate: float = Field(default=8e-3, gt=0, le=1)
     entropy: float = Field(default=0.03, ge=0, le=10)
     final_entropy: float = Field(default=0.0, ge=0, le=10)
@@ -101,11 +111,11 @@ class TrainConfig(pydantic.BaseModel):
     final_games: Count = Field(default=20_000, ge=1, le=10**8)
 
     device: str = "cpu"
-    threads: int = Field(default=1, ge=1, le=256)
+    threads: Count = Field(default=1, ge=1, le=256)
 
     @property
     def rules(self) -> Rules:
-        fields = {name: getattr(self, name) for name in _RULE_FIELDS}
+        fields = {name: getattr(self, name) for name in RULE_FIELDS}
         return Rules.preset(self.preset, **{k: v for k, v in fields.items() if v is not None})
 
     @property
@@ -141,9 +151,10 @@ class TrainConfig(pydantic.BaseModel):
 
     def to_toml(self) -> str:
         """Every setting, so that a later change of defaults cannot change this run."""
-        versions = {package: version(package) for package in _PACKAGES}
-        settings = self.model_dump(exclude_none=True)
-        return tomli_w.dumps({"format_version": FORMAT_VERSION, **settings, "versions": versions})
+        settings = {"format_version": FORMAT_VERSION, **self.model_dump(exclude_none=True)}
+        # Dotted keys: under a [versions] heading, a line added at the end would be no setting.
+        versions = "".join(f'versions.{name} = "{version(name)}"\n' for name in _PACKAGES)
+        return f"{tomli_w.dumps(settings)}\n{versions}"
 
 
 def load_config(path: str | Path | None = None, /, **overrides: Any) -> TrainConfig:
@@ -168,9 +179,26 @@ def _read_settings(path: Path) -> dict[str, Any]:
         raise Refusal(f"{path} is not UTF-8 text: save it as UTF-8.") from None
     except tomllib.TOMLDecodeError as error:
         raise Refusal(f"{path} is not valid TOML: {error}.") from None
-    settings.pop("versions", None)
     check_format_version(str(path), settings.pop("format_version", FORMAT_VERSION), FORMAT_VERSION)
+    _check_headings(path, settings)
+    settings.pop("versions", None)
     return settings
+
+
+def _check_headings(path: Path, settings: dict[str, Any]) -> None:
+    for heading, section in settings.items():
+        if not isinstance(section, dict):
+            continue
+        if heading != "versions":
+            raise Refusal(
+                f"{path} has a [{heading}] heading, and settings stand at the top level: "
+                "delete the heading."
+            )
+        if strays := [name for name in section if name not in _PACKAGES]:
+            raise Refusal(
+                f'{path} has "{strays[0]}" under [versions], where it would set nothing: '
+                "move it above that heading."
+            )
 
 
 def _explain(fault: Any) -> str:
@@ -178,8 +206,7 @@ def _explain(fault: Any) -> str:
         return str(fault["ctx"]["error"])
     name, value = fault["loc"][0], fault["input"]
     if fault["type"] == "extra_forbidden":
-        hint = " Settings stand at the top level, under no [heading]." * isinstance(value, dict)
-        return f'no setting named "{name}".{suggestion(name, TrainConfig.model_fields)}{hint}'
+        return f'no setting named "{name}".{suggestion(name, TrainConfig.model_fields)}'
     if fault["type"] in ("too_short", "too_long", "tuple_type"):
         limit = fault.get("ctx", {}).get("max_length")
         wanted = f"at most {limit} policies" if limit else "one or more policies"
