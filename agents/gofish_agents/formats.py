@@ -51,12 +51,17 @@ def rules_from_json(fields: Any) -> Rules:
     return Rules(**fields)
 
 
+def csv_text(rows: list[dict[str, Any]]) -> str:
+    """Rows with the same keys, under a heading."""
+    text = io.StringIO()
+    csv.writer(text).writerows([rows[0], *(map(_as_text, row.values()) for row in rows)])
+    return text.getvalue()
+
+
 def write_csv(path: Path, rows: list[dict[str, Any]]) -> None:
-    """Rows with the same keys, under a heading. With no rows, nothing is written."""
+    """With no rows, nothing is written."""
     if rows:
-        text = io.StringIO()
-        csv.writer(text).writerows([rows[0], *(map(_as_text, row.values()) for row in rows)])
-        write_atomically(path, text.getvalue())
+        write_atomically(path, csv_text(rows))
 
 
 def _as_text(cell: Any) -> Any:

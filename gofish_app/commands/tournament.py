@@ -48,24 +48,30 @@ def command(
 
     entrants = [load(name) for name in policies]
     judge = None if against is None else load(against)
-    rules = rules_from_flags([*entrants, judge] if judge else entrants, **rule_flags)
+    loaded = entrants if judge is None else [*entrants, judge]
+    rules = rules_from_flags(loaded, **rule_flags)
     check_precision(precision)
     _check_writable(out.expanduser())
+    # The policies are passed on loaded, so the names as typed are translated here.
+    typed = {name: each.name for name, each in zip([*policies, against], loaded, strict=False)}
+    limits = {typed.get(name, name): most for name, most in map(_read_limit, limit or [])}
     tournament = play_tournament(
         entrants,
         rules,
         games,
         seed,
         against=judge,
-        limits=dict(map(_read_limit, limit or [])),
+        limits=limits,
         on_result=lambda result: print(result, file=sys.stderr),
     )
-    if as_json:
-        print(json.dumps(reports.tournament_json(tournament, precision)))
-    else:
-        rich.print(reports.cross_table(tournament))
-        rich.print(reports.differences_table(tournament, precision))
-    reports.save_tournament(tournament, out, precision)
+    try:
+        reports.save_tournament(tournament, out, precision)
+    finally:  # if the disk is full, the results are at least on the screen
+        if as_json:
+            print(json.dumps(reports.tournament_json(tournament, precision)))
+        else:
+            rich.print(reports.pairings_grid(tournament))
+            rich.print(reports.differences_grid(tournament, precision))
     print(f"Wrote the JSON, the CSV files and heat_map.png to {out}.", file=sys.stderr)
 
 

@@ -1,5 +1,6 @@
 import pickle
 
+import gymnasium
 import numpy as np
 import pytest
 
@@ -76,6 +77,15 @@ def test_module_attribute_loads_from_the_working_folder(attribute):
 def test_what_is_no_policy_says_why(name, message):
     with pytest.raises(ValueError, match=message):
         load(name)
+
+
+def test_opponents_may_be_one_text_with_commas():
+    def first_observations(opponents):
+        env = gymnasium.make("GoFish-v0", opponents=opponents, players=3, seat=2)
+        return [env.reset(seed=seed)[0].tolist() for seed in range(8)]
+
+    assert first_observations("hard, random") == first_observations(["hard", "random"])
+    assert first_observations("hard, random") != first_observations("hard")
 
 
 def test_only_a_network_can_be_told_how_to_play():

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import nullcontext
 from dataclasses import dataclass
 from pathlib import Path
@@ -113,31 +113,39 @@ def play_rounds(
         yield Round(batch, seats)
 
 
-class Tally:
-    """Adds up rounds into a `Result`."""
-
-    def __init__(self) -> None:
-        self.shares = RunningMean()
-        self.books = self.truncated = 0
-
-    def add(self, played: Round) -> None:
-        self.shares.add(played.deal_shares())
-        self.books += int(played.own(played.batch.books).sum())
-        self.truncated += int(played.batch.truncated.sum())
-
-    def result(self, policy: Policy, against: Policy, rules: Rules, seed: int) -> Result:
-        games = self.shares.count * rules.players
-        return Result(
-            describe(policy),
-            describe(against),
-            rules,
-            seed,
-            games,
-            self.shares.mean,
-            *self.shares.interval(),
-            self.books / games,
-            self.truncated,
-        )
+def score_match(
+    policy: Policy,
+    against: Policy,
+    rules: Rules,
+    games: int,
+    seed: int,
+    *,
+    write: Callable[[Record], None] | None = None,
+    on_round: Callable[[Round], None] | None = None,
+) -> Result:
+    """Play a match in constant memory. `write` gets each game, and `on_round` each round."""
+    shares, books, truncated = RunningMean(), 0, 0
+    for played in play_rounds(policy, against, rules, games, seed, keep_log=write is not None):
+        shares.add(played.deal_shares())
+        books += int(played.own(played.batch.books).sum())
+        truncated += int(played.batch.truncated.sum())
+        if write is not None:
+            for game in played.records(policy, against):
+                write(game)
+        if on_round is not None:
+            on_round(played)
+    games = shares.count * rules.players
+    return Result(
+        describe(policy),
+        describe(against),
+        rules,
+        seed,
+        games,
+        shares.mean,
+        *shares.interval(),
+        books / games,
+        truncated,
+    )
 
 
 def evaluate(
@@ -172,14 +180,5 @@ def evaluate_each(
     player, loaded = load(policy), [load(opponent) for opponent in opponents]
     rules, seed = choose_rules(rules, player, *loaded), check_seed(seed)
     games = whole_number("games", games, 1, MAX_GAMES)
-    results = []
     with nullcontext() if record is None else record_writer(record) as write:
-        for opponent in loaded:
-            tally = Tally()
-            for played in play_rounds(player, opponent, rules, games, seed, write is not None):
-                tally.add(played)
-                if write is not None:
-                    for game in played.records(player, opponent):
-                        write(game)
-            results.append(tally.result(player, opponent, rules, seed))
-    return results
+        return [score_match(player, each, rules, games, seed, write=write) for each in loaded]

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from gofish_agents.evaluation.arena import Result, Tally, choose_rules, play_rounds
+from gofish_agents.evaluation.arena import Result, Round, choose_rules, score_match
 from gofish_agents.evaluation.statistics import RunningMean
 from gofish_agents.loading import PolicyLike, load
 from gofish_env import Policy, Rules
@@ -57,13 +57,14 @@ class Match(NamedTuple):
 
 
 def play_match(policy: Policy, against: Policy, rules: Rules, games: int, seed: int) -> Match:
-    tally, shares, books = Tally(), [], 0
-    for played in play_rounds(policy, against, rules, games, seed):
-        tally.add(played)
+    shares, books = [], []
+
+    def keep(played: Round) -> None:
         shares.append(played.deal_shares())
-        books += int(played.batch.books.sum())
-    result = tally.result(policy, against, rules, seed)
-    return Match(result, np.concatenate(shares), books / result.games)
+        books.append(int(played.batch.books.sum()))
+
+    result = score_match(policy, against, rules, games, seed, on_round=keep)
+    return Match(result, np.concatenate(shares), sum(books) / result.games)
 
 
 def compare(

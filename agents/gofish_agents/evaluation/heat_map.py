@@ -1,4 +1,4 @@
-"""A tournament's cross-table as a picture."""
+"""A tournament's pairings as a picture."""
 
 from __future__ import annotations
 

@@ -1,4 +1,4 @@
-"""Arena results as a table for people and as JSON for programs."""
+"""Arena results as a grid for people and as JSON for programs."""
 
 from __future__ import annotations
 
@@ -30,17 +30,17 @@ def results_json(results: Sequence[Result]) -> dict[str, Any]:
 
 def results_table(results: Sequence[Result]) -> Table:
     first = results[0]
-    table = Table(
+    grid = Table(
         title=Text(f"{first.policy}: {first.rules}"),
         caption=f"Par is {first.par:.1%}. Seed {first.seed}.",
         box=box.SIMPLE_HEAD,
     )
-    table.add_column("against", overflow="fold")
+    grid.add_column("against", overflow="fold")
     for heading in ("win share", "95% interval", "games", "books", "truncated"):
-        table.add_column(heading, justify="right", no_wrap=True)
+        grid.add_column(heading, justify="right", no_wrap=True)
     for result in results:
         colour = "green" if result.low > result.par else "red" if result.high < result.par else ""
-        table.add_row(
+        grid.add_row(
             Text(result.against),
             Text(f"{result.win_share:.1%}", colour),
             f"{result.low:.1%} - {result.high:.1%}",
@@ -48,4 +48,4 @@ def results_table(results: Sequence[Result]) -> Table:
             f"{result.mean_books:.2f}",
             f"{result.truncated:,}",
         )
-    return table
+    return grid

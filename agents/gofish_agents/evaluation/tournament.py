@@ -5,6 +5,7 @@ from __future__ import annotations
 import dataclasses
 import itertools
 import math
+import os
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 
@@ -26,7 +27,7 @@ class Tournament:
     """`ratings` run from the best policy down; `results[a, b]` is `a` against a table of `b`.
 
     `differences[a, b]` is `a`'s win share minus `b`'s: each against a table of the other, or both
-    against the table that the tournament was given.
+    against a table of the policy that the tournament was given as `against`.
     """
 
     rules: Rules
@@ -52,16 +53,18 @@ def play_tournament(
 ) -> Tournament:
     """Play `games` games in each pairing, or fewer where `limits` names one of its policies.
 
+    `limits` takes a policy's name in `policies` or in the reports.
     With `against`, differences are measured at a table of that policy, not head to head.
     """
     entrants = _load_entrants(policies)
     judges = [] if against is None else [load(against)]
     rules, seed = choose_rules(rules, *entrants.values(), *judges), check_seed(seed)
     games = whole_number("games", games, 1, MAX_GAMES // len(entrants) ** 2)
-    most_games = _check_limits(limits or {}, [*entrants.values(), *judges])
+    as_given = zip([*policies, against], [*entrants.values(), *judges], strict=False)
+    most_games = _check_limits(limits or {}, list(as_given))
 
     def play(policy: Policy, opponent: Policy) -> Match:
-        count = min(games, *(most_games.get(each.name, games) for each in (policy, opponent)))
+        count = min(games, *(most_games.get(describe(each), games) for each in (policy, opponent)))
         match = play_match(policy, opponent, rules, count, seed)
         if on_result:
             on_result(match.result)
@@ -96,11 +99,19 @@ def _load_entrants(policies: Sequence[PolicyLike]) -> dict[str, Policy]:
     return entrants
 
 
-def _check_limits(limits: Mapping[str, int], policies: list[Policy]) -> dict[str, int]:
-    names = dict.fromkeys(policy.name for policy in policies)
+def _check_limits(
+    limits: Mapping[str, int], policies: list[tuple[PolicyLike | None, Policy]]
+) -> dict[str, int]:
+    """The limits by each policy's name in the reports. `policies` are as given and as loaded."""
+    meanings: dict[str, list[str]] = {}
+    for given, policy in policies:
+        typed = [os.fspath(given)] if isinstance(given, str | os.PathLike) else []
+        for name in (*typed, policy.name, describe(policy)):
+            meanings.setdefault(name, []).append(describe(policy))
     return {
-        one_of("policy to limit", name, names): whole_number("a limit", games, 1)
+        reported: whole_number("a limit", games, 1)
         for name, games in limits.items()
+        for reported in meanings[one_of("policy to limit", name, meanings)]
     }
 
 

@@ -1,8 +1,9 @@
-"""A tournament as tables for people, and as files."""
+"""A tournament as grids for people, and as files."""
 
 from __future__ import annotations
 
 import dataclasses
+import io
 import itertools
 import json
 from pathlib import Path
@@ -14,11 +15,12 @@ from rich.text import Text
 
 from gofish_agents.evaluation.comparison import Comparison, games_needed
 from gofish_agents.evaluation.tournament import Tournament
-from gofish_agents.formats import write_csv
-from gofish_env.files import atomic_writer, write_atomically
+from gofish_agents.formats import csv_text
+from gofish_env.files import check_path, write_together
 
 FORMAT_VERSION = 1
 DEFAULT_PRECISION = 0.01
+_CSV_PARTS = ("ratings", "results", "differences")
 _RESULT_COLUMNS = ("games", "win_share", "low", "high", "mean_books", "truncated")
 _DIFFERENCE_COLUMNS = ("games", "difference", "low", "high")
 
@@ -59,28 +61,32 @@ def save_tournament(
     """Write tournament.json, ratings.csv, results.csv, differences.csv and heat_map.png."""
     from gofish_agents.evaluation.heat_map import draw_heat_map  # slow to import
 
-    folder, report = Path(folder).expanduser(), tournament_json(tournament, precision)
-    write_atomically(folder / "tournament.json", json.dumps(report, indent=2) + "\n")
-    for part in ("ratings", "results", "differences"):
-        write_csv(folder / f"{part}.csv", report[part])
-    with atomic_writer(folder / "heat_map.png") as file:
-        draw_heat_map(tournament).savefig(file, format="png", bbox_inches="tight")
+    folder, report = check_path(folder), tournament_json(tournament, precision)
+    picture = io.BytesIO()
+    draw_heat_map(tournament).savefig(picture, format="png", bbox_inches="tight")
+    write_together(
+        {
+            folder / "tournament.json": json.dumps(report, indent=2) + "\n",
+            **{folder / f"{part}.csv": csv_text(report[part]) for part in _CSV_PARTS},
+            folder / "heat_map.png": picture.getvalue(),
+        }
+    )
 
 
-def cross_table(tournament: Tournament) -> Table:
+def pairings_grid(tournament: Tournament) -> Table:
     names, par = tournament.policies, 1 / tournament.rules.players
     counts = sorted({result.games for result in tournament.results.values()})
     games = f"{counts[0]:,}" if len(counts) == 1 else f"{counts[0]:,} to {counts[-1]:,}"
-    table = Table(
+    grid = Table(
         title=f"Win share (%) against a table of each: {tournament.rules}",
         caption=f"± is the 95% margin. Par is {par:.1%}. "
         f"{games} games a pairing. Seed {tournament.seed}.",
         box=box.SIMPLE_HEAD,
         collapse_padding=True,
     )
-    table.add_column("policy", overflow="fold")
+    grid.add_column("policy", overflow="fold")
     for heading in ("rating", *names):
-        table.add_column(Text(heading), justify="right", overflow="fold")
+        grid.add_column(Text(heading), justify="right", overflow="fold")
     for policy, rating in tournament.ratings.items():
         cells = []
         for against in names:
@@ -91,26 +97,26 @@ def cross_table(tournament: Tournament) -> Table:
             colour = "green" if result.low > par else "red" if result.high < par else ""
             margin = (result.high - result.low) / 2
             cells.append(Text(f"{100 * result.win_share:.1f} ±{100 * margin:.1f}", colour))
-        table.add_row(Text(policy), f"{rating:+.0f}", *cells)
-    return table
+        grid.add_row(Text(policy), f"{rating:+.0f}", *cells)
+    return grid
 
 
-def differences_table(tournament: Tournament, precision: float = DEFAULT_PRECISION) -> Table:
+def differences_grid(tournament: Tournament, precision: float = DEFAULT_PRECISION) -> Table:
     """Each policy against the next in the ratings."""
     gaps = [tournament.differences[pair] for pair in itertools.pairwise(tournament.policies)]
     first, second = gaps[0].first, gaps[0].second
     place = f"against {first.against}" if first.against == second.against else "head to head"
-    table = Table(title=Text(f"Paired differences in points, {place}"), box=box.SIMPLE_HEAD)
+    grid = Table(title=Text(f"Paired differences in points, {place}"), box=box.SIMPLE_HEAD)
     for heading in ("policy", "minus"):
-        table.add_column(heading, overflow="fold")
+        grid.add_column(heading, overflow="fold")
     for heading in ("difference", "95% interval", f"games for ±{100 * precision:g}"):
-        table.add_column(heading, justify="right", no_wrap=True)
+        grid.add_column(heading, justify="right", no_wrap=True)
     for gap in gaps:
-        table.add_row(
+        grid.add_row(
             Text(gap.first.policy),
             Text(gap.second.policy),
             f"{100 * gap.difference:+.1f}",
             f"{100 * gap.low:+.1f} to {100 * gap.high:+.1f}",
             f"{games_needed(gap, precision):,}",
         )
-    return table
+    return grid

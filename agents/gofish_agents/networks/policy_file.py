@@ -13,10 +13,11 @@ import numpy as np
 
 from gofish_agents.choice import draw, even_over_best, softmax
 from gofish_agents.formats import check_format_version, rules_from_json, rules_to_json
+from gofish_agents.networks.onnx_faults import has_external_data, weights_elsewhere, why_unreadable
 from gofish_env import Encoding, Policy, Rules, Views
 from gofish_env.arrays import Array
-from gofish_env.checks import Refusal, one_of, whole_number
-from gofish_env.files import write_atomically
+from gofish_env.checks import Refusal, one_of
+from gofish_env.files import check_path, write_atomically
 from gofish_env.observations import DEFAULT_HISTORY_LENGTH
 from gofish_env.rules import same_game
 
@@ -47,8 +48,7 @@ class NetworkPolicy(Policy):
 
     @classmethod
     def from_file(cls, path: Path, name: str, play: str | None = None) -> NetworkPolicy:
-        if path.stat().st_size > MAX_FILE_BYTES:
-            raise Refusal(f"{path} is larger than the limit of {MAX_FILE_BYTES >> 30} GiB.")
+        _check_size(path.stat().st_size, path)
         return cls(path.read_bytes(), name, play)
 
     def __reduce__(self) -> tuple[Any, ...]:
@@ -94,6 +94,11 @@ class NetworkPolicy(Policy):
         return draw(self.probabilities(views), rng)
 
 
+def _check_size(size: int, name: str | Path) -> None:
+    if size > MAX_FILE_BYTES:
+        raise Refusal(f"{name} is larger than the limit of {MAX_FILE_BYTES >> 30} GiB.")
+
+
 def _open_session(model: bytes, name: str) -> Any:
     # Some builds report their use over the network, and read this as they start.
     os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")
@@ -106,44 +111,42 @@ def _open_session(model: bytes, name: str) -> Any:
     try:
         return onnxruntime.InferenceSession(model, options, providers=["CPUExecutionProvider"])
     except Exception as error:  # onnxruntime's errors share no base class
-        detail = " ".join(str(error).split(" : ")[-1].split()).rstrip(".")
-        raise Refusal(f"{name} is damaged or is not an ONNX model ({detail}).") from None
+        raise Refusal(why_unreadable(model, name, error)) from None
 
 
 def _read_metadata(metadata: dict[str, str], name: str) -> tuple[Encoding, str]:
+    from gofish_agents.schemas import PolicyMetadata, Versioned, validate
+
     if METADATA_KEY not in metadata:
         raise Refusal(
             f"{name} does not say which rules and observation it was made for: "
             "write it with gofish_agents.save_onnx."
         )
     with _reading_metadata(name):
-        about = json.loads(metadata[METADATA_KEY])
-        version = whole_number("format_version", about["format_version"], 1)
+        parsed = json.loads(metadata[METADATA_KEY])
+        version = validate(Versioned, parsed).format_version
     check_format_version(name, version, FORMAT_VERSION)
     with _reading_metadata(name):
-        rules = rules_from_json(about["rules"])
-        encoding = Encoding(rules, about["observation"], about["history_length"])
-        return encoding, one_of("way to play", about["play"], PLAY_MODES)
+        about = validate(PolicyMetadata, parsed)
+        encoding = Encoding(rules_from_json(about.rules), about.observation, about.history_length)
+        return encoding, one_of("way to play", about.play, PLAY_MODES)
 
 
 @contextmanager
 def _reading_metadata(name: str) -> Iterator[None]:
     try:
         yield
-    except (KeyError, TypeError, ValueError, RecursionError) as error:
-        reason = f"{error} is missing" if isinstance(error, KeyError) else str(error).rstrip(".")
-        raise Refusal(f"{name} has damaged metadata: {reason}.") from None
+    except (ValueError, RecursionError) as error:
+        raise Refusal(f"{name} has damaged metadata: {str(error).rstrip('.')}.") from None
 
 
 def tag_model(model: bytes, encoding: Encoding, play: str) -> bytes:
     """`model` with the metadata that makes it a policy file."""
     import onnx
-    from google.protobuf.message import DecodeError
 
-    try:
-        proto = onnx.load_model_from_string(model)
-    except DecodeError:
-        raise Refusal("the model is damaged or is not an ONNX model.") from None
+    proto = _parse(model, "the model")
+    if has_external_data(proto):
+        raise Refusal(weights_elsewhere("the model"))
     about = {
         "format_version": FORMAT_VERSION,
         "rules": rules_to_json(encoding.rules),
@@ -170,13 +173,13 @@ def save_onnx(
     The model maps a batch of observations to logits. This needs the `onnx` package.
     """
     tagged = tag_model(_model_bytes(model), Encoding(rules, observation, history_length), play)
+    _check_size(len(tagged), "the model")
     NetworkPolicy(tagged, "the model")
     write_atomically(path, tagged)
 
 
 def _model_bytes(model: bytes | str | Path | ModelProto) -> bytes:
     import onnx
-    from google.protobuf.message import DecodeError
 
     if isinstance(model, bytes):
         return model
@@ -187,8 +190,23 @@ def _model_bytes(model: bytes | str | Path | ModelProto) -> bytes:
             "the model must be an ONNX file, its bytes or a ModelProto, "
             f"not {type(model).__name__}: export it first."
         )
+    path = check_path(model)
+    _check_size(path.stat().st_size, path)
+    proto = _parse(path.read_bytes(), str(model))
     try:
-        # Loading gathers weights that an exporter left in files beside the model.
-        return onnx.load(Path(model).expanduser(), format="protobuf").SerializeToString()
-    except DecodeError:
-        raise Refusal(f"{model} is damaged or is not an ONNX model.") from None
+        # Gathers the weights that an exporter left in files beside the model.
+        onnx.load_external_data_for_model(proto, str(path.absolute().parent))
+    except (onnx.checker.ValidationError, ValueError) as error:
+        reason = str(error).rstrip(".")
+        raise Refusal(f"cannot read the weights that {model} keeps beside it: {reason}.") from None
+    return proto.SerializeToString()
+
+
+def _parse(model: bytes, name: str) -> ModelProto:
+    import onnx
+    from google.protobuf.message import DecodeError
+
+    try:
+        return onnx.load_model_from_string(model)
+    except DecodeError as error:
+        raise Refusal(why_unreadable(model, name, error)) from None

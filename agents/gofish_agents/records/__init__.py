@@ -1,7 +1,7 @@
 """Games that replay exactly: one as a record, many in a file, and as arrays to learn from."""
 
-from gofish_agents.records.record import (
-    Record,
+from gofish_agents.records.record import Record
+from gofish_agents.records.storage import (
     iter_records,
     read_records,
     record_writer,

@@ -1,24 +1,17 @@
-"""Games as records that replay exactly, and files of them in JSON Lines."""
+"""Games as records that replay exactly, each one line of JSON."""
 
 from __future__ import annotations
 
-import itertools
 import json
-import sys
-from collections.abc import Callable, Iterable, Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-from pathlib import Path
 
 from gofish_agents.formats import check_format_version, rules_from_json, rules_to_json
 from gofish_env import Game, Rules
-from gofish_env.checks import Refusal, whole_number
-from gofish_env.files import atomic_writer, check_path
+from gofish_env.checks import Refusal
 from gofish_env.rules import check_rules
 
 FORMAT_VERSION = 1
-# Room for a game of the highest max_asks.
-MAX_LINE_BYTES = 2**23
 
 
 @dataclass(frozen=True, init=False)
@@ -75,66 +68,27 @@ class Record:
     @classmethod
     def from_json(cls, line: str | bytes) -> Record:
         """The record on a line. Keys that it does not know are left to whoever added them."""
+        from gofish_agents.schemas import StoredRecord, Versioned, validate
+
         try:
-            fields = json.loads(line)
+            parsed = json.loads(line)
         except (ValueError, RecursionError) as error:
-            reason = getattr(error, "msg", "unreadable text")
-            raise Refusal(f"a record is one JSON object on one line ({reason}).") from None
-        if not isinstance(fields, dict) or "format_version" not in fields:
-            raise Refusal('a record is a JSON object with a "format_version".')
-        check_format_version("the record", fields["format_version"], FORMAT_VERSION)
-        for key in ("deck", "actions", "players"):
-            if not isinstance(fields.get(key), list):
-                raise Refusal(f'a record needs "{key}" as a list.')
-        rules = rules_from_json(fields.get("rules"))
-        return cls(rules, fields["deck"], fields["actions"], fields["players"])
+            raise Refusal(_why_not_json(line, error)) from None
+        version = validate(Versioned, parsed).format_version
+        check_format_version("the record", version, FORMAT_VERSION)
+        stored = validate(StoredRecord, parsed)
+        return cls(rules_from_json(stored.rules), stored.deck, stored.actions, stored.players)
 
 
-def iter_records(path: str | Path, start: int = 0) -> Iterator[Record]:
-    """The records of a file, one at a time. A bad line raises ValueError with its number.
-
-    The first `start` records are passed over unread.
-    """
-    skipped = whole_number("start", start, 0, sys.maxsize)
-    for number, line in itertools.islice(_numbered_lines(path), skipped, None):
-        try:
-            record = Record.from_json(line)
-        except Refusal as error:
-            raise Refusal(f"{path}, line {number}: {error}") from None
-        yield record
-
-
-def _numbered_lines(path: str | Path) -> Iterator[tuple[int, bytes]]:
-    """The lines that are not blank."""
-    with check_path(path).open("rb") as file:
-        for number, line in enumerate(iter(lambda: file.readline(MAX_LINE_BYTES), b""), 1):
-            if len(line) == MAX_LINE_BYTES:
-                limit = f"{MAX_LINE_BYTES >> 20} MiB"
-                raise Refusal(f"{path}, line {number}: a record must be shorter than {limit}.")
-            if line.strip():
-                yield number, line
-
-
-def read_records(path: str | Path) -> list[Record]:
-    """Every record of a file. A bad line raises ValueError with its number."""
-    return list(iter_records(path))
-
-
-@contextmanager
-def record_writer(path: str | Path) -> Iterator[Callable[[Record], None]]:
-    """A function that adds a record. The file takes the place of `path` if the block ends well."""
-    with atomic_writer(path) as file:
-
-        def write(record: Record) -> None:
-            if not isinstance(record, Record):
-                raise Refusal(f"only a Record can be written, not {type(record).__name__}.")
-            file.write(f"{record.to_json()}\n".encode())
-
-        yield write
-
-
-def write_records(path: str | Path, records: Iterable[Record]) -> None:
-    """Write a file of records, in place of any file at `path`."""
-    with record_writer(path) as write:
-        for record in records:
-            write(record)
+def _why_not_json(line: str | bytes, error: Exception) -> str:
+    if isinstance(line, bytes) and json.detect_encoding(line).startswith("utf-16"):
+        return "the text is in UTF-16, and records are in UTF-8: save the file as UTF-8."
+    if isinstance(error, UnicodeDecodeError):
+        return "this is not UTF-8 text: a record is one JSON object on one line, in UTF-8."
+    if isinstance(error, json.JSONDecodeError):
+        text = error.doc.strip()
+        # Not a lone "{", which is the first line of indented JSON.
+        if text.startswith('{"') and (text.count("{") > text.count("}")):
+            return "the record is cut off before its end: complete this line or delete it."
+        return f"a record is one JSON object on one line ({error.msg}, at column {error.colno})."
+    return "a record is one JSON object on one line (unreadable text)."

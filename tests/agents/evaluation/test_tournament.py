@@ -60,6 +60,29 @@ def test_a_limit_shortens_only_that_policys_pairings():
         assert result.games == tournament.differences[pair].games == (60 if "tips" in pair else 300)
 
 
+@pytest.mark.parametrize("name", ["mine:Bot", "Shark"])
+def test_a_limit_names_a_policy_as_it_was_given_or_as_reported(user_folder, name):
+    (user_folder / "mine.py").write_text(
+        "from gofish_agents import load\nBot = load('hard')\nBot.name = 'Shark'"
+    )
+    tournament = play_tournament(["easy", "mine:Bot"], games=100, limits={name: 4})
+    assert tournament.results["Shark", "easy"].games == 4
+
+
+def test_an_interrupted_save_leaves_the_earlier_tournament_whole(tmp_path, monkeypatch):
+    def interrupt(_):
+        raise KeyboardInterrupt
+
+    (tmp_path / "results.csv").write_text("earlier")
+    monkeypatch.setattr("gofish_agents.evaluation.heat_map.draw_heat_map", interrupt)
+    tournament = play_tournament(["easy", "hard"], games=2)
+    with pytest.raises(KeyboardInterrupt):
+        save_tournament(tournament, tmp_path)
+    assert [path.read_text() for path in tmp_path.iterdir()] == ["earlier"]
+    with pytest.raises(ValueError, match="a path is text"):
+        save_tournament(tournament, None)
+
+
 def test_a_paired_difference_is_that_of_the_two_win_shares():
     gap = compare("hard", "medium", against="easy", games=2000)
     assert gap.first == evaluate("hard", "easy", games=2000)

@@ -7,9 +7,9 @@ import onnx
 import pytest
 
 from gofish_agents import evaluate, load, save_onnx
-from gofish_env import Encoding, GameBatch, Rules, Views
+from gofish_env import Encoding, GameBatch, Refusal, Rules, Views
 from networks import linear_model, most_held_weights, save_most_held
-from playing import ENCODINGS, stacked
+from playing import ENCODINGS, ROOT, stacked
 
 RULES = Rules(ranks=4, hand_size=3)
 ENCODING = Encoding(RULES)
@@ -108,6 +108,48 @@ def test_cut_off_file_is_refused_in_one_line(path, kept):
         load(path)
 
 
+@pytest.mark.parametrize("holder", ["initializer", "node"])
+def test_model_that_is_parted_from_its_weights_is_refused(user_folder, holder):
+    model = linear_model(most_held_weights(ENCODING))
+    if holder == "node":
+        weights = model.graph.initializer.pop()
+        model.graph.node.insert(
+            0, onnx.helper.make_node("Constant", [], ["weights"], value=weights)
+        )
+    apart = {"location": "weights.bin", "size_threshold": 0, "convert_attribute": True}
+    onnx.save(model, "exported.onnx", save_as_external_data=True, **apart)
+    for source in (model, Path("exported.onnx").read_bytes()):
+        with pytest.raises(Refusal, match=r"weights in another file.* the path"):
+            save_onnx(source, "policy.onnx", rules=RULES)
+    save_onnx("exported.onnx", "whole.onnx", rules=RULES)
+    Path("weights.bin").unlink()
+    assert load("whole.onnx").probabilities(VIEWS).argmax() == 2
+    with pytest.raises(Refusal, match=r"cannot read the weights .*weights\.bin"):
+        save_onnx("exported.onnx", "policy.onnx", rules=RULES)
+    assert not Path("policy.onnx").exists()
+
+
+def test_sb3_zip_and_torch_file_are_named(path):
+    sb3_zip = ROOT / "tests/released/data/shared_policy.zip"
+    for attempt in (lambda: load(sb3_zip), lambda: save_onnx(sb3_zip, path, rules=RULES)):
+        with pytest.raises(Refusal, match=r"Baselines3 .* gofish export MODEL\.zip POLICY\.onnx"):
+            attempt()
+    with pytest.raises(Refusal, match="a torch file, not an ONNX model"):
+        load(ROOT / "tests/train/data/run_version_1/checkpoint.pt")
+
+
+@pytest.mark.parametrize("newer", ["opset", "IR version"])
+def test_model_of_a_newer_onnx_asks_for_an_upgrade(path, newer):
+    model = onnx.load(path)
+    if newer == "opset":
+        model.opset_import[0].version = 999
+    else:
+        model.ir_version = 999
+    path.write_bytes(model.SerializeToString())
+    with pytest.raises(Refusal, match=rf"newer ONNX .* up to {newer} \d+: upgrade onnxruntime"):
+        load(path)
+
+
 def test_model_without_metadata_points_to_save_onnx(path):
     onnx.save(linear_model(most_held_weights(ENCODING)), path)
     with pytest.raises(ValueError, match="save_onnx"):
@@ -120,7 +162,7 @@ def test_model_without_metadata_points_to_save_onnx(path):
         (lambda about: {"format_version": 2}, "version 2, .* upgrade"),
         (lambda about: about | {"format_version": "1"}, "damaged metadata"),
         (lambda about: [], "damaged metadata"),
-        (lambda about: {"format_version": 1}, "'rules' is missing"),
+        (lambda about: {"format_version": 1}, '"rules" is missing'),
         (lambda about: about | {"rules": {"players": 2}}, '"ranks" is missing'),
         (lambda about: about | {"play": "best"}, "damaged metadata: no way to play"),
         (lambda about: about | {"observation": "hand"}, "must map one float32 input"),

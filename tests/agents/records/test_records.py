@@ -1,3 +1,4 @@
+import gzip
 import json
 from pathlib import Path
 
@@ -7,7 +8,7 @@ import pytest
 from gofish_agents import evaluate, from_function
 from gofish_agents.records import Record, iter_records, read_records, write_records
 from gofish_agents.records.datasets import to_arrays
-from gofish_agents.records.record import MAX_LINE_BYTES
+from gofish_agents.records.storage import MAX_LINE_BYTES
 from gofish_env import Game, IllegalAction, Refusal, Rules
 from playing import TABLES, finished_game, first_illegal
 
@@ -41,7 +42,7 @@ def test_records_come_back_from_a_file_and_replay_exactly(path):
 
 
 def test_any_name_stays_on_one_line(path):
-    record = Record.from_game(Game(seed=0), ['Zoë "the\nshark"', "\u2028"])
+    record = Record.from_game(Game(seed=0), ['Zoë "the\nshark"', "\u2028\udcff"])
     write_records(path, [record])
     assert len(path.read_text().splitlines()) == 1
     assert read_records(path) == [record]
@@ -61,25 +62,31 @@ def changed(**fields):
 @pytest.mark.parametrize(
     ("line", "message"),
     [
-        (lambda: changed()[:-5], "one JSON object on one line"),
-        (lambda: b"\xff\x00\xfe", "one JSON object on one line"),
+        (lambda: changed()[:-5], "cut off"),
+        (lambda: changed()[:30], "cut off"),
+        (lambda: b"{", "one JSON object on one line"),
+        (lambda: changed() + b",", "one JSON object on one line .*column"),
+        (lambda: changed().replace(b"p0", "Zoë".encode("cp1252")), "not UTF-8"),
+        (lambda: b"{}", '"format_version" is missing'),
+        (lambda: changed(actions=[1, 2.5]), "actions must be a list of whole .* holds 2.5"),
+        (lambda: b"\xff\x01\xfe", "one JSON object on one line"),
         (lambda: b"[" * 100_000, "one JSON object on one line"),
         (lambda: b"[1, 2]", '"format_version"'),
         (lambda: b" " * MAX_LINE_BYTES, "shorter than 8 MiB"),
         (lambda: changed(format_version=2, rules=None), "version 2, .* upgrade"),
         (lambda: changed(format_version="1"), "format_version must be"),
-        (lambda: changed(rules="classic"), "rules must give players"),
+        (lambda: changed(rules="classic"), "rules must be an object .* not 'classic'"),
         (
             lambda: changed(rules=vars(SMALL) | {"jokers": 2}),
             'no field named "jokers". A newer release',
         ),
         (lambda: changed(rules=vars(SMALL) | {"players": 1}), "players must be"),
-        (lambda: changed(deck=None), '"deck" as a list'),
+        (lambda: changed(deck=None), "deck must be a list"),
         (lambda: changed(deck=[0] * 10), "holds 10 of rank 0"),
         (lambda: changed(actions=[99]), "at ask 1, an action must be"),
         (lambda: changed(actions=[*record_of(SMALL, 0).actions, 0]), "the game is over"),
         (lambda: changed(players=["a", "b"]), "players must be 3 names"),
-        (lambda: changed(players=[1, 2, 3]), "players must be 3 names"),
+        (lambda: changed(players=[1, 2, 3]), "players must be a list of names, but holds 1"),
     ],
 )
 def test_bad_line_is_reported_with_its_number(path, line, message):
@@ -97,6 +104,42 @@ def test_start_passes_over_records_unread_and_keeps_the_line_numbers(path):
     assert list(iter_records(path, start=4)) == []
     with pytest.raises(Refusal, match="start must be"):
         next(iter_records(path, start=-1))
+
+
+def test_utf_16_is_named(path):
+    path.write_text(VERSION_1.read_text(), "utf-16")
+    with pytest.raises(Refusal, match=r"line 1: .* UTF-16.* save the file as UTF-8"):
+        read_records(path)
+
+
+def test_name_in_gz_gives_gzip_with_no_name_or_time_in_it(tmp_path):
+    records, one, other = read_records(VERSION_1), tmp_path / "a.jsonl.gz", tmp_path / "b.GZ"
+    write_records(one, records)
+    write_records(other, records)
+    assert gzip.decompress(one.read_bytes()) == VERSION_1.read_bytes()
+    assert one.read_bytes() == other.read_bytes()
+    assert one.read_bytes()[4:8] == bytes(4)
+    assert list(iter_records(one, start=1)) == records[1:]
+
+
+def test_plain_text_that_an_earlier_release_named_gz_opens(tmp_path):
+    (tmp_path / "old.jsonl.gz").write_bytes(VERSION_1.read_bytes())
+    assert read_records(tmp_path / "old.jsonl.gz") == read_records(VERSION_1)
+
+
+@pytest.mark.parametrize(
+    ("spoil", "message"),
+    [
+        (lambda packed: packed[:-30], "the gzip file is cut off"),
+        (lambda packed: packed[:-8] + bytes(8), "the gzip file is damaged"),
+        (lambda packed: packed[:10] + b"\xff" * 20, "the gzip file is damaged"),
+        (lambda packed: packed + gzip.compress(b" " * MAX_LINE_BYTES), "line 4: .* 8 MiB"),
+    ],
+)
+def test_bad_gzip_says_why(tmp_path, spoil, message):
+    (tmp_path / "games.jsonl.gz").write_bytes(spoil(gzip.compress(VERSION_1.read_bytes())))
+    with pytest.raises(Refusal, match=message):
+        read_records(tmp_path / "games.jsonl.gz")
 
 
 def test_one_name_is_not_split_into_letters():

@@ -23,7 +23,7 @@ def test_json_is_one_object_with_the_arenas_result(gofish):
     assert printed["results"] == [{key: getattr(r, key) for key in keys} for r in results]
 
 
-def test_table_shows_the_share_and_leaves_names_as_text(gofish):
+def test_grid_shows_the_share_and_leaves_names_as_text(gofish):
     save_most_held("[bold].onnx", Rules())
     done = gofish("eval", "[bold].onnx", "--against", "[bold].onnx", "--games", 100, "--seed", 3)
     result = evaluate("[bold].onnx", "[bold].onnx", games=100, seed=3)

@@ -8,8 +8,10 @@ from gofish_env import Rules
 SMALL = ("--ranks", 3, "--suits", 3, "--hand-size", 2)
 
 
-def test_tournament_prints_the_tables_and_writes_the_files(gofish, user_folder):
-    run = gofish("tournament", "random", "hard", "medium", "--games", 400, "--limit", "hard=200")
+def test_tournament_prints_the_grids_and_writes_the_files(gofish, user_folder):
+    (user_folder / "mine.py").write_text("from gofish_agents import load\nbot = load('hard')")
+    limit = ("--limit", "mine:bot=2e2")
+    run = gofish("tournament", "random", "mine:bot", "medium", "--games", 400, *limit)
     assert run.code == 0
     assert "200 to 400 games a pairing" in " ".join(run.out.split())
     assert "games for ±1" in run.out

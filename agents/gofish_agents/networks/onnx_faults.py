@@ -1,0 +1,62 @@
+"""What is wrong with bytes that were taken for an ONNX model, in words that lead to the cure."""
+
+from __future__ import annotations
+
+import io
+import re
+import zipfile
+from collections.abc import Iterator
+from typing import Any
+
+_TOO_NEW = re.compile(r"is till (opset \d+)|max supported (IR version:? \d+)")
+
+
+def why_unreadable(model: bytes, name: str, error: Exception) -> str:
+    """`error` is what onnx or onnxruntime raised on reading `model`."""
+    members = _zip_members(model)
+    if "policy.pth" in members:
+        return (
+            f"{name} is a Stable-Baselines3 model, not a policy file: "
+            "make one with gofish export MODEL.zip POLICY.onnx."
+        )
+    if members:
+        return f"{name} is a zip archive or a torch file, not an ONNX model."
+    if too_new := _TOO_NEW.search(str(error)):
+        newest = (too_new[1] or too_new[2]).replace(":", "")
+        return (
+            f"{name} is of a newer ONNX than the installed onnxruntime, which reads up to "
+            f"{newest}: upgrade onnxruntime, or export the model for {newest} or lower."
+        )
+    if "external data" in str(error).lower():
+        return weights_elsewhere(name)
+    detail = " ".join(str(error).split(" : ")[-1].split()).rstrip(".")
+    return f"{name} is damaged or is not an ONNX model ({detail})."
+
+
+def weights_elsewhere(name: str) -> str:
+    return (
+        f"{name} keeps its weights in another file (external data): "
+        "give save_onnx the path of the exported model, with that file beside it."
+    )
+
+
+def has_external_data(model: Any) -> bool:
+    """Whether any tensor of a ModelProto, in any node, subgraph or function, lies in a file."""
+    return any(tensor.data_location == tensor.EXTERNAL for tensor in _tensors(model))
+
+
+def _tensors(message: Any) -> Iterator[Any]:
+    if message.DESCRIPTOR.name == "TensorProto":
+        yield message
+        return
+    for field, value in message.ListFields():
+        if field.message_type is not None:
+            for part in [value] if hasattr(value, "ListFields") else value:
+                yield from _tensors(part)
+
+
+def _zip_members(content: bytes) -> list[str]:
+    try:
+        return zipfile.ZipFile(io.BytesIO(content)).namelist()
+    except (zipfile.BadZipFile, NotImplementedError, ValueError):
+        return []
