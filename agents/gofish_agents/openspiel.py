@@ -24,6 +24,7 @@ from gofish_env.arrays import Array
 from gofish_env.checks import Refusal
 from gofish_env.engine.rewards import win_reward
 from gofish_env.events import seat_name
+from gofish_env.policy import require_rules
 from gofish_env.rules import MAX_PLAYERS, check_rules
 
 __all__ = ["NAME", "from_openspiel", "information_state", "load_game", "to_openspiel"]
@@ -255,17 +256,17 @@ class _AsOpenSpiel(spiel_policy.Policy):
 def to_openspiel(policy: PolicyLike, game: GoFishGame) -> Any:
     """One of our policies as an `open_spiel.python.policy.Policy`."""
     player = load(policy)
-    player.check_rules(game.rules)
+    require_rules(player, game.rules)
     return _AsOpenSpiel(game, player)
 
 
 class _FromOpenSpiel(Policy):
     needs_log = True
 
-    def __init__(self, table: Any, name: str) -> None:
-        self.name, self.rules = name, table.game.rules
-        self._rows = dict(table.state_lookup)
-        self._chances = np.array(table.action_probability_array)
+    def __init__(self, tabular: Any, name: str) -> None:
+        self.name, self.rules = name, tabular.game.rules
+        self._rows = dict(tabular.state_lookup)
+        self._chances = np.array(tabular.action_probability_array)
 
     def check_rules(self, rules: Rules) -> None:
         if rules != self.rules:

@@ -13,6 +13,8 @@ from gofish_env.engine.state import GAME, NOBODY
 
 MAX_SAMPLES = 10**6
 STEPS_PER_CARD = 200
+# Python sees Ctrl-C only between calls of a kernel.
+_SAMPLES_PER_CALL = 256
 
 
 def sample_game(view: View, rng: np.random.Generator) -> Game:
@@ -47,7 +49,8 @@ def _sample(
         raise Refusal(f"the sampler needs one seat's View, as from game.view(0), not {view!r}.")
     games, keys = np.zeros(count, GAME), rng.integers(2**64, size=count, dtype=np.uint64)
     scratch = np.zeros(1, deck_walk.WALK)
-    deck_walk.write_samples(
-        view_states(view), view_logs(view), keys, steps_per_card, scratch, games
-    )
+    states, logs = view_states(view), view_logs(view)
+    for first in range(0, count, _SAMPLES_PER_CALL):
+        rows = slice(first, first + _SAMPLES_PER_CALL)
+        deck_walk.write_samples(states, logs, keys[rows], steps_per_card, scratch, games[rows])
     return games

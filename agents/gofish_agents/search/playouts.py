@@ -19,6 +19,8 @@ _MOST_ACTIONS = (MAX_PLAYERS - 1) * MAX_RANKS
 _PLAYOUTS_PER_CANDIDATE = 32
 # Steps of the sampler's walk for each unseen card: before the first game, and between games.
 _FIRST_STEPS, _STEPS_BETWEEN = 20, 1
+# Python sees Ctrl-C only between calls, so a call does no more than this.
+_PLAYOUTS_PER_CALL = 4096
 
 SEARCH = np.dtype(
     [
@@ -26,6 +28,11 @@ SEARCH = np.dtype(
         ("budget", "i8"),
         ("turns", "i8"),  # the length of a playout
         ("prior", "f8"),  # the head start, in books, for each point of `hard`'s score
+        # How far the search has come.
+        ("row", "i8"),
+        ("count", "i8"),  # candidates left; 0 before a view's search begins
+        ("rounds", "i8"),
+        ("samples", "i8"),  # games sampled in this round
         ("candidates", "i8", (_MOST_ACTIONS,)),
         ("totals", "f8", (_MOST_ACTIONS,)),
         ("scratch", SCRATCH),
@@ -87,40 +94,36 @@ def sort_candidates(search: Struct, count: int) -> None:
 
 
 @kernel
-def choose_ask(
-    search: Struct,
-    view: Struct,
-    log: Array,
-    key: np.uint64,
-    weights: Array,
-    book_odds: Array,
-    scores: Array,
-) -> int:
-    """Successive halving: each round gets an equal part of the budget, and drops the worse half."""
-    count = list_candidates(search, view, weights, scores)
-    if count > 1:
+def begin(
+    search: Struct, view: Struct, log: Array, stream: int, weights: Array, scores: Array
+) -> None:
+    search.count = list_candidates(search, view, weights, scores)
+    search.rounds = int(np.ceil(np.log2(np.float64(search.count))))
+    if search.count > 1:
+        key = mix(mix(np.uint64(stream), 0), view.public.events)
         deck_walk.start(search.walk, view.public, log, key)
         deck_walk.wander(search.walk, _FIRST_STEPS)
-    rounds = int(np.ceil(np.log2(np.float64(count))))
-    for _ in range(rounds):
-        for _ in range(search.budget // (rounds * count)):
-            deck_walk.wander(search.walk, _STEPS_BETWEEN)
-            deck_walk.write_game(search.walk, view.public, search.sampled)
-            ties = deck_walk.random_bits(search.walk)
-            for nth in range(count):
-                search.played = search.sampled
-                action = search.candidates[nth]
-                play_out(search.played, log[:0], action, ties, search.turns, weights, scores)
-                search.totals[nth] += expected_books(
-                    search.played, int(view.seat), book_odds, search.scratch
-                )
-        sort_candidates(search, count)
-        count = (count + 1) // 2
-    return int(search.candidates[0])
 
 
 @kernel
-def choose_asks(
+def try_candidates(
+    search: Struct, view: Struct, no_log: Array, weights: Array, book_odds: Array, scores: Array
+) -> None:
+    """Sample one more game, and play each candidate out on it."""
+    deck_walk.wander(search.walk, _STEPS_BETWEEN)
+    deck_walk.write_game(search.walk, view.public, search.sampled)
+    ties = deck_walk.random_bits(search.walk)
+    for nth in range(search.count):
+        search.played = search.sampled
+        play_out(search.played, no_log, search.candidates[nth], ties, search.turns, weights, scores)
+        search.totals[nth] += expected_books(
+            search.played, int(view.seat), book_odds, search.scratch
+        )
+    search.samples += 1
+
+
+@kernel
+def search_on(
     searches: Array,
     views: Array,
     logs: Array,
@@ -130,7 +133,21 @@ def choose_asks(
     scores: Array,
     actions: Array,
 ) -> None:
-    for row in range(len(views)):
-        view = views[row]
-        key = mix(mix(np.uint64(streams[row]), 0), view.public.events)
-        actions[row] = choose_ask(searches[0], view, logs[row], key, weights, book_odds, scores)
+    """Go on from `search.row` for a moment.
+
+    Successive halving: each round gets an equal part of the budget, and drops the worse half.
+    """
+    search, spent = searches[0], 0
+    while search.row < len(views) and spent < _PLAYOUTS_PER_CALL:
+        view, log = views[search.row], logs[search.row]
+        if search.count == 0:
+            begin(search, view, log, streams[search.row], weights, scores)
+        elif search.count == 1:
+            actions[search.row] = search.candidates[0]
+            search.row, search.count = search.row + 1, 0
+        elif search.samples < search.budget // (search.rounds * search.count):
+            try_candidates(search, view, log[:0], weights, book_odds, scores)
+        else:
+            sort_candidates(search, search.count)
+            search.count, search.samples = (search.count + 1) // 2, 0
+        spent += search.count

@@ -56,37 +56,47 @@ class SearchPolicy(Policy):
         self.name = "search" if self.budget == DEFAULT_BUDGET else f"search:{self.budget}"
 
     def act_batch(self, views: Views, rng: np.random.Generator) -> Array:
-        return draw(self._search(views, rng.integers(_STREAMS, size=len(views))), rng)
+        return draw(self._search(views, rng.integers(_STREAMS, size=(1, len(views)))), rng)
 
     def probabilities(self, views: Views) -> Array:
-        each = [self._search(views, np.full(len(views), stream)) for stream in range(_STREAMS)]
-        return np.mean(each, axis=0)
+        return self._search(views, np.arange(_STREAMS)[:, np.newaxis].repeat(len(views), axis=1))
 
     def _search(self, views: Views, streams: Array) -> Array:
-        """[view, action]: even chances for the best candidate and the asks that it stands for."""
+        """[view, action]: the mean chances over the runs of `streams[run, view]`."""
         views.require_movers()
         rules, states, logs = views.rules, view_states(views), view_logs(views)
         tuning, weights = _TUNING[min(rules.players, max(_TUNING))], HardBot().weights(rules)
-        scores = np.empty((len(views), rules.num_actions))
-        score_views(states, HARD, weights, scores)
         searching = np.isin(views.pond_size, tuning.pond_sizes)
-        rows, others = np.flatnonzero(searching), np.flatnonzero(~searching)
-        patient = np.empty((len(others), rules.num_actions))
-        score_views(states.take(others), HARD, np.array(_PATIENT), patient)
-        scores[others] = patient
-        best = scores.argmax(axis=1)
+        rows = np.flatnonzero(searching)
+        scores = np.empty((len(views), rules.num_actions))
+        scores[rows] = _score(views[rows], weights)
+        scores[~searching] = _score(views[~searching], np.array(_PATIENT))
 
         book_odds = np.zeros(0) if tuning.turns == _TO_THE_END else learn_book_odds(rules)
         chosen, scratch = np.empty(len(rows), np.int64), np.empty(rules.num_actions)
-        searched = (states.take(rows), logs.take(rows, axis=0), streams[rows])
-        search = _new_search(self.budget, tuning)
-        playouts.choose_asks(search, *searched, weights, book_odds, scratch, chosen)
-        best[rows] = chosen
+        best, searched = scores.argmax(axis=1), (states.take(rows), logs.take(rows, axis=0))
+        chances = []
+        for stream in streams[:, rows]:
+            search = _new_search(self.budget, tuning)
+            shared = (np.ascontiguousarray(stream), weights, book_odds, scratch, chosen)
+            while search["row"][0] < len(rows):
+                playouts.search_on(search, *searched, *shared)
+            best[rows] = chosen
+            chances.append(_even_over_alike(scores, best[:, np.newaxis], rules.ranks))
+        return np.mean(chances, axis=0)
 
-        best = best[:, np.newaxis]
-        same_seat = np.arange(rules.num_actions) // rules.ranks == best // rules.ranks
-        alike = same_seat & (abs(scores - np.take_along_axis(scores, best, axis=1)) <= TIE)
-        return alike / alike.sum(axis=1, keepdims=True)
+
+def _score(views: Views, weights: Array) -> Array:
+    scores = np.empty((len(views), views.rules.num_actions))
+    score_views(view_states(views), HARD, weights, scores)
+    return scores
+
+
+def _even_over_alike(scores: Array, best: Array, ranks: int) -> Array:
+    """Even chances for each view's best candidate and the asks that it stands for."""
+    same_seat = np.arange(scores.shape[1]) // ranks == best // ranks
+    alike = same_seat & (abs(scores - np.take_along_axis(scores, best, axis=1)) <= TIE)
+    return alike / alike.sum(axis=1, keepdims=True)
 
 
 def _new_search(budget: int, tuning: _Tuning) -> Array:

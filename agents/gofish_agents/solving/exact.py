@@ -16,7 +16,7 @@ from gofish_env.checks import Refusal
 
 # By suits. One rank more has at least 20 times the decks, and more ways to play each.
 MAX_EXACT_RANKS = {2: 5, 3: 4, 4: 3}
-_NODES_AT_ONCE = 8192
+_NODES_AT_ONCE = 2048
 
 
 @dataclass(frozen=True)
@@ -114,9 +114,8 @@ def _solve(nodes: game_tree.Nodes, groups: Array, seat: int, policy: Policy) -> 
 
     weights = _action_weights(nodes, seat, policy)
     parents, actions = np.nonzero(weights)
-    asking = nodes.take(parents)
-    asking.reach[:] *= weights[parents, actions]
-    children, asks = game_tree.after_asks(asking, actions)
+    children, asks = game_tree.after_asks(nodes.take(parents), actions)
+    children.reach[:] *= weights[parents, actions][asks]
     examples, child_values = _values_by_view(children, seat, policy)
 
     asks = asks[examples]

@@ -2,6 +2,7 @@ import numpy as np
 import pytest
 
 from gofish_agents import BOTS, evaluate, load
+from gofish_agents.bots import HardBot
 from gofish_env import Game, GameBatch, Rules, Views
 from playing import TABLES, ask, stacked
 
@@ -79,3 +80,17 @@ def test_bots_do_not_stall(name):
 def test_misused_bot_says_why(call, message):
     with pytest.raises(ValueError, match=message):
         call(load("hard"), Game(seed=0), np.random.default_rng(0))
+
+
+def test_bots_play_a_batch_without_views_unless_act_batch_is_replaced(monkeypatch):
+    copies, copy_views = [], GameBatch._views
+    monkeypatch.setattr(GameBatch, "_views", lambda *a: copies.append(1) or copy_views(*a))
+    quick = evaluate("hard", "medium", games=50)
+    assert not copies
+
+    class Wrapped(HardBot):
+        def act_batch(self, views, rng):
+            return super().act_batch(views, rng)
+
+    assert evaluate(Wrapped(), "medium", games=50) == quick
+    assert copies

@@ -1,9 +1,10 @@
 import pickle
+import signal
 
 import numpy as np
 import pytest
 
-from gofish_agents import evaluate, load
+from gofish_agents import evaluate, load, sample_hands
 from gofish_agents.search import SearchPolicy
 from gofish_env import Game, GameBatch, Rules, Views
 from playing import positions, stacked
@@ -71,3 +72,32 @@ def test_search_refuses_what_it_cannot_use():
         load("search").act_batch(GameBatch(Rules(), 2, 0).views(), rng)
     with pytest.raises(ValueError, match="not to move"):
         load("search").act(Game(seed=0).view(1), rng)
+
+
+@pytest.mark.skipif(not hasattr(signal, "setitimer"), reason="needs POSIX timers")
+@pytest.mark.parametrize(
+    "work",
+    [
+        lambda view, size, rng: SearchPolicy(64 if size == 1 else 10**7).act(view, rng),
+        lambda view, size, rng: sample_hands(view, size, rng),
+    ],
+    ids=["search", "sampler"],
+)
+def test_signals_are_heard_all_through_long_work(work):
+    """A kernel hears none. However many come during one call, the handler runs once after it."""
+    view, rng, heard = Game(Rules(players=3), seed=0).view(0), np.random.default_rng(0), []
+    work(view, 1, rng)
+
+    def listen(number, frame):
+        heard.append(frame.f_code.co_name in ("_search", "_sample"))
+        if sum(heard) == 3:
+            raise KeyboardInterrupt
+
+    before = signal.signal(signal.SIGVTALRM, listen)
+    signal.setitimer(signal.ITIMER_VIRTUAL, 0.02, 0.02)
+    try:
+        with pytest.raises(KeyboardInterrupt):
+            work(view, 20_000, rng)
+    finally:
+        signal.setitimer(signal.ITIMER_VIRTUAL, 0)
+        signal.signal(signal.SIGVTALRM, before)
