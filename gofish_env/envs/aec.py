@@ -10,20 +10,19 @@ from pettingzoo import AECEnv
 
 from gofish_env import rendering
 from gofish_env.arrays import Array
-from gofish_env.checks import IllegalAction, Refusal, whole_number
+from gofish_env.checks import IllegalAction, Refusal
 from gofish_env.engine.rewards import REWARDS
-from gofish_env.envs.settings import Settings, ended_deck_error
+from gofish_env.envs.settings import Settings, ShowsSettings, ended_deck_error, with_max_cycles
 from gofish_env.events import seat_name
 from gofish_env.game import Game
 from gofish_env.observations import Encoding, Field, lay_out
 from gofish_env.pickling import OwnsArrays
-from gofish_env.rules import MAX_ASKS
 from gofish_env.seeding import check_seed, derive_rng
 
 Observation = dict[str, Array]
 
 
-class GoFishAEC(AECEnv[str, Observation, int | None], OwnsArrays):
+class GoFishAEC(AECEnv[str, Observation, int | None], ShowsSettings, OwnsArrays):
     """Go Fish with an agent in every seat. It needs no wrappers: it checks its own input.
 
     Takes `rules`, or a `preset` and any field of `Rules`; `observation`, `history_length`,
@@ -40,15 +39,9 @@ class GoFishAEC(AECEnv[str, Observation, int | None], OwnsArrays):
     def __init__(self, *, max_cycles: int | None = None, **settings: Any) -> None:
         super().__init__()
         if max_cycles is not None:
-            if "max_asks" in settings:
-                raise Refusal("give max_cycles or max_asks, not both.")
-            players = Settings(**settings).rules.players
-            cycles = whole_number("max_cycles", max_cycles, 1, MAX_ASKS // players)
-            settings["max_asks"] = cycles * players
+            settings = with_max_cycles(settings, max_cycles, Settings(**settings).rules.players)
         self._settings = Settings(**settings)
-        self.rules = rules = self._settings.rules
-        self.encoding = self._settings.encoding
-        self.layout = self.encoding.layout
+        rules = self.rules
         self.render_mode = self._settings.render_mode
         self.possible_agents = [seat_name(seat) for seat in range(rules.players)]
         self.action_spaces = {

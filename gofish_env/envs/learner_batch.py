@@ -22,9 +22,10 @@ from gofish_env.turns import LEARNER, play_turns
 from gofish_env.views import explain_illegal
 
 MAX_DEALS_WITHOUT_A_MOVE = 1000
+_WHERE_THE_MASK_IS = 'info["action_mask"] or env.unwrapped.action_masks()'
 _STATE_OF_PLAY = (
     *("batch", "seats", "lineups", "over"),
-    *("_owed", "_table_rng", "_policy_rng", "_started"),
+    *("_owed", "_seating_rng", "_policy_rng", "_started"),
 )
 
 
@@ -81,7 +82,7 @@ class LearnerBatch(OwnsArrays):
             before = copy.deepcopy({name: vars(self).get(name) for name in _STATE_OF_PLAY})
         if seed is not None or not self._started:
             seed = check_seed(seed)
-            self._table_rng = derive_rng(seed, "seats")
+            self._seating_rng = derive_rng(seed, "seats")
             self._policy_rng = derive_rng(seed, "policies")
         self._started = False
         self.batch.reset(seed=seed, decks=decks)
@@ -107,7 +108,7 @@ class LearnerBatch(OwnsArrays):
 
     def _take_seats(self, games: Array) -> Array:
         """Seat everyone and play up to the learner's move. Returns the games that ended first."""
-        rng, players = self._table_rng, self.rules.players
+        rng, players = self._seating_rng, self.rules.players
         fixed = self._fixed_seat
         self.seats[games] = rng.integers(players, size=len(games)) if fixed is None else fixed
         shape = (len(games), players)
@@ -160,10 +161,10 @@ class LearnerBatch(OwnsArrays):
         offenders = games[~legal]
         views = batch.views(offenders)
         if choice == "random":
-            asks[~legal] = sample_actions(views.action_mask, self._table_rng)
+            asks[~legal] = sample_actions(views.action_mask, self._seating_rng)
             return np.ones_like(legal)
         reason = explain_illegal(views[0], asks[~legal][0])
-        self.settings.warn_of_forfeit(reason, "action_masks()", stacklevel=5)
+        self.settings.warn_of_forfeit(reason, _WHERE_THE_MASK_IS, stacklevel=5)
         paid[offenders] = batch._forfeit(offenders)
         return legal
 

@@ -11,6 +11,7 @@ from pettingzoo import ParallelEnv
 from gofish_env.arrays import Array
 from gofish_env.checks import Refusal
 from gofish_env.envs.aec import GoFishAEC, Observation
+from gofish_env.envs.settings import ShowsSettings, with_max_cycles
 from gofish_env.game import Game
 
 Value = TypeVar("Value")
@@ -20,18 +21,21 @@ Info = dict[str, bool]
 WAIT = 0
 
 
-class GoFishParallel(ParallelEnv[str, Observation, int]):
+class GoFishParallel(ParallelEnv[str, Observation, int], ShowsSettings):
     """One step is one ask, by the agent whose `info["to_move"]` is true.
 
     What the others send is ignored. Their masks allow action 0 alone, so a masked softmax is
-    defined there and has no gradient. The keywords are those of the AEC environment.
+    defined there and has no gradient. The keywords are those of the AEC environment, but
+    `max_cycles` counts steps, as in any Parallel environment.
     """
 
     metadata = {key: GoFishAEC.metadata[key] for key in ("name", "render_modes", "render_fps")}  # noqa: RUF012
 
-    def __init__(self, **settings: Any) -> None:
+    def __init__(self, *, max_cycles: int | None = None, **settings: Any) -> None:
+        if max_cycles is not None:
+            settings = with_max_cycles(settings, max_cycles, asks_each=1)
         self._turns = turns = GoFishAEC(**settings)
-        self.rules, self.encoding, self.layout = turns.rules, turns.encoding, turns.layout
+        self._settings = turns._settings
         self.state_space, self.state_layout = turns.state_space, turns.state_layout
         self.observation_spaces = turns.observation_spaces
         self.action_spaces = turns.action_spaces

@@ -5,11 +5,11 @@ from __future__ import annotations
 import warnings
 from typing import Any
 
-from gofish_env.checks import Refusal, one_of, suggestion
+from gofish_env.checks import Refusal, one_of, suggestion, whole_number
 from gofish_env.engine.rewards import REWARDS
-from gofish_env.observations import DEFAULT_HISTORY_LENGTH, Encoding
+from gofish_env.observations import DEFAULT_HISTORY_LENGTH, Encoding, Field
 from gofish_env.rendering import RENDER_MODES
-from gofish_env.rules import RULE_FIELDS, Rules, resolve_rules
+from gofish_env.rules import MAX_ASKS, RULE_FIELDS, Rules, resolve_rules
 
 _KEYWORDS = (
     *("preset", "observation", "history_length", "reward", "on_illegal", "render_mode"),
@@ -54,5 +54,31 @@ class Settings:
             )
 
 
-def ended_deck_error() -> ValueError:
+def with_max_cycles(settings: dict[str, Any], max_cycles: int, asks_each: int) -> dict[str, Any]:
+    """`settings` with PettingZoo's limit on a game's length, as `max_asks`."""
+    if "max_asks" in settings:
+        raise Refusal("give max_cycles or max_asks, not both.")
+    cycles = whole_number("max_cycles", max_cycles, 1, MAX_ASKS // asks_each)
+    return settings | {"max_asks": cycles * asks_each}
+
+
+def ended_deck_error() -> Refusal:
     return Refusal("with this deck the game is over before an agent can move.")
+
+
+class ShowsSettings:
+    """An environment's rules and encoding. They are read-only, since the kernels trust them."""
+
+    _settings: Settings
+
+    @property
+    def rules(self) -> Rules:
+        return self._settings.rules
+
+    @property
+    def encoding(self) -> Encoding:
+        return self._settings.encoding
+
+    @property
+    def layout(self) -> dict[str, Field]:
+        return self._settings.encoding.layout

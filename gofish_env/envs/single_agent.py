@@ -12,10 +12,12 @@ from gofish_env import rendering
 from gofish_env.arrays import Array
 from gofish_env.checks import IllegalAction, whole_number
 from gofish_env.envs.learner_batch import LearnerBatch
+from gofish_env.envs.np_random import FollowsNpRandom
+from gofish_env.envs.settings import ShowsSettings
 from gofish_env.policy import Policy
 
 
-class GoFishEnv(gymnasium.Env[Array, Any]):
+class GoFishEnv(FollowsNpRandom, ShowsSettings, gymnasium.Env[Array, Any]):
     """One step is the learner's ask and every reply up to its next move.
 
     `opponents` is a policy, or a pool drawn from for each seat and game. The learner's `seat` is
@@ -28,18 +30,16 @@ class GoFishEnv(gymnasium.Env[Array, Any]):
         self, opponents: Policy | Sequence[Policy], *, seat: int | None = None, **settings: Any
     ) -> None:
         self._learner = LearnerBatch(1, opponents, seat, **settings)
-        self.rules = self._learner.rules
-        self.encoding = self._learner.encoding
-        self.layout = self.encoding.layout
-        self.render_mode = self._learner.settings.render_mode
+        self._settings = self._learner.settings
+        self.render_mode = self._settings.render_mode
         self.observation_space = self.encoding.space()
         self.action_space = spaces.Discrete(self.rules.num_actions)
 
     def reset(
         self, *, seed: int | None = None, options: dict[str, Any] | None = None
     ) -> tuple[Array, dict[str, Any]]:
-        self._learner.reset(seed, (options or {}).get("deck"))
-        super().reset(seed=None if seed is None else int(seed))
+        self._learner.reset(self._seed_to_start_from(seed), (options or {}).get("deck"))
+        self._note_reset(seed)
         return self._observe()
 
     def step(self, action: Any) -> tuple[Array, float, bool, bool, dict[str, Any]]:

@@ -13,6 +13,8 @@ from gymnasium.vector.utils import batch_space
 from gofish_env.arrays import Array
 from gofish_env.checks import Refusal
 from gofish_env.envs.learner_batch import LearnerBatch
+from gofish_env.envs.np_random import FollowsNpRandom
+from gofish_env.envs.settings import ShowsSettings
 from gofish_env.envs.single_agent import GoFishEnv
 from gofish_env.policy import Policy
 from gofish_env.seeding import check_seed, derive_seed
@@ -20,7 +22,7 @@ from gofish_env.seeding import check_seed, derive_seed
 Info = dict[str, Any]
 
 
-class GoFishVectorEnv(VectorEnv[Array, Array, Array]):
+class GoFishVectorEnv(FollowsNpRandom, ShowsSettings, VectorEnv[Array, Array, Array]):
     """`num_envs` of `GoFishEnv` on one compiled batch, with next-step or same-step autoreset."""
 
     metadata = GoFishEnv.metadata | {"autoreset_mode": AutoresetMode.NEXT_STEP}
@@ -45,10 +47,8 @@ class GoFishVectorEnv(VectorEnv[Array, Array, Array]):
         self._same_step = mode == AutoresetMode.SAME_STEP
         self._learner = LearnerBatch(num_envs, opponents, seat, threads, **settings)
         self.num_envs = len(self._learner.batch)
-        self.rules = self._learner.rules
-        self.encoding = self._learner.encoding
-        self.layout = self.encoding.layout
-        self.render_mode = self._learner.settings.render_mode
+        self._settings = self._learner.settings
+        self.render_mode = self._settings.render_mode
         self.single_observation_space = self.encoding.space()
         self.single_action_space = spaces.Discrete(self.rules.num_actions)
         self.observation_space = batch_space(self.single_observation_space, self.num_envs)
@@ -62,8 +62,8 @@ class GoFishVectorEnv(VectorEnv[Array, Array, Array]):
         if "reset_mask" in options:
             raise Refusal("reset_mask is not supported: ended games reset themselves.")
         one_seed = self._one_seed(seed)
-        self._learner.reset(one_seed, options.get("deck"))
-        super().reset(seed=one_seed)
+        self._learner.reset(self._seed_to_start_from(one_seed), options.get("deck"))
+        self._note_reset(one_seed)
         return self._observe()
 
     def _one_seed(self, seed: Any) -> int | None:
