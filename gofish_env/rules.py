@@ -46,6 +46,8 @@ class Rules:
     refill_at_once: bool = switch(False, "Draw on running out, not when next to move")
     after_miss: str = choice(("next", "asked"), "Which seat moves after a miss")
     max_asks: int = number(1000, "Asks after which a game is truncated", 1, MAX_ASKS)
+    must_hold: bool = switch(True, "Ask only for a rank in hand; without it, a seat may bluff")
+    ends: str = choice(("all_books", "first_out"), "When the game is over")
 
     def __post_init__(self) -> None:
         values = vars(self)

@@ -10,7 +10,7 @@ import numpy as np
 from gofish_env.arrays import Array
 from gofish_env.checks import Refusal
 from gofish_env.engine import loops
-from gofish_env.engine.state import EVENT, PLAYING, join_structs
+from gofish_env.engine.state import EVENT, NOBODY, PLAYING, join_structs
 from gofish_env.events import Event, name_cards, read_events, seat_name
 from gofish_env.rules import RANK_NAMES, Rules
 
@@ -106,7 +106,10 @@ class _Fields(Generic[Number]):
 
     @property
     def known(self) -> Array:
-        """[seat, rank]: cards that the whole table knows the seat to hold."""
+        """[seat, rank]: cards that the whole table knows the seat to hold.
+
+        An ask proves one only under `must_hold`. Otherwise it shows in `ask_age` alone.
+        """
         return self._memory("known")
 
     @property
@@ -235,7 +238,9 @@ def explain_illegal(view: View, action: int) -> str:
         return "the game is over, so nobody can ask."
     target, rank = view.rules.target_and_rank(view.seat, action)
     mover = seat_name(view.seat)
-    if view.hand[rank] == 0:
+    if not view.rules.must_hold and view.book_owners[rank] != NOBODY:
+        return f"{mover} cannot ask for {RANK_NAMES[rank]}: that book is already down."
+    if view.rules.must_hold and view.hand[rank] == 0:
         held = name_cards(view.hand)
         return f"{mover} cannot ask for {RANK_NAMES[rank]}: it holds none. It holds {held}."
     targets = {view.rules.target_and_rank(view.seat, legal)[0] for legal in view.legal_actions()}

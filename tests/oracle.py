@@ -20,6 +20,8 @@ class Oracle:
 
     @property
     def terminated(self):
+        if self.rules.ends == "first_out":
+            return not all(self.hands)
         return len(self.owners) == self.rules.ranks
 
     @property
@@ -50,7 +52,8 @@ class Oracle:
             for offset in range(self.rules.players - 1)
             if self.hands[self._after(self.mover, offset + 1)]
         ]
-        ranks = sorted(self.hands[self.mover])
+        unfinished = set(range(self.rules.ranks)) - self.owners.keys()
+        ranks = sorted(self.hands[self.mover] if self.rules.must_hold else unfinished)
         return [offset * self.rules.ranks + rank for offset in offsets or [0] for rank in ranks]
 
     def step(self, action):
@@ -91,7 +94,7 @@ class Oracle:
         return rank
 
     def _refill(self, seat):
-        while self.pond and not self.hands[seat]:
+        while self.rules.ends == "all_books" and self.pond and not self.hands[seat]:
             for _ in range(min(self.rules.refill, len(self.pond))):
                 self._draw(seat)
 

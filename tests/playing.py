@@ -21,6 +21,17 @@ TABLES = [
     Rules(players=3, ranks=5, suits=2, hand_size=2),
     Rules.preset("draw_five", players=3, ranks=6, suits=3, hand_size=2, refill=3),
 ]
+HOUSE_RULES = [
+    {"must_hold": False},
+    {"ends": "first_out"},
+    {"must_hold": False, "ends": "first_out"},
+]
+HOUSE_TABLES = [
+    Rules(must_hold=False),
+    Rules(players=3, ends="first_out"),
+    Rules.preset("draw_five", players=3, ranks=6, suits=3, hand_size=2, refill=3, must_hold=False),
+    Rules(players=3, ranks=6, suits=3, hand_size=4, must_hold=False, ends="first_out"),
+]
 
 
 def stacked(hands, pond="", **fields):

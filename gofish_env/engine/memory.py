@@ -44,7 +44,9 @@ def note_ask(public: Struct, rank: int) -> None:
         age = ages[place]
         ages[place] = age + ((age > 0) & (age < MAX_AGE))
     public.ask_age[public.mover, rank] = 1
-    note_holds(public, public.mover, rank, 1)
+    # Where it may be a bluff, an ask proves no card.
+    if public.must_hold:
+        note_holds(public, public.mover, rank, 1)
 
 
 @kernel

@@ -25,6 +25,7 @@ from gofish_env.engine.state import (
 )
 
 ASKED_MOVES = rule_code("after_miss", "asked")
+FIRST_OUT = rule_code("ends", "first_out")
 
 
 @kernel
@@ -45,10 +46,18 @@ def can_be_asked(public: Struct, offset: int) -> bool:
 
 
 @kernel
+def may_name(public: Struct, hand: Array, rank: int) -> bool:
+    """Whether a seat with `hand` may ask for `rank`."""
+    if public.must_hold:
+        return bool(hand[rank] > 0)
+    return bool(public.book_owners[rank] == NOBODY)
+
+
+@kernel
 def is_legal(game: Struct, action: int) -> bool:
     """Whether the mover may take `action`, which is inside the action space."""
-    public = game.public
-    if public.status != PLAYING or game.hands[public.mover, action % public.ranks] == 0:
+    public, hand = game.public, game.hands[game.public.mover]
+    if public.status != PLAYING or not may_name(public, hand, action % public.ranks):
         return False
     return can_be_asked(public, action // public.ranks)
 
@@ -61,7 +70,7 @@ def write_mask(public: Struct, hand: Array, seat: int, mask: Array) -> None:
         open_to_ask = to_move and can_be_asked(public, offset)
         row = mask[offset * ranks :]
         for rank in range(ranks):
-            row[rank] = open_to_ask & (hand[rank] > 0)
+            row[rank] = open_to_ask & may_name(public, hand, rank)
 
 
 @kernel
@@ -115,10 +124,19 @@ def lay_books(game: Struct, log: Array, seat: int) -> None:
 def refill(game: Struct, log: Array, seat: int) -> None:
     """Draw for an empty hand, again if every card goes into a book."""
     public = game.public
-    while public.hand_sizes[seat] == 0 and public.pond_size > 0:
+    while public.hand_sizes[seat] == 0 and public.pond_size > 0 and public.ends != FIRST_OUT:
         for _ in range(min(public.refill, public.pond_size)):
             take_hidden(game, log, REFILL, seat)
         lay_books(game, log, seat)
+
+
+@kernel
+def has_ended(public: Struct) -> bool:
+    if public.ends == FIRST_OUT:
+        for seat in range(public.players):
+            if public.hand_sizes[seat] == 0:
+                return True
+    return bool(public.books_down == public.ranks)
 
 
 @kernel
@@ -126,7 +144,7 @@ def give_move(game: Struct, log: Array, seat: int) -> None:
     """Give `seat` the move, skipping seats that are out of cards, or end the game."""
     public = game.public
     refill(game, log, seat)
-    if public.books_down == public.ranks:
+    if has_ended(public):
         public.status = TERMINATED
         return
     while public.hand_sizes[seat] == 0:

@@ -6,7 +6,7 @@ import pytest
 
 from gofish_agents import evaluate
 from gofish_env import Encoding, Game, GameBatch, IllegalAction, Rules, gofish_v0
-from playing import ENCODINGS, TABLES, Spy, positions
+from playing import ENCODINGS, HOUSE_TABLES, TABLES, Spy, positions
 
 
 def public_course(game):
@@ -46,7 +46,7 @@ def all_that_is_shown(game, seat):
     return shown
 
 
-@pytest.mark.parametrize("rules", TABLES, ids=str)
+@pytest.mark.parametrize("rules", TABLES + HOUSE_TABLES, ids=str)
 def test_reshuffling_unseen_cards_changes_no_view_and_no_encoding(rules):
     chooser, other_hands_differed = random.Random(0), 0
     full_deck = rules.ranks == 13

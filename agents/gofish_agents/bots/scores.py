@@ -8,7 +8,7 @@ from gofish_agents.choice import pick_best
 from gofish_env.arrays import Array
 from gofish_env.engine.jit import kernel
 from gofish_env.engine.memory import chance_of_holding
-from gofish_env.engine.play import can_be_asked, seat_after
+from gofish_env.engine.play import can_be_asked, may_name, seat_after
 from gofish_env.engine.state import Struct
 
 RANDOM, EASY, MEDIUM, HARD, TIPS = range(5)
@@ -68,10 +68,10 @@ def score_asks(public: Struct, hand: Array, style: int, weights: Array, scores: 
         row = scores[offset * public.ranks :]
         if style == RANDOM:
             for rank in range(public.ranks):
-                row[rank] = 0.0 if hand[rank] else -np.inf
+                row[rank] = 0.0 if may_name(public, hand, rank) else -np.inf
             continue
         for rank in range(public.ranks):
-            if hand[rank] == 0:
+            if not may_name(public, hand, rank):
                 continue
             if style == EASY:
                 row[rank] = easy_score(public, target, rank)

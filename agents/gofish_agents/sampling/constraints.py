@@ -74,12 +74,12 @@ def note_gives_up(constraints: Struct, seat: int, rank: int, count: int) -> None
 
 
 @kernel
-def note_ask(constraints: Struct, players: int, ask: Struct) -> None:
-    if not constraints.asked[ask.seat, ask.rank]:
+def note_ask(constraints: Struct, public: Struct, ask: Struct) -> None:
+    if public.must_hold and not constraints.asked[ask.seat, ask.rank]:
         constraints.asked[ask.seat, ask.rank] = 1
         constraints.taken_before_ask[ask.seat, ask.rank] = constraints.taken[ask.seat, ask.rank]
     if ask.target == NOBODY or not constraints.asked[ask.target, ask.rank]:
-        note_guess(constraints, players, ask)
+        note_guess(constraints, int(public.players), ask)
     if ask.target != NOBODY:
         note_gives_up(constraints, int(ask.target), int(ask.rank), int(ask.passed))
         constraints.seen[ask.seat, ask.rank] += ask.passed
@@ -127,7 +127,7 @@ def read_constraints(public: Struct, log: Array, constraints: Struct) -> None:
         event = log[line]
         seat, rank = int(event.seat), int(event.rank)
         if event.kind == ASK:
-            note_ask(constraints, int(public.players), event)
+            note_ask(constraints, public, event)
         elif event.kind == BOOK:
             note_gives_up(constraints, seat, rank, int(public.suits))
         else:

@@ -96,6 +96,14 @@ def _play_out_chance(
     return Nodes(rules, states, logs, reach), origins
 
 
+def most_events(rules: Rules) -> int:
+    """A bound on the log of a two-player game. Kernels write to it unchecked."""
+    # Each card is drawn once, and between two seats it causes at most one miss and one hit.
+    events = 3 * rules.deck_size + rules.ranks
+    # A seat that may bluff can also take every rank back after each miss.
+    return events if rules.must_hold else events + rules.ranks * rules.deck_size
+
+
 def deals(rules: Rules, in_any_order: Iterable[int]) -> Nodes:
     """Every deal. Those that differ only in the order of the named seats' cards become one."""
     decks = np.arange(rules.ranks, dtype=np.int8).repeat(rules.suits)[np.newaxis]
@@ -109,8 +117,7 @@ def deals(rules: Rules, in_any_order: Iterable[int]) -> Nodes:
     decks, merged = np.unique(decks, axis=0, return_inverse=True)
     states = Store(rules, len(decks), keep_log=False).states
     states["deck"][:, : rules.deck_size] = decks
-    # Each card is drawn once, and between two seats it causes at most one miss and one hit.
-    logs = np.zeros((len(decks), 3 * rules.deck_size + rules.ranks), EVENT)
+    logs = np.zeros((len(decks), most_events(rules)), EVENT)
 
     def deal(nodes: Nodes, origins: Array) -> None:
         decks = nodes.states["deck"][:, : rules.deck_size].astype(np.int64)

@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 
 from gofish_env import Game, Rules
 from oracle import Oracle
-from playing import PRESETS
+from playing import HOUSE_RULES, PRESETS
 
 
 @st.composite
@@ -22,7 +22,9 @@ def any_rules(draw):
         refill=draw(st.sampled_from([1, 2, 3, 4, 5, 300])),
         refill_at_once=draw(st.booleans()),
         after_miss=draw(st.sampled_from(["next", "asked"])),
-        max_asks=draw(st.sampled_from([1000, 1000, 1, 9])),
+        max_asks=draw(st.sampled_from([300, 300, 1, 9])),
+        must_hold=draw(st.booleans()),
+        ends=draw(st.sampled_from(["all_books", "all_books", "first_out"])),
     )
 
 
@@ -53,6 +55,13 @@ def play_both(rules, seed):
 def test_every_preset_and_table_size_plays_as_the_oracle(preset, players):
     for seed in range(4):
         play_both(Rules.preset(preset, players=players), seed)
+
+
+@pytest.mark.parametrize("house", HOUSE_RULES, ids=str)
+@pytest.mark.parametrize("preset", PRESETS)
+def test_house_rules_play_as_the_oracle(preset, house):
+    for players in (2, 3, 4):
+        play_both(Rules.preset(preset, players=players, max_asks=200, **house), seed=players)
 
 
 @settings(max_examples=400)
