@@ -2,13 +2,14 @@ import numpy as np
 import pytest
 import torch
 from sb3_contrib import MaskablePPO
+from stable_baselines3.common.torch_layers import BaseFeaturesExtractor
+from torch import nn
 
 from gofish_agents import evaluate, load
 from gofish_agents.choice import softmax
 from gofish_env import Encoding, GameBatch, Rules, sample_actions
 from gofish_train import GoFishVecEnv, SharedPolicy, load_config, save_policy, to_policy
 from gofish_train.learner import Learner
-from gofish_train.training import torch_threads
 
 
 def scrambled(model):
@@ -17,6 +18,15 @@ def scrambled(model):
         for weights in model.policy.parameters():
             weights.add_(0.2 * torch.randn_like(weights))
     return model
+
+
+class Rescaled(BaseFeaturesExtractor):
+    def __init__(self, space, extra=0):
+        super().__init__(space, space.shape[0] + extra)
+        self.scale = nn.Parameter(torch.full(space.shape, 0.5))
+
+    def forward(self, observations):
+        return observations * self.scale
 
 
 def model_for(env, policy=SharedPolicy, **settings):
@@ -68,9 +78,17 @@ def test_exported_policy_gives_the_models_probabilities(tmp_path, policy, observ
     assert np.allclose(exported, expected.distribution.probs.detach(), atol=1e-4)
 
 
-def test_fast_path_agrees_with_sb3s_distribution():
+@pytest.mark.parametrize(
+    "settings",
+    [
+        {},
+        {"features_extractor_class": Rescaled},
+        {"features_extractor_class": Rescaled, "share_features_extractor": False},
+    ],
+)
+def test_fast_path_agrees_with_sb3s_distribution(settings):
     env = GoFishVecEnv(8, players=3)
-    model = model_for(env)
+    model = model_for(env, **settings)
     observations, masks = mid_game(env.rules, "memory").observe()
     given = torch.as_tensor(observations)
     actions, values, log_odds = model.policy(given, action_masks=masks)
@@ -79,6 +97,13 @@ def test_fast_path_agrees_with_sb3s_distribution():
     assert torch.allclose(values, model.policy.predict_values(given))
     entropy = model.policy.evaluate_actions(given, actions, torch.as_tensor(masks))[2]
     assert torch.allclose(entropy, stock.entropy(), atol=1e-5)
+
+
+def test_fast_path_draws_with_the_right_odds():
+    env = GoFishVecEnv(8, players=3)
+    model = model_for(env)
+    observations, masks = mid_game(env.rules, "memory").observe()
+    given = torch.as_tensor(observations)
     drawn = model.policy(given[:1].expand(20_000, -1), action_masks=masks[[0] * 20_000])[0]
     wanted = softmax(np.where(masks, logits(model, observations), -np.inf))[0]
     frequencies = np.bincount(drawn, minlength=26) / 20_000
@@ -86,9 +111,56 @@ def test_fast_path_agrees_with_sb3s_distribution():
     assert not frequencies[masks[0] == 0].any()
 
 
-def test_survives_sb3s_save_and_load(tmp_path):
+@pytest.mark.parametrize("extra", [-1, 1])
+def test_features_extractor_that_breaks_the_layout_is_refused(extra):
+    extractor = {
+        "features_extractor_class": Rescaled,
+        "features_extractor_kwargs": {"extra": extra},
+    }
+    with pytest.raises(ValueError, match="values in the same places"):
+        model_for(GoFishVecEnv(8), **extractor).learn(64)
+
+
+def test_activation_fn_is_used():
     env = GoFishVecEnv(8, players=3)
-    model = model_for(env, width=8, depth=3)
+    linear = model_for(env, depth=2, activation_fn=nn.Identity)
+    observations = mid_game(env.rules, "memory").observe()[0]
+    assert not np.allclose(
+        logits(linear, observations), logits(model_for(env, depth=2), observations)
+    )
+
+
+def test_ortho_init_makes_the_layers_orthogonal():
+    model = MaskablePPO(SharedPolicy, GoFishVecEnv(8), policy_kwargs={"ortho_init": True})
+    weight = model.policy.mlp_extractor.summarise.weight
+    assert torch.allclose(weight.t() @ weight, 2 * torch.eye(weight.shape[1]), atol=1e-4)
+
+
+@pytest.mark.parametrize("named", [nn.Tanh, nn.PReLU])
+def test_weights_trained_with_relu_keep_it_whatever_their_file_names(tmp_path, named):
+    """The first release stored `activation_fn` and trained with ReLU."""
+    env = GoFishVecEnv(8, players=3)
+    model, observations = model_for(env, depth=2), mid_game(env.rules, "memory").observe()[0]
+    model.policy_kwargs["activation_fn"] = named
+    model.save(tmp_path / "model")
+    loaded = MaskablePPO.load(tmp_path / "model", env)
+    assert np.array_equal(logits(loaded, observations), logits(model, observations))
+    loaded.learn(64)
+    assert not np.array_equal(logits(loaded, observations), logits(model, observations))
+
+
+def test_load_takes_an_equal_encoding(tmp_path):
+    model_for(GoFishVecEnv(8), encoding=Encoding(Rules())).save(tmp_path / "model")
+    loaded = MaskablePPO.load(tmp_path / "model", policy_kwargs={"encoding": Encoding(Rules())})
+    assert loaded.policy_kwargs["encoding"].name == "memory"
+    with pytest.raises(ValueError, match="do not equal the stored"):
+        MaskablePPO.load(tmp_path / "model", policy_kwargs={"encoding": Encoding(Rules(), "hand")})
+
+
+@pytest.mark.parametrize("activation", [nn.ReLU, nn.Tanh])
+def test_survives_sb3s_save_and_load(tmp_path, activation):
+    env = GoFishVecEnv(8, players=3)
+    model = model_for(env, width=8, depth=3, activation_fn=activation)
     model.save(tmp_path / "model")
     model.policy.save(tmp_path / "policy")
     observations = mid_game(env.rules, "memory").observe()[0]
@@ -125,7 +197,6 @@ def test_learns_to_beat_medium_in_a_users_own_ppo():
     settings = {"n_steps": 8, "batch_size": 512, "n_epochs": 1, "gamma": 1, "gae_lambda": 0.7}
     model = MaskablePPO(SharedPolicy, env, learning_rate=8e-3, seed=0, **settings)
     before = evaluate(to_policy(model, env.encoding), "medium", games=1500)
-    with torch_threads(1):
-        model.learn(100_000)
+    model.learn(100_000)
     after = evaluate(to_policy(model, env.encoding), "medium", games=1500)
     assert before.high < after.par < after.low

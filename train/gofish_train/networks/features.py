@@ -27,7 +27,7 @@ def _steps(cards: Tensor, count: int = 3) -> list[Tensor]:
 
 class Features(nn.Module):
     """Turns observations into what concerns one pair, as [feature, opponent, rank, batch], and
-    what concerns the whole table, as [feature, batch]."""
+    what concerns the game overall, as [feature, batch]."""
 
     def __init__(self, encoding: Encoding) -> None:
         super().__init__()
@@ -39,7 +39,7 @@ class Features(nn.Module):
         order = torch.linspace(-1, 1, self.players - 1).reshape(-1, 1, 1)
         self.register_buffer("seat_order", order, persistent=False)
         with torch.no_grad():
-            self.pair_count, self.table_count = map(len, self(torch.zeros(1, encoding.size)))
+            self.pair_count, self.overall_count = map(len, self(torch.zeros(1, encoding.size)))
 
     def forward(self, observations: Tensor) -> tuple[Tensor, Tensor]:
         columns = observations[:, : self.given[-1].slice.stop].t().contiguous()
@@ -60,10 +60,10 @@ class Features(nn.Module):
             for channel in self.history(observations).unbind():
                 pairs += [channel[:1], channel[1:]]
         shape = (self.players - 1, self.ranks, observations.shape[0])
-        table = [sizes[0], sizes[1:].mean(dim=0), books[0], leads.mean(dim=0), leads.amin(dim=0)]
-        table += [(-2 * sizes[0]).clamp(min=0), (-2 * sizes[1:].amin(dim=0)).clamp(min=0)]
-        table += self._pond(fields["pond_size"][0])
-        return torch.stack([feature.expand(shape) for feature in pairs]), torch.stack(table)
+        overall = [sizes[0], sizes[1:].mean(dim=0), books[0], leads.mean(dim=0), leads.amin(dim=0)]
+        overall += [(-2 * sizes[0]).clamp(min=0), (-2 * sizes[1:].amin(dim=0)).clamp(min=0)]
+        overall += self._pond(fields["pond_size"][0])
+        return torch.stack([feature.expand(shape) for feature in pairs]), torch.stack(overall)
 
     def _memory(self, fields: Fields) -> list[Tensor]:
         known, could, recency = fields["known"], fields["could"], fields["recency"]

@@ -2,11 +2,15 @@
 
 from __future__ import annotations
 
+from collections.abc import Mapping
+from functools import partial
 from typing import Any
 
 import torch
 from gymnasium import spaces
 from sb3_contrib.common.maskable.policies import MaskableActorCriticPolicy
+from stable_baselines3.common.preprocessing import get_flattened_obs_dim
+from stable_baselines3.common.torch_layers import FlattenExtractor
 from stable_baselines3.common.type_aliases import Schedule
 from torch import Tensor, nn
 
@@ -18,13 +22,16 @@ from gofish_train.networks.shared import SharedNetwork
 
 # As in sb3-contrib: its exponential is 0, and times 0 it is still a number.
 _MASKED_LOGIT = -1e8
+# Among the weights of a network whose activation is not ReLU.
+_OWN_ACTIVATION = "own_activation"
 
 
 class SharedPolicy(MaskableActorCriticPolicy):
     """`MaskablePPO(SharedPolicy, env)`: weights shared across ranks and across opponents.
 
-    `policy_kwargs` may set `width` and `depth`. The layout is worked out from the spaces; where
-    they fit more than one, pass `encoding=env.encoding`.
+    `policy_kwargs` may set `width` and `depth`, and SB3's own options but for `net_arch`. The
+    layout is worked out from the spaces; where they fit more than one, pass
+    `encoding=env.encoding`.
     """
 
     def __init__(
@@ -49,24 +56,64 @@ class SharedPolicy(MaskableActorCriticPolicy):
             "depth": whole_number("depth", depth, 1),
             "critic_sees_hands": critic_sees_hands,
         }
+        kwargs.setdefault("activation_fn", nn.ReLU)
+        kwargs.setdefault("ortho_init", False)
         super().__init__(observation_space, action_space, lr_schedule, **kwargs)
+        # With too many features a stored model still plays, so only training refuses those.
+        if self.features_dim < get_flattened_obs_dim(observation_space):
+            self._require_layout_kept()
 
     def _build(self, lr_schedule: Schedule) -> None:
-        network = SharedNetwork(**self._settings)
+        network = SharedNetwork(**self._settings, activation_fn=self.activation_fn)
         self.mlp_extractor = network  # type: ignore[assignment]
         # SB3's own last layer would mix the pairs' scores, and undo the sharing.
         self.action_net = nn.Identity()
         self.value_net = nn.Linear(network.latent_dim_vf, 1)
+        own = None if self.activation_fn is nn.ReLU else torch.ones(())
+        self.register_buffer(_OWN_ACTIVATION, own)
+        if self.ortho_init:
+            # SB3's gains. `weigh` stands where its action layer does.
+            for module, gain in ((self, 2**0.5), (network.weigh, 0.01), (self.value_net, 1.0)):
+                module.apply(partial(self.init_weights, gain=gain))
         options = {"lr": lr_schedule(1), **self.optimizer_kwargs}
         self.optimizer = self.optimizer_class(self.parameters(), **options)
 
+    def load_state_dict(self, state_dict: Mapping[str, Any], *args: Any, **kwargs: Any) -> Any:
+        """Weights that were trained with ReLU keep it, though older files may name another."""
+        has_network = "mlp_extractor.embed.weight" in state_dict
+        if self.activation_fn is not nn.ReLU and has_network and _OWN_ACTIVATION not in state_dict:
+            device, rate = self.device, self.optimizer.defaults["lr"]
+            self.activation_fn = nn.ReLU
+            self._build(lambda _: rate)
+            self.to(device)
+        return super().load_state_dict(state_dict, *args, **kwargs)
+
     def _get_constructor_parameters(self) -> dict[str, Any]:
-        return super()._get_constructor_parameters() | self._settings | {"net_arch": None}
+        own = {"net_arch": None, "share_features_extractor": self.share_features_extractor}
+        return super()._get_constructor_parameters() | self._settings | own
+
+    def _require_layout_kept(self) -> None:
+        size = get_flattened_obs_dim(self.observation_space)
+        if self.features_dim != size:
+            raise Refusal(
+                f"SharedPolicy reads an observation by its layout, so a features extractor must "
+                f"give {size} values in the same places, not {self.features_dim}."
+            )
+
+    def _logits_and_summary(self, observations: Tensor) -> tuple[Tensor, Tensor]:
+        network = self.mlp_extractor
+        if type(self.features_extractor) is FlattenExtractor:
+            return network(observations.float())
+        self._require_layout_kept()
+        features = self.extract_features(observations)
+        if isinstance(features, tuple):
+            return network.forward_actor(features[0]), network.forward_critic(features[1])
+        return network(features)
 
     # The rest does what SB3's distribution objects do, without their cost.
 
     def _values_and_log_odds(self, observations: Any, masks: Any) -> tuple[Tensor, Tensor]:
-        logits, summary = self.mlp_extractor(observations.float())
+        logits, summary = self._logits_and_summary(observations)
         if masks is not None:
             illegal = torch.as_tensor(masks, device=logits.device).reshape(logits.shape) == 0
             logits = logits.masked_fill(illegal, _MASKED_LOGIT)

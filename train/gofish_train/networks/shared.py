@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
+
 import torch
 from torch import Tensor, nn
 
@@ -10,6 +12,12 @@ from gofish_train.networks.features import Features
 
 # Keeps one step of the optimizer from moving the logits far.
 _SCORE_SCALE = 0.25
+# What checkpoints and SB3 zips call `Exchange.from_overall`.
+_STORED_OVERALL_LAYER = "table"
+
+
+def _activation(kind: type[nn.Module]) -> Callable[[Tensor], Tensor]:
+    return torch.relu_ if kind is nn.ReLU else kind()
 
 
 def _before_relu(inputs: int, outputs: int, bias: bool = True) -> nn.Linear:
@@ -20,51 +28,70 @@ def _before_relu(inputs: int, outputs: int, bias: bool = True) -> nn.Linear:
 
 
 class Exchange(nn.Module):
-    """A residual layer in which each pair hears from the table, its rank and its opponent."""
+    """A residual layer: each pair hears from the game overall, its rank and its opponent."""
 
-    def __init__(self, width: int, table_count: int, several_opponents: bool) -> None:
+    def __init__(
+        self,
+        width: int,
+        overall_count: int,
+        several_opponents: bool,
+        activation_fn: type[nn.Module],
+    ) -> None:
         super().__init__()
+        self.activate = _activation(activation_fn)
         self.own = nn.Linear(width, width, bias=False)
-        self.table = nn.Linear(width + table_count, width)
+        self.add_module(_STORED_OVERALL_LAYER, nn.Linear(width + overall_count, width))
         self.several_opponents = several_opponents
         if several_opponents:
             self.same_rank = nn.Linear(width, width, bias=False)
             self.same_opponent = nn.Linear(width, width, bias=False)
 
-    def forward(self, pairs: Tensor, table: Tensor) -> Tensor:
+    @property
+    def from_overall(self) -> nn.Module:
+        return self.get_submodule(_STORED_OVERALL_LAYER)
+
+    def forward(self, pairs: Tensor, overall: Tensor) -> Tensor:
         """`pairs` is [opponent, rank, batch, width], as is the result."""
         opponents, ranks = pairs.shape[:2]
         by_opponent = pairs.sum(dim=1, keepdim=True) / ranks
-        heard = self.table(torch.cat([by_opponent.mean(dim=(0, 1)), table], dim=1))
+        heard = self.from_overall(torch.cat([by_opponent.mean(dim=(0, 1)), overall], dim=1))
         if not self.several_opponents:
-            return pairs + (self.own(pairs) + heard).relu_()
+            return pairs + self.activate(self.own(pairs) + heard)
         heard = heard + self.same_opponent(by_opponent)
         by_rank = self.same_rank(pairs.sum(dim=0) / opponents)
-        return pairs + (self.own(pairs) + heard + by_rank).relu_()
+        return pairs + self.activate(self.own(pairs) + heard + by_rank)
 
 
 class SharedNetwork(nn.Module):
     """Logits and a summary for the critic, in the form of SB3's `MlpExtractor`.
 
-    Each pair is embedded, and the pairs' mean and the table's figures make a summary. The summary
+    Each pair is embedded, and the pairs' mean and the overall figures make a summary. The summary
     sets the weights of the score, since what makes a good ask changes as the pond runs down.
 
     With `critic_sees_hands`, each observation ends with the other seats' cards. They reach the
     critic alone: `forward_actor` cuts them off, and takes an observation without them too.
     """
 
-    def __init__(self, encoding: Encoding, width: int, depth: int, critic_sees_hands: bool) -> None:
+    def __init__(
+        self,
+        encoding: Encoding,
+        width: int,
+        depth: int,
+        critic_sees_hands: bool,
+        activation_fn: type[nn.Module] = nn.ReLU,
+    ) -> None:
         super().__init__()
+        self.activate = _activation(activation_fn)
         self.view_size = encoding.size
         self.latent_dim_pi, self.latent_dim_vf = encoding.rules.num_actions, 2 * width
         self.features = Features(encoding)
-        table_count, several = self.features.table_count, encoding.rules.players > 2
+        overall_count, several = self.features.overall_count, encoding.rules.players > 2
         self.embed = _before_relu(self.features.pair_count, width)
         self.exchanges = nn.ModuleList(
-            Exchange(width, table_count, several) for _ in range(depth - 1)
+            Exchange(width, overall_count, several, activation_fn) for _ in range(depth - 1)
         )
-        self.summarise = _before_relu(width + table_count, 2 * width)
-        self.weigh = nn.Linear(2 * width + table_count, width)
+        self.summarise = _before_relu(width + overall_count, 2 * width)
+        self.weigh = nn.Linear(2 * width + overall_count, width)
         nn.init.zeros_(self.weigh.weight)
         self.critic_sees_hands = critic_sees_hands
         if critic_sees_hands:
@@ -73,20 +100,20 @@ class SharedNetwork(nn.Module):
             self.summarise_hands = nn.Linear(width, 2 * width)
 
     def _read(self, observations: Tensor) -> tuple[Tensor, Tensor, Tensor]:
-        features, table = self.features(observations[:, : self.view_size])
-        table = table.t()
+        features, overall = self.features(observations[:, : self.view_size])
+        overall = overall.t()
         shape = (self.features.players - 1, self.features.ranks, -1, self.embed.out_features)
-        pairs = self.embed(features.flatten(1).t()).relu_().reshape(shape)
+        pairs = self.activate(self.embed(features.flatten(1).t())).reshape(shape)
         for exchange in self.exchanges:
-            pairs = exchange(pairs, table)
-        summary = self.summarise(torch.cat([self._pool(pairs), table], dim=1)).relu_()
-        return pairs, summary, table
+            pairs = exchange(pairs, overall)
+        summary = self.activate(self.summarise(torch.cat([self._pool(pairs), overall], dim=1)))
+        return pairs, summary, overall
 
     def _pool(self, pairs: Tensor) -> Tensor:
         return pairs.flatten(0, 1).sum(dim=0) * (2 / self.latent_dim_pi)
 
-    def _logits(self, pairs: Tensor, summary: Tensor, table: Tensor) -> Tensor:
-        weights = self.weigh(torch.cat([summary, table], dim=1)) * _SCORE_SCALE
+    def _logits(self, pairs: Tensor, summary: Tensor, overall: Tensor) -> Tensor:
+        weights = self.weigh(torch.cat([summary, overall], dim=1)) * _SCORE_SCALE
         return (pairs.flatten(0, 1) * weights).sum(dim=2).t().contiguous()
 
     def _critic(self, pairs: Tensor, summary: Tensor, observations: Tensor) -> Tensor:
@@ -95,12 +122,12 @@ class SharedNetwork(nn.Module):
         held = observations[:, self.view_size :].t().reshape(pairs.shape[:3])
         elsewhere = held.sum(dim=0) - held
         hands = torch.stack([2 * held, held.ceil(), 2 * elsewhere, elsewhere.ceil()], dim=3)
-        informed = (self.with_hands(pairs) + self.embed_hands(hands)).relu_()
-        return (summary + self.summarise_hands(self._pool(informed))).relu_()
+        informed = self.activate(self.with_hands(pairs) + self.embed_hands(hands))
+        return self.activate(summary + self.summarise_hands(self._pool(informed)))
 
     def forward(self, observations: Tensor) -> tuple[Tensor, Tensor]:
-        pairs, summary, table = self._read(observations)
-        return self._logits(pairs, summary, table), self._critic(pairs, summary, observations)
+        pairs, summary, overall = self._read(observations)
+        return self._logits(pairs, summary, overall), self._critic(pairs, summary, observations)
 
     def forward_actor(self, observations: Tensor) -> Tensor:
         return self._logits(*self._read(observations))
