@@ -1,11 +1,15 @@
-"""Tiny configs for sweeps, and opponents that make a worker fail."""
+"""Tiny configs for sweeps, opponents that make a worker fail, and workers that need no process."""
 
+import multiprocessing
 import os
 import shutil
 import signal
 from pathlib import Path
+from types import SimpleNamespace
 
 from gofish_agents import Policy, load
+from gofish_train.sweep import running
+from gofish_train.sweep.workers import Ending, attempt
 
 TINY = {
     "ranks": 5,
@@ -42,6 +46,47 @@ class Saboteur(Policy):
         return self._random.act_batch(views, rng)
 
 
+class Scheduler(Policy):
+    """Plays as `random` does. In a worker it first sends the sweep SIGTERM, and awaits its own."""
+
+    def __init__(self):
+        self._random = load("random")
+        self._sweep = multiprocessing.parent_process()
+
+    def act_batch(self, views, rng):
+        if self._sweep:
+            signalled, wakeup = os.pipe()
+            os.set_blocking(wakeup, False)
+            signal.set_wakeup_fd(wakeup)
+            os.kill(self._sweep.pid, signal.SIGTERM)
+            os.read(signalled, 1)
+            self._sweep = None
+        return self._random.act_batch(views, rng)
+
+
+class Buggy(Policy):
+    def act_batch(self, views, rng):
+        return int("seven")
+
+
 class Cheat(Policy):
     def act_batch(self, views, rng):
         return views.action_mask.argmin(axis=1)
+
+
+def train_in_this_process(monkeypatch):
+    """Spares a sweep the start of its workers. Returns the list of the runs that are started."""
+    paths, jobs = [], []
+
+    def open_workers(root, address):
+        def wait():
+            job = jobs.pop(0)
+            paths.append(job.path)
+            if job.name == "doomed":
+                return Ending(job, lost=True)
+            return Ending(job, attempt(job, root))
+
+        return SimpleNamespace(start=jobs.append, wait=wait, close=jobs.clear)
+
+    monkeypatch.setattr(running, "_open_workers", open_workers)
+    return paths

@@ -6,7 +6,7 @@ import json
 import sys
 from contextlib import redirect_stdout
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
@@ -14,14 +14,17 @@ from gofish_app.commands import options
 from gofish_env.checks import Refusal
 
 
+@options.with_rule_flags
 def command(
     configs: Annotated[
         list[Path], typer.Argument(help="TOML files of settings, as gofish train takes.")
     ],
     out: Annotated[Path, typer.Option(help="The sweep's folder. Finished runs in it are kept.")],
-    seeds: Annotated[int, typer.Option(help="How many seeds each config is trained under.")] = 3,
+    seeds: Annotated[int, options.count("How many seeds each config is trained under.")] = 3,
     first_seed: Annotated[int, typer.Option(help="The seeds count up from this one.")] = 0,
-    steps: Annotated[int | None, typer.Option(help="Steps for every config.")] = None,
+    steps: Annotated[int | None, options.count("Steps for every config.")] = None,
+    *,
+    rule_flags: dict[str, Any],
     settings: Annotated[
         list[str] | None,
         typer.Option(
@@ -29,7 +32,7 @@ def command(
         ),
     ] = None,
     workers: Annotated[
-        int | None, typer.Option(help="Runs at once. By default, as many as there are cores for.")
+        int | None, options.count("Runs at once. By default, as many as there are cores for.")
     ] = None,
     ray: Annotated[
         str | None,
@@ -41,7 +44,7 @@ def command(
 
     The same command goes on with a sweep that was stopped.
     """
-    overrides = options.parse_settings(settings) | options.given(steps=steps)
+    overrides = options.parse_settings(settings) | rule_flags | options.given(steps=steps)
     if "seed" in overrides:
         raise Refusal("a sweep sets the seed of each run: use --seeds and --first-seed.")
     named: dict[str, Path] = {}
@@ -63,14 +66,14 @@ def command(
     try:
         # Ray prints its workers' news, which would spoil the JSON.
         with redirect_stdout(sys.stderr):
-            comparison = run_sweep(
+            results = run_sweep(
                 loaded, range(first_seed, first_seed + seeds), out, workers=workers, ray=ray
             )
     except KeyboardInterrupt:
         print("Stopped. The same command goes on from here.", file=sys.stderr)
         raise
     if as_json:
-        print(json.dumps(comparison.to_json()))
+        print(json.dumps(results.to_json()))
     else:
-        rich.print(comparison.tables())
+        rich.print(results.tables())
         print(f"The picture is {out / 'comparison.png'}, with JSON and CSV beside it.")

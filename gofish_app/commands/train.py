@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
@@ -11,15 +11,13 @@ from gofish_app.commands import options
 from gofish_env.checks import Refusal
 
 
+@options.with_rule_flags
 def command(
     config: Annotated[
         Path | None, typer.Argument(help="A TOML file of settings. Flags override it.")
     ] = None,
-    players: options.Players = None,
-    preset: options.Preset = None,
-    ranks: options.Ranks = None,
-    suits: options.Suits = None,
-    hand_size: options.HandSize = None,
+    *,
+    rule_flags: dict[str, Any],
     opponents: Annotated[
         str | None, typer.Option(help="Policies to train against, with commas between.")
     ] = None,
@@ -27,7 +25,7 @@ def command(
         str | None, typer.Option(help="hand, memory, belief or history.")
     ] = None,
     network: Annotated[str | None, typer.Option(help="shared or flat.")] = None,
-    steps: Annotated[int | None, typer.Option(help="Asks by the learner to train on.")] = None,
+    steps: Annotated[int | None, options.count("Asks by the learner to train on.")] = None,
     seed: Annotated[int | None, typer.Option(help="The same seed gives the same policy.")] = None,
     device: Annotated[str | None, typer.Option(help="cpu, cuda, auto, ...")] = None,
     settings: Annotated[
@@ -42,12 +40,8 @@ def command(
     ] = False,
 ) -> None:
     """Train a policy with MaskablePPO, and score it against every bot."""
-    overrides = options.parse_settings(settings) | options.given(
-        players=players,
-        preset=preset,
-        ranks=ranks,
-        suits=suits,
-        hand_size=hand_size,
+    overrides = options.parse_settings(settings) | rule_flags
+    overrides |= options.given(
         opponents=opponents,
         observation=observation,
         network=network,

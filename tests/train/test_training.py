@@ -1,15 +1,22 @@
 import csv
+import errno
+import io
 import json
+import os
 import shutil
+import sys
 import tomllib
 from pathlib import Path
+from unittest import mock
 
 import pytest
+import torch
 from PIL import Image
 from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
 
 from gofish_agents import BOTS, evaluate, load
-from gofish_train import load_config, train, train_responder
+from gofish_env import Refusal
+from gofish_train import load_config, train, train_responder, training
 from gofish_train.learner import Learner
 from gofish_train.run.folder import RunFolder
 from small_runs import LEAGUE, SMALL
@@ -19,6 +26,14 @@ STORED_RUN = Path(__file__).parent / "data" / "run_version_1"
 
 def small_run(out, resume=False, **settings):
     return train(load_config(**SMALL | settings), out, resume=resume, progress=False)
+
+
+def crashed_run(out, resume=False, **settings):
+    with (
+        mock.patch.object(Learner, "play_leg", side_effect=MemoryError),
+        pytest.raises(MemoryError),
+    ):
+        small_run(out, resume, **settings)
 
 
 def column(path, name):
@@ -87,9 +102,47 @@ def test_resumed_run_and_its_league_end_as_if_never_stopped(with_league, tmp_pat
         assert column(tmp_path / log, "win_share") == column(with_league.folder / log, "win_share")
 
 
-def test_finished_run_can_be_given_more_steps(copy_of_finished):
+def test_finished_run_can_be_given_more_steps_and_keeps_its_report_meanwhile(copy_of_finished):
+    report = (copy_of_finished / "report.json").read_bytes()
+    crashed_run(copy_of_finished, resume=True, steps=8192)
+    assert (copy_of_finished / "report.json").read_bytes() == report
     assert small_run(copy_of_finished, resume=True, steps=8192).steps == 8192
     assert column(copy_of_finished / "progress.csv", "steps")[-2:] == ["6144", "8192"]
+    assert json.loads((copy_of_finished / "report.json").read_text())["steps"] == 8192
+
+
+def test_run_that_died_before_its_first_checkpoint_takes_other_settings(tmp_path):
+    crashed_run(tmp_path, steps=1)
+    small_run(tmp_path, resume=True, steps=1, minibatch=256)
+    assert load_config(tmp_path / "config.toml").minibatch == 256
+
+
+@pytest.mark.parametrize(
+    ("released", "line", "edited"),
+    [
+        (False, "seed = 0", "seed = 5"),
+        (False, "gamma = 1.0", "gamma = 0.5"),
+        (True, "seed = 0", "seed = 5"),
+        (True, "hand_size = 2", "hand_size = 3"),
+        (True, "play = 'greedy'", "play = 'sample'"),
+    ],
+)
+def test_editing_a_runs_config_does_not_rewrite_its_past(
+    finished, tmp_path, released, line, edited
+):
+    folder = shutil.copytree(STORED_RUN if released else finished.folder, tmp_path / "run")
+    config = folder / "config.toml"
+    config.write_text(config.read_text().replace('"', "'").replace(line, edited))
+    before = contents(folder)
+    with pytest.raises(Refusal, match=f"was trained with {line}, not"):
+        train(load_config(config), folder, resume=True, progress=False)
+    assert contents(folder) == before
+
+
+def test_rule_spelled_out_as_the_preset_has_it_is_no_change(finished, copy_of_finished):
+    assert small_run(copy_of_finished, resume=True, refill=1).results[0].win_share == (
+        finished.results[0].win_share
+    )
 
 
 @pytest.mark.parametrize(
@@ -118,6 +171,81 @@ def test_folder_of_other_files_is_left_alone(tmp_path, resume):
 def test_second_process_is_kept_out(copy_of_finished):
     with RunFolder(copy_of_finished).locked(), pytest.raises(ValueError, match="another process"):
         small_run(copy_of_finished, resume=True)
+
+
+@pytest.mark.filterwarnings("ignore:flock")
+def test_lock_left_by_another_host_says_what_to_delete(copy_of_finished):
+    pytest.importorskip("fcntl")
+    lock = copy_of_finished / ".lock"
+    lock.write_text("4242\nanother-host\n")
+    with mock.patch("fcntl.flock", side_effect=OSError(errno.ENOSYS, "no locks on this disk")):
+        with pytest.raises(Refusal) as refused, RunFolder(copy_of_finished).locked():
+            pass
+        assert str(refused.value).endswith(f"delete {lock}.")
+        lock.unlink()
+        with RunFolder(copy_of_finished).locked():
+            assert lock.exists()
+
+
+def test_checkpoint_with_nan_weights_says_so(copy_of_finished, tmp_path):
+    state = torch.load(copy_of_finished / "checkpoint.pt")
+    state["learner"]["weights"]["value_net.bias"][0] = torch.nan
+    torch.save(state, copy_of_finished / "checkpoint.pt")
+    with pytest.raises(Refusal, match="weights that are not finite"):
+        small_run(copy_of_finished, resume=True, steps=8192)
+    with pytest.raises(Refusal, match="weights that are not finite"):
+        small_run(tmp_path / "next", start_from=copy_of_finished)
+
+
+@pytest.mark.parametrize(
+    ("network", "weight", "steps"),
+    [
+        ("shared", torch.nan, 1),
+        ("shared", torch.nan, 2048),
+        ("shared", -1e6, 2048),
+        ("flat", torch.nan, 1),
+    ],
+)
+def test_run_that_diverges_says_so_and_saves_nothing_of_it(tmp_path, network, weight, steps):
+    def overshoot(optimizer):
+        for weights in optimizer.param_groups[0]["params"]:
+            weights.data.copy_(weight * torch.randn_like(weights))
+
+    whole_rollout = {"minibatch": 1024} if network == "shared" else {}
+    with (
+        mock.patch.object(torch.optim.Adam, "step", overshoot),
+        pytest.raises(Refusal, match="diverged"),
+    ):
+        small_run(tmp_path, network=network, steps=steps, **whole_rollout)
+    assert not RunFolder(tmp_path).has_trained()
+
+
+def test_run_outlives_a_closed_output_and_files_that_are_held_open(tmp_path, monkeypatch, caplog):
+    replace = os.replace
+
+    def as_on_windows(draft, path):
+        if Path(path).suffix in (".csv", ".png"):
+            raise PermissionError(errno.EACCES, "Access is denied")
+        replace(draft, path)
+
+    monkeypatch.setattr(os, "replace", as_on_windows)
+    reader, writer = os.pipe()
+    os.close(reader)
+    with io.TextIOWrapper(io.FileIO(writer, "w"), write_through=True) as unread:
+        monkeypatch.setattr(sys, "stderr", unread)
+        train(load_config(**SMALL | {"steps": 1}), tmp_path)
+    assert (tmp_path / "report.json").exists()
+    assert caplog.text.count(f"Cannot write {tmp_path / 'progress.csv'} (Access is denied") == 1
+
+
+def test_each_policy_is_loaded_and_exported_once(tmp_path):
+    with (
+        mock.patch.object(training, "load", wraps=load) as loads,
+        mock.patch.object(Learner, "policy", autospec=True, side_effect=Learner.policy) as exports,
+    ):
+        small_run(tmp_path, steps=1, opponents="hard,hard", evaluate_against="hard,hard")
+    assert (loads.call_count, exports.call_count) == (1, 1)
+    assert column(tmp_path / "evaluations.csv", "against") == ["hard"]
 
 
 @pytest.mark.parametrize(("damage", "message"), [(b"PK", "is damaged"), (None, "no checkpoint")])

@@ -87,9 +87,19 @@ def test_illegal_action_changes_no_game():
     assert np.array_equal(env.step(actions)[0], twin.step(actions)[0])
 
 
-def test_pickled_in_mid_game_plays_on_alike():
+def through_shared_memory(env):
+    """As Ray sends it: the arrays come back read-only."""
+    buffers = []
+    pickled = pickle.dumps(env, 5, buffer_callback=buffers.append)
+    return pickle.loads(pickled, buffers=[bytes(buffer.raw()) for buffer in buffers])
+
+
+@pytest.mark.parametrize(
+    "send", [lambda env: pickle.loads(pickle.dumps(env)), through_shared_memory]
+)
+def test_pickled_in_mid_game_plays_on_alike(send):
     env, _ = started()
-    twin, rng = pickle.loads(pickle.dumps(env)), np.random.default_rng(0)
+    twin, rng = send(env), np.random.default_rng(0)
     for _ in range(20):
         actions = legal(env, rng)
         assert np.array_equal(env.step(actions)[0], twin.step(actions)[0])

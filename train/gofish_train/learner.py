@@ -23,7 +23,7 @@ from gofish_train.config import TrainConfig
 from gofish_train.export import to_policy
 from gofish_train.league import League
 from gofish_train.networks.policy import SharedPolicy
-from gofish_train.training_env import TrainingEnv
+from gofish_train.training_env import Diverged, TrainingEnv
 
 # Several games long, so that few are cut off, yet over soon enough to wait for after Ctrl-C.
 _LEG_STEPS_PER_GAME = 128
@@ -92,7 +92,12 @@ class Learner:
         self.env.seed(derive_seed(config.seed, "training deals", start))
         self.model.set_env(self.env, force_reset=True)
         callback = _BeforeRollout(before_rollout)
-        self.model.learn(length, callback, log_interval=None, reset_num_timesteps=False)  # type: ignore[arg-type]
+        try:
+            self.model.learn(length, callback, log_interval=None, reset_num_timesteps=False)  # type: ignore[arg-type]
+        except ValueError:
+            self._require_finite()  # torch's distributions raise it for NaN
+            raise
+        self._require_finite()
         self.league.fade()
         if config.league_share and passed_multiple(config.snapshot_every, start, self.steps):
             # Sampling, since a table of greedy networks can stall, and is easily learned by heart.
@@ -104,6 +109,10 @@ class Learner:
             "snapshots": len(self.league.snapshots),
             **{name: float(logged[f"train/{name}"]) for name in ("learning_rate", *_LOSSES)},
         }
+
+    def _require_finite(self) -> None:
+        if not all(weights.isfinite().all() for weights in self.model.policy.parameters()):
+            raise Diverged
 
     def state(self) -> dict[str, Any]:
         return {

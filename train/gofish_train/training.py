@@ -14,17 +14,20 @@ import torch
 
 from gofish_agents import BOTS, Policy, Result, evaluate, load
 from gofish_agents.evaluation.reports import results_json
+from gofish_agents.networks.policy_file import NetworkPolicy
 from gofish_env.checks import Refusal
 from gofish_env.files import write_atomically
+from gofish_env.policy import require_rules
 from gofish_env.seeding import derive_seed
-from gofish_train.config import TrainConfig
+from gofish_train.config import TrainConfig, load_config
 from gofish_train.learner import Learner, passed_multiple
 from gofish_train.run.checkpoint import read_checkpoint, write_checkpoint
 from gofish_train.run.curve import draw_curve
 from gofish_train.run.display import Display
 from gofish_train.run.folder import RunFolder
-from gofish_train.run.interrupts import deferred_interrupt
+from gofish_train.run.interrupts import deferred_interrupt, exit_on_sigterm
 from gofish_train.run.log import RunLog
+from gofish_train.run.trained_with import HARDWARE, check_same_run
 
 
 @dataclass(frozen=True)
@@ -55,23 +58,26 @@ def train(
     if resume and out is None:
         raise Refusal("say which run to resume, with --out.")
     if out is not None:
-        RunFolder(out).check_usable(config, resume)
+        _check_folder(RunFolder(out), config, resume)
     # Whatever can be refused is, before a folder is made.
-    learner = Learner(config, [load(name) for name in config.opponents])
-    judges = [load(name) for name in config.evaluate_against]
+    policies = {
+        name: load(name) for name in dict.fromkeys(config.opponents + config.evaluate_against)
+    }
+    learner = Learner(config, [policies[name] for name in config.opponents])
+    judges = [policies[name] for name in dict.fromkeys(config.evaluate_against)]
     for judge in judges:
-        judge.check_rules(config.rules)
+        require_rules(judge, config.rules)
     if config.start_from and not (out and RunFolder(out).checkpoint.exists()):
         source = read_checkpoint(RunFolder(config.start_from).checkpoint)
         learner.take_weights(source["learner"], config.start_from)
     folder = RunFolder.create_numbered(config) if out is None else RunFolder(out)
-    with folder.locked(), torch_threads(config.threads):
-        folder.check_usable(config, resume)
+    with exit_on_sigterm(), folder.locked(), torch_threads(config.threads):
+        _check_folder(folder, config, resume)
         with closing(_open_run(learner, folder)) as log:
             with Display(config.total_steps, learner.steps, progress) as display:
-                _train_legs(learner, judges, folder, log, display)
-            display.say("Scoring the policy against every bot.")
-            return _finish(learner, folder, log)
+                trainer = _Trainer(learner, judges, folder, log, display)
+                trainer.train_legs()
+            return trainer.finish()
 
 
 @contextmanager
@@ -84,9 +90,16 @@ def torch_threads(count: int) -> Iterator[None]:
         torch.set_num_threads(before)
 
 
+def _check_folder(folder: RunFolder, config: TrainConfig, resume: bool) -> None:
+    folder.check_usable(resume)
+    may_change = ("steps", *HARDWARE)
+    remedy = f"a resumed run may change only {', '.join(may_change)}"
+    check_same_run(folder, config, may_change, remedy)
+
+
 def _open_run(learner: Learner, folder: RunFolder) -> RunLog:
-    # The log follows the first checkpoint: with the log alone, starting over would lose a policy.
-    begun = folder.checkpoint.exists() or folder.progress.exists()
+    # These follow the first checkpoint: with them alone, starting over would lose a policy.
+    begun = any(file.exists() for file in (folder.checkpoint, folder.progress, folder.report))
     saved = read_checkpoint(folder.checkpoint) if begun else {}
     if saved:
         learner.restore(saved["learner"])
@@ -94,61 +107,85 @@ def _open_run(learner: Learner, folder: RunFolder) -> RunLog:
         raise Refusal(
             f"{folder.path} has already trained for {learner.steps:,} steps: steps cannot be less."
         )
-    if not learner.finished:
-        folder.report.unlink(missing_ok=True)
+    if not learner.finished or load_config(folder.config) != learner.config:
         write_atomically(folder.config, learner.config.to_toml())
     return RunLog(folder, saved.get("progress", []), saved.get("evaluations", []))
 
 
-def _train_legs(
-    learner: Learner, judges: list[Policy], folder: RunFolder, log: RunLog, display: Display
-) -> None:
-    config = learner.config
-    start = f"Resuming at step {learner.steps:,} of" if learner.steps else "Training for"
-    started = time.perf_counter() - log.seconds
-    with deferred_interrupt() as interrupted:
-        display.say(f"{start} {config.total_steps:,} steps in {folder.path} ({config.rules}).")
-        while not learner.finished and not interrupted.is_set():
-            before = learner.steps
-            figures = learner.play_leg(display.show_steps)
-            log.add_progress(learner.steps, time.perf_counter() - started, figures)
-            if learner.finished or passed_multiple(config.evaluate_every, before, learner.steps):
-                _evaluate(learner, judges, folder, log, display)
-            rows = {"progress": log.progress, "evaluations": log.evaluations}
-            write_checkpoint(folder.checkpoint, {"learner": learner.state(), **rows})
-            log.write()
-    display.show_steps(learner.steps)
-    if interrupted.is_set():
-        _save_policy(learner, folder)
-        command = f"gofish train --resume --out {shlex.quote(str(folder.path))}"
-        display.say(f"Saved at step {learner.steps:,}. To go on: {command}")
-        raise KeyboardInterrupt
+@dataclass
+class _Trainer:
+    """Takes a run from where its folder left it to its end."""
 
+    learner: Learner
+    judges: list[Policy]
+    folder: RunFolder
+    log: RunLog
+    display: Display
+    #: The steps and the policy of the last export.
+    _exported: tuple[int, NetworkPolicy] | None = None
 
-def _save_policy(learner: Learner, folder: RunFolder) -> Policy:
-    policy = learner.policy(str(folder.path))
-    write_atomically(folder.policy, policy.model)
-    return policy
+    def train_legs(self) -> None:
+        learner, config, folder = self.learner, self.learner.config, self.folder
+        start = f"Resuming at step {learner.steps:,} of" if learner.steps else "Training for"
+        started = time.perf_counter() - self.log.seconds
+        with deferred_interrupt() as interrupted:
+            say = self.display.say
+            say(f"{start} {config.total_steps:,} steps in {folder.path} ({config.rules}).")
+            while not learner.finished and not interrupted.is_set():
+                self._train_leg(started)
+            self.display.show_steps(learner.steps)
+            if interrupted.is_set():
+                if learner.steps:
+                    self._save_policy()
+                command = f"gofish train --resume --out {shlex.quote(str(folder.path))}"
+                say(f"Saved at step {learner.steps:,}. To go on: {command}")
 
+    def _train_leg(self, started: float) -> None:
+        learner, config, log = self.learner, self.learner.config, self.log
+        before = learner.steps
+        figures = learner.play_leg(self.display.show_steps)
+        log.add_progress(learner.steps, time.perf_counter() - started, figures)
+        due = learner.finished or passed_multiple(config.evaluate_every, before, learner.steps)
+        if due:
+            self._evaluate()
+        state = {
+            "config": config.model_dump(exclude_none=True),
+            "learner": learner.state(),
+            "progress": log.progress,
+            "evaluations": log.evaluations,
+        }
+        write_checkpoint(self.folder.checkpoint, state)
+        if due:
+            self._save_policy()
+        log.write()
 
-def _evaluate(
-    learner: Learner, judges: list[Policy], folder: RunFolder, log: RunLog, display: Display
-) -> None:
-    config, policy = learner.config, _save_policy(learner, folder)
-    # Other deals than the final report's, which a choice made on this curve cannot then flatter.
-    seed = derive_seed(config.seed, "learning curve")
-    for judge in judges:
-        result = evaluate(policy, judge, config.rules, config.evaluation_games, seed)
-        log.add_evaluation(learner.steps, result)
-        display.show_result(learner.steps, result)
+    def _policy(self) -> NetworkPolicy:
+        if self._exported is None or self._exported[0] != self.learner.steps:
+            self._exported = self.learner.steps, self.learner.policy(str(self.folder.path))
+        return self._exported[1]
 
+    def _save_policy(self) -> None:
+        write_atomically(self.folder.policy, self._policy().model)
 
-def _finish(learner: Learner, folder: RunFolder, log: RunLog) -> Run:
-    config, policy = learner.config, _save_policy(learner, folder)
-    log.write()
-    draw_curve(log, config.rules, folder.curve)
-    results = [evaluate(policy, bot, config.rules, config.final_games, config.seed) for bot in BOTS]
-    report = results_json(results) | {"steps": learner.steps, "seconds": log.seconds}
-    # Written last: it marks the run as finished.
-    write_atomically(folder.report, json.dumps(report, indent=2) + "\n")
-    return Run(folder.path, policy, tuple(results), learner.steps, log.seconds)
+    def _evaluate(self) -> None:
+        config, steps = self.learner.config, self.learner.steps
+        # Not the final report's deals, which a choice made on this curve cannot then flatter.
+        seed = derive_seed(config.seed, "learning curve")
+        for judge in self.judges:
+            result = evaluate(self._policy(), judge, config.rules, config.evaluation_games, seed)
+            self.log.add_evaluation(steps, result)
+            self.display.show_result(steps, result)
+
+    def finish(self) -> Run:
+        config, steps, folder, log = self.learner.config, self.learner.steps, self.folder, self.log
+        self.display.say("Scoring the policy against every bot.")
+        self._save_policy()
+        log.write()
+        with log.dispensable(folder.curve) as path:
+            draw_curve(log, config.rules, path)
+        policy, games = self._policy(), config.final_games
+        results = [evaluate(policy, bot, config.rules, games, config.seed) for bot in BOTS]
+        report = results_json(results) | {"steps": steps, "seconds": log.seconds}
+        # Written last: its steps mark the run as finished.
+        write_atomically(folder.report, json.dumps(report, indent=2) + "\n")
+        return Run(folder.path, policy, tuple(results), steps, log.seconds)

@@ -6,9 +6,18 @@ import numpy as np
 from gymnasium import spaces
 
 from gofish_env.arrays import Array
+from gofish_env.checks import Refusal
 from gofish_train.config import TrainConfig
 from gofish_train.league import League
 from gofish_train.vec_env import GoFishVecEnv
+
+
+class Diverged(Refusal):
+    def __str__(self) -> str:
+        return (
+            "training diverged: the network's numbers have grown out of range, and were not "
+            "saved. Start a new run with a lower learning_rate."
+        )
 
 
 class TrainingEnv(GoFishVecEnv):
@@ -39,6 +48,9 @@ class TrainingEnv(GoFishVecEnv):
         return super().reset()
 
     def step_wait(self) -> tuple[Array, Array, Array, list[dict[str, object]]]:
+        # Only logits that are NaN, or so vast that they outweigh the mask, give an illegal ask.
+        if not self._masks[self._learner.all, self._actions].all():
+            raise Diverged
         observations, rewards, done, infos = super().step_wait()
         return observations, rewards * self._reward_scale, done, infos
 

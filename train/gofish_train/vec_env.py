@@ -15,9 +15,10 @@ from gofish_env import GoFishEnv
 from gofish_env.arrays import Array
 from gofish_env.checks import Refusal
 from gofish_env.envs.learner_batch import LearnerBatch
+from gofish_env.pickling import OwnsArrays
 
 
-class GoFishVecEnv(VecEnv):
+class GoFishVecEnv(OwnsArrays, VecEnv):
     """`num_envs` games of `GoFish-v0`, with the same keywords. A game that ends is dealt anew.
 
     The info of an ended game has `win_share`, and `episode` as SB3's `Monitor` would write it.

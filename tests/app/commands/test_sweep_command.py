@@ -8,7 +8,7 @@ import filelock
 import pytest
 import tomli_w
 
-from sweep_fixtures import TINY
+from sweep_fixtures import TINY, train_in_this_process
 
 
 @pytest.fixture(autouse=True)
@@ -16,13 +16,15 @@ def config(user_folder):
     (user_folder / "a.toml").write_text(tomli_w.dumps(TINY))
 
 
-def test_a_sweep_trains_once_and_prints_a_table_or_json(gofish, tmp_path):
-    line = "sweep a.toml --out s --seeds 2 --first-seed 5 --steps 256 --set width=3 --workers 1"
+def test_a_sweep_trains_once_and_prints_a_table_or_json(gofish, tmp_path, monkeypatch):
+    train_in_this_process(monkeypatch)
+    line = "sweep a.toml --out s --seeds 2 --first-seed 5 --steps 2.56e2 --set width=3 --refill 2"
     code, out, err = gofish(*line.split())
     assert code == 0
     assert "Win share against random" in out
     assert "a/seed-6: finished (2 of 2)." in err
-    assert "width = 3" in (tmp_path / "s/a/seed-5/config.toml").read_text()
+    stored = (tmp_path / "s/a/seed-5/config.toml").read_text().splitlines()
+    assert {"width = 3", "refill = 2"} <= set(stored)
 
     code, out, err = gofish(*line.split(), "--json")
     assert (code, err) == (0, "2 of 2 runs in s are finished.\n")

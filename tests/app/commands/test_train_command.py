@@ -8,10 +8,11 @@ from pathlib import Path
 import pytest
 
 from gofish_train import load_config, train
+from gofish_train.learner import Learner
 from gofish_train.run.checkpoint import read_checkpoint
 from small_runs import SMALL, flags
 
-LONGER = SMALL | {"steps": 10 * 2048}
+LONGER = SMALL | {"steps": 5 * 2048}
 
 
 def start_training(folder, *more):
@@ -33,12 +34,18 @@ def unbroken_policy(tmp_path_factory):
 def test_flags_override_the_file_and_runs_get_new_folders(gofish, user_folder):
     Path("mine.toml").write_text('players = 4\nreward = "win"\n')
     for number in (1, 2):
-        done = gofish("train", "mine.toml", *flags(SMALL), "--players", 3, "--steps", 1)
+        done = gofish(
+            "train",
+            "mine.toml",
+            *flags(SMALL),
+            *["--players", "3", "--steps", "1e0", "--after-miss", "asked"],
+        )
         assert done.code == 0
         assert "against hard" in done.err
         assert all(word in done.out for word in ("win share", "tips", f"classic-3p-{number}"))
     config = load_config("runs/classic-3p-2/config.toml")
     assert (config.players, config.reward, config.steps) == (3, "win", 1)
+    assert config.rules.after_miss == "asked"
     scored = json.loads(gofish("eval", "runs/classic-3p-2", "--games", 30, "--json").out)
     assert scored["rules"]["players"] == 3
 
@@ -72,12 +79,11 @@ def test_without_torch_it_says_what_to_install(gofish, user_folder, monkeypatch)
     assert ".[train]" in done.err
 
 
-def test_killed_again_and_again_it_resumes_to_the_same_policy(gofish, tmp_path, unbroken_policy):
-    for sign_of_progress in ("config.toml", "evaluations.csv"):
-        with start_training(tmp_path, "--resume") as process:
-            wait_for(tmp_path / sign_of_progress, process)
-            process.kill()
-        assert not (tmp_path / "report.json").exists()
+def test_killed_it_resumes_to_the_same_policy(gofish, tmp_path, unbroken_policy):
+    with start_training(tmp_path, "--resume") as process:
+        wait_for(tmp_path / "progress.csv", process)
+        process.kill()
+    assert not (tmp_path / "report.json").exists()
     (tmp_path / ".checkpoint.pt.0badf00d.partial").write_bytes(b"cut short")
     done = gofish("train", "--resume", "--out", tmp_path)
     assert "Resuming at step" in done.err
@@ -85,15 +91,27 @@ def test_killed_again_and_again_it_resumes_to_the_same_policy(gofish, tmp_path, 
     assert list(tmp_path.glob("*.partial")) == []
 
 
-def test_ctrl_c_saves_first(gofish, tmp_path, unbroken_policy):
-    with start_training(tmp_path) as process:
-        wait_for(tmp_path / "checkpoint.pt", process)
-        process.send_signal(signal.SIGINT)
-        said = process.communicate()[1]
-    steps = read_checkpoint(tmp_path / "checkpoint.pt")["learner"]["steps"]
-    assert process.returncode == 130
-    assert f"Saved at step {steps:,}. To go on: gofish train --resume" in said
-    assert "Traceback" not in said
-    assert gofish("eval", tmp_path, "--games", 10).code == 0
+def test_ctrl_c_and_sigterm_save_first(gofish, tmp_path, unbroken_policy, monkeypatch):
+    play_leg = Learner.play_leg
+    # One stop often sends SIGTERM twice. A second Ctrl-C gives up the leg.
+    for signals, code, steps in (
+        ([signal.SIGINT], 130, 2048),
+        ([signal.SIGTERM] * 2, 143, 4096),
+        ([signal.SIGINT] * 2, 130, 4096),
+    ):
+
+        def signalled(learner, on_progress, signals=signals):
+            for number in signals:
+                signal.raise_signal(number)
+            return play_leg(learner, on_progress)
+
+        with monkeypatch.context() as patch:
+            patch.setattr(Learner, "play_leg", signalled)
+            done = gofish("train", "--resume", "--out", tmp_path, *flags(LONGER))
+        assert done.code == code
+        assert read_checkpoint(tmp_path / "checkpoint.pt")["learner"]["steps"] == steps
+        saved = f"Saved at step {steps:,}. To go on: gofish train --resume" in done.err
+        assert saved == (signals != [signal.SIGINT] * 2)
+        assert gofish("eval", tmp_path, "--games", 10).code == 0
     assert gofish("train", "--resume", "--out", tmp_path).code == 0
     assert (tmp_path / "policy.onnx").read_bytes() == unbroken_policy

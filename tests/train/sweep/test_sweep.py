@@ -1,6 +1,9 @@
 import csv
+import io
 import json
 import shutil
+import sys
+from contextlib import redirect_stderr
 from types import SimpleNamespace
 
 import filelock
@@ -10,15 +13,16 @@ from rich.console import Console
 from scipy import stats
 
 from gofish_train import load_config, train
-from gofish_train.sweep import run_sweep, running
-from gofish_train.sweep.comparison import Score
+from gofish_train.run.checkpoint import read_checkpoint
+from gofish_train.sweep import run_sweep
 from gofish_train.sweep.plan import plan_jobs
-from gofish_train.sweep.workers import Ending
-from sweep_fixtures import FUSE, SABOTAGED, TINY
+from gofish_train.sweep.results import Score
+from sweep_fixtures import FUSE, SABOTAGED, TINY, train_in_this_process
 
 # Markup to Rich, broken mathematics to Matplotlib and a formula to a spreadsheet.
 ODD_NAME = "=[red]$x^$"
 SEEDS = [3, 4]
+STOPPED = SABOTAGED | {"opponents": "sweep_fixtures:Scheduler"}
 
 
 def tiny(**changes):
@@ -27,9 +31,10 @@ def tiny(**changes):
 
 @pytest.fixture(scope="module")
 def swept(tmp_path_factory):
-    """A sweep in which a worker is killed and a config fails, then the same without that config."""
+    """A sweep in which a config fails, a worker is killed and SIGTERM comes. Then the rest."""
     home = tmp_path_factory.mktemp("sweep")
-    rival = train(tiny(), home / "rival", progress=False).folder
+    out, rival = home / "out", train(tiny(), home / "rival", progress=False).folder
+    cheating = {"cheating": tiny(opponents="sweep_fixtures:Cheat")}
     configs = {
         "sabotaged": tiny(**SABOTAGED),
         ODD_NAME: tiny(opponents=rival, evaluate_against=["random", rival], start_from=str(rival)),
@@ -37,10 +42,11 @@ def swept(tmp_path_factory):
     (home / "fuse").mkdir()
     with pytest.MonkeyPatch.context() as patch:
         patch.setenv(FUSE, str(home / "fuse"))
-        cheating = {"cheating": tiny(opponents="sweep_fixtures:Cheat")}
+        with redirect_stderr(io.StringIO()) as said, pytest.raises(SystemExit) as stop:
+            run_sweep(cheating | configs | {"stopped": tiny(**STOPPED)}, SEEDS, out, workers=1)
+        train_in_this_process(patch)
         with pytest.raises(ValueError, match="runs failed") as failure:
-            run_sweep(cheating | configs, SEEDS, home / "out", workers=1, progress=False)
-    out = home / "out"
+            run_sweep(cheating | configs, SEEDS, out, progress=False)
     reported = {path.parts[-3] for path in out.glob("*/*/report.json")}
     comparison = run_sweep(configs, SEEDS, out, progress=False)
     return SimpleNamespace(
@@ -50,6 +56,8 @@ def swept(tmp_path_factory):
         comparison=comparison,
         failure=failure.value,
         reported=reported,
+        said=said.getvalue(),
+        exit_code=stop.value.code,
     )
 
 
@@ -60,22 +68,7 @@ def out(swept, tmp_path):
 
 @pytest.fixture
 def started(monkeypatch):
-    """Trains in this process, and lists the runs that are started."""
-    paths, jobs = [], []
-
-    def open_workers(root, address):
-        def wait():
-            job = jobs.pop(0)
-            paths.append(job.path)
-            if job.name == "doomed":
-                return Ending(job, lost=True)
-            job.run(root)
-            return Ending(job)
-
-        return SimpleNamespace(start=jobs.append, wait=wait, close=jobs.clear)
-
-    monkeypatch.setattr(running, "_open_workers", open_workers)
-    return paths
+    return train_in_this_process(monkeypatch)
 
 
 def test_a_killed_workers_run_ends_as_gofish_train_would_have(swept, tmp_path):
@@ -85,8 +78,36 @@ def test_a_killed_workers_run_ends_as_gofish_train_would_have(swept, tmp_path):
     assert (swept.out / "sabotaged/seed-4/policy.onnx").read_bytes() != alone.policy.model
 
 
+def test_sigterm_lets_the_runs_save_their_leg(swept):
+    run = swept.out / "stopped/seed-3"
+    assert swept.exit_code == 143
+    assert read_checkpoint(run / "checkpoint.pt")["learner"]["steps"] == 512
+    assert (run / "policy.onnx").exists()
+    assert list(swept.out.rglob("*.partial")) == []
+
+
+def test_a_fault_in_a_users_policy_keeps_its_traceback(started, tmp_path):
+    with pytest.raises(ValueError, match=r'(?s)sweep_fixtures\.py", line.*int\("seven"\)'):
+        run_sweep({"a": tiny(opponents="sweep_fixtures:Buggy")}, [0], tmp_path)
+
+
+def test_a_closed_output_does_not_stop_a_sweep(swept, out, monkeypatch):
+    with io.StringIO() as closed:
+        monkeypatch.setattr(sys, "stderr", closed)
+    assert run_sweep({"sabotaged": swept.configs["sabotaged"]}, SEEDS, out).seeds == (3, 4)
+
+
+def test_a_run_with_the_report_of_fewer_steps_is_not_finished(swept, out):
+    (job,) = plan_jobs({"sabotaged": swept.configs["sabotaged"]}, [3])
+    assert job.is_finished(out)
+    report = job.folder(out).report
+    report.write_text(json.dumps(json.loads(report.read_text()) | {"steps": 512}))
+    assert not job.is_finished(out)
+
+
 def test_a_failed_run_is_named_and_the_others_go_on(swept):
-    assert str(swept.failure).startswith("2 of 6 runs failed")
+    assert str(swept.failure).startswith("2 of 4 runs failed")
+    assert 'cheating/seed-3: failed: policy "Cheat" broke the rules' in swept.said
     assert 'cheating/seed-3: policy "Cheat" broke the rules' in str(swept.failure)
     assert swept.reported == set(swept.configs)
 

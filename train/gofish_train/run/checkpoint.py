@@ -28,4 +28,13 @@ def read_checkpoint(path: Path) -> dict[str, Any]:
     except Exception:  # torch's errors share no base class
         raise Refusal(f"{path} is damaged or is not a checkpoint.") from None
     check_format_version(str(path), stored, FORMAT_VERSION)
+    try:
+        finite = all(each.isfinite().all() for each in state["learner"]["weights"].values())
+    except (AttributeError, KeyError, TypeError):
+        raise Refusal(f"{path} is damaged: it holds no weights.") from None
+    if not finite:
+        raise Refusal(
+            f"{path} holds weights that are not finite numbers: the file is damaged, or its run "
+            "diverged. Start a new run."
+        )
     return state

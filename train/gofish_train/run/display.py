@@ -2,30 +2,63 @@
 
 from __future__ import annotations
 
+import sys
+from contextlib import suppress
+from typing import Any
+
 from rich import progress
 from rich.console import Console
 
 from gofish_agents import Result
 
 
+class _Unfailing:
+    """A stream that drops what it cannot write, so that a run outlives whoever watches it."""
+
+    def __init__(self, stream: Any) -> None:
+        self._stream = stream
+
+    def write(self, text: str) -> int:
+        with suppress(OSError, ValueError):  # the reader has gone, or the stream is closed
+            self._stream.write(text)
+        return len(text)
+
+    def flush(self) -> None:
+        with suppress(OSError, ValueError):
+            self._stream.flush()
+
+    def __getattr__(self, name: str) -> Any:
+        return getattr(self._stream, name)
+
+
+class Messages(Console):
+    """Standard error, for lines of plain text."""
+
+    def __init__(self, shown: bool) -> None:
+        stream: Any = _Unfailing(sys.stderr)
+        super().__init__(file=stream, quiet=not shown or sys.stderr is None)
+
+    def say(self, text: str) -> None:
+        self.print(text, markup=False, highlight=False, emoji=False, soft_wrap=True)
+
+
 class Display(progress.Progress):
     """A bar in a terminal. In a log file, where a bar cannot move, a line for each evaluation."""
 
     def __init__(self, total_steps: int, done_steps: int, shown: bool) -> None:
+        messages = Messages(shown)
+        self.say = messages.say
         super().__init__(
             progress.BarColumn(),
             progress.TaskProgressColumn(),
             progress.TimeRemainingColumn(elapsed_when_finished=True),
             progress.TextColumn("{task.description}", markup=False),
-            console=Console(stderr=True, quiet=not shown),
+            console=messages,
             disable=not shown,
             refresh_per_second=4,
             redirect_stdout=False,
         )
         self._task = self.add_task("", total=total_steps, completed=done_steps)
-
-    def say(self, text: str) -> None:
-        self.console.print(text, markup=False, highlight=False, emoji=False, soft_wrap=True)
 
     def show_steps(self, steps: int) -> None:
         self.update(self._task, completed=steps)

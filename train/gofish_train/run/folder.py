@@ -3,21 +3,21 @@
 from __future__ import annotations
 
 import itertools
+import json
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from typing import Any
 
 import filelock
 
 from gofish_agents.loading import POLICY_FILE
 from gofish_env.checks import Refusal
 from gofish_env.files import check_path
-from gofish_train.config import TrainConfig, load_config
+from gofish_train.config import TrainConfig
 
 _LOCK = ".lock"
 _DRAFTS = ".*.partial"
-# These change how long or where a run trains, not what it is.
-_MAY_CHANGE = ("steps", "device", "threads")
 
 
 class RunFolder:
@@ -45,8 +45,8 @@ class RunFolder:
             break
         return cls(path)
 
-    def check_usable(self, config: TrainConfig, resume: bool) -> None:
-        """Raise unless the folder is empty, or is to be resumed and holds this very run."""
+    def check_usable(self, resume: bool) -> None:
+        """Raise unless the folder is empty, or holds a run and is to be resumed."""
         if self.path.exists() and not self.path.is_dir():
             raise Refusal(f"{self.path} is a file, and a run needs a folder.")
         if not self.config.is_file():
@@ -58,21 +58,28 @@ class RunFolder:
             raise Refusal(
                 f"{self.path} already holds a run: add --resume to go on, or choose another folder."
             )
-        stored = load_config(self.config)
-        for name, value in config:
-            if name not in _MAY_CHANGE and value != getattr(stored, name):
-                raise Refusal(
-                    f"{self.path} was trained with {name} = {getattr(stored, name)!r}, not "
-                    f"{value!r}: a resumed run may change only {', '.join(_MAY_CHANGE)}."
-                )
+
+    def has_trained(self) -> bool:
+        results = (self.checkpoint, self.progress, self.policy, self.report)
+        return any(file.exists() for file in results)
+
+    def reported(self, name: str, default: Any) -> Any:
+        """A value of the report, or `default` if there is no report that gives it."""
+        try:
+            return json.loads(self.report.read_bytes())[name]
+        except (FileNotFoundError, KeyError, TypeError, ValueError):
+            return default
 
     @contextmanager
     def locked(self) -> Iterator[None]:
-        """Holds the folder's lock, and clears the drafts that a killed process left."""
         with lock_folder(self.path):
-            for draft in self.path.glob(_DRAFTS):
-                draft.unlink()
+            self.clear_drafts()
             yield
+
+    def clear_drafts(self) -> None:
+        """Delete the half-written files that a killed process left."""
+        for draft in self.path.glob(_DRAFTS):
+            draft.unlink()
 
 
 @contextmanager
@@ -83,7 +90,11 @@ def lock_folder(path: Path) -> Iterator[None]:
     try:
         lock.acquire(blocking=False)
     except filelock.Timeout:
-        raise Refusal(f"another process is training in {path}.") from None
+        # Where a disk has no locks the file itself is the lock, and outlives a killed process.
+        raise Refusal(
+            f"another process is training in {path}. If none is, on any machine that shares "
+            f"this disk, delete {path / _LOCK}."
+        ) from None
     try:
         yield
     finally:

@@ -2,6 +2,10 @@
 
 from __future__ import annotations
 
+import logging
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
 from typing import Any
 
 from torch.utils.tensorboard import SummaryWriter
@@ -19,6 +23,7 @@ class RunLog:
         self.progress, self.evaluations = progress, evaluations
         kept = progress[-1]["steps"] if progress else 0
         self._board = SummaryWriter(str(folder.tensorboard), purge_step=kept + 1)
+        self._warned_of: set[Path] = set()
 
     @property
     def seconds(self) -> float:
@@ -36,9 +41,29 @@ class RunLog:
         self._board.add_scalar(f"win_share/{result.against}", result.win_share, steps)
 
     def write(self) -> None:
-        write_csv(self._folder.progress, self.progress)
-        write_csv(self._folder.evaluations, self.evaluations)
+        with self.dispensable(self._folder.progress) as path:
+            write_csv(path, self.progress)
+        with self.dispensable(self._folder.evaluations) as path:
+            write_csv(path, self.evaluations)
         self._board.flush()
+
+    @contextmanager
+    def dispensable(self, path: Path) -> Iterator[Path]:
+        """For writing a file that the checkpoint can give again, and is not worth the run.
+
+        Windows cannot replace a file that a spreadsheet or a viewer holds open.
+        """
+        try:
+            yield path
+        except OSError as error:
+            if path not in self._warned_of:
+                self._warned_of.add(path)
+                logging.getLogger(__name__).warning(
+                    "Cannot write %s (%s): is it open in another program? The run goes on, and "
+                    "the next leg or --resume writes it whole.",
+                    path,
+                    error.strerror,
+                )
 
     def close(self) -> None:
         self._board.close()

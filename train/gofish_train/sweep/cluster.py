@@ -14,10 +14,12 @@ import ray
 import gofish_env
 from gofish_env.checks import Refusal
 from gofish_env.files import write_atomically
+from gofish_train.config import TrainConfig
 from gofish_train.sweep.plan import Files, Job
 from gofish_train.sweep.workers import Ending, attempt
 
 _CONNECT_SECONDS = 10
+_POLL_SECONDS = 30
 _LOSSES = (
     ray.exceptions.WorkerCrashedError,
     ray.exceptions.NodeDiedError,
@@ -26,28 +28,46 @@ _LOSSES = (
     ray.exceptions.ObjectLostError,
 )
 
+#: Amounts under Ray's names, "CPU" and "GPU".
+Resources = dict[str, float]
+
 
 class RayWorkers:
     def __init__(self, root: Path, address: str) -> None:
         self._root = root
-        self._tasks: dict[Any, Job] = {}
+        self._tasks: dict[Any, tuple[Job, Resources]] = {}
         self._connected_here = not (address == "auto" and ray.is_initialized())
         if self._connected_here:
             _connect(address)
-        # The sweep does the retrying, so that it can say so.
-        self._train = ray.remote(max_retries=0)(_train_in_scratch)
+        # The sweep does the retrying, so that it can say so. A worker keeps its GPU's memory until
+        # it exits, and `max_calls` cannot be set for one task.
+        self._train = ray.remote(max_retries=0, max_calls=1)(_train_in_scratch)
 
     def start(self, job: Job) -> None:
-        task: Any = self._train.options(
-            name=job.path,
-            num_cpus=job.config.threads,
-            num_gpus=int(job.config.device.startswith("cuda")),
-        )
-        self._tasks[task.remote(job, _read_run(job, self._root), gofish_env.__version__)] = job
+        needs = _needs(job.config)
+        task: Any = self._train.options(name=job.path, num_cpus=needs["CPU"], num_gpus=needs["GPU"])
+        begun = _read_run(job, self._root)
+        self._tasks[task.remote(job, begun, gofish_env.__version__)] = job, needs
 
     def wait(self) -> Ending:
-        (task,), _ = ray.wait(list(self._tasks))
-        job = self._tasks.pop(task)
+        # Ray keeps a task that no node fits waiting for ever, and nodes may leave at any time.
+        timeout = 0
+        while not (ready := ray.wait(list(self._tasks), timeout=timeout)[0]):
+            nodes = _live_nodes()
+            for task, (job, needs) in self._tasks.items():
+                if not _fits(needs, nodes):
+                    del self._tasks[task]
+                    ray.cancel(task, force=True)
+                    return Ending(
+                        job,
+                        f"it needs {needs['CPU']:g} CPU and {needs['GPU']:g} GPU on one node, and "
+                        "no running node has them: change threads or device, or add a node.",
+                    )
+            timeout = _POLL_SECONDS
+        return self._collect(ready[0])
+
+    def _collect(self, task: Any) -> Ending:
+        job, _ = self._tasks.pop(task)
         try:
             error, files = ray.get(task)
         except _LOSSES:
@@ -64,6 +84,24 @@ class RayWorkers:
             ray.cancel(task, force=True)
         if self._connected_here:
             ray.shutdown()
+
+
+def _live_nodes() -> list[Resources]:
+    return [node["Resources"] for node in ray.nodes() if node["Alive"]]
+
+
+def _fits(needs: Resources, nodes: list[Resources]) -> bool:
+    return any(all(node.get(name, 0) >= need for name, need in needs.items()) for node in nodes)
+
+
+def _needs(config: TrainConfig) -> Resources:
+    """For the device "auto", a GPU if a node can give one, lest the run take another's."""
+    with_gpu: Resources = {"CPU": config.threads, "GPU": 1}
+    if config.device.startswith("cuda") or (
+        config.device == "auto" and _fits(with_gpu, _live_nodes())
+    ):
+        return with_gpu
+    return with_gpu | {"GPU": 0}
 
 
 def _connect(address: str) -> None:

@@ -12,7 +12,7 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import EngFormatter, MaxNLocator
 
 from gofish_env.files import atomic_writer
-from gofish_train.sweep.comparison import Comparison, Entry, Score
+from gofish_train.sweep.results import Entry, Score, SweepResults
 
 # Okabe and Ito's colours, which stay apart for colour-blind readers.
 _COLOURS = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#333333")
@@ -34,12 +34,12 @@ _STYLE: Any = {
 Look = dict[str, Any]
 
 
-def draw_comparison(comparison: Comparison, path: Path) -> None:
-    panels = comparison.panels()
+def draw_comparison(results: SweepResults, path: Path) -> None:
+    panels = results.panels()
     heights = [max(4.2, 1.4 + 0.4 * len(entries)) for entries in panels.values()]
     looks = {
         entry.name: {"color": _COLOURS[i % len(_COLOURS)], "marker": _MARKERS[i % len(_MARKERS)]}
-        for i, entry in enumerate(comparison.entries)
+        for i, entry in enumerate(results.entries)
     }
     with matplotlib.rc_context(_STYLE):
         figure = Figure(figsize=(11, sum(heights)), dpi=130, layout="constrained")
@@ -49,7 +49,7 @@ def draw_comparison(comparison: Comparison, path: Path) -> None:
             curves, finals = row.subplots(1, 2, width_ratios=(2.1, 1))
             for entry in entries:
                 _draw_curve(curves, entry.curves[against], looks[entry.name])
-            _label_curves(curves, 1 / rules.players, len(comparison.seeds))
+            _label_curves(curves, 1 / rules.players, len(results.seeds))
             _draw_finals(finals, entries, against, looks)
         with atomic_writer(path) as file:
             figure.savefig(file, format="png")

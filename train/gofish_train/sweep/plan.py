@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 import hashlib
 from collections.abc import Iterable, Mapping
 from contextlib import chdir
@@ -12,9 +13,11 @@ from gofish_agents import load
 from gofish_agents.loading import BUILT_IN
 from gofish_agents.networks.policy_file import NetworkPolicy
 from gofish_env.checks import Refusal, whole_number
-from gofish_train.config import TrainConfig, load_config
+from gofish_env.policy import require_rules
+from gofish_train.config import TrainConfig
 from gofish_train.run.checkpoint import read_checkpoint
 from gofish_train.run.folder import RunFolder
+from gofish_train.run.trained_with import HARDWARE, check_same_run
 from gofish_train.training import torch_threads, train
 
 MAX_CONFIGS = 40
@@ -22,7 +25,6 @@ MAX_SEEDS = 1000
 MAX_PANELS = 24
 _INPUTS = "inputs"
 _RESERVED = (_INPUTS, "comparison.json", "comparison.csv", "comparison.png", "curves.csv")
-_MAY_CHANGE = ("device", "threads")
 
 #: Contents by path.
 Files = dict[str, bytes]
@@ -45,20 +47,18 @@ class Job:
 
     def is_finished(self, root: Path) -> bool:
         folder = self.folder(root)
-        return all(file.is_file() for file in (folder.report, folder.policy, folder.evaluations))
+        files = (folder.report, folder.policy, folder.evaluations)
+        # A run that is being lengthened still has its earlier report.
+        steps = self.config.total_steps
+        return all(file.is_file() for file in files) and folder.reported("steps", steps) == steps
 
     def check_folder(self, root: Path) -> None:
         """Raise unless its folder is empty or holds this very run."""
-        folder = self.folder(root)
+        folder = RunFolder(root / self.path)
+        folder.check_usable(resume=True)
         # Stricter than resuming: a run that was lengthened is not the run that its config gives.
-        stored = load_config(folder.config) if folder.config.is_file() else self.config
-        for name, value in self.config:
-            if name not in _MAY_CHANGE and value != getattr(stored, name):
-                raise Refusal(
-                    f"{root / self.path} was trained with {name} = {getattr(stored, name)!r}, not "
-                    f"{value!r}: rename the config, or choose another folder for the sweep."
-                )
-        folder.check_usable(self.config, resume=True)
+        remedy = "rename the config, or choose another folder for the sweep"
+        check_same_run(folder, self.config, HARDWARE, remedy)
 
     def run(self, root: Path) -> None:
         """Train, or go on training. It changes the working folder, so it needs its own process."""
@@ -123,9 +123,10 @@ def _make_portable(name: str, config: TrainConfig) -> tuple[TrainConfig, Files]:
         stem = Path(source).expanduser().resolve().stem
         return f"{_INPUTS}/{stem}-{hashlib.sha256(content).hexdigest()[:8]}"
 
+    @functools.cache
     def carry(source: str) -> str:
         policy = load(source)
-        policy.check_rules(config.rules)
+        require_rules(policy, config.rules)
         if source in BUILT_IN or not isinstance(policy, NetworkPolicy):
             return source
         copy = f"{copy_name(source, policy.model)}.onnx"
@@ -143,6 +144,6 @@ def _make_portable(name: str, config: TrainConfig) -> tuple[TrainConfig, Files]:
             content = checkpoint.read_bytes()
             changes["start_from"] = folder = copy_name(config.start_from, content)
             inputs[f"{folder}/{checkpoint.name}"] = content
-    except ValueError as error:
+    except Refusal as error:
         raise Refusal(f"{name}: {error}") from None
     return config.model_copy(update=changes), inputs

@@ -10,12 +10,14 @@ from contextlib import closing
 from pathlib import Path
 
 from gofish_env.checks import Refusal, whole_number
-from gofish_env.files import write_atomically
+from gofish_env.files import check_path, write_atomically
 from gofish_train.config import TrainConfig
+from gofish_train.run.display import Messages
 from gofish_train.run.folder import lock_folder
-from gofish_train.sweep.comparison import Comparison, compare
+from gofish_train.run.interrupts import exit_on_sigterm
 from gofish_train.sweep.picture import draw_comparison
 from gofish_train.sweep.plan import Job, plan_jobs
+from gofish_train.sweep.results import SweepResults, gather_results
 from gofish_train.sweep.workers import LocalWorkers, Workers
 
 ATTEMPTS = 3
@@ -31,23 +33,19 @@ def run_sweep(
     workers: int | None = None,
     ray: str | None = None,
     progress: bool = True,
-) -> Comparison:
+) -> SweepResults:
     """Train each config under each seed in `out`/NAME/seed-N, and write their comparison.
 
     Finished runs are kept. At most `workers` train at once, in new processes or on the Ray cluster
     at the address `ray`. A script that calls this needs an `if __name__ == "__main__"` guard.
     """
-    root, jobs = Path(out).expanduser(), plan_jobs(configs, seeds)
+    root, jobs = check_path(out), plan_jobs(configs, seeds)
     if workers is not None:
         whole_number("workers", workers, 1)
     if root.exists() and not root.is_dir():
         raise Refusal(f"{root} is a file, and a sweep needs a folder.")
-
-    def say(text: str) -> None:
-        if progress:
-            print(text, file=sys.stderr, flush=True)
-
-    with lock_folder(root):
+    say = Messages(progress).say
+    with exit_on_sigterm(), lock_folder(root):
         for job in jobs:
             job.check_folder(root)
         waiting = [job for job in jobs if not job.is_finished(root)]
@@ -58,10 +56,10 @@ def run_sweep(
                 for path, content in {k: v for j in waiting for k, v in j.inputs.items()}.items():
                     write_atomically(root / path, content)
                 _train_all(waiting, pool, at_once, say)
-        comparison = compare(jobs, root)
-        comparison.write(root)
-        draw_comparison(comparison, root / "comparison.png")
-    return comparison
+        results = gather_results(jobs, root)
+        results.write(root)
+        draw_comparison(results, root / "comparison.png")
+    return results
 
 
 def _runs_that_fit(jobs: list[Job]) -> int:

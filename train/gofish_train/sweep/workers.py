@@ -6,13 +6,18 @@ import multiprocessing
 import os
 import signal
 import threading
+import time
 import traceback
 from multiprocessing.connection import Connection, wait
 from multiprocessing.process import BaseProcess
 from pathlib import Path
 from typing import NamedTuple, Protocol, cast
 
+from gofish_env.checks import Refusal
 from gofish_train.sweep.plan import Job
+
+# How long a stopped sweep waits for its runs to finish their legs.
+SAVING_SECONDS = 25
 
 
 class Ending(NamedTuple):
@@ -37,7 +42,7 @@ def attempt(job: Job, root: Path) -> str | None:
     """Run `job`, and return what went wrong, if anything."""
     try:
         job.run(root)
-    except (ValueError, OSError) as error:
+    except (Refusal, OSError) as error:
         return str(error)
     except Exception:
         return traceback.format_exc().strip()
@@ -88,8 +93,19 @@ class LocalWorkers:
         pipe.close()
 
     def close(self) -> None:
-        for pipe in list(self._processes):
-            self._stop(pipe)
+        """Lets the runs save first, unless that takes long or another interrupt comes."""
+        try:
+            saving = [self._processes[pipe] for pipe in self._busy]
+            for process in saving:
+                process.terminate()
+            deadline = time.monotonic() + SAVING_SECONDS
+            for process in saving:
+                process.join(max(deadline - time.monotonic(), 0))
+        finally:
+            for pipe in list(self._processes):
+                self._stop(pipe)
+            for job in self._busy.values():
+                job.folder(self._root).clear_drafts()
 
 
 def _serve(pipe: Connection, root: Path) -> None:

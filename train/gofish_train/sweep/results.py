@@ -1,12 +1,13 @@
-"""Finished runs, gathered over their seeds: as values, JSON, CSV and a table."""
+"""Finished runs, gathered over their seeds: as values, JSON, CSV and text."""
 
 from __future__ import annotations
 
 import csv
 import dataclasses
 import json
-import math
 import statistics
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -15,14 +16,14 @@ from rich import box
 from rich.console import Group
 from rich.table import Table
 from rich.text import Text
-from scipy.special import stdtrit
 
 from gofish_agents.evaluation import reports
-from gofish_agents.evaluation.statistics import CONFIDENCE
-from gofish_agents.formats import write_csv
+from gofish_agents.evaluation.statistics import student_margin
+from gofish_agents.formats import check_format_version, write_csv
 from gofish_env import Rules
-from gofish_env.checks import Refusal
+from gofish_env.checks import Refusal, whole_number
 from gofish_env.files import write_atomically
+from gofish_train.run.folder import RunFolder
 from gofish_train.run.log import Row
 from gofish_train.sweep.plan import Job
 
@@ -61,9 +62,7 @@ class Score:
         return min(self.mean + self._margin(), 1.0) if len(self.win_shares) > 1 else None
 
     def _margin(self) -> float:
-        count = len(self.win_shares)
-        quantile = float(stdtrit(count - 1, (1 + CONFIDENCE) / 2))
-        return quantile * statistics.stdev(self.win_shares) / math.sqrt(count)
+        return student_margin(statistics.stdev(self.win_shares), len(self.win_shares))
 
     def summary(self) -> Row:
         return {name: getattr(self, name) for name in ("against", "steps", *_SUMMARY)}
@@ -81,7 +80,7 @@ class Entry:
 
 
 @dataclass(frozen=True)
-class Comparison:
+class SweepResults:
     seeds: tuple[int, ...]
     entries: tuple[Entry, ...]
 
@@ -120,23 +119,23 @@ class Comparison:
         write_csv(root / "curves.csv", curves)
 
     def tables(self) -> Group:
-        """For Rich to print: a table for each panel."""
-        return Group(*(self._table(*key, entries) for key, entries in self.panels().items()))
+        """For Rich to print: a grid of scores for each panel."""
+        return Group(*(self._grid(*key, entries) for key, entries in self.panels().items()))
 
-    def _table(self, rules: Rules, against: str, entries: list[Entry]) -> Table:
+    def _grid(self, rules: Rules, against: str, entries: list[Entry]) -> Table:
         seeds = f"{len(self.seeds)} seeds" if len(self.seeds) > 1 else "1 seed"
-        table = Table(
+        grid = Table(
             title=Text(f"Win share against {against}: {rules}"),
             caption=f"Over {seeds}. Par is {1 / rules.players:.1%}.",
             box=box.SIMPLE_HEAD,
             padding=(0, 1, 0, 0),
         )
-        table.add_column("config", overflow="fold")
+        grid.add_column("config", overflow="fold")
         for heading in ("mean", "95% interval", "worst - best", "games", "steps", "time"):
-            table.add_column(heading, justify="right", no_wrap=True)
+            grid.add_column(heading, justify="right", no_wrap=True)
         for entry in entries:
             score = entry.final[against]
-            table.add_row(
+            grid.add_row(
                 Text(entry.name),
                 f"{score.mean:.1%}",
                 "-" if score.low is None else f"{score.low:.1%} - {score.high:.1%}",
@@ -145,14 +144,17 @@ class Comparison:
                 f"{score.steps:,}",
                 f"{entry.seconds:.0f} s",
             )
-        return table
+        return grid
 
+
+#: Its name in the first release.
+Comparison = SweepResults
 
 #: One run's (games, win share) by (opponent, steps).
 _Points = dict[tuple[str, int], tuple[int, float]]
 
 
-def compare(jobs: list[Job], root: Path) -> Comparison:
+def gather_results(jobs: list[Job], root: Path) -> SweepResults:
     entries = []
     for name in dict.fromkeys(job.name for job in jobs):
         own = [job for job in jobs if job.name == name]
@@ -164,7 +166,7 @@ def compare(jobs: list[Job], root: Path) -> Comparison:
         final = {score.against: score for score in _over_seeds(reported)}
         final |= {against: curve[-1] for against, curve in curves.items() if against not in final}
         entries.append(Entry(name, own[0].config.rules, statistics.fmean(seconds), curves, final))
-    return Comparison(tuple(dict.fromkeys(job.config.seed for job in jobs)), tuple(entries))
+    return SweepResults(tuple(dict.fromkeys(job.config.seed for job in jobs)), tuple(entries))
 
 
 def _over_seeds(runs: tuple[_Points, ...]) -> list[Score]:
@@ -185,22 +187,25 @@ def _read_run(job: Job, root: Path) -> tuple[float, _Points, _Points]:
         }
 
     folder = job.folder(root)
-    try:
+    with _reading_results(folder):
         report = json.loads(folder.report.read_bytes())
-        version = report["format_version"]
-        if version == reports.FORMAT_VERSION:
-            with folder.evaluations.open(encoding="utf-8-sig", newline="") as file:
-                curve = points(list(csv.DictReader(file)))
-            if max(steps for _, steps in curve) != report["steps"]:
-                raise Refusal("the curve is cut short")
-            final = points([row | {"steps": report["steps"]} for row in report["results"]])
-            return float(report["seconds"]), curve, final
+        version = whole_number("format_version", report["format_version"], 1)
+    check_format_version(str(folder.report), version, reports.FORMAT_VERSION)
+    with _reading_results(folder):
+        with folder.evaluations.open(encoding="utf-8-sig", newline="") as file:
+            curve = points(list(csv.DictReader(file)))
+        if max(steps for _, steps in curve) != report["steps"]:
+            raise Refusal("the curve is cut short")
+        final = points([row | {"steps": report["steps"]} for row in report["results"]])
+        return float(report["seconds"]), curve, final
+
+
+@contextmanager
+def _reading_results(folder: RunFolder) -> Iterator[None]:
+    try:
+        yield
     except (KeyError, TypeError, ValueError, csv.Error):
         raise Refusal(
-            f"the results in {root / job.path} are damaged: delete its {folder.report.name}, "
+            f"the results in {folder.path} are damaged: delete its {folder.report.name}, "
             "and the sweep will write them again from the checkpoint."
         ) from None
-    raise Refusal(
-        f"{folder.report} has format version {version}, and this release reads version "
-        f"{reports.FORMAT_VERSION}: upgrade gofish-env."
-    )
