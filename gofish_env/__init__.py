@@ -4,6 +4,7 @@ import gymnasium
 import pettingzoo
 
 from gofish_env import gofish_v0
+from gofish_env.advantages import seat_advantages
 from gofish_env.batch import GameBatch, sample_actions
 from gofish_env.checks import IllegalAction, Refusal
 from gofish_env.envs.single_agent import GoFishEnv
@@ -12,7 +13,8 @@ from gofish_env.events import Event, Outcome
 from gofish_env.game import Game
 from gofish_env.observations import Encoding
 from gofish_env.old_paths import keep_old_paths
-from gofish_env.policy import Policy
+from gofish_env.policy import Policy, RecurrentPolicy
+from gofish_env.rewards import Step
 from gofish_env.rules import RANK_NAMES, Rules
 from gofish_env.views import View, Views
 
@@ -28,12 +30,15 @@ __all__ = [
     "IllegalAction",
     "Outcome",
     "Policy",
+    "RecurrentPolicy",
     "Refusal",
     "Rules",
+    "Step",
     "View",
     "Views",
     "gofish_v0",
     "sample_actions",
+    "seat_advantages",
 ]
 
 keep_old_paths(

@@ -6,15 +6,15 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from gofish_env.arrays import Array
-from gofish_env.checks import IllegalAction, Refusal, integer_array, one_of, whole_number
+from gofish_env.checks import IllegalAction, Refusal, integer_array, whole_number
 from gofish_env.engine import encode, loops
-from gofish_env.engine.rewards import REWARDS
 from gofish_env.engine.state import PLAYING, TERMINATED, TRUNCATED
 from gofish_env.engine.store import Store
 from gofish_env.engine.threads import MAX_THREADS, run_split
 from gofish_env.game import Game
-from gofish_env.observations import DEFAULT_HISTORY_LENGTH, Encoding
+from gofish_env.observations import DEFAULT_HISTORY_LENGTH, Encoding, ObservationLike
 from gofish_env.pickling import OwnsArrays
+from gofish_env.rewards import Reward, RewardLike
 from gofish_env.rules import Rules, check_decks, check_rules
 from gofish_env.seeding import check_seed
 from gofish_env.views import Views, explain_illegal
@@ -27,7 +27,7 @@ class GameBatch(OwnsArrays):
 
     Where a method takes `games`, that is an array of slots, and all of them if None; its other
     arguments and its results have one row for each. With `autoreset` a game that ends is dealt
-    anew in the same step. `keep_log` lets views carry their log, which `history` implies.
+    anew in the same step. `keep_log` lets views carry their log, as any observation of asks does.
     """
 
     def __init__(
@@ -36,8 +36,8 @@ class GameBatch(OwnsArrays):
         size: int,
         seed: int | None = None,
         *,
-        observation: str = "memory",
-        reward: str = "win",
+        observation: ObservationLike = "memory",
+        reward: RewardLike = "win",
         history_length: int = DEFAULT_HISTORY_LENGTH,
         threads: int = 1,
         autoreset: bool = True,
@@ -46,7 +46,7 @@ class GameBatch(OwnsArrays):
         rules = check_rules(rules)
         size = whole_number("the number of games", size, 1, MAX_GAMES)
         self._encoding = Encoding(rules, observation, history_length)
-        self._reward = REWARDS.index(one_of("reward", reward, REWARDS))
+        self._reward = Reward(reward)
         self._threads = whole_number("threads", threads, 1, MAX_THREADS)
         self._autoreset = bool(autoreset)
         self._store = Store(rules, size, bool(keep_log) or self._encoding.needs_log)
@@ -110,8 +110,11 @@ class GameBatch(OwnsArrays):
     @property
     def hands(self) -> Array:
         """[game, seat, rank]"""
-        hands = self._store.states["hands"][:, : self.rules.players, : self.rules.ranks]
-        return hands.astype(np.int64)
+        return self._store.hands(self._all)
+
+    def hands_of(self, games: ArrayLike) -> Array:
+        """[game, seat, rank]: `hands[games]`, without reading the other games."""
+        return self._store.hands(self._slots(games))
 
     @property
     def decks(self) -> Array:
@@ -195,9 +198,15 @@ class GameBatch(OwnsArrays):
                     f"and int8 of shape {wanted[1][0]}."
                 )
             observations, masks = usable
-        shared = (store.states, store.logs, encoding._places)
-        rows = (slots, self._seats(seats, len(slots)), observations, masks)
-        run_split(encode.observe_games, self._threads, shared, *rows)
+        seats = self._seats(seats, len(slots))
+        if encoding.function is None:
+            shared = (store.states, store.logs, encoding._places)
+            run_split(
+                encode.observe_games, self._threads, shared, slots, seats, observations, masks
+            )
+        else:
+            views = self._views(slots, seats)
+            observations[:], masks[:] = encoding.encode(views), views.action_mask
         return observations, masks
 
     def views(self, games: ArrayLike | None = None, seats: ArrayLike | None = None) -> Views:
@@ -224,18 +233,34 @@ class GameBatch(OwnsArrays):
         return paid, statuses == TERMINATED, statuses == TRUNCATED
 
     def _step(self, slots: Array, actions: Array) -> tuple[Array, Array]:
+        """Play legal asks. Returns the rewards, and each game's status before any new deal."""
+        if self._reward.function is None:
+            return self._ask(slots, actions, self._autoreset)
+        store = self._store
+        before = store.hands(slots)
+        statuses = self._ask(slots, actions, autoreset=False)[1]
+        try:
+            return self._reward.pay(store, slots, before), statuses
+        finally:
+            if self._autoreset:
+                ended = slots[statuses != PLAYING]
+                loops.deal_shuffled(store.states, store.logs, ended, self._seed, True)
+
+    def _ask(self, slots: Array, actions: Array, autoreset: bool) -> tuple[Array, Array]:
+        """`_step` as far as the kernel takes it: a user's reward is still to be paid."""
         store = self._store
         store.make_room_for_step()
         paid = np.empty((len(slots), self.rules.players), np.float32)
         statuses = np.empty(len(slots), np.int8)
-        shared = (store.states, store.logs, self._seed, self._autoreset, self._reward)
+        shared = (store.states, store.logs, self._seed, autoreset, self._reward.code)
         run_split(loops.step_games, self._threads, shared, slots, actions, paid, statuses)
         return paid, statuses
 
     def _forfeit(self, slots: Array) -> Array:
+        store = self._store
         paid = np.empty((len(slots), self.rules.players), np.float32)
-        loops.forfeit_games(self._store.states, slots, self._reward, paid)
-        return paid
+        loops.forfeit_games(store.states, slots, self._reward.code, paid)
+        return paid + self._reward.pay(store, slots, store.hands(slots))
 
     def _check_in_space(self, actions: ArrayLike, count: int) -> Array:
         return integer_array("actions", actions, (count,), self.rules.num_actions, IllegalAction)

@@ -16,6 +16,7 @@ from gofish_env.engine.store import Store
 from gofish_env.events import Event, Outcome, name_cards, read_events, seat_name
 from gofish_env.observations import Encoding
 from gofish_env.pickling import OwnsArrays
+from gofish_env.rewards import Reward
 from gofish_env.rules import RANK_NAMES, Rules, check_decks, check_rules
 from gofish_env.seeding import check_seed
 from gofish_env.views import View, explain_illegal
@@ -94,8 +95,8 @@ class Game(OwnsArrays):
     @property
     def hands(self) -> Array:
         """[seat, rank]: cards held."""
-        hands = self._store.states["hands"][0, : self.rules.players, : self.rules.ranks]
-        return hands.astype(np.int64)
+        hands: Array = self._store.hands(_ONLY)[0]
+        return hands
 
     @property
     def books(self) -> Array:
@@ -177,6 +178,11 @@ class Game(OwnsArrays):
             raise IllegalAction(explain_illegal(self.view(self.mover), action))
         return mover
 
+    def _own_rewards(self, reward: Reward, hands_before: Array) -> Array:
+        """[seat]: what a user's function pays for the latest step."""
+        paid: Array = reward.pay(self._store, _ONLY, hands_before[np.newaxis])[0]
+        return paid
+
     def _forfeit(self, reward: int, paid: Array) -> None:
         loops.forfeit_games(self._store.states, _ONLY, reward, paid[np.newaxis])
 
@@ -188,11 +194,20 @@ class Game(OwnsArrays):
         return int(store.states["episode"][0])
 
     def _observe(self, encoding: Encoding, seat: int) -> tuple[Array, Array]:
+        if encoding.function is not None:
+            view = self.view(seat)
+            return encoding.encode(view), view.action_mask
         store = self._store
         observation = np.empty(encoding.size, np.float32)
         mask = np.empty(store.rules.num_actions, np.int8)
         encode.observe_game(store.states, store.logs, encoding._places, 0, seat, observation, mask)
         return observation, mask
+
+    def _masks(self) -> Array:
+        """[seat, action]"""
+        masks = np.empty((self.rules.players, self.rules.num_actions), np.int8)
+        loops.write_seat_masks(self._store.states, masks)
+        return masks
 
     def __str__(self) -> str:
         """The table with all cards open."""

@@ -1,25 +1,34 @@
-"""Views as flat float32 vectors in [0, 1], each with a named layout."""
+"""Views as flat float32 vectors: the built-in observations, and users' own."""
 
 from __future__ import annotations
 
 import dataclasses
 import math
+from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 from gymnasium import spaces
+from numpy.typing import ArrayLike
 
 from gofish_env.arrays import Array
-from gofish_env.checks import Refusal, one_of, whole_number
-from gofish_env.engine import encode
+from gofish_env.checks import Refusal, whole_number
+from gofish_env.engine import encode, loops
 from gofish_env.engine.layout import ABSENT, OBSERVATIONS, PLACES, field_shapes
+from gofish_env.engine.store import Store
+from gofish_env.own_code import call_for_rows, name_of, own_function
 from gofish_env.rules import Rules, check_rules
 from gofish_env.views import View, Views
 
 ENCODINGS = tuple(OBSERVATIONS)
 DEFAULT_HISTORY_LENGTH = 32
 MAX_HISTORY_LENGTH = 10_000
+# A user's function is first tried on this many views, to learn its size.
+_TRIAL_VIEWS = 3
+
+#: A built-in's name, a function from `Views` to [view, size], or its "module:attribute".
+ObservationLike: TypeAlias = str | Callable[[Views], ArrayLike]
 
 
 class Field(NamedTuple):
@@ -42,57 +51,85 @@ def lay_out(shapes: dict[str, tuple[int, ...]]) -> dict[str, Field]:
     return layout
 
 
-@dataclass(frozen=True, repr=False, eq=False)
+@dataclass(frozen=True, init=False, repr=False, eq=False)
 class Encoding:
-    """One way to turn views into observations. Seats in it count from the observer, who is 0."""
+    """One way to turn views into observations.
+
+    A built-in one lies in [0, 1], and seats in it count from the observer, who is 0.
+    """
 
     rules: Rules
-    name: str = "memory"
-    history_length: int = DEFAULT_HISTORY_LENGTH
+    name: str
+    history_length: int
+    #: The name or function as it was given, to pass on wherever an `observation` is taken.
+    observation: ObservationLike = dataclasses.field(init=False)
+    #: The user's function, or None for a built-in.
+    function: Callable[[Views], ArrayLike] | None = dataclasses.field(init=False)
     layout: dict[str, Field] = dataclasses.field(init=False)
     size: int = dataclasses.field(init=False)
-    #: How many of the latest asks it reads from a view's log.
-    asks_read: int = dataclasses.field(init=False)
+    #: How many of the latest asks it reads from a view's log. None is the whole log.
+    asks_read: int | None = dataclasses.field(init=False)
     _places: Array = dataclasses.field(init=False)
 
-    def __post_init__(self) -> None:
-        rules = check_rules(self.rules)
-        fields = OBSERVATIONS[one_of("observation", self.name, OBSERVATIONS)]
-        length = whole_number("history_length", self.history_length, 1, MAX_HISTORY_LENGTH)
-        shapes = field_shapes(rules, length)
+    def __init__(
+        self,
+        rules: Rules,
+        name: ObservationLike = "memory",
+        history_length: int = DEFAULT_HISTORY_LENGTH,
+    ) -> None:
+        vars(self).update(
+            rules=check_rules(rules),
+            function=own_function("observation", name, OBSERVATIONS),
+            name=name_of(name),
+            observation=name,
+            history_length=whole_number("history_length", history_length, 1, MAX_HISTORY_LENGTH),
+        )
+        if self.function is None:
+            self._lay_out_built_in()
+        else:
+            views = _dealt_views(self.rules, _TRIAL_VIEWS)
+            size = call_for_rows("observation", self.function, views, len(views), None).shape[1]
+            vars(self).update(layout=lay_out({"observation": (size,)}), size=size, asks_read=None)
+
+    def _lay_out_built_in(self) -> None:
+        fields, length = OBSERVATIONS[self.name], self.history_length
+        shapes = field_shapes(self.rules, length)
         layout = lay_out({name: shapes[name] for name in fields})
         starts = [layout[name].slice.start if name in layout else ABSENT for name in shapes]
         vars(self).update(
-            rules=rules,
-            history_length=length,
             layout=layout,
             size=layout[fields[-1]].slice.stop,
             asks_read=length if "ask_seat" in layout else 0,
-            _places=np.array([(*starts, length)], PLACES),
+            _places=np.array([(*starts, length, self.name == "since_last")], PLACES),
         )
 
     def __getstate__(self) -> dict[str, Any]:
-        return {"rules": self.rules, "name": self.name, "history_length": self.history_length}
+        return {
+            "rules": self.rules,
+            "name": self.observation,
+            "history_length": self.history_length,
+        }
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         """The rest is worked out again, so that an SB3 zip of any release opens."""
         Encoding.__init__(self, state["rules"], state["name"], state["history_length"])
 
     def _identity(self) -> tuple[object, ...]:
-        return self.rules, self.name, self.asks_read
+        return self.rules, self.name if self.function is None else self.function, self.asks_read
 
     def __eq__(self, other: object) -> bool:
         return isinstance(other, Encoding) and self._identity() == other._identity()
 
     def __hash__(self) -> int:
-        return hash(self._identity())
+        return hash((self.rules, self.size))
 
     @property
     def needs_log(self) -> bool:
         return self.asks_read != 0
 
     def space(self) -> spaces.Box:
-        return spaces.Box(0.0, 1.0, (self.size,), np.float32)
+        low, high = (0.0, 1.0) if self.function is None else (-np.inf, np.inf)
+        return spaces.Box(low, high, (self.size,), np.float32)
 
     def encode(self, views: View | Views) -> Array:
         """A vector for a `View`, or a row for each of `Views`."""
@@ -102,8 +139,14 @@ class Encoding:
             )
         if (views.rules.players, views.rules.ranks) != (self.rules.players, self.rules.ranks):
             raise Refusal(f"this encoding is for {self.rules}, but the view is of {views.rules}.")
-        out = np.empty((len(views._states), self.size), np.float32)
-        encode.encode_views(self._places, views._states, views._require_asks(self.asks_read), out)
+        count = len(views._states)
+        if self.function is None or count == 0:
+            out = np.empty((count, self.size), np.float32)
+            if count:
+                logs = views._require_asks(self.asks_read or 0)
+                encode.encode_views(self._places, views._states, logs, out)
+        else:
+            out = call_for_rows("observation", self.function, views._as_batch(), count, self.size)
         return out[0] if isinstance(views, View) else out
 
     def decode(self, observations: Any) -> dict[str, Any]:
@@ -116,4 +159,10 @@ class Encoding:
         return {name: field.read(observations) for name, field in self.layout.items()}
 
     def __repr__(self) -> str:
-        return f"Encoding({self.rules!r}, {self.name!r}, {self.history_length})"
+        return f"Encoding({self.rules!r}, {self.observation!r}, {self.history_length})"
+
+
+def _dealt_views(rules: Rules, count: int) -> Views:
+    store, games = Store(rules, count, keep_log=True), np.arange(count)
+    loops.deal_shuffled(store.states, store.logs, games, np.uint64(0), False)
+    return Views(rules, *store.views(games, np.full(count, loops.MOVER)))

@@ -48,7 +48,7 @@ class Policy(ABC):
             raise Refusal(
                 f"rng must be a generator, such as np.random.default_rng(0), not {rng!r}."
             )
-        views = Views(view.rules, view._states, view._logs, view._whole_log)
+        views = view._as_batch()
         views.require_movers()
         actions = self.act_batch(views, rng)
         what = f'the actions of policy "{self.name}"'
@@ -63,6 +63,40 @@ class Policy(ABC):
 
     def __repr__(self) -> str:
         return f"<Policy {self.name}>"
+
+
+class RecurrentPolicy(Policy):
+    """A policy that remembers. Whoever seats it keeps its state, a row for each game and seat.
+
+    It is called only when its seat is to move. The asks in between are in the views.
+    """
+
+    needs_log = True
+
+    @abstractmethod
+    def initial_state(self, count: int) -> Array:
+        """[count, ...]: the state of that many seats at the deal."""
+
+    @abstractmethod
+    def act_with_state(
+        self, views: Views, state: Array, rng: np.random.Generator
+    ) -> tuple[Array, Array]:
+        """One legal action for each view, and the state that its seat takes to its next ask."""
+
+    def probabilities_with_state(self, views: Views, state: Array) -> Array:
+        """[view, action]: the chance that `act_with_state` takes each action."""
+        raise NotImplementedError(f"{self.name} does not give the probabilities of its asks.")
+
+    def act_batch(self, views: Views, rng: np.random.Generator) -> Array:
+        raise Refusal(
+            f"{self.name} remembers, so a view is not enough: "
+            "call act_with_state(views, state, rng), starting from initial_state(count)."
+        )
+
+    def probabilities(self, views: Views) -> Array:
+        raise NotImplementedError(
+            f"{self.name} remembers, so the probabilities of its asks do not follow from a view."
+        )
 
 
 def require_rules(policy: Policy, rules: Rules) -> None:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import itertools
 from collections.abc import Sequence
 
 import numpy as np
@@ -11,7 +12,8 @@ from gofish_env.batch import GameBatch
 from gofish_env.checks import IllegalAction
 from gofish_env.compiled import CompiledPolicy, Turns
 from gofish_env.engine import seating
-from gofish_env.policy import Policy
+from gofish_env.policy import Policy, RecurrentPolicy
+from gofish_env.seat_states import SeatStates
 
 LEARNER = seating.LEARNER
 
@@ -22,35 +24,53 @@ def play_turns(
     lineups: Array,
     policies: Sequence[Policy],
     rng: np.random.Generator,
+    states: dict[int, SeatStates] | None = None,
 ) -> Array:
     """Play `games`, round after round, until each is over or waits on a LEARNER.
 
     `lineups[game, seat]` is an index into `policies`, or LEARNER. The batch must not autoreset.
-    Returns rewards[game, seat], summed, for the whole batch.
+    A caller that will come back to these games keeps `states`, which is empty at first, for its
+    recurrent policies. Returns rewards[game, seat], summed, for the whole batch.
     """
+    store, reward = batch._store, batch._reward
     earned = np.zeros((len(batch), batch.rules.players), np.float32)
+    states = {} if states is None else states
+    for number, policy in enumerate(policies):
+        if isinstance(policy, RecurrentPolicy) and number not in states:
+            states[number] = SeatStates(policy, len(batch), batch.rules.players)
     while True:
-        games, starts = seating.group_by_policy(batch._store.states, games, lineups, len(policies))
+        games, starts = seating.group_by_policy(store.states, games, lineups, len(policies))
         if len(games) == 0:
             return earned
-        for policy, start, stop in zip(policies, starts, starts[1:], strict=False):
+        hands_before = None if reward.function is None else store.hands(games)
+        for number, (start, stop) in enumerate(itertools.pairwise(starts)):
             if start < stop:
-                _take_turns(policy, batch, games[start:stop], earned, rng)
+                waiting = games[start:stop]
+                _take_turns(policies[number], states.get(number), batch, waiting, earned, rng)
+        if hands_before is not None:
+            seating.add_rows(earned, games, reward.pay(store, games, hands_before))
 
 
 def _take_turns(
-    policy: Policy, batch: GameBatch, games: Array, earned: Array, rng: np.random.Generator
+    policy: Policy,
+    states: SeatStates | None,
+    batch: GameBatch,
+    games: Array,
+    earned: Array,
+    rng: np.random.Generator,
 ) -> None:
-    """Play the policy's ask in each of `games`, and add what it pays to `earned`."""
+    """Play the policy's ask in each of `games`, and add what a built-in reward pays to `earned`."""
+    store = batch._store
     if isinstance(policy, CompiledPolicy) and policy.plays_in_place:
-        batch._store.make_room_for_step()
-        policy.play_in_place(Turns(batch._store, games, batch._reward, earned, batch._threads), rng)
+        store.make_room_for_step()
+        policy.play_in_place(Turns(store, games, batch._reward.code, earned, batch._threads), rng)
         return
     asks = policy.asks_read if policy.needs_log else 0
-    chosen = policy.act_batch(batch._views(games, batch._seats(None, len(games)), asks), rng)
+    views = batch._views(games, batch._seats(None, len(games)), asks)
+    chosen = policy.act_batch(views, rng) if states is None else states.act(games, views, rng)
     try:
         actions = batch._check_in_space(chosen, len(games))
         batch._require_legal(games, actions)
     except IllegalAction as error:
         raise IllegalAction(f'policy "{policy.name}" broke the rules: {error}') from None
-    seating.add_rows(earned, games, batch._step(games, actions)[0])
+    seating.add_rows(earned, games, batch._ask(games, actions, autoreset=False)[0])

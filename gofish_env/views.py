@@ -8,11 +8,13 @@ from typing import Any, Generic, TypeVar, overload
 import numpy as np
 
 from gofish_env.arrays import Array
-from gofish_env.checks import Refusal
+from gofish_env.checks import Refusal, whole_number
 from gofish_env.engine import loops
 from gofish_env.engine.state import EVENT, NOBODY, PLAYING, join_structs
 from gofish_env.events import Event, name_cards, read_events, seat_name
 from gofish_env.rules import RANK_NAMES, Rules
+
+MAX_RECENT_ASKS = 10_000
 
 Number = TypeVar("Number", int, Array)
 
@@ -58,7 +60,7 @@ class _Fields(Generic[Number]):
         if not self.has_log:
             raise Refusal(
                 "this view carries no log: set needs_log = True on the policy, "
-                "or make the GameBatch with keep_log=True."
+                "or make the GameBatch or environment with keep_log=True."
             )
         return self._logs
 
@@ -122,6 +124,15 @@ class _Fields(Generic[Number]):
         """[seat, rank]: asks since the seat asked for the rank. 0 is never, 1 the latest ask."""
         return self._memory("ask_age")
 
+    def _as_batch(self) -> Views:
+        return Views(self.rules, self._states, self._logs, self._whole_log)
+
+    def _recent_asks(self, count: int) -> Array:
+        count = whole_number("the number of recent asks", count, 1, MAX_RECENT_ASKS)
+        asks = np.zeros((len(self._states), count), EVENT)
+        loops.write_recent_asks(self._states, self._require_asks(count), asks)
+        return asks
+
     def _masks(self) -> Array:
         masks = np.empty((len(self._states), self.rules.num_actions), np.int8)
         loops.write_view_masks(self._states, masks)
@@ -143,6 +154,11 @@ class View(_Fields[int]):
         """[action], int8: all zeros unless the seat is to move."""
         mask: Array = self._masks()[0]
         return mask
+
+    def recent_asks(self, count: int) -> Array:
+        """[ask]: as `Views.recent_asks`."""
+        asks: Array = self._recent_asks(count)[0]
+        return asks
 
     def legal_actions(self) -> list[int]:
         return [int(action) for action in np.flatnonzero(self.action_mask)]
@@ -199,6 +215,13 @@ class Views(_Fields[Array]):
     def action_mask(self) -> Array:
         """[view, action], int8: all zeros where the seat is not to move."""
         return self._masks()
+
+    def recent_asks(self, count: int) -> Array:
+        """[view, ask]: the latest `count` asks, oldest first, as `GameBatch.last_asks` has them.
+
+        Places from before the game's first ask have -1 as `seat`, `target` and `rank`.
+        """
+        return self._recent_asks(count)
 
     def require_movers(self) -> None:
         """Raise unless every view is of the seat to move: no other has an action."""

@@ -10,29 +10,38 @@ from numpy.typing import ArrayLike
 from gofish_env import Encoding, Policy, Rules, Views
 from gofish_env.arrays import Array
 from gofish_env.checks import Refusal
-from gofish_env.observations import DEFAULT_HISTORY_LENGTH
+from gofish_env.observations import DEFAULT_HISTORY_LENGTH, ENCODINGS, ObservationLike
+from gofish_env.own_code import own_function
 
 Chooser = Callable[[Array, Array], ArrayLike]
 
 
 class FunctionPolicy(Policy):
-    def __init__(self, function: Chooser, observation: str, history_length: int) -> None:
+    def __init__(
+        self, function: Chooser, observation: ObservationLike, history_length: int
+    ) -> None:
         self._function = function
-        self._encoding = Encoding(Rules(), observation, history_length)
-        self.needs_log, self.asks_read = self._encoding.needs_log, self._encoding.asks_read
+        self._observation, self._history_length = observation, history_length
+        # A user's function may suit one table only, so it waits to be seated.
+        self._encoding: Encoding | None = None
+        if own_function("observation", observation, ENCODINGS) is None:
+            self.asks_read = self._encoding_for(Rules()).asks_read
+        self.needs_log = self.asks_read != 0
+
+    def _encoding_for(self, rules: Rules) -> Encoding:
+        encoding = self._encoding
+        if encoding is None or encoding.rules != rules:
+            encoding = self._encoding = Encoding(rules, self._observation, self._history_length)
+        return encoding
 
     def act_batch(self, views: Views, rng: np.random.Generator) -> Array:
-        encoding = self._encoding
-        if encoding.rules != views.rules:
-            encoding = self._encoding = Encoding(
-                views.rules, encoding.name, encoding.history_length
-            )
-        return np.asarray(self._function(encoding.encode(views), views.action_mask))
+        observations = self._encoding_for(views.rules).encode(views)
+        return np.asarray(self._function(observations, views.action_mask))
 
 
 def from_function(
     function: Chooser,
-    observation: str = "memory",
+    observation: ObservationLike = "memory",
     *,
     history_length: int = DEFAULT_HISTORY_LENGTH,
     name: str | None = None,

@@ -26,6 +26,13 @@ def command(
     record: Annotated[
         Path | None, typer.Option(help="Write every game to this file, as JSON Lines.")
     ] = None,
+    observation: Annotated[
+        str | None,
+        typer.Option(
+            metavar="MODULE:FUNCTION", help="The own observation that POLICY's file needs."
+        ),
+    ] = None,
+    trust: options.Trust = False,
     as_json: options.Json = False,
 ) -> None:
     """Score a policy against a table of another.
@@ -39,8 +46,8 @@ def command(
     from gofish_agents.evaluation.reports import results_json, results_table
     from gofish_agents.loading import split_names
 
-    player = load(policy, play=play)
-    opponents = [load(name) for name in split_names(against)]
+    player = load(policy, play=play, observation=observation, trust=trust)
+    opponents = [load(name, trust=trust) for name in split_names(against)]
     rules = rules_from_flags([player, *opponents], **rule_flags)
     results = evaluate_each(player, opponents, rules, games, seed, record=record)
     if as_json:

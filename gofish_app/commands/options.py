@@ -31,6 +31,9 @@ Seed = Annotated[int, typer.Option(help="Decides the deals and the policies' ran
 Play = Annotated[
     str | None, typer.Option(help="greedy or sample, in place of a network's own mode.")
 ]
+Trust = Annotated[
+    bool, typer.Option("--trust", help="Import the user's code that a policy file or run names.")
+]
 Json = Annotated[bool, typer.Option("--json", help="Print one JSON object, for programs.")]
 
 

@@ -36,6 +36,7 @@ def command(
     out: Annotated[
         Path, typer.Option(help="The folder for the JSON, the CSV files and the heat map.")
     ] = Path("tournament"),
+    trust: options.Trust = False,
     as_json: options.Json = False,
 ) -> None:
     """Play every policy against a table of every other, and rate them."""
@@ -46,8 +47,8 @@ def command(
     from gofish_agents.evaluation.comparison import check_precision
     from gofish_agents.evaluation.tournament import play_tournament
 
-    entrants = [load(name) for name in policies]
-    judge = None if against is None else load(against)
+    entrants = [load(name, trust=trust) for name in policies]
+    judge = None if against is None else load(against, trust=trust)
     loaded = entrants if judge is None else [*entrants, judge]
     rules = rules_from_flags(loaded, **rule_flags)
     check_precision(precision)

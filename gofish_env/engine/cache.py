@@ -80,4 +80,4 @@ class KernelCache(FunctionCache):
 
     def __init__(self, function: Callable[..., Any]) -> None:
         super().__init__(function)
-        self._cache_file = _FileForEachKey(function, self.cache_path, self._impl.filename_base)
+        self._cache_file: Any = _FileForEachKey(function, self.cache_path, self._impl.filename_base)

@@ -81,7 +81,7 @@ def write_history(public: Struct, seat: int, log: Array, at: Struct, out: Array)
         out[at.ask_draw + 2 * row] = event.draw == HIDDEN_DRAW
         out[at.ask_draw + 2 * row + 1] = event.draw == SHOWN_DRAW
         out[at.ask_book + row] = event.book
-        if row == 0:
+        if row == 0 or (at.since_own_ask and event.seat == seat):
             return
 
 

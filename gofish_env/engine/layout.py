@@ -18,6 +18,7 @@ OBSERVATIONS = {
     "memory": (*_HAND, *_MEMORY),
     "belief": (*_HAND, *_MEMORY, "chance"),
     "history": (*_HAND, *_ASKS),
+    "since_last": (*_HAND, *_ASKS),
 }
 
 
@@ -41,5 +42,7 @@ def field_shapes(rules: Rules, history_length: int) -> dict[str, tuple[int, ...]
     }
 
 
-#: What a kernel is told of an observation: where each field starts, or ABSENT.
-PLACES = np.dtype([(name, "i8") for name in (*field_shapes(Rules(), 1), "history_length")])
+#: What a kernel is told of an observation: where each field starts, or ABSENT, and which asks.
+PLACES = np.dtype(
+    [(name, "i8") for name in (*field_shapes(Rules(), 1), "history_length", "since_own_ask")]
+)

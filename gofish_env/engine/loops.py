@@ -8,7 +8,7 @@ from gofish_env.arrays import Array
 from gofish_env.engine import play, rewards
 from gofish_env.engine.jit import kernel
 from gofish_env.engine.shuffle import shuffle
-from gofish_env.engine.state import ASK, DEAL, PLAYING, TERMINATED, UNKNOWN, Struct
+from gofish_env.engine.state import ASK, DEAL, NOBODY, PLAYING, TERMINATED, UNKNOWN, Struct
 
 MOVER = -1
 
@@ -93,6 +93,34 @@ def forfeit_games(states: Array, games: Array, reward: int, paid: Array) -> None
 
 
 @kernel
+def write_hands(states: Array, games: Array, hands: Array) -> None:
+    for row in range(len(games)):
+        held = states[games[row]].hands
+        for seat in range(hands.shape[1]):
+            for rank in range(hands.shape[2]):
+                hands[row, seat, rank] = held[seat, rank]
+
+
+@kernel
+def write_step(
+    states: Array, games: Array, asks: Array, books: Array, over: Array, paid: Array
+) -> None:
+    """What each game's latest step did, and in `paid[reward]` what each built-in pays for it."""
+    for row in range(len(games)):
+        game = states[games[row]]
+        asks[row] = game.last_ask
+        if game.public.forfeiter != NOBODY:
+            blank = asks[row]
+            blank.seat, blank.target, blank.rank = game.public.forfeiter, NOBODY, UNKNOWN
+            blank.kind = blank.passed = blank.draw = blank.book = 0
+        over[row] = game.public.status != PLAYING
+        for seat in range(books.shape[1]):
+            books[row, seat] = game.public.books[seat]
+        for reward in range(len(paid)):
+            rewards.pay(game, reward, paid[reward, row])
+
+
+@kernel
 def write_win_shares(states: Array, games: Array, shares: Array) -> None:
     for row in range(len(games)):
         public = states[games[row]].public
@@ -141,6 +169,21 @@ def write_latest_asks(logs: Array, games: Array, views: Array, asks: Array) -> N
 
 
 @kernel
+def write_recent_asks(views: Array, logs: Array, asks: Array) -> None:
+    """Each view's latest asks, at the end of its row of `asks`, which is zeros to begin with."""
+    for row in range(len(views)):
+        log, wanted = logs[row], asks.shape[1]
+        line = min(views[row].public.events, len(log))
+        while wanted > 0 and line > 0:
+            line -= 1
+            if log[line].kind == ASK:
+                wanted -= 1
+                asks[row, wanted] = log[line]
+        for blank in asks[row, :wanted]:
+            blank.seat, blank.target, blank.rank = NOBODY, NOBODY, UNKNOWN
+
+
+@kernel
 def find_waiting(views: Array) -> int:
     """The first view whose seat is not to move, or -1."""
     for row in range(len(views)):
@@ -155,6 +198,14 @@ def write_view_masks(views: Array, masks: Array) -> None:
     for row in range(len(views)):
         view = views[row]
         play.write_mask(view.public, view.hand, int(view.seat), masks[row])
+
+
+@kernel
+def write_seat_masks(states: Array, masks: Array) -> None:
+    """Every seat's mask in a batch of one."""
+    game = states[0]
+    for seat in range(len(masks)):
+        play.write_mask(game.public, game.hands[seat], seat, masks[seat])
 
 
 @kernel

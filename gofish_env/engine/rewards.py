@@ -7,7 +7,9 @@ from gofish_env.engine.jit import kernel
 from gofish_env.engine.state import NOBODY, TERMINATED, Struct
 
 REWARDS = ("win", "books")
-WIN = REWARDS.index("win")
+WIN, BOOKS = range(len(REWARDS))
+# While a user's function works out the rewards.
+NOTHING = -1
 
 
 @kernel
@@ -42,7 +44,9 @@ def pay(game: Struct, reward: int, rewards: Array) -> None:
     public, players = game.public, game.public.players
     for seat in range(players):
         rewards[seat] = 0.0
-    if reward != WIN:
+    if reward == NOTHING:
+        return
+    if reward == BOOKS:
         for seat in range(players):
             if public.books[seat] > game.books_paid[seat]:
                 transfer(rewards, seat, float(public.books[seat] - game.books_paid[seat]))

@@ -51,6 +51,12 @@ class Store:
                 loops.write_latest_asks(self.logs, games, views, logs)
         return views, logs
 
+    def hands(self, games: Array) -> Array:
+        """[game, seat, rank]"""
+        hands = np.empty((len(games), self.rules.players, self.rules.ranks), np.int64)
+        loops.write_hands(self.states, games, hands)
+        return hands
+
     def win_shares(self, games: Array) -> Array:
         shares = np.empty((len(games), self.rules.players))
         loops.write_win_shares(self.states, games, shares)

@@ -10,8 +10,7 @@ from pettingzoo import AECEnv
 
 from gofish_env import rendering
 from gofish_env.arrays import Array
-from gofish_env.checks import IllegalAction, Refusal
-from gofish_env.engine.rewards import REWARDS
+from gofish_env.checks import IllegalAction, Refusal, one_of
 from gofish_env.envs.settings import Settings, ShowsSettings, ended_deck_error, with_max_cycles
 from gofish_env.events import seat_name
 from gofish_env.game import Game
@@ -19,7 +18,8 @@ from gofish_env.observations import Encoding, Field, lay_out
 from gofish_env.pickling import OwnsArrays
 from gofish_env.seeding import check_seed, derive_rng
 
-Observation = dict[str, Array]
+# The observation with its mask, or under mask="info" the observation alone.
+Observation = Any
 
 
 class GoFishAEC(AECEnv[str, Observation, int | None], ShowsSettings, OwnsArrays):
@@ -27,6 +27,7 @@ class GoFishAEC(AECEnv[str, Observation, int | None], ShowsSettings, OwnsArrays)
 
     Takes `rules`, or a `preset` and any field of `Rules`; `observation`, `history_length`,
     `reward`, `on_illegal` and `render_mode`. `max_cycles` sets `max_asks` to that many a seat.
+    With `mask="info"` an observation is a plain box, and the mask is `info["action_mask"]`.
     """
 
     metadata = {  # noqa: RUF012
@@ -36,35 +37,38 @@ class GoFishAEC(AECEnv[str, Observation, int | None], ShowsSettings, OwnsArrays)
         "is_parallelizable": False,
     }
 
-    def __init__(self, *, max_cycles: int | None = None, **settings: Any) -> None:
+    def __init__(
+        self, *, max_cycles: int | None = None, mask: str = "observation", **settings: Any
+    ) -> None:
         super().__init__()
         if max_cycles is not None:
             settings = with_max_cycles(settings, max_cycles, Settings(**settings).rules.players)
         self._settings = Settings(**settings)
+        self._mask_in_info = one_of("place for the mask", mask, ("observation", "info")) == "info"
         rules = self.rules
         self.render_mode = self._settings.render_mode
         self.possible_agents = [seat_name(seat) for seat in range(rules.players)]
         self.action_spaces = {
             agent: spaces.Discrete(rules.num_actions) for agent in self.possible_agents
         }
-        self.observation_spaces = {
-            agent: spaces.Dict(
-                observation=self.encoding.space(),
-                action_mask=spaces.Box(0, 1, (rules.num_actions,), np.int8),
-            )
-            for agent in self.possible_agents
-        }
+        self.observation_spaces = {agent: self._space() for agent in self.possible_agents}
         self._state_encoding = Encoding(rules, "memory")
         self.state_layout = _state_layout(self._state_encoding)
         self.state_space = spaces.Box(
             0.0, 1.0, (self.state_layout["mover"].slice.stop,), np.float32
         )
         self._seats = {agent: seat for seat, agent in enumerate(self.possible_agents)}
-        self._reward = REWARDS.index(self._settings.reward)
+        self._reward = self._settings.reward.code
         self._paid = np.zeros(rules.players)
         self._game: Game | None = None
         self._restart_streams(check_seed(None))
         self.agents: list[str] = []
+
+    def _space(self) -> spaces.Space[Any]:
+        if self._mask_in_info:
+            return self.encoding.space()
+        mask = spaces.Box(0, 1, (self.rules.num_actions,), np.int8)
+        return spaces.Dict(observation=self.encoding.space(), action_mask=mask)
 
     def observation_space(self, agent: str) -> spaces.Space[Any]:
         self._seat_of(agent)
@@ -113,13 +117,21 @@ class GoFishAEC(AECEnv[str, Observation, int | None], ShowsSettings, OwnsArrays)
         self.truncations = dict.fromkeys(self.agents, False)
         self.infos: dict[str, dict[str, Any]] = {agent: {} for agent in self.agents}
         self.agent_selection = self.agents[game.mover]
+        if self._mask_in_info:
+            self._put_masks_in_infos(game)
         if self.render_mode == "human":
             self.render()
 
     def observe(self, agent: str) -> Observation:
         seat = self._seat_of(agent)
         observation, mask = self._live_game()._observe(self.encoding, seat)
+        if self._mask_in_info:
+            return observation
         return {"observation": observation, "action_mask": mask}
+
+    def _put_masks_in_infos(self, game: Game) -> None:
+        masks = zip(self.agents, game._masks(), strict=True)
+        self.infos = {agent: {"action_mask": mask} for agent, mask in masks}
 
     def agent_iter(self, max_iter: int = 2**63) -> Any:
         self._live_game()
@@ -140,7 +152,14 @@ class GoFishAEC(AECEnv[str, Observation, int | None], ShowsSettings, OwnsArrays)
             self._was_dead_step(action)
             return
         game = self._live_game()
-        mover = self._play(game, action)
+        if self._settings.reward.function is None:
+            mover = self._play(game, action)
+        else:
+            hands_before = game.hands
+            mover = self._play(game, action)
+            self._pay_own_reward(game, hands_before)
+        if self._mask_in_info:
+            self._put_masks_in_infos(game)
         self._cumulative_rewards[self.agent_selection] = 0.0
         self.rewards = dict(zip(self.agents, self._paid.tolist(), strict=True))
         self._accumulate_rewards()
@@ -151,6 +170,12 @@ class GoFishAEC(AECEnv[str, Observation, int | None], ShowsSettings, OwnsArrays)
             self.truncations = dict.fromkeys(self.agents, game.truncated)
         if self.render_mode == "human":
             self.render()
+
+    def _pay_own_reward(self, game: Game, hands_before: Array) -> None:
+        # If the function raises, the ask stands and is unpaid: only a reset can follow.
+        agents, self.agents, self._game = self.agents, [], None
+        self._paid[:] = game._own_rewards(self._settings.reward, hands_before)
+        self.agents, self._game = agents, game
 
     def _play(self, game: Game, action: Any) -> int:
         try:
@@ -163,7 +188,8 @@ class GoFishAEC(AECEnv[str, Observation, int | None], ShowsSettings, OwnsArrays)
         if self._settings.on_illegal == "random":
             stand_in = self._stand_in_rng.choice(game.legal_actions())
             return game._step(stand_in, self._reward, self._paid)
-        self._settings.warn_of_forfeit(reason, 'observation["action_mask"]')
+        holder = "info" if self._mask_in_info else "observation"
+        self._settings.warn_of_forfeit(reason, f'{holder}["action_mask"]')
         game._forfeit(self._reward, self._paid)
         return game.mover
 

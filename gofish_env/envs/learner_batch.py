@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 import copy
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from typing import Any
 
 import numpy as np
@@ -13,18 +14,20 @@ from gofish_env import rendering
 from gofish_env.arrays import Array
 from gofish_env.batch import GameBatch, sample_actions
 from gofish_env.checks import Refusal, whole_number
+from gofish_env.engine.state import TERMINATED
 from gofish_env.envs.settings import Settings, ended_deck_error
 from gofish_env.pickling import OwnsArrays
 from gofish_env.policy import Policy, require_rules
 from gofish_env.rules import check_decks
+from gofish_env.seat_states import SeatStates
 from gofish_env.seeding import check_seed, derive_rng
 from gofish_env.turns import LEARNER, play_turns
-from gofish_env.views import explain_illegal
+from gofish_env.views import Views, explain_illegal
 
 MAX_DEALS_WITHOUT_A_MOVE = 1000
 _WHERE_THE_MASK_IS = 'info["action_mask"] or env.unwrapped.action_masks()'
 _STATE_OF_PLAY = (
-    *("batch", "seats", "lineups", "over"),
+    *("batch", "seats", "lineups", "over", "_steps", "_opponent_states"),
     *("_owed", "_seating_rng", "_policy_rng", "_started"),
 )
 
@@ -38,6 +41,9 @@ class LearnerBatch(OwnsArrays):
         opponents: Policy | Sequence[Policy],
         seat: int | None = None,
         threads: int = 1,
+        *,
+        keep_log: bool = True,
+        max_episode_steps: int | None = None,
         **settings: Any,
     ) -> None:
         self.settings = Settings(**settings)
@@ -55,15 +61,19 @@ class LearnerBatch(OwnsArrays):
         self.opponent_odds: Array | None = None
         last_seat = self.rules.players - 1
         self._fixed_seat = None if seat is None else whole_number("seat", seat, 0, last_seat)
+        if max_episode_steps is not None:
+            max_episode_steps = whole_number("max_episode_steps", max_episode_steps, 1)
+        self._max_steps = max_episode_steps
         self.batch = GameBatch(
             self.rules,
             size,
-            observation=self.encoding.name,
+            observation=self.encoding.observation,
             history_length=self.encoding.history_length,
-            reward=self.settings.reward,
+            reward=self.settings.reward.given,
             threads=threads,
             autoreset=False,
-            keep_log=self.settings.render_mode is not None
+            keep_log=keep_log
+            or self.settings.render_mode is not None
             or any(opponent.needs_log for opponent in self.opponents),
         )
         self.all = np.arange(size, dtype=np.int64)
@@ -71,27 +81,43 @@ class LearnerBatch(OwnsArrays):
         self.lineups = np.zeros((size, self.rules.players), np.int64)
         self.over = np.ones(size, np.bool_)
         self._owed = np.zeros(size, np.float32)
+        self._steps = np.zeros(size, np.int64)
+        self._opponent_states: dict[int, SeatStates] = {}
         self._started = False
 
-    def reset(self, seed: int | None = None, decks: ArrayLike | None = None) -> None:
-        """Deal every game. Without a seed the streams go on."""
+    def reset(
+        self, seed: int | None = None, decks: ArrayLike | None = None, games: Array | None = None
+    ) -> None:
+        """Deal `games`, or all. Without a seed the streams go on. `decks` has one for all games."""
+        if games is None or len(games) == len(self.all):
+            games = self.all
+        else:
+            self.require_started()
         before = None
         if decks is not None:
-            decks = check_decks(self.rules, decks, len(self.all))
+            decks = check_decks(self.rules, decks, len(self.all))[games]
             # Only playing a deck shows whether the learner gets to move.
-            before = copy.deepcopy({name: vars(self).get(name) for name in _STATE_OF_PLAY})
+            before = self._copy_state_of_play()
         if seed is not None or not self._started:
             seed = check_seed(seed)
             self._seating_rng = derive_rng(seed, "seats")
             self._policy_rng = derive_rng(seed, "policies")
+        if games is self.all:
+            self._opponent_states = {}  # a trainer may have changed the opponents
         self._started = False
-        self.batch.reset(seed=seed, decks=decks)
-        unplayable = self._take_seats(self.all)
+        self.batch.reset(None if games is self.all else games, seed=seed, decks=decks)
+        unplayable = self._take_seats(games)
         if len(unplayable) and before is not None:
             vars(self).update(before)
             raise ended_deck_error()
         self.deal(unplayable)
         self._started = True
+
+    def _copy_state_of_play(self) -> dict[str, Any]:
+        """Users' policies and functions are shared with the copy: they may not be copyable."""
+        kept = (*self.opponents, self.batch.encoding, self.batch._reward)
+        state = {name: vars(self).get(name) for name in _STATE_OF_PLAY}
+        return copy.deepcopy(state, {id(each): each for each in kept})
 
     def deal(self, games: Array) -> None:
         """Deal `games` anew, again for any that ends before its learner has moved."""
@@ -114,16 +140,26 @@ class LearnerBatch(OwnsArrays):
         shape = (len(games), players)
         self.lineups[games] = rng.choice(len(self.opponents), shape, p=self.opponent_odds)
         self.lineups[games, self.seats[games]] = LEARNER
-        self._owed[games] = self._play_opponents(games)
+        self._steps[games] = 0
+        with self._users_code():
+            self._owed[games] = self._play_opponents(games)
         ended: Array = games[self.over[games]]
         return ended
 
-    def _play_opponents(self, games: Array) -> Array:
-        # If an opponent raises, its move must not fall to the learner.
+    @contextmanager
+    def _users_code(self) -> Iterator[None]:
+        """If an opponent or a reward raises, the games are half played: only a reset may follow."""
         started, self._started = self._started, False
-        earned = play_turns(self.batch, games, self.lineups, self.opponents, self._policy_rng)
+        yield
         self._started = started
+
+    def _play_opponents(self, games: Array) -> Array:
+        earned = play_turns(
+            self.batch, games, self.lineups, self.opponents, self._policy_rng, self._opponent_states
+        )
         self.over = self.batch.over
+        if self._max_steps is not None:
+            self.over |= self._steps >= self._max_steps
         learners: Array = earned[games, self.seats[games]]
         return learners
 
@@ -140,18 +176,24 @@ class LearnerBatch(OwnsArrays):
         batch = self.batch
         games = np.flatnonzero(~self.over)
         asks = batch._check_in_space(actions, len(batch))[games]
+        legal = self._settle_illegal(games, asks)
         paid = np.zeros((len(batch), self.rules.players), np.float32)
-        legal = self._settle_illegal(games, asks, paid)
-        paid[games[legal]] = batch._step(games[legal], asks[legal])[0]
-        rewards = paid[self.all, self.seats] + self._owed
-        self._owed[:] = 0
         was_live = ~self.over
-        rewards[games] += self._play_opponents(games)
-        ended, truncated = self.over & was_live, batch.truncated
-        return rewards, ended & ~truncated, ended & truncated
+        self._steps += was_live
+        with self._users_code():
+            if legal.all():
+                paid[games] = batch._step(games, asks)[0]
+            else:
+                paid[games[~legal]] = batch._forfeit(games[~legal])
+                paid[games[legal]] = batch._step(games[legal], asks[legal])[0]
+            rewards = paid[self.all, self.seats] + self._owed
+            self._owed[:] = 0
+            rewards[games] += self._play_opponents(games)
+        ended, terminated = self.over & was_live, batch._public("status") == TERMINATED
+        return rewards, ended & terminated, ended & ~terminated
 
-    def _settle_illegal(self, games: Array, asks: Array, paid: Array) -> Array:
-        """Apply `on_illegal`, and return which of `asks` are now to be played."""
+    def _settle_illegal(self, games: Array, asks: Array) -> Array:
+        """Apply `on_illegal` to `asks`, and return which are to be played. The others forfeit."""
         batch, choice = self.batch, self.settings.on_illegal
         legal = batch._legal(games, asks)
         if legal.all():
@@ -159,14 +201,17 @@ class LearnerBatch(OwnsArrays):
         if choice == "raise":
             batch._require_legal(games, asks)
         offenders = games[~legal]
-        views = batch.views(offenders)
+        views = batch._views(offenders, self.seats[offenders], asks=0)
         if choice == "random":
             asks[~legal] = sample_actions(views.action_mask, self._seating_rng)
             return np.ones_like(legal)
         reason = explain_illegal(views[0], asks[~legal][0])
         self.settings.warn_of_forfeit(reason, _WHERE_THE_MASK_IS, stacklevel=5)
-        paid[offenders] = batch._forfeit(offenders)
         return legal
+
+    def views(self) -> Views:
+        self.require_started()
+        return self.batch.views(seats=self.seats)
 
     def observe(self, games: Array | None = None) -> tuple[Array, Array]:
         """The learner's observations and masks.

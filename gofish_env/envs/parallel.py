@@ -16,7 +16,7 @@ from gofish_env.game import Game
 
 Value = TypeVar("Value")
 ByAgent = dict[str, Value]
-Info = dict[str, bool]
+Info = dict[str, Any]
 
 WAIT = 0
 
@@ -84,10 +84,13 @@ class GoFishParallel(ParallelEnv[str, Observation, int], ShowsSettings):
     def _observe(self) -> tuple[ByAgent[Observation], ByAgent[Info]]:
         mover = self._turns.agent_selection if self.agents else None
         observations = {agent: self._turns.observe(agent) for agent in self.possible_agents}
-        for agent, observation in observations.items():
+        infos: ByAgent[Info] = {
+            agent: self._turns.infos[agent] | {"to_move": agent == mover} for agent in observations
+        }
+        for agent, holder in (infos if self._turns._mask_in_info else observations).items():
             if agent != mover:
-                observation["action_mask"][WAIT] = 1
-        return observations, {agent: {"to_move": agent == mover} for agent in observations}
+                holder["action_mask"][WAIT] = 1
+        return observations, infos
 
     def state(self) -> Array:
         """Every hand and the public state, for a centralised critic: see `state_layout`."""

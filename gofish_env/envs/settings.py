@@ -6,14 +6,14 @@ import warnings
 from typing import Any
 
 from gofish_env.checks import Refusal, one_of, suggestion, whole_number
-from gofish_env.engine.rewards import REWARDS
-from gofish_env.observations import DEFAULT_HISTORY_LENGTH, Encoding, Field
+from gofish_env.observations import DEFAULT_HISTORY_LENGTH, Encoding, Field, ObservationLike
 from gofish_env.rendering import RENDER_MODES
+from gofish_env.rewards import Reward, RewardLike
 from gofish_env.rules import MAX_ASKS, RULE_FIELDS, Rules, resolve_rules
 
 _KEYWORDS = (
     *("preset", "observation", "history_length", "reward", "on_illegal", "render_mode"),
-    *("opponents", "seat", "threads"),
+    *("opponents", "seat", "threads", "keep_log", "mask", "max_episode_steps"),
 )
 
 
@@ -25,9 +25,9 @@ class Settings:
         *,
         rules: Rules | None = None,
         preset: str | None = None,
-        observation: str = "memory",
+        observation: ObservationLike = "memory",
         history_length: int = DEFAULT_HISTORY_LENGTH,
-        reward: str = "win",
+        reward: RewardLike = "win",
         on_illegal: str = "lose",
         render_mode: str | None = None,
         **fields: Any,
@@ -37,7 +37,7 @@ class Settings:
             raise Refusal(f'this environment has no setting named "{name}".{hint}')
         self.rules = resolve_rules(rules, preset, **fields)
         self.encoding = Encoding(self.rules, observation, history_length)
-        self.reward = one_of("reward", reward, REWARDS)
+        self.reward = Reward(reward)
         self.on_illegal = one_of("on_illegal choice", on_illegal, ("lose", "raise", "random"))
         if render_mode is not None:
             one_of("render_mode", render_mode, RENDER_MODES)

@@ -15,6 +15,7 @@ from gofish_env.envs.learner_batch import LearnerBatch
 from gofish_env.envs.np_random import FollowsNpRandom
 from gofish_env.envs.settings import ShowsSettings
 from gofish_env.policy import Policy
+from gofish_env.views import Views
 
 
 class GoFishEnv(FollowsNpRandom, ShowsSettings, gymnasium.Env[Array, Any]):
@@ -65,6 +66,10 @@ class GoFishEnv(FollowsNpRandom, ShowsSettings, gymnasium.Env[Array, Any]):
         self._learner.require_started()
         mask: Array = self._mask.copy()
         return mask
+
+    def views(self) -> Views:
+        """The learner's view, as a batch of one."""
+        return self._learner.views()
 
     def render(self) -> Any:
         frames = self._learner.render()

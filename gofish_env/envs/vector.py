@@ -18,12 +18,16 @@ from gofish_env.envs.settings import ShowsSettings
 from gofish_env.envs.single_agent import GoFishEnv
 from gofish_env.policy import Policy
 from gofish_env.seeding import check_seed, derive_seed
+from gofish_env.views import Views
 
 Info = dict[str, Any]
 
 
 class GoFishVectorEnv(FollowsNpRandom, ShowsSettings, VectorEnv[Array, Array, Array]):
-    """`num_envs` of `GoFishEnv` on one compiled batch, with next-step or same-step autoreset."""
+    """`num_envs` of `GoFishEnv` on one compiled batch.
+
+    It takes every autoreset mode. `max_episode_steps` truncates a game after that many steps.
+    """
 
     metadata = GoFishEnv.metadata | {"autoreset_mode": AutoresetMode.NEXT_STEP}
 
@@ -37,14 +41,15 @@ class GoFishVectorEnv(FollowsNpRandom, ShowsSettings, VectorEnv[Array, Array, Ar
         autoreset_mode: AutoresetMode | str = AutoresetMode.NEXT_STEP,
         **settings: Any,
     ) -> None:
-        if getattr(autoreset_mode, "value", autoreset_mode) not in ("NextStep", "SameStep"):
+        if getattr(autoreset_mode, "value", autoreset_mode) not in [m.value for m in AutoresetMode]:
             raise Refusal(
-                "autoreset_mode must be NEXT_STEP or SAME_STEP of gymnasium.vector.AutoresetMode, "
-                f"not {autoreset_mode!r}."
+                "autoreset_mode must be NEXT_STEP, SAME_STEP or DISABLED of "
+                f"gymnasium.vector.AutoresetMode, not {autoreset_mode!r}."
             )
         mode = AutoresetMode(autoreset_mode)
         self.metadata = self.metadata | {"autoreset_mode": mode}
         self._same_step = mode == AutoresetMode.SAME_STEP
+        self._autoresets = mode != AutoresetMode.DISABLED
         self._learner = LearnerBatch(num_envs, opponents, seat, threads, **settings)
         self.num_envs = len(self._learner.batch)
         self._settings = self._learner.settings
@@ -57,14 +62,25 @@ class GoFishVectorEnv(FollowsNpRandom, ShowsSettings, VectorEnv[Array, Array, Ar
     def reset(
         self, *, seed: int | Sequence[int] | None = None, options: Info | None = None
     ) -> tuple[Array, Info]:
-        """Deal every game. `options["deck"]` is one deck for all, or one each."""
+        """Deal every game, or those that `options["reset_mask"]` marks.
+
+        `options["deck"]` is one deck for all, or one each.
+        """
         options = options or {}
-        if "reset_mask" in options:
-            raise Refusal("reset_mask is not supported: ended games reset themselves.")
+        games = self._marked(options["reset_mask"]) if "reset_mask" in options else None
         one_seed = self._one_seed(seed)
-        self._learner.reset(self._seed_to_start_from(one_seed), options.get("deck"))
+        self._learner.reset(self._seed_to_start_from(one_seed), options.get("deck"), games)
         self._note_reset(one_seed)
         return self._observe()
+
+    def _marked(self, reset_mask: Any) -> Array:
+        mask = np.asarray(reset_mask)
+        if mask.shape != (self.num_envs,) or mask.dtype != np.bool_:
+            raise Refusal(
+                f"reset_mask must be {self.num_envs} bools, such as terminated | truncated, "
+                f"not {mask.dtype} of shape {mask.shape}."
+            )
+        return np.flatnonzero(mask)
 
     def _one_seed(self, seed: Any) -> int | None:
         """The games share their random streams, so a list of seeds is hashed into one."""
@@ -78,7 +94,13 @@ class GoFishVectorEnv(FollowsNpRandom, ShowsSettings, VectorEnv[Array, Array, Ar
 
     def step(self, actions: Array) -> tuple[Array, Array, Array, Array, Info]:
         learner = self._learner
+        learner.require_started()
         ended_before = np.flatnonzero(learner.over)
+        if len(ended_before) and not self._autoresets:
+            raise RuntimeError(
+                f"game {ended_before[0]} is over, and autoreset is disabled: "
+                'call reset(options={"reset_mask": terminated | truncated}) first.'
+            )
         rewards, terminated, truncated = learner.step(actions)
         endings = self._describe_endings(terminated | truncated)
         learner.deal(np.flatnonzero(learner.over) if self._same_step else ended_before)
@@ -121,6 +143,10 @@ class GoFishVectorEnv(FollowsNpRandom, ShowsSettings, VectorEnv[Array, Array, Ar
         self._learner.require_started()
         masks: Array = self._masks.copy()
         return masks
+
+    def views(self) -> Views:
+        """The learner's view of each game."""
+        return self._learner.views()
 
     def render(self) -> tuple[Any, ...] | None:
         return tuple(self._learner.render()) or None

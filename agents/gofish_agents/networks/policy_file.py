@@ -2,96 +2,150 @@
 
 from __future__ import annotations
 
-import json
 import os
-from collections.abc import Iterator
-from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from gofish_agents.choice import draw, even_over_best, softmax
-from gofish_agents.formats import check_format_version, rules_from_json, rules_to_json
+from gofish_agents.networks.metadata import METADATA_KEY, PLAY_MODES, Metadata, read_metadata
 from gofish_agents.networks.onnx_faults import has_external_data, weights_elsewhere, why_unreadable
-from gofish_env import Encoding, Policy, Rules, Views
+from gofish_env import Encoding, Policy, RecurrentPolicy, Rules, Views
 from gofish_env.arrays import Array
 from gofish_env.checks import Refusal, one_of
 from gofish_env.files import check_path, write_atomically
-from gofish_env.observations import DEFAULT_HISTORY_LENGTH
+from gofish_env.observations import DEFAULT_HISTORY_LENGTH, ObservationLike
 from gofish_env.rules import same_game
 
 if TYPE_CHECKING:
     from onnx import ModelProto
 
-FORMAT_VERSION = 1
 MAX_FILE_BYTES = 2**30
-METADATA_KEY = "gofish"
-PLAY_MODES = ("greedy", "sample")
 # Small enough that a network's activations stay in the processor's cache.
 _ROWS_PER_RUN = 256
 
 
 class NetworkPolicy(Policy):
-    """An ONNX model that maps observations to logits. `play` overrides the file's own mode."""
+    """An ONNX model that maps observations to logits. `play` overrides the file's own mode.
 
-    def __init__(self, model: bytes, name: str, play: str | None = None) -> None:
+    `observation` and `trust` are as in `load`.
+    """
+
+    def __init__(
+        self,
+        model: bytes,
+        name: str,
+        play: str | None = None,
+        observation: ObservationLike | None = None,
+        trust: bool = False,
+        *,
+        opened: tuple[Any, Metadata] | None = None,
+    ) -> None:
         self.model = model
         self.name = name
-        self._session = _open_session(model, name)
-        metadata = self._session.get_modelmeta().custom_metadata_map
-        self.encoding, recorded_play = _read_metadata(metadata, name)
-        self.rules = self.encoding.rules
-        self.play = one_of("way to play", recorded_play if play is None else play, PLAY_MODES)
+        self._session, about = opened or _open(model, name)
+        if (about.state_shape is not None) != isinstance(self, RecurrentPolicy):
+            raise Refusal(f"{name} is no {type(self).__name__}: open it with gofish_agents.load.")
+        self.encoding = about.encoding(name, observation, trust)
+        self.rules = about.rules
+        self.play = one_of("way to play", about.play if play is None else play, PLAY_MODES)
         self.needs_log, self.asks_read = self.encoding.needs_log, self.encoding.asks_read
+        self._inputs = [each.name for each in self._session.get_inputs()]
+        self._state_shapes = [] if about.state_shape is None else [about.state_shape]
         self._check_signature()
 
-    @classmethod
-    def from_file(cls, path: Path, name: str, play: str | None = None) -> NetworkPolicy:
+    @staticmethod
+    def from_file(
+        path: Path,
+        name: str,
+        play: str | None = None,
+        observation: ObservationLike | None = None,
+        trust: bool = False,
+    ) -> NetworkPolicy:
         _check_size(path.stat().st_size, path)
-        return cls(path.read_bytes(), name, play)
+        return _network_policy(path.read_bytes(), name, play, observation, trust)
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return type(self), (self.model, self.name, self.play)
+        return type(self), (self.model, self.name, self.play, self.encoding.observation)
 
     def _check_signature(self) -> None:
         size, actions = self.encoding.size, self.encoding.rules.num_actions
-        try:
-            self._input = self._session.get_inputs()[0].name
-            trials = [self._run(np.zeros((rows, size), np.float32)).shape for rows in (1, 3)]
-        except Exception:  # onnxruntime's errors share no base class
-            trials = []
-        if trials != [(1, actions), (3, actions)]:
+        taken, given = [(size,), *self._state_shapes], [(actions,), *self._state_shapes]
+
+        def fits(rows: int) -> bool:
+            try:
+                outputs = self._run(*(np.zeros((rows, *shape), np.float32) for shape in taken))
+                return [output.shape for output in outputs] == [(rows, *shape) for shape in given]
+            except Exception:  # onnxruntime's errors share no base class
+                return False
+
+        if not (fits(1) and fits(3)):
+            state = " Its second output must be the next state, in the shape of its second input."
             raise Refusal(
                 f"{self.name} must map one float32 input of shape (any batch, {size}) to logits of "
                 f'shape (batch, {actions}) to play "{self.encoding.name}" under {self.rules}.'
+                + (state if self._state_shapes else "")
             )
 
     def check_rules(self, rules: Rules) -> None:
         if not same_game(rules, self.encoding.rules):
             raise Refusal(f"{self.name} was made for ({self.rules}) and cannot play ({rules}).")
 
-    def _run(self, observations: Array) -> Array:
-        return self._session.run(None, {self._input: observations})[0]
+    def _run(self, *inputs: Array) -> list[Array]:
+        """Logits, and the next state if there is one. Further outputs are ignored."""
+        return self._session.run(None, dict(zip(self._inputs, inputs, strict=True)))[: len(inputs)]
 
-    def _masked_logits(self, views: Views) -> Array:
+    def _rate(self, views: Views, *state: Array) -> tuple[Array, ...]:
+        """The probability of each ask, and the next state if there is one."""
         self.check_rules(views.rules)
         views.require_movers()
-        observations, legal = self.encoding.encode(views), views.action_mask != 0
-        logits = np.empty(legal.shape)
+        inputs, legal = (self.encoding.encode(views), *state), views.action_mask != 0
+        logits, *next_state = outputs = np.empty(legal.shape), *map(np.empty_like, state)
         for start in range(0, len(views), _ROWS_PER_RUN):
             rows = slice(start, start + _ROWS_PER_RUN)
-            logits[rows] = self._run(observations[rows])
+            parts = self._run(*(each[rows] for each in inputs))
+            for whole, part in zip(outputs, parts, strict=True):
+                whole[rows] = part
         if not np.isfinite(logits[legal]).all():
             raise Refusal(f"{self.name} gave a logit that is not a finite number.")
-        return np.where(legal, logits, -np.inf)
+        masked = np.where(legal, logits, -np.inf)
+        return even_over_best(masked) if self.play == "greedy" else softmax(masked), *next_state
 
     def probabilities(self, views: Views) -> Array:
-        logits = self._masked_logits(views)
-        return even_over_best(logits) if self.play == "greedy" else softmax(logits)
+        return self._rate(views)[0]
 
     def act_batch(self, views: Views, rng: np.random.Generator) -> Array:
         return draw(self.probabilities(views), rng)
+
+
+class RecurrentNetworkPolicy(RecurrentPolicy, NetworkPolicy):
+    """A model from (observations, state) to (logits, next state). The state starts at zero."""
+
+    def initial_state(self, count: int) -> Array:
+        return np.zeros((count, *self._state_shapes[0]), np.float32)
+
+    def act_with_state(
+        self, views: Views, state: Array, rng: np.random.Generator
+    ) -> tuple[Array, Array]:
+        probabilities, state = self._rate(views, self._check_state(state, len(views)))
+        return draw(probabilities, rng), state
+
+    def probabilities_with_state(self, views: Views, state: Array) -> Array:
+        return self._rate(views, self._check_state(state, len(views)))[0]
+
+    def _check_state(self, state: Array, count: int) -> Array:
+        if np.shape(state) != (wanted := (count, *self._state_shapes[0])):
+            raise Refusal(f"{self.name} needs a state of shape {wanted}, not {np.shape(state)}.")
+        return np.asarray(state, np.float32)
+
+
+def _network_policy(
+    model: bytes, name: str, play: str | None, observation: ObservationLike | None, trust: bool
+) -> NetworkPolicy:
+    _, about = opened = _open(model, name)
+    kind = NetworkPolicy if about.state_shape is None else RecurrentNetworkPolicy
+    return kind(model, name, play, observation, trust, opened=opened)
 
 
 def _check_size(size: int, name: str | Path) -> None:
@@ -99,7 +153,8 @@ def _check_size(size: int, name: str | Path) -> None:
         raise Refusal(f"{name} is larger than the limit of {MAX_FILE_BYTES >> 30} GiB.")
 
 
-def _open_session(model: bytes, name: str) -> Any:
+def _open(model: bytes, name: str) -> tuple[Any, Metadata]:
+    """An onnxruntime session, and what the file says of itself."""
     # Some builds report their use over the network, and read this as they start.
     os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")
     import onnxruntime  # slow to import, and bots do without it
@@ -109,35 +164,10 @@ def _open_session(model: bytes, name: str) -> Any:
     options.intra_op_num_threads = options.inter_op_num_threads = 1
     options.log_severity_level = 4
     try:
-        return onnxruntime.InferenceSession(model, options, providers=["CPUExecutionProvider"])
+        session = onnxruntime.InferenceSession(model, options, providers=["CPUExecutionProvider"])
     except Exception as error:  # onnxruntime's errors share no base class
         raise Refusal(why_unreadable(model, name, error)) from None
-
-
-def _read_metadata(metadata: dict[str, str], name: str) -> tuple[Encoding, str]:
-    from gofish_agents.schemas import PolicyMetadata, Versioned, validate
-
-    if METADATA_KEY not in metadata:
-        raise Refusal(
-            f"{name} does not say which rules and observation it was made for: "
-            "write it with gofish_agents.save_onnx."
-        )
-    with _reading_metadata(name):
-        parsed = json.loads(metadata[METADATA_KEY])
-        version = validate(Versioned, parsed).format_version
-    check_format_version(name, version, FORMAT_VERSION)
-    with _reading_metadata(name):
-        about = validate(PolicyMetadata, parsed)
-        encoding = Encoding(rules_from_json(about.rules), about.observation, about.history_length)
-        return encoding, one_of("way to play", about.play, PLAY_MODES)
-
-
-@contextmanager
-def _reading_metadata(name: str) -> Iterator[None]:
-    try:
-        yield
-    except (ValueError, RecursionError) as error:
-        raise Refusal(f"{name} has damaged metadata: {str(error).rstrip('.')}.") from None
+    return session, read_metadata(session.get_modelmeta().custom_metadata_map, name)
 
 
 def tag_model(model: bytes, encoding: Encoding, play: str) -> bytes:
@@ -147,16 +177,28 @@ def tag_model(model: bytes, encoding: Encoding, play: str) -> bytes:
     proto = _parse(model, "the model")
     if has_external_data(proto):
         raise Refusal(weights_elsewhere("the model"))
-    about = {
-        "format_version": FORMAT_VERSION,
-        "rules": rules_to_json(encoding.rules),
-        "observation": encoding.name,
-        "history_length": encoding.history_length,
-        "play": one_of("way to play", play, PLAY_MODES),
-    }
+    own_size = None if encoding.function is None else encoding.size
+    about = Metadata(
+        encoding.rules, encoding.name, encoding.history_length, play, own_size, _state_shape(proto)
+    )
     others = {entry.key: entry.value for entry in proto.metadata_props}
-    onnx.helper.set_model_props(proto, others | {METADATA_KEY: json.dumps(about)})
+    onnx.helper.set_model_props(proto, others | {METADATA_KEY: about.to_json()})
     return proto.SerializeToString()
+
+
+def _state_shape(proto: ModelProto) -> tuple[int, ...] | None:
+    """One row of the model's second input, if it has one."""
+    weights = {each.name for each in proto.graph.initializer}
+    inputs = [each for each in proto.graph.input if each.name not in weights]
+    if len(inputs) < 2:
+        return None
+    shape = tuple(side.dim_value for side in inputs[1].type.tensor_type.shape.dim[1:])
+    if len(inputs) > 2 or not all(shape):
+        raise Refusal(
+            "beside the observations the model may take one state, with the batch as its first "
+            "axis and a fixed size on the others. Join an LSTM's two tensors into one."
+        )
+    return shape
 
 
 def save_onnx(
@@ -164,17 +206,18 @@ def save_onnx(
     path: str | Path,
     *,
     rules: Rules,
-    observation: str = "memory",
+    observation: ObservationLike = "memory",
     history_length: int = DEFAULT_HISTORY_LENGTH,
     play: str = "greedy",
 ) -> None:
     """Write an ONNX model from any framework as a policy file.
 
-    The model maps a batch of observations to logits. This needs the `onnx` package.
+    The model maps a batch of observations to logits, or (observations, state) to (logits, next
+    state). This needs the `onnx` package.
     """
     tagged = tag_model(_model_bytes(model), Encoding(rules, observation, history_length), play)
     _check_size(len(tagged), "the model")
-    NetworkPolicy(tagged, "the model")
+    _network_policy(tagged, "the model", None, observation, trust=False)
     write_atomically(path, tagged)
 
 

@@ -11,7 +11,8 @@ from gofish_agents.records.record import Record
 from gofish_env import Encoding, GameBatch
 from gofish_env.arrays import Array
 from gofish_env.checks import Refusal, one_of
-from gofish_env.observations import DEFAULT_HISTORY_LENGTH
+from gofish_env.observations import DEFAULT_HISTORY_LENGTH, ObservationLike
+from gofish_env.rewards import RewardLike
 
 MAX_BYTES = 2**35
 _GAMES_AT_ONCE = 2048
@@ -32,9 +33,9 @@ class Dataset(NamedTuple):
 
 def to_arrays(
     records: Iterable[Record],
-    observation: str = "memory",
+    observation: ObservationLike = "memory",
     *,
-    reward: str = "win",
+    reward: RewardLike = "win",
     history_length: int = DEFAULT_HISTORY_LENGTH,
     player: str | None = None,
 ) -> Dataset:
@@ -85,12 +86,12 @@ def _allocate(rows: int, encoding: Encoding) -> Dataset:
     )
 
 
-def _replay(records: Sequence[Record], encoding: Encoding, reward: str) -> Dataset:
+def _replay(records: Sequence[Record], encoding: Encoding, reward: RewardLike) -> Dataset:
     """Step all the games together, one ask at a time."""
     batch = GameBatch(
         encoding.rules,
         len(records),
-        observation=encoding.name,
+        observation=encoding.observation,
         history_length=encoding.history_length,
         reward=reward,
         autoreset=False,

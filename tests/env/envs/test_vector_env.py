@@ -120,9 +120,10 @@ def test_list_of_seeds_decides_the_games(kind):
         (lambda: make(0), "number of games"),
         (lambda: make(2, seed=[1]), "one for each of the 2 games"),
         (lambda: make(2, seed=[]), "one for each of the 2 games"),
-        (lambda: make(autoreset_mode=AutoresetMode.DISABLED), "NEXT_STEP or SAME_STEP"),
-        (lambda: make(autoreset_mode="same"), "NEXT_STEP or SAME_STEP"),
-        (lambda: make().reset(options={"reset_mask": np.ones(16, bool)}), "reset_mask"),
+        (lambda: make(autoreset_mode="same"), "SAME_STEP or DISABLED"),
+        (lambda: make().reset(options={"reset_mask": np.ones(15, bool)}), "must be 16 bools"),
+        (lambda: make().reset(options={"reset_mask": np.ones(16, int)}), "must be 16 bools"),
+        (lambda: make(max_episode_steps=0), "max_episode_steps"),
     ],
 )
 def test_bad_settings_say_why(call, message):
