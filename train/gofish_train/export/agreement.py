@@ -1,0 +1,87 @@
+"""The last check of an export: the file and the model score the same positions alike."""
+
+from __future__ import annotations
+
+import copy
+import inspect
+from typing import Any
+
+import numpy as np
+import torch
+from stable_baselines3.common.vec_env import VecNormalize
+
+from gofish_agents.networks.policy_file import NetworkPolicy
+from gofish_env import Refusal, Views
+from gofish_env.arrays import Array
+from gofish_train.export.actor import ActionValues, has_action_values
+from gofish_train.export.copying import detached_copy
+from gofish_train.export.positions import played_positions
+
+# Of the scores' size, and at least of 1. Two runtimes round float32 apart by far less.
+_TOLERANCE = 1e-3
+# A probability further behind than this is near to rounding to 0.
+_MAX_LAG = 500
+
+
+def check_agreement(file: NetworkPolicy, model: Any, normalizers: list[VecNormalize]) -> None:
+    views = played_positions(file.encoding.rules)
+    exported = _lags_of_file(file, views)  # first, as it refuses scores that are not finite
+    legal, width = views.action_mask != 0, model.policy.observation_space.shape[0]
+    fed = _as_fed(file.encoding.encode(views), width, normalizers)
+    twin = copy.copy(model)
+    twin.policy = detached_copy(model.policy).cpu().eval()
+    own = _scores(twin.policy, fed)
+    allowed = _TOLERANCE * np.abs(np.where(legal, own, 1)).max(axis=1).clip(min=1)
+    gaps = exported - _lags(own, legal).clip(max=_MAX_LAG)
+    alike = np.abs(np.where(legal, gaps, 0)).max(axis=1) <= allowed
+    # Without masks a model takes its best ask of all, where the file takes its best legal one.
+    chosen = np.arange(len(fed)), _choices(twin, fed, legal)
+    rivals = np.where(legal[chosen][:, np.newaxis], legal, True)
+    alike &= _lags(own, rivals)[chosen] <= allowed
+    if not alike.all():
+        raise Refusal(
+            f"cannot export {type(model).__name__} with {type(model.policy).__name__}: the file "
+            f"would differ from the model in {np.sum(~alike)} of {len(alike)} played positions. "
+            "A file holds one pass through the network: no overridden predict or "
+            "get_distribution, no random noise, and no Python branch on a tensor's values."
+        )
+
+
+def _lags_of_file(file: NetworkPolicy, views: Views) -> Array:
+    # Its probabilities give away its scores only while it samples.
+    play, file.play = file.play, "sample"
+    try:
+        odds = file.probabilities(views)
+    finally:
+        file.play = play
+    return -np.log((odds / odds.max(axis=1, keepdims=True)).clip(min=np.exp(-_MAX_LAG)))
+
+
+def _as_fed(observations: Array, width: int, normalizers: list[VecNormalize]) -> Array:
+    """Noise stands for what the critic alone sees, so an actor that reads it will differ."""
+    rows, size = observations.shape
+    fed: Any = np.hstack([observations, np.random.default_rng(0).random((rows, width - size))])
+    fed = fed.astype(np.float32)
+    for normalizer in normalizers:
+        fed = normalizer.normalize_obs(fed)
+    return fed
+
+
+def _scores(policy: Any, fed: Array) -> Array:
+    """The model's own action values or log probabilities."""
+    observations = torch.as_tensor(fed)
+    with torch.no_grad():
+        if has_action_values(policy):
+            return ActionValues(policy)(observations).numpy()
+        return policy.get_distribution(observations).distribution.logits.numpy()
+
+
+def _choices(model: Any, fed: Array, legal: Array) -> Array:
+    predict = getattr(model, "predict", model.policy.predict)
+    takes_masks = "action_masks" in inspect.signature(predict).parameters
+    return predict(fed, deterministic=True, **({"action_masks": legal} if takes_masks else {}))[0]
+
+
+def _lags(scores: Array, rivals: Array) -> Array:
+    """How far each score lies behind the best of the `rivals` in its row."""
+    return np.where(rivals, scores, -np.inf).max(axis=1, keepdims=True) - scores

@@ -1,0 +1,99 @@
+"""A saved SB3 model and its statistics. Opening either runs the pickles in it."""
+
+from __future__ import annotations
+
+import pickle
+import warnings
+import zipfile
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+from sb3_contrib import QRDQN, TRPO, MaskablePPO
+from sb3_contrib.common.maskable.policies import MaskableActorCriticPolicy
+from sb3_contrib.qrdqn.policies import QRDQNPolicy
+from stable_baselines3 import A2C, DQN, PPO
+from stable_baselines3.common.save_util import json_to_data
+from stable_baselines3.common.vec_env import VecNormalize
+from stable_baselines3.dqn.policies import DQNPolicy
+
+from gofish_env import Encoding, Refusal, Rules
+from gofish_env.observations import ENCODINGS, MAX_HISTORY_LENGTH
+from gofish_train.export.actor import check_policy_class
+from gofish_train.export.inputs import view_size
+
+# Only training needs these. Schedules are bytecode of one Python, and a buffer can take gigabytes.
+_FOR_TRAINING: dict[str, Any] = {
+    **dict.fromkeys(("learning_rate", "lr_schedule", "clip_range", "exploration_schedule"), 0.1),
+    **dict.fromkeys(("clip_range_vf", "replay_buffer_class", "rollout_buffer_class", "seed")),
+    **{"replay_buffer_kwargs": {}, "rollout_buffer_kwargs": {}, "buffer_size": 1},
+}
+_ALGORITHMS = {MaskableActorCriticPolicy: MaskablePPO, DQNPolicy: DQN, QRDQNPolicy: QRDQN}
+
+
+def load_model(path: Path) -> Any:
+    """The model in a zip, by the algorithm that saved it, and for export alone."""
+    with _reading(path, "a model saved by Stable-Baselines3"), path.open("rb") as file:
+        with zipfile.ZipFile(file) as archive:
+            if not {"data", "policy.pth"} <= set(archive.namelist()):
+                raise Refusal(f"{path} is a zip, but not one that an SB3 model's save() wrote.")
+            data = json_to_data(archive.read("data").decode(), _FOR_TRAINING)
+        check_policy_class(data["policy_class"], str(path))
+        return _algorithm(data).load(file, device="cpu", custom_objects=_FOR_TRAINING)
+
+
+def _algorithm(data: dict[str, Any]) -> Any:
+    for policy_class, algorithm in _ALGORITHMS.items():
+        if issubclass(data["policy_class"], policy_class):
+            return algorithm
+    # These three share their policies, and differ in their settings.
+    return TRPO if "cg_max_steps" in data else PPO if "clip_range" in data else A2C
+
+
+def load_statistics(path: Path) -> VecNormalize:
+    what = "statistics saved by VecNormalize"
+    with _reading(path, what), path.open("rb") as file:
+        statistics = pickle.load(file)
+    if not isinstance(statistics, VecNormalize):
+        raise Refusal(f"{path} holds a {type(statistics).__name__}, not {what}.")
+    return statistics
+
+
+@contextmanager
+def _reading(path: Path, what: str) -> Iterator[None]:
+    try:
+        with warnings.catch_warnings():
+            # SB3 would go on without a part that it cannot unpickle.
+            warnings.filterwarnings("error", "Could not deserialize")
+            yield
+    except (Refusal, OSError):
+        raise
+    except ModuleNotFoundError as error:
+        raise Refusal(
+            f'{path} needs the module "{error.name}": install it, or put its folder on PYTHONPATH.'
+        ) from None
+    except Exception as error:  # a pickle can raise anything
+        reason = " ".join(str(error).split()).rstrip(".")
+        raise Refusal(f"cannot open {path} as {what} ({reason}).") from error
+
+
+def fitting_encodings(
+    model: Any, rules: Rules, observation: str | None, history_length: int | None
+) -> list[Encoding]:
+    """The encodings of the model's size, of all the built-in ones where a choice is None."""
+    size, fitting = view_size(model), []
+    for name in ENCODINGS if observation is None else [observation]:
+        length = _length_for(size, rules, name) if history_length is None else history_length
+        encoding = Encoding(rules, name) if length is None else Encoding(rules, name, length)
+        if encoding.size == size:
+            fitting.append(encoding)
+    return fitting
+
+
+def _length_for(size: int, rules: Rules, observation: str) -> int | None:
+    """The history length that comes nearest to `size`. None if the length makes no difference."""
+    of_one, of_two = (Encoding(rules, observation, length).size for length in (1, 2))
+    if of_one == of_two:
+        return None
+    return min(max(1 + (size - of_one) // (of_two - of_one), 1), MAX_HISTORY_LENGTH)
