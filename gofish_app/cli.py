@@ -9,7 +9,7 @@ from typing import Annotated, NoReturn
 
 import typer
 
-from gofish_app.commands import evaluate, exploit, play, replay, sweep, tournament, train
+from gofish_app.commands import evaluate, exploit, export, play, replay, sweep, tournament, train
 from gofish_app.commands.process import outliving_readers, sigterm_as_interrupt
 from gofish_env import Refusal
 
@@ -26,6 +26,7 @@ app.command("replay")(replay.command)
 app.command("tournament")(tournament.command)
 app.command("exploit")(exploit.command)
 app.command("sweep")(sweep.command)
+app.command("export")(export.command)
 
 
 def _show_version(wanted: bool) -> None:

@@ -1,0 +1,118 @@
+"""`gofish export`"""
+
+from __future__ import annotations
+
+import dataclasses
+import sys
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+
+from gofish_app.commands import options
+from gofish_env.checks import Refusal, one_of
+from gofish_env.files import check_path
+from gofish_env.observations import ENCODINGS
+
+if TYPE_CHECKING:
+    from gofish_env import Encoding, Rules
+
+
+@options.with_rule_flags
+def command(
+    model: Annotated[Path, typer.Argument(help="The zip that an SB3 model's save() wrote.")],
+    policy: Annotated[Path, typer.Argument(help="The .onnx file to write.")],
+    *,
+    rule_flags: dict[str, Any],
+    normalize: Annotated[
+        Path | None,
+        typer.Option(metavar="STATS.pkl", help="The file that its VecNormalize's save() wrote."),
+    ] = None,
+    observation: Annotated[
+        str | None,
+        typer.Option(help=f"{', '.join(ENCODINGS)}. By default the one that fits the model."),
+    ] = None,
+    history_length: Annotated[
+        int | None, options.count("Asks in a history. By default the number that fits the model.")
+    ] = None,
+    play: Annotated[str, typer.Option(help="greedy or sample.")] = "greedy",
+) -> None:
+    """Turn a saved Stable-Baselines3 model into a policy file.
+
+    Opening a zip or a statistics file runs the pickles in it, which can do anything: export only
+    files that you trust.
+
+    A zip records neither its rules nor its wrappers. Give the rules as flags and VecNormalize with
+    --normalize. If any other wrapper changed observations or actions, the file would not play as
+    the model did, and the zip may not show it.
+    """
+    from gofish_agents.networks.policy_file import PLAY_MODES
+
+    one_of("way to play", play, PLAY_MODES)
+    if policy.suffix.lower() != ".onnx":
+        raise Refusal(f"the policy file's name must end in .onnx, as {policy} does not.")
+    sources = [_existing(path) for path in (model, normalize) if path is not None]
+    with options.needs_extra("train", "exporting a model"):
+        from gofish_train.export import save_policy, saved
+
+    names = " and ".join(map(str, sources))
+    print(f"Opening {names} runs the pickles inside, as a program would run.", file=sys.stderr)
+    loaded = saved.load_model(sources[0])
+    statistics = None if normalize is None else saved.load_statistics(sources[1])
+    encoding = _choose_encoding(loaded, rule_flags, observation, history_length)
+    save_policy(loaded, encoding, policy, play=play, normalize=statistics)
+    print(
+        f"Wrote {policy}: {type(loaded).__name__} on {_flags_of(encoding)}, for {encoding.rules}.\n"
+        "A zip does not record its wrappers: the file plays as the model did only if none "
+        f"{'' if normalize is None else 'but VecNormalize '}changed its observations or actions."
+    )
+
+
+def _existing(path: Path) -> Path:
+    path = check_path(path)
+    if path.is_file():
+        return path
+    zipped = Path(f"{path}.zip")  # SB3's save() adds the ending
+    hint = f" Did you mean {zipped}?" if zipped.is_file() else ""
+    raise Refusal(f"there is no file {path}.{hint}")
+
+
+def _choose_encoding(
+    model: Any, rule_flags: dict[str, Any], observation: str | None, history_length: int | None
+) -> Encoding:
+    from gofish_env import Encoding
+    from gofish_train.export.inputs import check_actions, recorded_encoding, view_size
+    from gofish_train.export.saved import fitting_encodings
+
+    own, size = recorded_encoding(model), view_size(model)
+    rules = _choose_rules(None if own is None else own.rules, **rule_flags)
+    check_actions(model, rules)
+    if own is not None and observation is None and history_length is None:
+        return dataclasses.replace(own, rules=rules)
+    fitting = fitting_encodings(model, rules, observation, history_length)
+    if len(fitting) == 1:
+        return fitting[0]
+    choices = " or ".join(map(_flags_of, fitting or fitting_encodings(model, rules, None, None)))
+    if fitting:
+        raise Refusal(f"several observations have the model's {size} values: give {choices}.")
+    if choices:
+        raise Refusal(f"the model takes {size} values, which under ({rules}) needs {choices}.")
+    sizes = ", ".join(f"{name} has {Encoding(rules, name).size}" for name in ENCODINGS)
+    raise Refusal(
+        f"the model takes {size} values, but under ({rules}) {sizes}. Give the rules that it was "
+        "trained under. Stacked frames cannot be exported, and an observation of your own is "
+        "exported by gofish_train.save_policy."
+    )
+
+
+def _choose_rules(own: Rules | None, preset: str | None = None, **fields: Any) -> Rules:
+    from gofish_env import Rules
+
+    if own is not None:
+        fields = (vars(own) if preset is None else {"players": own.players}) | fields
+    return Rules.preset(preset or "classic", **fields)
+
+
+def _flags_of(encoding: Encoding) -> str:
+    length = f" --history-length {encoding.history_length}" if encoding.needs_log else ""
+    return f"--observation {encoding.name}{length}"

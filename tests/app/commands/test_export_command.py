@@ -1,0 +1,136 @@
+import pickle
+import sys
+import zipfile
+
+import pytest
+from gymnasium.wrappers import NormalizeObservation
+from sb3_contrib import QRDQN, TRPO, MaskablePPO, RecurrentPPO
+from stable_baselines3 import A2C, DQN, PPO
+from stable_baselines3.common.vec_env import VecFrameStack, VecNormalize
+
+from gofish_agents import load
+from gofish_env import Encoding, Rules
+from playing import ROOT
+from sb3_models import (
+    RULE_FLAGS,
+    RULES,
+    assert_asks_alike,
+    batch_env,
+    every_seat_env,
+    model_on,
+    single_env,
+)
+
+
+@pytest.fixture
+def export(gofish, user_folder):
+    return lambda *flags: gofish("export", "model.zip", "policy.onnx", *RULE_FLAGS, *flags)
+
+
+def saved(env, *arguments, **settings):
+    model = model_on(env, *arguments, **settings)
+    model.save("model.zip")
+    return model
+
+
+def refusal(finished):
+    assert (finished.code, finished.out) == (2, "")
+    return finished.err.splitlines()[-1]
+
+
+@pytest.mark.parametrize("algorithm", [PPO, A2C, TRPO, DQN, QRDQN])
+def test_algorithm_and_observation_are_found(export, algorithm):
+    model = saved(batch_env(observation="belief"), algorithm, 64)
+    finished = export()
+    assert f"{algorithm.__name__} on --observation belief" in finished.out
+    assert "does not record its wrappers" in finished.out
+    assert "Opening model.zip runs the pickles" in finished.err
+    assert_asks_alike(load("policy.onnx"), model)
+
+
+def test_zip_of_pettingzoos_tutorial_needs_no_flags(gofish, user_folder):
+    model = saved(every_seat_env(), MaskablePPO, 16)
+    assert "gofish export MODEL.zip POLICY.onnx" in refusal(gofish("eval", "model.zip"))
+    assert gofish("export", "model.zip", "policy.onnx").code == 0
+    assert load("policy.onnx").encoding == Encoding(Rules())
+    assert_asks_alike(load("policy.onnx"), model)
+
+
+def test_released_zip_brings_its_own_rules(gofish, user_folder):
+    stored = ROOT / "tests" / "released" / "data" / "shared_policy.zip"
+    assert gofish("export", stored, "policy.onnx", "--players", 3, "--play", "sample").code == 0
+    policy = load("policy.onnx")
+    assert (policy.encoding, policy.play) == (Encoding(RULES), "sample")
+    assert_asks_alike(policy, MaskablePPO.load(stored))
+    assert "has 10 actions" in refusal(gofish("export", stored, "other.onnx", "--players", 2))
+
+
+def test_normalized_zip_needs_its_statistics(export, user_folder):
+    env = VecNormalize(batch_env(observation="hand"))
+    model = saved(env, steps=64)
+    env.save("stats.pkl")
+    assert "--normalize STATS.pkl" in refusal(export())
+    assert not (user_folder / "policy.onnx").exists()
+    assert export("--normalize", "stats.pkl").code == 0
+    assert_asks_alike(load("policy.onnx"), model, env.normalize_obs)
+
+
+def test_zip_that_shows_another_wrapper_is_refused(export):
+    saved(NormalizeObservation(single_env(observation="hand")), PPO, 16)
+    assert "No other wrapper's change can be exported" in refusal(export())
+    saved(VecFrameStack(batch_env(observation="hand"), 3))
+    assert "Stacked frames" in refusal(export())
+    saved(batch_env(), RecurrentPPO, policy="MlpLstmPolicy", lstm_hidden_size=4)
+    assert "RecurrentPPO" in refusal(export())
+
+
+def test_history_length_is_found_and_a_wrong_size_is_explained(export):
+    saved(batch_env(observation="history", history_length=7))
+    for flags in [("--observation", "memory"), ("--history-length", 8)]:
+        assert "--observation history --history-length 7" in refusal(export(*flags))
+    assert "has 10 actions" in refusal(export("--players", 2))
+    assert export("--observation", "history").code == 0
+    assert load("policy.onnx").encoding == Encoding(RULES, "history", 7)
+
+
+def test_observation_is_asked_for_where_several_fit(export):
+    saved(batch_env())  # on this deck, memory is as long as a history of three asks
+    assert "give --observation memory or --observation history" in refusal(export())
+    assert export("--observation", "memory").code == 0
+
+
+def test_files_that_are_not_a_model_are_named(export, gofish, user_folder):
+    assert "there is no file model.zip" in refusal(export())
+    (user_folder / "model.zip").write_text("a policy")
+    assert "Did you mean model.zip?" in refusal(gofish("export", "model", "policy.onnx"))
+    assert "must end in .onnx" in refusal(gofish("export", "policy.onnx", "model.zip"))
+    assert "not a zip file" in refusal(export())
+    with zipfile.ZipFile("model.zip", "w") as archive:
+        archive.writestr("notes.txt", "")
+    assert "not one that an SB3 model's save() wrote" in refusal(export())
+    saved(batch_env())
+    (user_folder / "stats.pkl").write_bytes(pickle.dumps([0.5]))
+    assert "stats.pkl holds a list" in refusal(export("--normalize", "stats.pkl"))
+    assert "cannot open model.zip as statistics" in refusal(export("--normalize", "model.zip"))
+
+
+def test_module_that_a_zip_needs_is_named(export, user_folder):
+    source = "from stable_baselines3.common.torch_layers import FlattenExtractor\n"
+    (user_folder / "my_net.py").write_text(source + "class Mine(FlattenExtractor): pass\n")
+    sys.path.append(str(user_folder))
+    saved(batch_env(), features_extractor_class=__import__("my_net").Mine)
+    sys.path.pop()
+    del sys.modules["my_net"]
+    assert 'needs the module "my_net"' in refusal(export())
+
+
+def test_missing_extra_is_named(export, user_folder, monkeypatch):
+    (user_folder / "model.zip").touch()
+    monkeypatch.setitem(sys.modules, "gofish_train.export", None)
+    assert 'needs the "train" extra' in refusal(export())
+
+
+def test_help_warns_of_pickles_and_wrappers(gofish):
+    text = " ".join(gofish("export", "--help").out.split())
+    assert "runs the pickles" in text
+    assert "neither its rules nor its wrappers" in text
