@@ -31,3 +31,15 @@ def save_most_held(path, rules, observation="memory", play="greedy"):
     model = linear_model(most_held_weights(Encoding(rules, observation)))
     save_onnx(model, path, rules=rules, observation=observation, play=play)
     return path
+
+
+def save_counting(path, rules, **settings):
+    """Asks for what it holds most of, and counts its asks in a state of two numbers."""
+    model = linear_model(most_held_weights(Encoding(rules, "since_last")))
+    graph = model.graph
+    graph.node.append(helper.make_node("Add", ["state", "one"], ["next"]))
+    graph.initializer.append(numpy_helper.from_array(np.ones(2, np.float32), "one"))
+    graph.input.append(helper.make_tensor_value_info("state", TensorProto.FLOAT, ["batch", 2]))
+    graph.output.append(helper.make_tensor_value_info("next", TensorProto.FLOAT, ["batch", 2]))
+    save_onnx(model, path, rules=rules, observation="since_last", **settings)
+    return path

@@ -5,6 +5,8 @@ import sys
 
 import pytest
 
+from gofish_agents import load
+from gofish_env import RecurrentPolicy
 from playing import ROOT
 
 
@@ -56,3 +58,15 @@ def test_benchmark_prints_its_tables(script, tables):
     done = subprocess.run(command, capture_output=True, text=True)
     assert done.returncode == 0, done.stderr
     assert len(re.findall(r"^\|---.*\n\| .*\d", done.stdout, re.MULTILINE)) == tables
+
+
+def test_gru_is_saved_with_its_state_and_learns(run_example):
+    printed = run_example("recurrent_ppo.py", "--steps=40000", "--games=1200")
+    assert isinstance(load("gru.onnx"), RecurrentPolicy)
+    assert lower_bound(printed, "medium") > 15  # `random` wins 9%
+
+
+def test_self_play_loop_beats_random(run_example, monkeypatch):
+    monkeypatch.syspath_prepend(ROOT / "examples")
+    printed = run_example("self_play.py", "--steps=40000", "--games=600")
+    assert lower_bound(printed, "random") > 60

@@ -129,3 +129,44 @@ def test_list_of_seeds_decides_the_games(kind):
 def test_bad_settings_say_why(call, message):
     with pytest.raises(ValueError, match=message):
         call()
+
+
+@pytest.mark.parametrize("mode", list(AutoresetMode))
+def test_step_limit_and_resets_are_as_in_gymnasiums_own_vector_environment(mode):
+    settings = {"max_episode_steps": 3, "reward": "books"}
+    native = make(1, autoreset_mode=mode, **settings)
+    stock = make(1, vectorization_mode="sync", vector_kwargs={"autoreset_mode": mode}, **settings)
+    cuts = 0
+    for _ in range(20):
+        actions = first_legal(native.action_masks())
+        ours, theirs = native.step(actions), stock.step(actions)
+        assert all(map(np.array_equal, ours[:4], theirs[:4]))
+        cuts += ours[3][0]
+        if ours[3][0] and mode == AutoresetMode.DISABLED:
+            dealt = [envs.reset(options={"reset_mask": ours[3]})[0] for envs in (native, stock)]
+            assert np.array_equal(*dealt)
+    assert cuts >= 5
+
+
+def test_reset_mask_deals_only_the_marked_games():
+    envs = RecordEpisodeStatistics(make(autoreset_mode=AutoresetMode.DISABLED, **SMALL))
+    _, info = envs.reset(seed=0)
+    partial_resets = 0
+    for _ in range(30):
+        before, _, ended, _, info = envs.step(first_legal(info["action_mask"]))
+        if ended.any():
+            with pytest.raises(RuntimeError, match=f"game {ended.argmax()} is over.*reset_mask"):
+                envs.unwrapped.step(first_legal(info["action_mask"]))
+            after, info = envs.reset(options={"reset_mask": ended})
+            assert ((after != before).any(axis=1) == ended).all()
+            partial_resets += not ended.all()
+    assert partial_resets > 5
+
+
+def test_reset_mask_takes_a_deck_and_needs_games_in_play():
+    envs, second = make(2, seat=0), np.array([False, True])
+    first_hand = envs.views().hand[0]
+    envs.reset(options={"reset_mask": second, "deck": list(range(13)) * 4})
+    assert envs.views().hand.tolist() == [first_hand.tolist(), [1, 0] * 6 + [1]]
+    with pytest.raises(RuntimeError, match=r"call reset\(\)"):
+        gymnasium.make_vec("GoFish-v0", 2).reset(options={"reset_mask": second})
