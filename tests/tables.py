@@ -1,5 +1,6 @@
 """What the tests of the playing table share."""
 
+import functools
 import itertools
 import threading
 from contextlib import contextmanager
@@ -45,6 +46,36 @@ class Crash(Policy):
         raise RuntimeError(f"secret hand {views.hand.tolist()}")
 
 
+class Mistaken(Policy):
+    """Has a bug that raises ValueError, as bad input does."""
+
+    def act_batch(self, views, rng):
+        return views.hand + np.zeros(99)
+
+
+class Gate:
+    """Holds up whoever calls `function`, for as long as a test wants to look at the wait."""
+
+    def __init__(self, monkeypatch, owner, function):
+        self.reached, self.opened = threading.Event(), threading.Event()
+        original = getattr(owner, function)
+        self.calls = 0
+
+        def held(*arguments):
+            self.calls += 1
+            self.reached.set()
+            self.opened.wait()
+            return original(*arguments)
+
+        monkeypatch.setattr(owner, function, held)
+
+    def __enter__(self):
+        return self
+
+    def __exit__(self, *_):
+        self.opened.set()
+
+
 class HeadsUp(Wayward):
     def check_rules(self, rules):
         if rules.players != 2:
@@ -72,6 +103,7 @@ def nobody_to_ask(sitting):
     return any(ask.target is None for ask in legal_asks(sitting.view))
 
 
+@functools.cache
 def seed_where(rules, happens):
     """A seed whose first round, played by `plain_ask`, is short and comes to `happens`."""
     found = []
@@ -94,7 +126,9 @@ def bot_record(rules, seed=0, bot="medium", players=None):
 def twin_deck(rules, deck, actions, seat=0):
     """Another deck under which `seat` sees the same after `actions`, but another hand differs."""
     game = Game.replay(rules, deck, actions)
-    for one, other in itertools.combinations(reversed(range(len(deck))), 2):
+    drawn = len(deck) - game.view(seat).pond_size
+    # Only a card that has left the pond can change a hand.
+    for one, other in itertools.product(reversed(range(len(deck))), range(drawn)):
         twin = list(deck)
         twin[one], twin[other] = twin[other], twin[one]
         try:

@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from typing import Annotated
+import functools
+from typing import Annotated, Any
 
 import typer
 
@@ -11,13 +12,15 @@ from gofish_app.web import options as web
 from gofish_env.checks import Refusal
 
 
+@options.with_rule_flags
 def command(
     policies: Annotated[
         list[str] | None,
         typer.Argument(help=f"Opponents. {options.POLICY_HELP}"),
     ] = None,
     players: Annotated[int | None, typer.Option(help="Seats at the table, 2 to 4.")] = None,
-    preset: options.Preset = None,
+    *,
+    rule_flags: dict[str, Any],
     coach: Annotated[str | None, typer.Option(help="Who gives advice: expert, if not set.")] = None,
     seed: Annotated[int | None, typer.Option(help="Repeats the deals and the replies.")] = None,
     port: web.Port = None,
@@ -31,18 +34,24 @@ def command(
     other seats. The rules start as those that a policy was made for, or else classic.
     """
     from gofish_app.table.menu import Menu
+    from gofish_app.table.warm_up import warm_up
 
     menu = Menu(policies or [], coach)
-    rules = menu.first_table(preset, players)
+    rules = menu.first_rules(players, **rule_flags)
     if terminal:
-        from gofish_app.terminal.play import TerminalTable
+        from gofish_app.terminal.play import TerminalPlay
 
         if len(menu.named) >= rules.players:
             raise Refusal(f"{rules.players} players leave no seat for {menu.named[-1]}.")
         opponents = [menu[name] for name in menu.opponents(rules.players)]
-        TerminalTable(rules, opponents, menu.adviser(menu.coach), seed).run()
+        adviser = menu.adviser(menu.coach)
+        game = TerminalPlay(rules, opponents, adviser, seed)
+        warm_up([*opponents, adviser], [rules])
+        game.run()
     else:
         from gofish_app.web.lobby import Lobby
         from gofish_app.web.server import play_app, serve
 
-        serve(play_app(Lobby(menu, rules, seed), host), host, port, not no_browser)
+        lobby = Lobby(menu, rules, seed)
+        prepare = functools.partial(warm_up, menu.policies(), lobby.rule_sets.values())
+        serve(play_app(lobby, host), host, port, not no_browser, prepare)

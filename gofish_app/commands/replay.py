@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 from pathlib import Path
 from typing import Annotated
 
@@ -13,7 +14,7 @@ from gofish_app.web import options as web
 
 def command(
     file: Annotated[Path, typer.Argument(help="Game records, one to a line.")],
-    game: Annotated[int, typer.Option(help="The game to start at, counted from 1.")] = 1,
+    game: Annotated[int, options.count("The game to start at, counted from 1.")] = 1,
     seat: Annotated[
         int | None, typer.Option(help="Whose view to take, from 0. All cards, if not set.")
     ] = None,
@@ -29,6 +30,7 @@ def command(
     """Step through recorded games, and see where a policy would have played otherwise."""
     from gofish_app.table.menu import Menu
     from gofish_app.table.review import Review, read_block
+    from gofish_app.table.warm_up import warm_up
 
     menu = Menu(coach=coach)
     records, has_more = read_block(file, game)
@@ -43,4 +45,5 @@ def command(
         if has_more:
             print(f"Games {min(records):,} to {max(records):,} are on show: --game finds others.")
         app = replay_app(records, menu, file.name, game, seat, host)
-        serve(app, host, port, not no_browser)
+        prepare = functools.partial(warm_up, menu.policies(), [records[game].rules])
+        serve(app, host, port, not no_browser, prepare)

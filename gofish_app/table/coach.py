@@ -8,6 +8,8 @@ from typing import NamedTuple
 import numpy as np
 
 from gofish_agents.choice import TIE
+from gofish_app.table.narration import RANK_WORDS
+from gofish_app.table.policy_calls import log_failure, require_playable, thread_guard
 from gofish_env import Encoding, Policy, View, Views
 from gofish_env.arrays import Array
 from gofish_env.checks import Refusal
@@ -42,10 +44,14 @@ class Option:
 
 @dataclass(frozen=True)
 class Advice:
-    """Every legal ask, best first. `note` says why the policy's part is missing, if it is."""
+    """Every legal ask, best first. `note` says why the policy's part is missing, if it is.
+
+    `remark` explains a favourite that is sure to miss.
+    """
 
     options: tuple[Option, ...]
     note: str | None = None
+    remark: str | None = None
 
 
 def ask_of(view: View, action: int) -> Ask:
@@ -78,7 +84,7 @@ def advise(view: View, policy: Policy | None = None) -> Advice:
     if policy is not None and asks:
         try:
             probabilities, favourites = consult(policy, view)
-        except ValueError as error:
+        except Refusal as error:
             note = str(error)
         else:
             if probabilities is None:
@@ -93,21 +99,41 @@ def advise(view: View, policy: Policy | None = None) -> Advice:
         for ask, action in asks.items()
     ]
     options.sort(key=lambda o: (not o.favourite, -(o.probability or 0), -(o.odds or 0), o.rank))
-    return Advice(tuple(options), note)
+    sure_misses = [
+        ask
+        for ask, action in asks.items()
+        if action in favourites and ask.target is not None and odds[action] == 0
+    ]
+    return Advice(
+        tuple(options), note, _explain_miss(view, sure_misses[0]) if sure_misses else None
+    )
+
+
+def _explain_miss(view: View, ask: Ask) -> str:
+    """What the ask does. Why a policy likes it, only the policy knows."""
+    cards = f"{RANK_WORDS[ask.rank]}s"
+    does = "fishes" if view.pond_size else "passes the move"
+    if view.known[view.seat, ask.rank]:
+        tells = f"without giving anything away: everyone knows that this hand holds {cards}"
+    else:
+        tells = f"and keeps the other ranks quiet, but shows that this hand holds {cards}"
+    return f"Its ask for {cards} is sure to miss. That {does} {tells}."
 
 
 def consult(policy: Policy, view: View) -> tuple[Array | None, list[int]]:
     """The policy's probabilities, if it has any, and the actions that it likes best.
 
-    Raises ValueError if it cannot say.
+    Raises Refusal if it cannot say.
     """
     try:
-        policy.check_rules(view.rules)
-        probabilities, favourites = _preferences(policy, view)
-    except ValueError:
+        require_playable(policy, view.rules)
+        with thread_guard(policy):
+            probabilities, favourites = _preferences(policy, view)
+    except Refusal:
         raise
     except Exception as error:  # a user's policy may raise anything
-        raise Refusal(f"{policy.name} failed: {error!r}") from error
+        log_failure(f"{policy.name} failed to give advice.", error)
+        raise Refusal(f"{policy.name} failed, and the terminal has the details.") from error
     if not favourites or not set(favourites) <= set(view.legal_actions()):
         raise Refusal(f"{policy.name} did not choose a legal ask.")
     return probabilities, favourites
@@ -119,7 +145,12 @@ def _preferences(policy: Policy, view: View) -> tuple[Array | None, list[int]]:
     except NotImplementedError:
         # The same question gets the same answer, from a stream that knows nothing of the deal.
         return None, [policy.act(view, derive_rng(view.asks, "advice"))]
-    probabilities = np.asarray(given, np.float64).reshape(view.rules.num_actions)
+    probabilities = np.asarray(given, np.float64).ravel()
+    if len(probabilities) != view.rules.num_actions:
+        raise Refusal(
+            f"{policy.name} gave {len(probabilities)} probabilities, "
+            f"not one for each of the {view.rules.num_actions} actions."
+        )
     if not np.isfinite(probabilities).all():
         raise Refusal(f"{policy.name} gave a probability that is not a finite number.")
     return probabilities, np.flatnonzero(probabilities >= probabilities.max() - TIE).tolist()

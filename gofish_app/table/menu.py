@@ -1,19 +1,22 @@
-"""The policies and tables that `play` and `replay` offer. A request only chooses among them."""
+"""The policies and rules that `play` and `replay` offer. A request only chooses among them."""
 
 from __future__ import annotations
 
 import itertools
 from collections.abc import Sequence
+from typing import Any
 
 from gofish_agents import load
 from gofish_agents.evaluation.arena import own_rules
 from gofish_agents.networks.expert import Expert
 from gofish_agents.networks.policy_file import NetworkPolicy
 from gofish_app.rule_flags import rules_from_flags
-from gofish_app.table.review import display_name
+from gofish_app.table.names import display_names
+from gofish_app.table.narration import count_of
+from gofish_app.table.policy_calls import require_playable
 from gofish_app.table.sitting import TABLE_SIZES, check_table_size
 from gofish_env import Policy, Rules
-from gofish_env.checks import one_of
+from gofish_env.checks import Refusal, one_of
 from gofish_env.rules import PRESETS
 
 LEVELS = ("easy", "medium", "hard", "expert")
@@ -22,39 +25,37 @@ DEFAULT_COACH = "expert"
 
 
 class Menu:
-    """The levels, and the policies `named` on the command line, which are loaded at once."""
+    """The levels, and the policies `named` on the command line. All are loaded at once."""
 
     def __init__(self, named: Sequence[str] = (), coach: str | None = None) -> None:
         self.named = list(named)
         self.coach = DEFAULT_COACH if coach is None else coach
         given = self.named if coach is None else [*named, coach]
         self.names = list(dict.fromkeys([*LEVELS, *given]))
-        self._loaded = {name: load(name) for name in dict.fromkeys(given)}
-        self._advisers: dict[str, Policy] = {}
+        self._policies = {name: load(name) for name in self.names}
+        self._advisers = {name: _as_adviser(policy) for name, policy in self._policies.items()}
+        titles = [name.title() if name in LEVELS else name for name in self.names]
+        self.labels = dict(zip(self.names, display_names(titles, "policy"), strict=True))
 
     def __getitem__(self, name: str) -> Policy:
-        if one_of("policy on offer", name, self.names) not in self._loaded:
-            self._loaded[name] = load(name)
-        return self._loaded[name]
+        return self._policies[one_of("policy on offer", name, self.names)]
 
     def adviser(self, name: str) -> Policy:
-        """The policy as a coach. A greedy network shows its softmax, which has the same top."""
-        if name not in self._advisers:
-            policy = self[name]
-            is_network = isinstance(policy, NetworkPolicy | Expert)
-            self._advisers[name] = load(policy, play="sample") if is_network else policy
-        return self._advisers[name]
+        return self._advisers[one_of("policy on offer", name, self.names)]
 
-    def label(self, name: str) -> str:
-        return name.title() if name in LEVELS else display_name(name)
+    def policies(self) -> list[Policy]:
+        """Each policy on offer, as an opponent and as a coach."""
+        return list(
+            {id(p): p for p in [*self._policies.values(), *self._advisers.values()]}.values()
+        )
 
     def refusals(self, rules: Rules) -> dict[str, str]:
         """Why each policy that cannot play under `rules` cannot."""
         reasons = {}
         for name in self.names:
             try:
-                self[name].check_rules(rules)
-            except (ValueError, OSError) as error:
+                require_playable(self[name], rules)
+            except Refusal as error:
                 reasons[name] = str(error)
         return reasons
 
@@ -64,32 +65,37 @@ class Menu:
             itertools.islice(itertools.cycle(self.named or [DEFAULT_OPPONENT]), players - 1)
         )
 
-    def first_table(self, preset: str | None = None, players: int | None = None) -> Rules:
+    def first_rules(self, players: int | None = None, **flags: Any) -> Rules:
         """The first named policy's own rules, or else a seat for each, changed by the flags."""
         first = [self[name] for name in self.named[:1]]
         if players is not None:
             check_table_size(players)
         elif first and own_rules(*first) is None:
             players = min(len(self.named) + 1, TABLE_SIZES[-1])
-        rules = rules_from_flags(first, preset, players=players)
+        rules = rules_from_flags(first, players=players, **flags)
         check_table_size(rules.players)
         return rules
 
-    def tables(self, first: Rules) -> dict[tuple[str, int], Rules]:
-        """By name and size: each preset, and other rules that `first` or a named policy needs."""
-        tables = {
+    def rule_sets(self, first: Rules) -> dict[tuple[str, int], Rules]:
+        """By name and players: each preset, and any other that `first` or a named policy needs."""
+        offered = {
             (preset, players): Rules.preset(preset, players=players)
             for preset in PRESETS
             for players in TABLE_SIZES
         }
         own = (own_rules(self[name]) for name in self.named)
         others = dict.fromkeys(
-            rules for rules in (first, *own) if rules is not None and rules not in tables.values()
+            rules for rules in (first, *own) if rules is not None and rules not in offered.values()
         )
         for number, rules in enumerate(others, 1):
             check_table_size(rules.players)
-            tables[f"custom_{number}" if number > 1 else "custom", rules.players] = rules
-        return tables
+            offered[f"custom_{number}" if number > 1 else "custom", rules.players] = rules
+        return offered
+
+
+def _as_adviser(policy: Policy) -> Policy:
+    """A greedy network shows its softmax, which has the same top."""
+    return load(policy, play="sample") if isinstance(policy, NetworkPolicy | Expert) else policy
 
 
 def summarise(rules: Rules) -> str:
@@ -97,7 +103,12 @@ def summarise(rules: Rules) -> str:
     deck = f"{rules.ranks} ranks, and {rules.suits} cards to a book. " if is_small else ""
     when = "at once" if rules.refill_at_once else "on its turn"
     after_miss = "the player who was asked" if rules.after_miss == "asked" else "the next player"
+    stop = (
+        f" Play stops after {count_of(rules.max_asks, 'ask')}."
+        if rules.max_asks != Rules().max_asks
+        else ""
+    )
     return (
         f"{deck}Hands of {rules.hand_size}. An empty hand draws {rules.refill} {when}. "
-        f"After a miss, {after_miss} goes."
+        f"After a miss, {after_miss} goes.{stop}"
     )

@@ -43,11 +43,11 @@ class Beat:
 
 
 def narrate(
-    game: Game, names: Sequence[str], seat: int | None = None, *, as_you: bool = False
+    game: Game, names: Sequence[str], seat: int | None = None, *, you: int | None = None
 ) -> list[Beat]:
-    """The game so far from the log of `seat`, who may be called "you", or with all cards open."""
+    """The game so far from the log of `seat`, or with all cards open. One seat may be "you"."""
     log = game.log if seat is None else game.view(seat).log
-    return list(_Narrator(game.rules, names, seat, seat if as_you else None).tell(log))
+    return list(_Narrator(game.rules, names, seat, you).tell(log))
 
 
 def verdict(game: Game, names: Sequence[str], you: int | None = None) -> str:

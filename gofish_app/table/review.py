@@ -2,17 +2,19 @@
 
 from __future__ import annotations
 
+import itertools
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
 from gofish_agents.records import Record, iter_records
 from gofish_app.table.coach import Advice, Ask, Memory, advise, ask_of, consult, table_memory
+from gofish_app.table.names import display_names
 from gofish_app.table.narration import Beat, count_of, narrate, verdict
 from gofish_env import Game, Policy
 from gofish_env.checks import Refusal, whole_number
 
 MAX_ASKS = 10_000
-MAX_NAME_LENGTH = 40
 GAMES_PER_BLOCK = 1000
 
 
@@ -30,19 +32,24 @@ class Position:
 
 
 class Review:
-    """A record, as `seat` saw it or with all cards open."""
+    """A record, as `seat` saw it or with all cards open.
 
-    def __init__(self, record: Record, seat: int | None = None) -> None:
-        self.record, self.asks = record, len(record.actions)
+    `names` take the place of the record's, and the seat `you` is addressed as such.
+    """
+
+    def __init__(
+        self,
+        record: Record,
+        seat: int | None = None,
+        names: Sequence[str] | None = None,
+        you: int | None = None,
+    ) -> None:
+        self.record, self.asks, self.you = record, len(record.actions), you
         if self.asks > MAX_ASKS:
             raise Refusal(f"this game has {self.asks:,} asks, and a replay shows {MAX_ASKS:,}.")
         last_seat = record.rules.players - 1
         self.seat = None if seat is None else whole_number("seat", seat, 0, last_seat)
-        names = [display_name(name) for name in record.players]
-        self.names = [
-            name if name and names.count(name) == 1 else f"{name or 'seat'} #{seat}"
-            for seat, name in enumerate(names)
-        ]
+        self.names = display_names(names or record.players)
         self._end = record.replay()
 
     @property
@@ -53,10 +60,10 @@ class Review:
     def verdict(self) -> str:
         if not self._end.over:
             return "The record stops here, before the end of the game."
-        return verdict(self._end, self.names)
+        return verdict(self._end, self.names, self.you)
 
     def beats(self) -> list[Beat]:
-        return narrate(self._end, self.names, self.seat)
+        return narrate(self._end, self.names, self.seat, you=self.you)
 
     def position(self, step: int, policy: Policy | None = None) -> Position:
         record, step = self.record, whole_number("step", step, 0, self.asks)
@@ -78,24 +85,15 @@ class Review:
         return steps
 
 
-def display_name(name: str) -> str:
-    """A name of bounded length, with nothing in it that a terminal would obey."""
-    shown = "".join(c if c.isprintable() else " " for c in name).strip()
-    # The end of a path says more than its start.
-    return shown if len(shown) <= MAX_NAME_LENGTH else f"…{shown[1 - MAX_NAME_LENGTH :]}"
-
-
 def read_block(path: str | Path, game: int) -> tuple[dict[int, Record], bool]:
     """The block of a file's games that holds `game`, numbered from 1, and whether more follow."""
     game = whole_number("the game's number", game, 1)
     first = game - (game - 1) % GAMES_PER_BLOCK
-    block: dict[int, Record] = {}
-    number = 0
-    for number, record in enumerate(iter_records(path), 1):
-        if number == first + GAMES_PER_BLOCK:
-            return block, True
-        if number >= first:
-            block[number] = record
-    if game > number:
-        raise Refusal(f"{path} holds {count_of(number, 'game')}, so it has no game {game:,}.")
-    return block, False
+    records = itertools.islice(iter_records(path, start=first - 1), GAMES_PER_BLOCK + 1)
+    block = dict(enumerate(records, first))
+    if game not in block:
+        # Games that were skipped were not counted.
+        held = count_of(max(block, default=0), "game") if block or first == 1 else "too few games"
+        raise Refusal(f"{path} holds {held}, so it has no game {game:,}.")
+    has_more = block.pop(first + GAMES_PER_BLOCK, None) is not None
+    return block, has_more

@@ -3,13 +3,14 @@
 from __future__ import annotations
 
 import itertools
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 
 from numpy.typing import ArrayLike
 
 from gofish_agents.records import Record
 from gofish_app.table.coach import Ask, legal_asks
 from gofish_app.table.narration import RANK_WORDS, Beat, narrate, verdict
+from gofish_app.table.policy_calls import log_failure, require_playable, thread_guard
 from gofish_env import Game, IllegalAction, Policy, Rules, View
 from gofish_env.checks import Refusal, whole_number
 from gofish_env.seeding import check_seed, derive_rng, derive_seed
@@ -19,9 +20,11 @@ NAMES = ("You", "Otto", "Coral", "Shelly")
 TABLE_SIZES = range(2, len(NAMES) + 1)
 NAME_IN_RECORDS = "human"
 
+OnThinking = Callable[[int], object]
+
 
 class OpponentFailed(Refusal):
-    """A policy raised or broke the rules. The details may name its cards: they are the cause."""
+    """A policy raised or broke the rules. The details may name its cards: they are logged."""
 
 
 def check_table_size(players: int) -> None:
@@ -54,7 +57,7 @@ class Sitting:
                 f"not {len(opponents)}."
             )
         for opponent in opponents:
-            opponent.check_rules(rules)
+            require_playable(opponent, rules)
         self.rules, self.opponents = rules, tuple(opponents)
         self.names = NAMES[: rules.players]
         self._seed = check_seed(seed)
@@ -84,11 +87,12 @@ class Sitting:
         return bool(self._before_questions)
 
     def beats(self) -> list[Beat]:
-        return narrate(self._game, self.names, YOU, as_you=True)
+        return narrate(self._game, self.names, YOU, you=YOU)
 
-    def ask(self, target: int | None, rank: int) -> None:
+    def ask(self, target: int | None, rank: int, on_thinking: OnThinking | None = None) -> None:
         """Ask `target`, or None with nobody to ask, and play on until you are to move again.
 
+        `on_thinking` is told each seat whose policy is about to choose.
         If this raises, the game is unchanged.
         """
         action = legal_asks(self.view).get(Ask(target, rank))
@@ -96,7 +100,7 @@ class Sitting:
             raise IllegalAction(self._explain_illegal(target, rank))
         game = self._game.copy()
         game.step(action)
-        self._let_opponents_play(game)
+        self._let_opponents_play(game, on_thinking)
         self._before_questions.append(self._game)
         self._game = game
 
@@ -123,20 +127,23 @@ class Sitting:
             return "nobody else has cards, so you can only fish."
         return f"you can ask {' or '.join(names)}."
 
-    def _let_opponents_play(self, game: Game) -> Game:
+    def _let_opponents_play(self, game: Game, on_thinking: OnThinking | None = None) -> Game:
         while not game.over and game.mover != YOU:
             seat = game.mover
             policy = self.opponents[seat - 1]
             position = derive_seed(self._seed, "position", *game.actions)
+            if on_thinking:
+                on_thinking(seat)
             try:
                 # Remembered, since a policy may have state or randomness of its own.
                 action = self._choices.get(position)
                 if action is None:
-                    action = policy.act(game.view(seat), derive_rng(position, "choice"))
+                    with thread_guard(policy):
+                        action = policy.act(game.view(seat), derive_rng(position, "choice"))
                 game.step(action)
             except Exception as error:  # a user's policy may raise anything
-                raise OpponentFailed(
-                    f"{self.names[seat]} ({policy.name}) failed to make a legal ask."
-                ) from error
+                words = f"{self.names[seat]} ({policy.name}) failed to make a legal ask."
+                log_failure(words, error)
+                raise OpponentFailed(words) from error
             self._choices[position] = action
         return game

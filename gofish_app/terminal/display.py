@@ -6,7 +6,9 @@ import itertools
 from collections.abc import Iterable, Iterator, Sequence
 
 from rich.console import Console
-from rich.table import Table
+from rich.status import Status
+from rich.table import Column
+from rich.table import Table as Grid
 from rich.text import Text
 
 from gofish_app.table.coach import Advice, Ask, Memory
@@ -18,6 +20,14 @@ MAX_OPTIONS_SHOWN = 12
 
 def say(console: Console, words: str, style: str = "") -> None:
     console.print(Text(words, style))
+
+
+def thinking(name: str) -> Text:
+    return Text(f"{name} is thinking…")
+
+
+def while_thinking(console: Console, name: str) -> Status:
+    return console.status(thinking(name))
 
 
 def sentences(beats: Iterable[Beat]) -> Iterator[str]:
@@ -34,8 +44,10 @@ def _cards(ranks: Iterable[int]) -> str:
     return " ".join(RANK_NAMES[rank] for rank in ranks) or "-"
 
 
-def _grid(*headings: str) -> Table:
-    return Table(*headings, box=None, header_style="dim", padding=(0, 1, 0, 2))
+def _grid(*headings: str) -> Grid:
+    # Folded, since an ellipsis would cut off the end that tells two names apart.
+    columns = (Column(Text(heading), overflow="fold") for heading in headings)
+    return Grid(*columns, box=None, header_style="dim", padding=(0, 1, 0, 2))
 
 
 def show_scene(console: Console, scene: Scene, names: Sequence[str]) -> None:
@@ -64,9 +76,7 @@ def show_advice(
     console: Console, advice: Advice, names: Sequence[str], coach: str, played: Ask | None = None
 ) -> None:
     """The best asks, and the one that was played wherever it stands."""
-    grid = _grid("ask", "odds of a hit")
-    grid.add_column(Text(coach))
-    grid.add_column()
+    grid = _grid("ask", "odds of a hit", coach, "")
     for place, option in enumerate(advice.options):
         was_played = (option.target, option.rank) == played
         if place < MAX_OPTIONS_SHOWN or was_played:
@@ -78,13 +88,13 @@ def show_advice(
                 style="bold" if marks else "",
             )
     console.print(grid)
-    if advice.note:
-        say(console, f"  {advice.note}", "yellow")
+    for words in filter(None, [advice.note, advice.remark]):
+        say(console, f"  {words}", "yellow")
     console.print()
 
 
-def commands(prompt: str) -> Iterator[list[str]]:
-    """The words of each line that the person types, until "quit", Ctrl+C or the end of input."""
+def commands(prompt: str) -> Iterator[str]:
+    """Each line that the person types, until "quit", Ctrl+C or the end of input."""
     while True:
         try:
             line = input(prompt)
@@ -93,4 +103,4 @@ def commands(prompt: str) -> Iterator[list[str]]:
             return
         if line.strip().lower() in ("quit", "exit"):
             return
-        yield line.split()
+        yield line.strip()

@@ -4,58 +4,32 @@ from __future__ import annotations
 
 import time
 from collections.abc import Sequence
-from pathlib import Path
 
 from rich.console import Console
 
 from gofish_agents.records import write_records
-from gofish_app.table.coach import Ask, advise, legal_asks, table_memory
-from gofish_app.table.narration import RANK_WORDS
-from gofish_app.table.review import display_name
+from gofish_app.table.ask_reader import read_ask
+from gofish_app.table.coach import advise, legal_asks, table_memory
+from gofish_app.table.names import display_name
 from gofish_app.table.sitting import OpponentFailed, Sitting, round_seeds
 from gofish_app.terminal import display
-from gofish_env import RANK_NAMES, Policy, Rules
+from gofish_env import Policy, Rules
 from gofish_env.checks import Refusal
+from gofish_env.files import check_path
 
 SECONDS_PER_ASK = 0.7
 HELP = """\
 Collect books: all the cards of a rank. Ask for a rank that you hold. A hit, or
 drawing the rank that you asked for, lets you go again. The most books win.
-  K 1, kings otto   ask seat 1 for kings (K alone, with no choice of seat)
+  K 1, otto kings   ask seat 1 for kings: in any order, or as a sentence
   undo              take back your last question
   coach             show or hide the table memory, the odds and advice
   new               deal a new round
   save FILE         write a finished game as a record
   help, quit"""
-_RANKS = {
-    spelling.lower(): rank
-    for rank, (name, word) in enumerate(zip(RANK_NAMES, RANK_WORDS, strict=True))
-    for spelling in (name, f"{name}s", word, f"{word}s")
-}
 
 
-def read_ask(words: Sequence[str], sitting: Sitting) -> Ask:
-    """The ask in "K 1", "kings otto", "otto K", or "K" where there is no choice of seat."""
-    words = " ".join(words).replace(",", " ").lower().split()
-    names = [name.lower() for name in sitting.names]
-    if words and words[0] in names:
-        words.reverse()
-    if not 1 <= len(words) <= 2 or words[0] not in _RANKS:
-        raise Refusal('type a rank and a seat, such as "K 1", or "help".')
-    rank = _RANKS[words[0]]
-    if len(words) == 1:
-        targets = {ask.target for ask in legal_asks(sitting.view)}
-        if len(targets) > 1:
-            seat = min(target or 0 for target in targets)
-            raise Refusal(f'say whom to ask, such as "{RANK_NAMES[rank]} {seat}".')
-        return Ask(next(iter(targets), None), rank)
-    for seat, name in enumerate(names):
-        if words[1] in (name, str(seat)):
-            return Ask(seat, rank)
-    raise Refusal(f"there is no seat {words[1]!r}.")
-
-
-class TerminalTable:
+class TerminalPlay:
     def __init__(
         self, rules: Rules, opponents: Sequence[Policy], coach: Policy, seed: int | None
     ) -> None:
@@ -69,22 +43,22 @@ class TerminalTable:
         self._say(f"Go Fish ({self._rules})", "bold")
         self._say(HELP + "\n", "dim")
         self._show()
-        for words in display.commands("> "):
+        for line in display.commands("> "):
             try:
-                self._obey(words)
+                self._obey(line)
             except OpponentFailed as error:
-                self._say(f"{error} The game is unchanged. Cause: {error.__cause__!r}", "red")
-            except (ValueError, OSError) as error:
+                self._say(f"{error} The game is unchanged.", "red")
+            except (Refusal, OSError) as error:
                 reason = str(error)
                 self._say(reason[:1].upper() + reason[1:], "yellow")
 
-    def _obey(self, words: list[str]) -> None:
-        match [word.lower() for word in words]:
+    def _obey(self, line: str) -> None:
+        match line.lower().split():
             case ["help" | "?"]:
                 self._say(HELP, "dim")
                 return
             case ["save", *_]:
-                self._save(" ".join(words[1:]).strip("\"'"))
+                self._save(line[len("save") :].strip().strip("\"'"))
                 return
             case ["undo" | "u"]:
                 self._sitting.undo()
@@ -95,15 +69,21 @@ class TerminalTable:
             case ["new"]:
                 self._deal()
             case [_, *_]:
-                self._sitting.ask(*read_ask(words, self._sitting))
+                self._ask(line)
         self._show()
+
+    def _ask(self, line: str) -> None:
+        sitting = self._sitting
+        ask = read_ask(line, sitting.view, sitting.names)
+        with self._console.status("") as status:
+            sitting.ask(*ask, lambda seat: status.update(display.thinking(sitting.names[seat])))
 
     def _deal(self) -> None:
         self._sitting = Sitting(self._rules, self._opponents, next(self._seeds))
         self._told = 0
 
     def _save(self, name: str) -> None:
-        record, path = self._sitting.record(), Path(name).expanduser()
+        record, path = self._sitting.record(), check_path(name)
         if not name or path.exists():
             raise Refusal('name a file that does not exist yet, such as "save game.jsonl".')
         write_records(path, [record])
@@ -128,7 +108,9 @@ class TerminalTable:
         if self._coaching:
             display.show_memory(console, table_memory(view), sitting.names)
             coach = display_name(self._coach.name)
-            display.show_advice(console, advise(view, self._coach), sitting.names, coach)
+            with display.while_thinking(console, coach):
+                advice = advise(view, self._coach)
+            display.show_advice(console, advice, sitting.names, coach)
         if any(ask.target is None for ask in legal_asks(view)):
             self._say("Nobody has cards to ask for. Name a rank to go fish.")
 

@@ -4,7 +4,8 @@ from __future__ import annotations
 
 from rich.console import Console
 
-from gofish_app.table.review import Review, display_name
+from gofish_app.table.names import display_name
+from gofish_app.table.review import Review
 from gofish_app.terminal import display
 from gofish_env import Policy
 from gofish_env.checks import Refusal
@@ -24,10 +25,10 @@ class TerminalReplay:
         display.say(console, f"{self._review.record.rules}, {self._review.asks:,} asks", "bold")
         display.say(console, HELP, "dim")
         self._show(step)
-        for words in display.commands("> "):
+        for line in display.commands("> "):
             try:
-                step = self._step_after(step, " ".join(words).lower())
-            except ValueError as error:
+                step = self._step_after(step, line.lower())
+            except Refusal as error:
                 display.say(console, str(error), "yellow")
             else:
                 self._show(step)
@@ -39,10 +40,11 @@ class TerminalReplay:
         if command in ("b", "back"):
             return max(step - 1, 0)
         if command.isdecimal():
-            return min(int(command), last)
+            return int(min(float(command), last))  # int refuses thousands of digits
         if command not in ("d", "difference"):
             raise Refusal(HELP)
-        later = [each for each in self._review.differences(self._coach) if each > step]
+        with display.while_thinking(self._console, self._coach_name):
+            later = [each for each in self._review.differences(self._coach) if each > step]
         if not later:
             raise Refusal(f"{self._coach_name} agrees with every later ask.")
         return later[0]
@@ -52,7 +54,8 @@ class TerminalReplay:
         beats = [beat for beat in self._beats if beat.ask == step]
         display.say(console, f"\n[{step}/{review.asks}] {next(display.sentences(beats))}")
         display.show_scene(console, beats[-1].scene, review.names)
-        position = review.position(step, self._coach)
+        with display.while_thinking(console, self._coach_name):
+            position = review.position(step, self._coach)
         if position.mover is None or position.played is None:
             display.say(console, review.verdict, "bold green")
             return

@@ -19,7 +19,7 @@ def answer(**fields: Any) -> Response:
 
 
 def describe_policies(menu: Menu) -> dict[str, Any]:
-    policies = [{"name": name, "label": menu.label(name)} for name in menu.names]
+    policies = [{"name": name, "label": label} for name, label in menu.labels.items()]
     return {"policies": policies, "coach": menu.coach}
 
 

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import logging
 import re
 from collections.abc import Awaitable, Callable, Collection
 
@@ -11,7 +10,9 @@ from fastapi.exceptions import RequestValidationError
 from fastapi.responses import JSONResponse
 from starlette.exceptions import HTTPException
 
+from gofish_app.table.names import printable
 from gofish_app.table.sitting import OpponentFailed
+from gofish_env.checks import Refusal
 
 MAX_BODY_BYTES = 4096
 MAX_ERROR_LENGTH = 400
@@ -28,8 +29,7 @@ _HEADERS = {
 
 def refusal(status: int, reason: str) -> Response:
     # The reason may quote the request, which may hold anything.
-    shown = "".join(c if c.isprintable() else " " for c in reason[:MAX_ERROR_LENGTH])
-    return JSONResponse({"error": shown}, status)
+    return JSONResponse({"error": printable(reason[:MAX_ERROR_LENGTH])}, status)
 
 
 def _screen(request: Request, hosts: Collection[str]) -> Response | None:
@@ -67,11 +67,15 @@ def install_guards(app: FastAPI, hosts: Collection[str]) -> None:
         where = ".".join(map(str, fault["loc"]))
         return refusal(400, f"the request is malformed at {where}: {fault['msg']}.")
 
-    @app.exception_handler(ValueError)
-    def invalid(_: Request, error: ValueError) -> Response:
+    @app.exception_handler(Refusal)
+    def invalid(_: Request, error: Refusal) -> Response:
         return refusal(400, str(error))
 
     @app.exception_handler(OpponentFailed)
     def opponent_failed(_: Request, error: OpponentFailed) -> Response:
-        logging.getLogger(__name__).error("%s", error, exc_info=error.__cause__)
         return refusal(500, f"{error} The game is unchanged, and the terminal has the details.")
+
+    # Starlette raises the error again once this is sent, so the server logs its traceback.
+    @app.exception_handler(Exception)
+    def failed(_: Request, error: Exception) -> Response:
+        return refusal(500, "the server failed, and the terminal has the details.")

@@ -3,8 +3,11 @@
 from __future__ import annotations
 
 import secrets
+import threading
 from collections import OrderedDict
-from dataclasses import dataclass
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, field
 
 from fastapi import HTTPException
 
@@ -22,37 +25,67 @@ class OpenGame:
     preset: str
     opponents: list[str]
     sitting: Sitting
-    #: Counts every change, undo too, so that a click made on an older table can be told.
+    #: Counts every change, undo too, so that a click made on an older position can be told.
     revision: int = 0
+    #: The seat whose policy is choosing. It may be read without the lock.
+    thinking: int | None = None
+    lock: threading.RLock = field(default_factory=threading.RLock)
 
-    def require_revision(self, revision: int) -> None:
-        if revision != self.revision:
-            raise HTTPException(409, "the game has moved on since that click, so it was ignored.")
+    def ask(self, revision: int, target: int | None, rank: int) -> None:
+        with self._changing(revision):
+            self.sitting.ask(target, rank, lambda seat: setattr(self, "thinking", seat))
+
+    def undo(self, revision: int) -> None:
+        with self._changing(revision):
+            self.sitting.undo()
+
+    @contextmanager
+    def _changing(self, revision: int) -> Iterator[None]:
+        with self.lock:
+            if revision != self.revision:
+                raise HTTPException(
+                    409, "the game has moved on since that click, so it was ignored."
+                )
+            try:
+                yield
+            finally:
+                self.thinking = None
+            self.revision += 1
 
 
 class Lobby:
-    """Keeps the `MAX_GAMES` games that were used last."""
+    """Keeps the `MAX_GAMES` games that were used last. No game waits for another."""
 
-    def __init__(self, menu: Menu, first_table: Rules, seed: int | None = None) -> None:
-        self.menu, self.first_table = menu, first_table
-        self.tables = menu.tables(first_table)
+    def __init__(self, menu: Menu, first_rules: Rules, seed: int | None = None) -> None:
+        self.menu, self.first_rules = menu, first_rules
+        self.rule_sets = menu.rule_sets(first_rules)
+        self.refusals = {rules: menu.refusals(rules) for rules in self.rule_sets.values()}
         self._seeds = round_seeds(seed)
         self._games: OrderedDict[str, OpenGame] = OrderedDict()
+        self._lock = threading.Lock()
 
     def deal(self, preset: str, opponents: list[str]) -> OpenGame:
         players = len(opponents) + 1
         check_table_size(players)
-        one_of("preset", preset, (name for name, size in self.tables if size == players))
+        one_of("preset", preset, (name for name, size in self.rule_sets if size == players))
         policies = [self.menu[name] for name in opponents]
-        sitting = Sitting(self.tables[preset, players], policies, next(self._seeds))
+        with self._lock:
+            seed = next(self._seeds)
+        sitting = Sitting(self.rule_sets[preset, players], policies, seed)
         game = OpenGame(secrets.token_urlsafe(16), preset, opponents, sitting)
-        self._games[game.key] = game
-        if len(self._games) > MAX_GAMES:
-            self._games.popitem(last=False)
+        with self._lock:
+            self._games[game.key] = game
+            if len(self._games) > MAX_GAMES:
+                self._games.popitem(last=False)
         return game
 
     def find(self, key: str) -> OpenGame:
-        if key not in self._games:
-            raise HTTPException(404, "that game is no longer on the server: deal a new one.")
-        self._games.move_to_end(key)
-        return self._games[key]
+        with self._lock:
+            if key not in self._games:
+                raise HTTPException(404, "that game is no longer on the server: deal a new one.")
+            self._games.move_to_end(key)
+            return self._games[key]
+
+    def labels(self, game: OpenGame) -> list[str | None]:
+        """The policy in each seat."""
+        return [None, *(self.menu.labels[name] for name in game.opponents)]

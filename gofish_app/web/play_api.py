@@ -2,9 +2,6 @@
 
 from __future__ import annotations
 
-import threading
-from typing import Any
-
 from fastapi import APIRouter, Response
 from pydantic import BaseModel, ConfigDict
 
@@ -33,78 +30,78 @@ class Question(Click):
     rank: int
 
 
-def play_routes(lobby: Lobby, lock: threading.Lock) -> APIRouter:
+def play_routes(lobby: Lobby) -> APIRouter:
     routes = APIRouter(prefix="/api")
     menu = lobby.menu
 
-    def state(game: OpenGame) -> dict[str, Any]:
-        sitting = game.sitting
-        return {
-            "key": game.key,
-            "revision": game.revision,
-            "deal": {"preset": game.preset, "opponents": game.opponents},
-            "summary": summarise(sitting.rules),
-            "ranks": describe_deck(sitting.rules),
-            "names": sitting.names,
-            "labels": [None, *map(menu.label, game.opponents)],
-            "beats": sitting.beats(),
-            "asks": [ask._asdict() for ask in legal_asks(sitting.view)],
-            "can_undo": sitting.can_undo,
-            "winners": sitting.winners,
-            "verdict": sitting.verdict,
-        }
+    def state(game: OpenGame) -> Response:
+        with game.lock:
+            sitting = game.sitting
+            return answer(
+                key=game.key,
+                revision=game.revision,
+                deal={"preset": game.preset, "opponents": game.opponents},
+                summary=summarise(sitting.rules),
+                ranks=describe_deck(sitting.rules),
+                names=sitting.names,
+                labels=lobby.labels(game),
+                beats=sitting.beats(),
+                asks=[ask._asdict() for ask in legal_asks(sitting.view)],
+                can_undo=sitting.can_undo,
+                winners=sitting.winners,
+                verdict=sitting.verdict,
+            )
 
     @routes.get("/menu")
     def on_offer() -> Response:
-        with lock:
-            tables = [
-                {
-                    "preset": preset,
-                    "players": players,
-                    "label": preset.replace("_", " ").capitalize(),
-                    "summary": summarise(rules),
-                    "refusals": menu.refusals(rules),
-                    "first": rules == lobby.first_table,
-                }
-                for (preset, players), rules in lobby.tables.items()
-            ]
+        rule_sets = [
+            {
+                "preset": preset,
+                "players": players,
+                "label": preset.replace("_", " ").capitalize(),
+                "summary": summarise(rules),
+                "refusals": lobby.refusals[rules],
+                "first": rules == lobby.first_rules,
+            }
+            for (preset, players), rules in lobby.rule_sets.items()
+        ]
         opponents = menu.opponents(TABLE_SIZES[-1])
-        return answer(tables=tables, names=NAMES, opponents=opponents, **describe_policies(menu))
+        # The released name of the field is "tables".
+        return answer(tables=rule_sets, names=NAMES, opponents=opponents, **describe_policies(menu))
 
     @routes.post("/games")
     def deal(body: Deal) -> Response:
-        with lock:
-            return answer(**state(lobby.deal(body.preset, body.opponents)))
+        return state(lobby.deal(body.preset, body.opponents))
 
     @routes.get("/games/{key}")
     def look(key: str) -> Response:
-        with lock:
-            return answer(**state(lobby.find(key)))
+        return state(lobby.find(key))
 
     @routes.post("/games/{key}/ask")
     def ask(key: str, body: Question) -> Response:
-        with lock:
-            game = lobby.find(key)
-            game.require_revision(body.revision)
-            game.sitting.ask(body.target, body.rank)
-            game.revision += 1
-            return answer(**state(game))
+        game = lobby.find(key)
+        game.ask(body.revision, body.target, body.rank)
+        return state(game)
 
     @routes.post("/games/{key}/undo")
     def undo(key: str, body: Click) -> Response:
-        with lock:
-            game = lobby.find(key)
-            game.require_revision(body.revision)
-            game.sitting.undo()
-            game.revision += 1
-            return answer(**state(game))
+        game = lobby.find(key)
+        game.undo(body.revision)
+        return state(game)
+
+    @routes.get("/games/{key}/thinking")
+    def thinking(key: str) -> Response:
+        game = lobby.find(key)
+        seat = game.thinking
+        return answer(name=None if seat is None else game.sitting.names[seat])
 
     @routes.get("/games/{key}/coach")
     def coach(key: str, policy: str | None = None) -> Response:
-        with lock:
-            game = lobby.find(key)
-            view = game.sitting.view
-            advice = advise(view, None if policy is None else menu.adviser(policy))
-            return answer(revision=game.revision, memory=table_memory(view), advice=advice)
+        game = lobby.find(key)
+        with game.lock:
+            revision, view = game.revision, game.sitting.view
+        # A view never changes, so the game goes on while a slow coach thinks.
+        advice = advise(view, None if policy is None else menu.adviser(policy))
+        return answer(revision=revision, memory=table_memory(view), advice=advice)
 
     return routes

@@ -10,32 +10,36 @@ import webbrowser
 from collections.abc import Callable, Mapping
 from pathlib import Path
 
+import jinja2
 import uvicorn
 from fastapi import FastAPI, HTTPException, Request
-from fastapi.responses import FileResponse
+from fastapi.responses import HTMLResponse
 from fastapi.staticfiles import StaticFiles
 
 from gofish_agents.records import Record
 from gofish_app.table.menu import Menu
+from gofish_app.table.sitting import YOU
 from gofish_app.web.guards import LOOPBACK_NAMES, install_guards
 from gofish_app.web.lobby import Lobby
 from gofish_app.web.options import LOOPBACK, USUAL_PORT
 from gofish_app.web.play_api import play_routes
-from gofish_app.web.replay_api import Shelf, replay_routes
+from gofish_app.web.replay_api import PlayedGame, Shelf, replay_routes
 from gofish_env.checks import Refusal, whole_number
 
 STATIC = Path(__file__).with_name("static")
+_SECONDS_TO_STOP = 1.0
+_TEMPLATES = jinja2.Environment(loader=jinja2.FileSystemLoader(STATIC), autoescape=True)
 
 
 def play_app(lobby: Lobby, host: str = LOOPBACK) -> FastAPI:
-    def finished_game(key: str) -> Record:
-        return lobby.find(key).sitting.record()
+    def finished_game(key: str) -> PlayedGame:
+        game = lobby.find(key)
+        with game.lock:
+            return PlayedGame(game.sitting.record(), game.sitting.names, YOU, lobby.labels(game))
 
     app = _app({"/": "play.html", "/replay": "replay.html"}, host)
-    # One request at a time: neither a game nor a user's policy is safe across threads.
-    lock = threading.Lock()
-    app.include_router(play_routes(lobby, lock))
-    app.include_router(replay_routes(finished_game, lobby.menu, None, lock))
+    app.include_router(play_routes(lobby))
+    app.include_router(replay_routes(finished_game, lobby.menu, None))
     return app
 
 
@@ -50,13 +54,13 @@ def replay_app(
     shelf = Shelf(file, min(records), [r.rules.players for r in records.values()], game, seat)
     by_key = {str(number): record for number, record in records.items()}
 
-    def game_in_file(key: str) -> Record:
+    def game_in_file(key: str) -> PlayedGame:
         if key not in by_key:
             raise HTTPException(404, f"the games on show are {min(records)} to {max(records)}.")
-        return by_key[key]
+        return PlayedGame(by_key[key])
 
     app = _app({"/": "replay.html"}, host)
-    app.include_router(replay_routes(game_in_file, menu, shelf, threading.Lock()))
+    app.include_router(replay_routes(game_in_file, menu, shelf))
     return app
 
 
@@ -65,14 +69,17 @@ def _app(pages: Mapping[str, str], host: str) -> FastAPI:
     mimetypes.add_type("text/javascript", ".js")
     app = FastAPI(openapi_url=None)
     install_guards(app, {*LOOPBACK_NAMES, host.lower()})
-    app.mount("/static", StaticFiles(directory=STATIC))
-    for path, file in pages.items():
+    # Before the mount, which would give a page's template as it is.
+    in_static = {f"/static/{file}": file for file in pages.values()}
+    for path, file in {**pages, **in_static}.items():
         app.add_route(path, _page(file))
+    app.mount("/static", StaticFiles(directory=STATIC))
     return app
 
 
-def _page(file: str) -> Callable[[Request], FileResponse]:
-    return lambda _: FileResponse(STATIC / file)
+def _page(file: str) -> Callable[[Request], HTMLResponse]:
+    markup = _TEMPLATES.get_template(file).render()
+    return lambda _: HTMLResponse(markup)
 
 
 def listen(host: str, port: int | None) -> socket.socket:
@@ -96,11 +103,34 @@ def make_server(app: FastAPI) -> uvicorn.Server:
     return uvicorn.Server(config)
 
 
-def serve(app: FastAPI, host: str, port: int | None, open_browser: bool) -> None:
+def serve(
+    app: FastAPI, host: str, port: int | None, open_browser: bool, prepare: Callable[[], None]
+) -> None:
+    """`prepare` runs once the port is known to be free, and before anyone is told of it."""
     with listen(host, port) as listener, contextlib.suppress(KeyboardInterrupt):
+        prepare()
         url = f"http://{host}:{listener.getsockname()[1]}/"
         print(f"The table is at {url} (Ctrl+C closes it).", flush=True)
         if open_browser:
             # On a thread, since opening some browsers waits until they close.
             threading.Thread(target=webbrowser.open, args=(url,), daemon=True).start()
-        make_server(app).run([listener])
+        _run_until_interrupted(make_server(app), listener)
+
+
+def _run_until_interrupted(server: uvicorn.Server, listener: socket.socket) -> None:
+    """On a daemon thread, whose workers are daemons too: Ctrl+C waits for no policy that thinks."""
+    stopped = threading.Event()
+
+    def run() -> None:
+        try:
+            server.run([listener])
+        finally:
+            stopped.set()
+
+    threading.Thread(target=run, daemon=True).start()
+    try:
+        while not stopped.wait(_SECONDS_TO_STOP):  # on Windows, an endless wait is deaf to Ctrl+C
+            pass
+    finally:
+        server.should_exit = True
+        stopped.wait(_SECONDS_TO_STOP)

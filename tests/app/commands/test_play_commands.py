@@ -1,13 +1,16 @@
+import _thread
+import contextlib
 import io
 import queue
+import threading
 
 import httpx
 import pytest
 
 from gofish_agents.records import read_records, write_records
-from gofish_app.table.coach import Ask, advise
+from gofish_app.table.coach import advise
 from gofish_app.table.menu import Menu
-from gofish_app.terminal.play import read_ask
+from gofish_app.table.review import Review
 from gofish_app.web import server
 from gofish_env import RANK_NAMES, Rules
 from networks import save_most_held
@@ -30,7 +33,7 @@ def questions(sitting):
     """Plays the game out, and gives each question as a person would type it."""
     while not sitting.over:
         target, rank = plain_ask(sitting)
-        yield f"{RANK_NAMES[rank]} {'' if target is None else target}"
+        yield f"{'' if target is None else target} {RANK_NAMES[rank]}s"
         sitting.ask(target, rank)
 
 
@@ -67,24 +70,25 @@ def test_the_terminals_coach_shows_memory_odds_and_choice(typing):
     assert "odds" not in quiet
 
 
-@pytest.mark.parametrize("typed", ["K 2", "k, 2", "kings coral", "Coral King", "Ks 2"])
-def test_an_ask_is_read_as_people_type_it(typed):
-    assert read_ask(typed.split(), first_round(Rules(players=3), 0)) == Ask(2, 12)
+def test_the_terminal_takes_every_rule_flag_and_explains_an_unclear_ask(typing):
+    flags = ["--players", 4, "--ranks", 9, "--after-miss", "asked", "--max-asks", 50]
+    start, unclear, _ = typing(["2 3"], "play", *flags).split("> ")
+    assert str(Rules(players=4, ranks=9, hand_size=5, after_miss="asked", max_asks=50)) in start
+    assert "two ways" in unclear
 
 
-@pytest.mark.parametrize(
-    ("typed", "reason"),
-    [("K", "say whom"), ("K 3", "no seat"), ("11 1", "type a rank"), (",", "type a rank")],
-)
-def test_an_unclear_ask_is_explained(typed, reason):
-    with pytest.raises(ValueError, match=reason):
-        read_ask(typed.split(), first_round(Rules(players=3), 0))
+def test_a_bug_in_an_opponent_shows_its_traceback_and_the_terminal_goes_on(typing, caplog):
+    question = next(questions(first_round(Rules(), 4)))
+    out = typing([question, "help"], "play", "tables:Mistaken", "--seed", 4)
+    assert "Otto (Mistaken) failed to make a legal ask. The game is unchanged." in out
+    assert out.count("Collect books") == 2
+    assert "tables.py" in caplog.text
 
 
 def test_replay_in_the_terminal_steps_and_keeps_names_as_text(typing, tmp_path):
     record = bot_record(Rules(), bot="random", players=["[/bold]\x1b[2J", "[red]b"])
     write_records(tmp_path / "games.jsonl", [bot_record(Rules(players=3)), record])
-    lines = ["", "b", "d", "what", "9999"]
+    lines = ["", "b", "d", "what", "9" * 5000]
     out = typing(lines, "replay", tmp_path / "games.jsonl", "--game", 2)
     deal, forward, back, differing, puzzled, end, _ = out.split("> ")
     assert "[/bold] [2J asks [red]b for" in forward
@@ -127,11 +131,11 @@ def test_a_network_brings_its_own_rules_to_the_menu(user_folder):
         "class Wide(Wayward): rules = Rules.preset('draw_five', players=4)\n"
     )
     menu = Menu(["mine:Wide", "mine:Small"])
-    assert menu.first_table() == Rules.preset("draw_five", players=4)
-    tables = menu.tables(menu.first_table())
-    assert len(tables) == 10
-    assert tables["custom", 3] == Rules(players=3, ranks=5, hand_size=2)
-    assert Menu(["easy", "hard"]).first_table() == Rules(players=3)
+    assert menu.first_rules() == Rules.preset("draw_five", players=4)
+    rule_sets = menu.rule_sets(menu.first_rules())
+    assert len(rule_sets) == 10
+    assert rule_sets["custom", 3] == Rules(players=3, ranks=5, hand_size=2)
+    assert Menu(["easy", "hard"]).first_rules() == Rules(players=3)
 
 
 def test_a_greedy_network_plays_greedily_and_advises_with_its_softmax(tmp_path):
@@ -160,8 +164,34 @@ def test_the_command_serves_on_loopback_and_opens_the_page(gofish, user_folder, 
 
     monkeypatch.setattr(server, "make_server", remember)
     monkeypatch.setattr("webbrowser.open", browse)
+    monkeypatch.setattr("gofish_app.table.warm_up.warm_up", lambda *_: pages.append("warmed up"))
     finished = gofish(verb, *["one.jsonl"] * (verb == "replay"), "--port", 0)
-    ((url, page),) = pages
+    first, (url, page) = pages
+    assert first == "warmed up"
     assert url.startswith("http://127.0.0.1:")
     assert url in finished.out
     assert f"/static/js/{verb}.js" in page
+
+
+def test_ctrl_c_closes_the_server_while_a_policy_thinks(gofish, user_folder, monkeypatch):
+    write_records("one.jsonl", [bot_record(Rules())])
+    thinkers = []
+
+    def think(*_):
+        thinkers.append(threading.current_thread())
+        _thread.interrupt_main()
+        released.wait()
+        return []
+
+    def browse(url):
+        with contextlib.suppress(httpx.HTTPError):
+            httpx.get(f"{url}api/records/1/differences?policy=hard", trust_env=False, timeout=None)
+
+    released = threading.Event()
+    monkeypatch.setattr(Review, "differences", think)
+    monkeypatch.setattr("webbrowser.open", browse)
+    monkeypatch.setattr(server, "_SECONDS_TO_STOP", 0.05)
+    finished = gofish("replay", "one.jsonl", "--port", 0)
+    holds_the_process = [thread.is_alive() and not thread.daemon for thread in thinkers]
+    released.set()
+    assert (finished.code, holds_the_process) == (0, [False])

@@ -4,9 +4,10 @@ from gofish_agents import load
 from gofish_agents.records import Record, write_records
 from gofish_app.table import review
 from gofish_app.table.coach import Ask, Memory, Option, advise, table_memory
-from gofish_app.table.review import Review, display_name, read_block
+from gofish_app.table.names import display_name, display_names
+from gofish_app.table.review import Review, read_block
 from gofish_env import Game, Rules
-from tables import Cheat, Crash, HeadsUp, Wayward, bot_record
+from tables import Cheat, Crash, HeadsUp, Mistaken, Wayward, bot_record
 
 # Seat 0 holds A 2 3 and seat 1 holds 2 4 5. The pond starts with two 6s.
 SMALL = Rules(ranks=6, suits=3, hand_size=3)
@@ -55,6 +56,36 @@ def test_a_policy_that_cannot_advise_leaves_the_odds_and_a_note(policy, note):
     assert all(o.odds > 0 and not o.favourite for o in advice.options)
 
 
+def test_a_bug_in_a_coach_shows_its_traceback_in_the_terminal_only(caplog):
+    assert advise(Game(seed=0).view(0), Mistaken()).note == (
+        "Mistaken failed, and the terminal has the details."
+    )
+    assert "tables.py" in caplog.text
+    assert "could not be broadcast" in caplog.text
+
+
+def test_expert_under_other_rules_suggests_a_policy_that_every_menu_has():
+    note = advise(Game(SMALL, deck=DECK).view(0), load("expert")).note
+    assert "Choose hard" in note
+    assert "search" not in note
+
+
+def test_a_favourite_that_is_sure_to_miss_is_explained():
+    hard, record = load("hard"), bot_record(Rules(), bot="hard")
+    remarks = set()
+    for step in range(len(record.actions)):
+        game = Game.replay(record.rules, record.deck, record.actions[:step])
+        view = game.view(game.mover)
+        advice = advise(view, hard)
+        misses = [o for o in advice.options if o.favourite and o.odds == 0]
+        assert bool(advice.remark) == bool(misses)
+        if len(misses) == 1:
+            is_known = view.known[view.seat, misses[0].rank] > 0
+            assert ("without giving anything away" in advice.remark) == is_known
+            remarks.add(advice.remark)
+    assert any("sure to miss. That fishes without giving" in remark for remark in remarks)
+
+
 def test_a_policy_agrees_with_its_own_game_and_differs_where_its_advice_says():
     hard, watched = load("hard"), Review(bot_record(Rules(players=3), bot="random"))
     assert Review(bot_record(Rules(players=3), bot="hard")).differences(hard) == []
@@ -96,6 +127,20 @@ def test_names_are_told_apart_and_made_safe_to_print():
     assert display_name("a" * 500 + "/run") == "…" + "a" * 35 + "/run"
 
 
+@pytest.mark.parametrize("name", ["علی\u200cپور", "👩\u200d👩\u200d👧", "🏴\U000e0067\U000e007f"])
+def test_joiners_stay_in_a_name_and_direction_overrides_go(name):
+    assert display_name(name) == name
+    assert display_name(f"{name}\u202e\u2028") == name
+
+
+def test_long_names_keep_the_part_that_tells_them_apart():
+    rates = ("0.0003", "0.001")
+    shown = display_names([f"runs/lr={rate}/{'width=64,' * 6}/seed-1" for rate in rates])
+    for name, rate in zip(shown, rates, strict=True):
+        assert name.startswith(f"runs/lr={rate}…")
+        assert name.endswith("/seed-1")
+
+
 def test_a_long_file_is_read_a_block_at_a_time(tmp_path, monkeypatch):
     monkeypatch.setattr(review, "GAMES_PER_BLOCK", 2)
     records, path = [bot_record(SMALL, seed) for seed in range(5)], tmp_path / "games.jsonl"
@@ -104,3 +149,11 @@ def test_a_long_file_is_read_a_block_at_a_time(tmp_path, monkeypatch):
     assert read_block(path, 5) == ({5: records[4]}, False)
     with pytest.raises(ValueError, match="holds 5 games, so it has no game 6"):
         read_block(path, 6)
+    with pytest.raises(ValueError, match="too few games, so it has no game 7"):
+        read_block(path, 7)
+
+
+def test_games_before_the_block_are_not_replayed(tmp_path):
+    record, path = bot_record(SMALL), tmp_path / "games.jsonl"
+    path.write_text('{"would be refused": 1}\n' * 3000 + f"{record.to_json()}\n")
+    assert read_block(path, 3001) == ({3001: record}, False)

@@ -37,7 +37,7 @@ def test_a_game_in_words():
     # Ann holds A 2 and Bo A 3.
     rules = Rules(ranks=4, suits=2, hand_size=2)
     game = Game.replay(rules, [0, 0, 1, 2, 3, 2, 1, 3], [0, 1, 2])
-    assert [beat.text for beat in narrate(game, ["Ann", "Bo"], 0, as_you=True)] == [
+    assert [beat.text for beat in narrate(game, ["Ann", "Bo"], 0, you=0)] == [
         "Everyone is dealt two cards.",
         "You ask Bo for aces.",
         "Bo hands over an ace.",

@@ -8,21 +8,28 @@ from contextlib import contextmanager
 import httpx
 import pytest
 
+from gofish_agents import load
 from gofish_agents.records import Record
+from gofish_agents.search import SearchPolicy
+from gofish_app.table import policy_calls
 from gofish_app.table.menu import Menu
 from gofish_app.table.sitting import Sitting
 from gofish_app.web import lobby as lobby_module
 from gofish_app.web.lobby import Lobby, OpenGame
 from gofish_app.web.server import STATIC, listen, play_app, replay_app
 from gofish_env import Game, Rules
-from tables import Scripted, bot_record, running, twin_deck
+from tables import Gate, Scripted, Wayward, bot_record, running, twin_deck
 
-NAMED = ["tables:Crash", "tables:Cheat", "tables:HeadsUp"]
+NAMED = ["tables:Crash", "tables:Cheat", "tables:HeadsUp", "tables:Mistaken", "search:1"]
+PATIENCE = 120
 
 
 @contextmanager
 def client_of(app):
-    with running(app) as url, httpx.Client(base_url=url, trust_env=False, timeout=None) as client:
+    with (
+        running(app) as url,
+        httpx.Client(base_url=url, trust_env=False, timeout=PATIENCE) as client,
+    ):
         yield client
 
 
@@ -65,6 +72,8 @@ def test_expert_plays_and_advises_at_every_table(client, preset, players):
     ended = Record.from_json(client.get(f"/api/records/{game['key']}").text).replay()
     assert ended.rules == Rules.preset(preset, players=players)
     assert ended.winners == game["winners"]
+    story = client.get(f"/api/records/{game['key']}/story?seat=0").json()
+    assert all(story[same] == game[same] for same in ("names", "labels", "beats", "verdict"))
 
 
 def everything_on_offer(client, lobby, rules, deck, actions):
@@ -123,7 +132,7 @@ def test_a_game_in_play_has_no_record(client, path):
     assert "until the game is over" in refused.json()["error"]
 
 
-@pytest.mark.parametrize("broken", ["Crash", "Cheat"])
+@pytest.mark.parametrize("broken", ["Crash", "Cheat", "Mistaken"])
 def test_a_failing_opponent_leaves_the_game_and_tells_only_the_terminal(client, caplog, broken):
     game = deal(client, [f"tables:{broken}"]).json()
     while (answer := ask(client, game)).is_success:
@@ -132,8 +141,69 @@ def test_a_failing_opponent_leaves_the_game_and_tells_only_the_terminal(client, 
         f"Otto ({broken}) failed to make a legal ask. "
         "The game is unchanged, and the terminal has the details."
     )
-    assert re.search("secret hand|It holds", caplog.text)
+    assert re.search("secret hand|It holds|broadcast", caplog.text)
     assert look(client, game) == game
+
+
+def test_a_bug_in_the_server_is_not_taken_for_bad_input(lobby, monkeypatch, caplog):
+    monkeypatch.setattr(Sitting, "beats", lambda _: int("secret"))
+    with client_of(play_app(lobby)) as client:
+        failed = deal(client)
+    assert failed.status_code == 500
+    assert failed.json() == {"error": "the server failed, and the terminal has the details."}
+    assert "Traceback" in caplog.text
+
+
+def ask_until_a_reply(client, game, gate):
+    while not gate.reached.is_set():
+        game = ask(client, game).json()
+
+
+def test_nothing_else_waits_for_a_slow_opponent_or_coach(client, monkeypatch):
+    slow, coached = deal(client, ["search:1"]).json(), deal(client).json()
+    # A stand-in for the search itself, which would take long to compile.
+    monkeypatch.setattr(SearchPolicy, "act_batch", load("easy").act_batch)
+    monkeypatch.setattr(SearchPolicy, "probabilities", load("easy").probabilities)
+    with (
+        ThreadPoolExecutor(2) as pool,
+        Gate(monkeypatch, SearchPolicy, "act") as opponent,
+        Gate(monkeypatch, SearchPolicy, "probabilities") as coach,
+    ):
+        pool.submit(ask_until_a_reply, client, slow, opponent)
+        advice = pool.submit(client.get, f"/api/games/{coached['key']}/coach?policy=search:1")
+        assert opponent.reached.wait(PATIENCE)
+        assert coach.reached.wait(PATIENCE)
+        assert client.get(f"/api/games/{slow['key']}/thinking").json() == {"name": "Otto"}
+        assert ask(client, coached).is_success
+        assert ask(client, deal(client, ["hard"]).json()).is_success
+        for path in ("/", "/static/js/play.js", "/api/menu"):
+            assert client.get(path).is_success
+    assert advice.result().json()["revision"] == 0
+    assert client.get(f"/api/games/{slow['key']}/thinking").json() == {"name": None}
+
+
+def test_a_users_policy_is_called_from_one_thread_at_a_time(client, monkeypatch):
+    guarded, act_batch = [], Wayward.act_batch
+
+    def watched(*arguments):
+        guarded.append(policy_calls._users_code.locked())
+        return act_batch(*arguments)
+
+    monkeypatch.setattr(Wayward, "act_batch", watched)
+    game = deal(client, ["tables:HeadsUp"]).json()
+    client.get(f"/api/games/{game['key']}/coach?policy=tables:HeadsUp")
+    while len(guarded) < 2:
+        game = ask(client, game).json()
+    assert all(guarded)
+
+
+@pytest.mark.parametrize(("path", "page"), [("/", "play"), ("/replay", "replay")])
+def test_each_page_is_whole_at_both_its_addresses(client, path, page):
+    markup = client.get(path).text
+    assert markup == client.get(f"/static/{page}.html").text
+    assert markup.startswith("<!doctype html>")
+    assert "{" not in markup
+    assert all(client.get(file).is_success for file in re.findall(r'"(/static/[^"#]+)', markup))
 
 
 def test_a_doubled_click_plays_once(client):
@@ -236,7 +306,7 @@ def test_a_request_cannot_name_a_policy_to_load(client, user_folder):
         (["easy", "tables:HeadsUp"], "classic", "two-player games only"),
     ],
 )
-def test_a_table_that_is_not_on_offer_is_refused(client, opponents, preset, reason):
+def test_a_deal_that_is_not_on_offer_is_refused(client, opponents, preset, reason):
     assert reason in deal(client, opponents, preset).json()["error"]
 
 
