@@ -1,14 +1,14 @@
-// The coach's two tables: what everyone knows, and how each ask is rated.
+// The coach's two grids: what everyone knows, and how each ask is rated.
 
 import { avatar, byRank } from "./cards.js";
-import { html, percent } from "./dom.js";
+import { html, keepingEnd, percent } from "./dom.js";
 
 const LONGEST_ROW_NAME = 6;
 
 const unseen = (words) => html("span", { class: "unseen" }, words);
 const glyph = (shape) => html("span", { "aria-hidden": true }, shape);
 
-export function memoryTable(memory, { names, ranks }, books) {
+export function memoryGrid(memory, { names, ranks }, books) {
   const booked = books.flat();
   const namesFit = names.every((name) => name.length <= LONGEST_ROW_NAME);
   const heading = ({ name }, rank) =>
@@ -45,7 +45,7 @@ export function memoryTable(memory, { names, ranks }, books) {
 export const sameAsk = (one, other) => one.target === other?.target && one.rank === other?.rank;
 
 // `policy` heads the column of probabilities, if there is to be one. `played` marks a row.
-export function adviceTable({ options, note }, { names, ranks }, { odds, policy, played }) {
+export function ratingsGrid({ options, note, remark }, { names, ranks }, { odds, policy, played }) {
   const meter = (chance, kind) =>
     html("td", {}, html("span", { class: `meter ${kind}`, "--fill": chance ?? 0 }, chance === null ? "–" : percent(chance)));
   const row = (option) =>
@@ -59,7 +59,7 @@ export function adviceTable({ options, note }, { names, ranks }, { odds, policy,
           "span",
           { class: "ask" },
           html("span", { class: `book rank-${option.rank}` }, ranks[option.rank].name),
-          html("bdi", {}, option.target === null ? "Go fish" : names[option.target]),
+          keepingEnd("span", option.target === null ? "Go fish" : names[option.target]),
           option.favourite && html("span", { class: "star", role: "img", "aria-label": "its choice" }),
           sameAsk(option, played) && html("small", {}, "played"),
         ),
@@ -68,14 +68,15 @@ export function adviceTable({ options, note }, { names, ranks }, { odds, policy,
       policy && meter(option.probability, "liking"),
     );
   const headings = ["Ask", odds && "Hit odds", policy].filter(Boolean);
-  const table = html(
+  const grid = html(
     "table",
     { class: "ratings" },
-    html("thead", {}, html("tr", {}, headings.map((words) => html("th", { scope: "col", title: words }, words)))),
+    html("thead", {}, html("tr", {}, headings.map((words) => html("th", { scope: "col" }, keepingEnd("div", words))))),
     html("tbody", {}, options.map(row)),
   );
   return [
     html("p", { class: "note" }, note),
-    html("div", { class: "scrolls", tabindex: 0, role: "group", "aria-label": "Ratings of the asks" }, table),
+    html("p", { class: "hint remark" }, remark),
+    html("div", { class: "scrolls", tabindex: 0, role: "group", "aria-label": "Ratings of the asks" }, grid),
   ];
 }

@@ -1,29 +1,36 @@
 // The coach beside a game in play.
 
-import { adviceTable, memoryTable } from "./advice.js";
+import { memoryGrid, ratingsGrid } from "./advice.js";
 import { byId, fillSelect } from "./dom.js";
-import { get, latestOnly } from "./server.js";
-import { rememberSwitch } from "./storage.js";
+import { get, latestOnly, report } from "./server.js";
+import { rememberAdviser, rememberSwitch } from "./storage.js";
 
 const [memory, odds, policy] = ["show-memory", "show-odds", "show-policy"].map(byId);
-const picker = byId("coach-policy");
+const [picker, status] = ["coach-policy", "coach-status"].map(byId);
 
 export class Coach {
   #game = null;
   #options = [];
-  #refresh;
+  #consult;
 
   // `onAdvice` is called when there is something new to mark on the table.
   constructor({ policies, coach }, onAdvice) {
     fillSelect(picker, policies, coach);
-    this.#refresh = latestOnly(
-      () => this.#load(),
-      (answer) => {
-        this.#show(answer);
+    rememberAdviser(picker, coach);
+    this.#consult = latestOnly({
+      queue: () => this.#adviser,
+      load: () => this.#load(this.#adviser),
+      meanwhile: () => this.#adviser && this.#load(null),
+      show: (answer, { isWhole }) => {
+        this.#show(answer, isWhole);
         onAdvice();
       },
-    );
-    for (const input of [memory, odds, policy]) rememberSwitch(input, this.#refresh);
+      fail: (error) => {
+        status.textContent = "";
+        report(error);
+      },
+    });
+    for (const input of [memory, odds, policy]) rememberSwitch(input, () => this.#refresh());
     picker.addEventListener("change", () => policy.checked ? this.#refresh() : policy.click());
   }
 
@@ -32,7 +39,6 @@ export class Coach {
     if (game === this.#game) return;
     this.#game = game;
     this.#options = [];
-    byId("coach").classList.add("stale");
     this.#refresh();
   }
 
@@ -50,21 +56,32 @@ export class Coach {
     return odds.checked ? (option?.odds ?? null) : null;
   }
 
-  async #load() {
-    if (!this.#game || !(memory.checked || odds.checked || policy.checked)) return null;
-    return get(`games/${this.#game.key}/coach`, { policy: policy.checked ? picker.value : null });
+  get #adviser() {
+    return this.#game && policy.checked ? picker.value : null;
   }
 
-  #show(answer) {
+  #refresh() {
+    byId("coach").classList.add("stale");
+    status.textContent = this.#adviser === null ? "" : `${picker.selectedOptions[0].text} is thinking…`;
+    this.#consult();
+  }
+
+  async #load(adviser) {
+    if (!this.#game || !(memory.checked || odds.checked || policy.checked)) return null;
+    return get(`games/${this.#game.key}/coach`, { policy: adviser });
+  }
+
+  #show(answer, isWhole) {
     const game = this.#game;
+    if (isWhole) status.textContent = "";
     const current = answer && answer.revision === game.revision;
     this.#options = current ? answer.advice.options : [];
     byId("memory").hidden = !memory.checked;
     byId("advice").hidden = !odds.checked && !policy.checked;
     if (!current) return;
     const columns = { odds: odds.checked, policy: policy.checked && picker.selectedOptions[0].text };
-    byId("memory").replaceChildren(...memoryTable(answer.memory, game, game.beats.at(-1).scene.books));
-    byId("advice").replaceChildren(...adviceTable(answer.advice, game, columns));
+    byId("memory").replaceChildren(...memoryGrid(answer.memory, game, game.beats.at(-1).scene.books));
+    byId("advice").replaceChildren(...ratingsGrid(answer.advice, game, columns));
     byId("coach").classList.remove("stale");
   }
 }

@@ -39,7 +39,11 @@ export function setEnabled(element, enabled) {
 export function fillSelect(select, choices, chosen) {
   select.replaceChildren(...choices.map(({ name, label }) => html("option", { value: name }, label)));
   select.value = chosen;
+  select.style.setProperty("--letters", Math.max(...choices.map(({ label }) => label.length)));
 }
+
+// A name that loses its start, and not its end, where it has no room.
+export const keepingEnd = (tag, name) => html(tag, { class: "keeps-end", title: name }, html("bdi", {}, name));
 
 export const countOf = (count, noun) => `${count} ${noun}${count === 1 ? "" : "s"}`;
 
@@ -47,16 +51,4 @@ export function percent(chance) {
   const rounded = Math.round(chance * 100);
   if (rounded === 0 && chance > 0) return "<1%";
   return rounded === 100 && chance < 1 ? ">99%" : `${rounded}%`;
-}
-
-// Calls `keys[key]`, unless the press is meant for a dialog, a field or the browser.
-export function onKeys(keys) {
-  document.addEventListener("keydown", (event) => {
-    const action = keys[event.key.length === 1 ? event.key.toLowerCase() : event.key];
-    const modified = event.ctrlKey || event.metaKey || event.altKey;
-    const inField = event.target.closest("select, [type=number]");
-    const pressesControl = event.key === " " && event.target.closest("button, [type=checkbox]");
-    const busy = modified || inField || pressesControl || document.querySelector("dialog[open]");
-    if (action && !busy && action(event) !== false) event.preventDefault();
-  });
 }

@@ -1,7 +1,8 @@
 // The playing page.
 
 import { Coach } from "./coach.js";
-import { byId, onKeys } from "./dom.js";
+import { byId, setEnabled } from "./dom.js";
+import { onKeys } from "./input.js";
 import { Round } from "./round.js";
 import { get, post, report } from "./server.js";
 import { Setup } from "./setup.js";
@@ -26,10 +27,16 @@ async function start() {
   async function deal(choice) {
     if (dealing) return;
     dealing = true;
+    const button = byId(byId("setup").open ? "deal" : "new-round");
+    const label = button.textContent;
+    button.textContent = "Dealing…";
+    setEnabled(button, false);
     try {
       sitDown(await post("games", choice), 0);
     } finally {
       dealing = false;
+      button.textContent = label;
+      setEnabled(button, true);
     }
   }
 
@@ -53,10 +60,16 @@ async function start() {
   });
 
   const kept = thisTab.get("game");
-  const game = kept && (await get(`games/${kept.key}`).catch(() => null));
-  if (game) return sitDown(game, game.revision === kept.revision ? kept.told : Infinity);
+  let notice = null;
+  try {
+    const game = kept && (await get(`games/${kept.key}`));
+    if (game) return sitDown(game, game.revision === kept.revision ? kept.told : Infinity);
+  } catch (error) {
+    notice = `Your game could not be reloaded. ${error.message}`;
+    if (error.status === 404) thisTab.set("game", null);
+  }
   showEmptyTable(menu.names);
-  setup.open();
+  setup.open(null, notice);
 }
 
 function showEmptyTable(names) {
@@ -66,4 +79,7 @@ function showEmptyTable(names) {
   byId("prompt").textContent = "Choose New game to deal.";
 }
 
-start().catch(report);
+start().catch((error) => {
+  byId("prompt").textContent = "The table could not be set. Reload to try again.";
+  report(error);
+});

@@ -1,55 +1,87 @@
 // The replay page. A step is the number of asks that have been played.
 
-import { adviceTable, memoryTable, sameAsk } from "./advice.js";
-import { byId, countOf, fillSelect, html, onKeys, setEnabled } from "./dom.js";
+import { memoryGrid, ratingsGrid, sameAsk } from "./advice.js";
+import { byId, countOf, fillSelect, html, setEnabled } from "./dom.js";
+import { onKeys } from "./input.js";
 import { get, latestOnly, report } from "./server.js";
-import { rememberSwitch } from "./storage.js";
+import { rememberAdviser, rememberSwitch } from "./storage.js";
 import { Table } from "./table.js";
 import { Teller, announce } from "./teller.js";
 
 const ALL_CARDS = "all";
 const REST_MS = 600;
-const [slider, seatPicker, policyPicker] = ["step", "seat", "coach-policy"].map(byId);
+const [slider, gamePicker, seatPicker, policyPicker] = ["step", "game", "seat", "coach-policy"].map(byId);
 
-let key, story, teller, file;
+// What the pickers name. `story` is theirs, or null while it loads.
+let key, teller;
 let seat = null;
+let story = null;
 let step = 0;
+// What a failed load goes back to.
+let lastShown = null;
 let differences = [];
 let autoplay = null;
 
 const policyLabel = () => policyPicker.selectedOptions[0].text;
 const ask = (path, query) => get(`records/${encodeURIComponent(key)}/${path}`, { seat, ...query });
+const called = (place) => (place === story.you ? "you" : story.names[place]);
 
-const loadStory = latestOnly(
-  () => {
-    setAutoplay(false);
-    teller?.stop();
-    return ask("story");
-  },
-  (answer) => {
-    story = answer;
-    teller?.stop();
-    teller = new Teller(new Table(byId("table"), { ...story, near: seat ?? 0 }), story.beats);
-    const views = story.names.map((name, place) => ({ name: place, label: `As ${name}` }));
-    fillSelect(seatPicker, [{ name: ALL_CARDS, label: "All cards open" }, ...views], seat ?? ALL_CARDS);
-    byId("about").textContent = [file, story.rules].filter(Boolean).join(" · ");
-    slider.max = story.asks;
-    goTo(step);
-    loadDifferences();
-  },
-);
+// Takes the cards away first: they may be ones that the newly chosen seat must not see.
+function open(wanted) {
+  if (story) lastShown = { key, seat, step, story };
+  ({ key, seat, step } = { key, seat, step, ...wanted });
+  story = null;
+  setAutoplay(false);
+  teller?.stop();
+  byId("table").replaceChildren(html("p", { class: "status", role: "status" }, "Loading the game…"));
+  byId("timeline").inert = true;
+  for (const id of ["about", "counter", "log", "memory", "advice", "coming"]) byId(id).replaceChildren();
+  consultOnPosition();
+  consultOnGame();
+  return loadStory();
+}
 
-const loadDifferences = latestOnly(
-  () => {
-    showDifferences([], `${policyLabel()} is going through the game…`);
-    return ask("differences", { policy: policyPicker.value });
+const loadStory = latestOnly({
+  load: () => ask("story"),
+  show: showStory,
+  fail: (error) => {
+    report(error);
+    if (!lastShown) return byId("table").replaceChildren(html("p", { class: "note" }, error.message));
+    ({ key, seat, step } = lastShown);
+    showStory(lastShown.story);
   },
-  ({ steps, note }) => {
+});
+
+function showStory(answer) {
+  story = answer;
+  teller = new Teller(new Table(byId("table"), { ...story, near: seat ?? 0 }), story.beats);
+  const views = story.names.map((_, place) => ({ name: place, label: `As ${called(place)}` }));
+  fillSelect(seatPicker, [{ name: ALL_CARDS, label: "All cards open" }, ...views], seat ?? ALL_CARDS);
+  if (Number.isInteger(key)) gamePicker.value = key;
+  byId("about").textContent = story.rules;
+  byId("timeline").inert = false;
+  slider.max = story.asks;
+  goTo(step);
+  consultOnGame();
+}
+
+function consultOnGame() {
+  showDifferences([], story ? `${policyLabel()} is going through the game…` : "");
+  loadDifferences();
+}
+
+const loadDifferences = latestOnly({
+  queue: () => policyPicker.value,
+  load: () => story && ask("differences", { policy: policyPicker.value }),
+  show: (answer) => {
+    if (!answer) return;
+    const { steps, note } = answer;
     const watched = story.beats.filter((beat) => beat.kind === "ask" && [null, beat.seat].includes(seat));
     const tally = `${policyLabel()} would have played otherwise at ${steps.length} of ${countOf(watched.length, "ask")}.`;
     showDifferences(steps, note ? "" : tally);
   },
-);
+  fail: (error) => showDifferences([], error.message),
+});
 
 function showDifferences(steps, words) {
   differences = steps;
@@ -58,29 +90,41 @@ function showDifferences(steps, words) {
   setEnabled(byId("difference"), steps.length > 0);
 }
 
-const loadPosition = latestOnly(
-  () => {
-    byId("coach").classList.add("stale");
-    return teller.telling ? null : ask(`steps/${step}`, { policy: policyPicker.value });
-  },
-  (position) => position && showPosition(position),
-);
+const atRest = () => story && !teller.telling;
 
-function showPosition({ memory, mover, played, advice }) {
+function consultOnPosition() {
+  for (const id of ["coach", "coming"]) byId(id).classList.add("stale");
+  byId("coach-status").textContent = atRest() ? `${policyLabel()} is thinking…` : "";
+  loadPosition();
+}
+
+const loadPosition = latestOnly({
+  queue: () => policyPicker.value,
+  load: () => atRest() && ask(`steps/${step}`, { policy: policyPicker.value }),
+  meanwhile: () => (atRest() ? ask(`steps/${step}`) : null),
+  show: (position, { isWhole }) => position && showPosition(position, isWhole),
+  fail: (error) => {
+    for (const id of ["coach-status", "memory", "advice", "coming"]) byId(id).replaceChildren();
+    report(error);
+  },
+});
+
+function showPosition({ memory, mover, played, advice }, isWhole) {
   const { books } = story.beats[teller.told - 1].scene;
   const columns = { odds: true, policy: policyLabel(), played };
   teller.table.setMover(mover);
   byId("memory").hidden = !byId("show-memory").checked;
-  byId("memory").replaceChildren(...memoryTable(memory, story, books));
-  byId("advice").replaceChildren(...(advice ? adviceTable(advice, story, columns) : []));
+  byId("memory").replaceChildren(...memoryGrid(memory, story, books));
+  byId("advice").replaceChildren(...(advice ? ratingsGrid(advice, story, columns) : []));
   byId("coming").replaceChildren(...(played ? comment(mover, played, advice) : []));
-  byId("coach").classList.remove("stale");
+  if (isWhole) byId("coach-status").textContent = "";
+  for (const id of ["coach", "coming"]) byId(id).classList.remove("stale");
 }
 
 function comment(mover, played, advice) {
   const inWords = ({ target, rank }) =>
-    `${target === null ? "fish" : `ask ${story.names[target]}`} for ${story.ranks[rank].plural}`;
-  const coming = `Next, ${story.names[mover]} will ${inWords(played)}. `;
+    `${target === null ? "fish" : `ask ${called(target)}`} for ${story.ranks[rank].plural}`;
+  const coming = `Next, ${called(mover)} will ${inWords(played)}. `;
   if (!advice) return [coming, html("span", { class: "hint" }, "Advice would show their cards, which this view hides.")];
   const liked = advice.options.filter((option) => option.favourite);
   if (!liked.length) return [coming];
@@ -120,7 +164,7 @@ function showStep() {
   teller.table.showResult(ended && story.verdict, ended ? story.winners : []);
   for (const id of ["first", "back"]) setEnabled(byId(id), step > 0);
   for (const id of ["next", "last"]) setEnabled(byId(id), step < story.asks);
-  loadPosition();
+  consultOnPosition();
 }
 
 function setAutoplay(on) {
@@ -146,37 +190,39 @@ const moves = {
 
 function offerGames({ first, sizes, game }) {
   const last = first + sizes.length - 1;
-  const input = Object.assign(byId("game"), { min: first, max: last, value: game });
+  Object.assign(gamePicker, { min: first, max: last, value: game });
   byId("game-picker").hidden = first === last;
   byId("game-count").textContent = first === 1 ? `of ${last}` : `(${first} to ${last})`;
-  input.addEventListener("change", () => {
-    if (!input.reportValidity()) return;
-    [key, step] = [input.valueAsNumber, 0];
-    if (seat >= sizes[key - first]) seat = null;
-    loadStory();
+  gamePicker.addEventListener("change", () => {
+    const wanted = gamePicker.valueAsNumber;
+    if (gamePicker.checkValidity()) return open({ key: wanted, step: 0, seat: seat < sizes[wanted - first] ? seat : null });
+    gamePicker.value = key;
+    report(new Error(`The games on show are ${first} to ${last}.`));
   });
 }
 
 async function start() {
   const { shelf, policies, coach } = await get("shelf");
   fillSelect(policyPicker, policies, coach);
-  if (shelf) offerGames(shelf);
-  ({ file, seat, game: key } = shelf ?? { seat, game: new URLSearchParams(location.search).get("game") });
+  rememberAdviser(policyPicker, coach);
+  if (shelf) {
+    offerGames(shelf);
+    byId("file").append(html("bdi", {}, shelf.file));
+  }
   byId("back-to-table").hidden = Boolean(shelf);
   for (const [id, move] of Object.entries(moves)) byId(id).addEventListener("click", move);
   const { first, back, next, last, difference } = moves;
   onKeys({ Home: first, ArrowLeft: back, ArrowRight: next, End: last, d: difference, " ": moves.autoplay });
   slider.addEventListener("input", () => goTo(slider.valueAsNumber));
-  rememberSwitch(byId("show-memory"), loadPosition);
+  rememberSwitch(byId("show-memory"), consultOnPosition);
   seatPicker.addEventListener("change", () => {
-    seat = seatPicker.value === ALL_CARDS ? null : Number(seatPicker.value);
-    loadStory();
+    open({ seat: seatPicker.value === ALL_CARDS ? null : Number(seatPicker.value) });
   });
   policyPicker.addEventListener("change", () => {
-    loadPosition();
-    loadDifferences();
+    consultOnPosition();
+    consultOnGame();
   });
-  await loadStory();
+  await open(shelf ? { key: shelf.game, seat: shelf.seat } : { key: new URLSearchParams(location.search).get("game") });
 }
 
 start().catch(report);

@@ -1,19 +1,21 @@
 // One game on the playing page. What may be asked, and what comes of it, is the server's word.
 
 import { byId, setEnabled } from "./dom.js";
-import { get, post, report } from "./server.js";
+import { download, get, post, report } from "./server.js";
 import { thisTab } from "./storage.js";
 import { Table } from "./table.js";
 import { Teller, announce } from "./teller.js";
 import { Tray } from "./tray.js";
 
 const YOU = 0;
+const THINKING_POLL_MS = 300;
 const distinct = (values) => [...new Set(values)];
 
 export class Round {
   #picked = null;
   #phase = null;
-  #waiting = false;
+  // While the server has yet to answer: the words that say what for.
+  #waiting = null;
   #left = false;
 
   // `told` beats have been seen already. `onNewRound` is for the button at the end.
@@ -46,7 +48,7 @@ export class Round {
 
   pickNeighbour(direction) {
     const ranks = distinct(this.#asks.map((ask) => ask.rank));
-    if (!ranks.length) return false;
+    if (!ranks.length) return;
     const place = ranks.indexOf(this.#picked);
     this.pick(ranks.at(place < 0 ? Math.min(direction, 0) : (place + direction) % ranks.length));
     this.table.seats[YOU].stack(this.#picked).focus();
@@ -60,28 +62,34 @@ export class Round {
   ask(target) {
     const rank = this.#picked;
     const legal = this.#asks.filter((ask) => ask.target === target);
-    if (legal.some((ask) => ask.rank === rank)) this.#send("ask", { target, rank });
-    else if (legal.length) this.#nudge();
+    if (legal.some((ask) => ask.rank === rank)) {
+      const doing = target === null ? "Fishing" : `Asking ${this.game.names[target]}`;
+      this.#send("ask", { target, rank }, `${doing} for ${this.game.ranks[rank].plural}…`);
+    } else if (legal.length) this.#nudge();
   }
 
   draw() {
+    if (this.#waiting) return;
     if (this.#phase === "draw") this.#playOn(this.teller.told + 1);
     else if (this.#mustFish) this.ask(null);
-    else return false;
   }
 
   skip() {
-    if (this.#phase !== "watch") return;
+    if (this.#phase !== "watch" || this.#waiting) return;
     this.teller.hurry(this.#nextStop(this.teller.told));
     this.render();
   }
 
   undo() {
-    if (this.game.can_undo) this.#send("undo", {});
+    if (this.game.can_undo) this.#send("undo", {}, "Taking it back…");
+  }
+
+  get #asksOnShow() {
+    return this.#phase === "ask" ? this.game.asks : [];
   }
 
   get #asks() {
-    return this.#phase === "ask" ? this.game.asks : [];
+    return this.#waiting ? [] : this.#asksOnShow;
   }
 
   get #mustFish() {
@@ -94,18 +102,44 @@ export class Round {
     this.table.seats[YOU].hand.animate(shake, 300);
   }
 
-  async #send(verb, fields) {
+  async #send(verb, fields, words) {
     if (this.#waiting) return;
-    this.#waiting = true;
     const path = `games/${this.game.key}`;
+    this.#waiting = words;
+    this.render();
+    const stopWatching = this.#watchThinking(path);
+    let game = null;
     try {
-      this.#adopt(await post(`${path}/${verb}`, { revision: this.game.revision, ...fields }), verb);
+      game = await post(`${path}/${verb}`, { revision: this.game.revision, ...fields });
     } catch (error) {
       report(error);
-      if (error.status === 409) await get(path).then((game) => this.#adopt(game), report);
-    } finally {
-      this.#waiting = false;
+      verb = null;
+      if (error.status === 409) game = await get(path).catch(report);
     }
+    stopWatching();
+    this.#waiting = null;
+    if (game) this.#adopt(game, verb);
+    else this.render();
+  }
+
+  // Names whoever keeps the table waiting, until the function that it returns is called.
+  #watchThinking(path) {
+    let timer;
+    const look = async () => {
+      const { name } = await get(`${path}/thinking`).catch(() => ({}));
+      if (timer === null || this.#left) return;
+      const words = `${name} is thinking…`;
+      if (name && words !== this.#waiting) {
+        announce((this.#waiting = words));
+        this.render();
+      }
+      timer = setTimeout(look, THINKING_POLL_MS);
+    };
+    timer = setTimeout(look, THINKING_POLL_MS);
+    return () => {
+      clearTimeout(timer);
+      timer = null;
+    };
   }
 
   #adopt(game, verb) {
@@ -133,6 +167,7 @@ export class Round {
   }
 
   render() {
+    if (this.#left) return;
     const { game, teller, table } = this;
     const atRest = game.verdict ? "over" : "ask";
     const phase = teller.telling ? "watch" : teller.told < game.beats.length ? "draw" : atRest;
@@ -141,8 +176,8 @@ export class Round {
     table.element.dataset.revision = game.revision;
     thisTab.set("game", { key: game.key, revision: game.revision, told: teller.told });
     this.coach.follow(phase === "ask" ? game : null);
-    setEnabled(byId("undo"), game.can_undo);
-    setEnabled(table.pond, phase === "draw" || this.#mustFish);
+    setEnabled(byId("undo"), game.can_undo && !this.#waiting);
+    setEnabled(table.pond, !this.#waiting && (phase === "draw" || this.#mustFish));
     this.#offer();
     if (changed) this.#enter(phase);
   }
@@ -150,7 +185,7 @@ export class Round {
   #offer() {
     const rank = this.#picked;
     const { favourites } = this.coach;
-    const offers = distinct(this.#asks.map((ask) => ask.target)).map((target) => ({
+    const offers = distinct(this.#asksOnShow.map((ask) => ask.target)).map((target) => ({
       target,
       ready: this.#asks.some((ask) => ask.target === target && ask.rank === rank),
       odds: this.coach.oddsOf(target, rank),
@@ -159,10 +194,11 @@ export class Round {
     const [you, ...others] = this.table.seats;
     you.offer(this.#asks.map((ask) => ask.rank), rank, favourites.map((ask) => ask.rank));
     others.forEach((seat, place) => seat.setAskable(offers.some((o) => o.ready && o.target === place + 1)));
-    this.tray.show(this.#prompt(), this.#phase, offers);
+    this.tray.show(this.#prompt(), this.#phase, offers, Boolean(this.#waiting));
   }
 
   #prompt() {
+    if (this.#waiting) return this.#waiting;
     const plural = this.game.ranks[this.#picked]?.plural;
     if (this.#phase === "over") return "The game is over. Another round?";
     if (this.#phase === "draw") return "Go fish! Tap the pond to draw.";
@@ -189,8 +225,8 @@ export class Round {
     announce(phase === "over" ? game.verdict : this.#prompt());
     // The focus follows the game, unless the person has taken it to some other part of the page.
     if (document.activeElement.closest(".bar, .side, dialog[open]")) return;
-    const first = table.seats[YOU].hand.firstChild;
-    ({ ask: first, draw: table.pond, over: table.result })[phase].focus({ preventScroll: true });
+    // The hand and not a card in it, which would look picked.
+    ({ ask: table.seats[YOU].hand, draw: table.pond, over: table.result })[phase].focus({ preventScroll: true });
   }
 
   #showEnding() {
@@ -200,6 +236,6 @@ export class Round {
     this.coach.clear();
     byId("new-round").addEventListener("click", this.onNewRound);
     byId("review").href = `/replay?game=${key}`;
-    byId("download").href = `/api/records/${key}`;
+    byId("download").addEventListener("click", () => download(`records/${key}`, "gofish-game.jsonl").catch(report));
   }
 }

@@ -1,7 +1,7 @@
 // One seat at the table: its name, books, hand and speech bubble.
 
 import { avatar, bookTile, byRank, cardBack, cardFace } from "./cards.js";
-import { countOf, html, resize, setEnabled } from "./dom.js";
+import { countOf, html, keepingEnd, resize, setEnabled } from "./dom.js";
 
 export class Seat {
   #stacks = new Map();
@@ -21,12 +21,12 @@ export class Seat {
       html(
         "span",
         { class: "who" },
-        html("span", { class: "name" }, html("bdi", { title: name }, name), label && html("small", { title: label }, label)),
+        html("span", { class: "name" }, keepingEnd("span", name), label && keepingEnd("small", label)),
         this.counts,
       ),
     );
     this.books = html("div", { class: "books", role: "img" });
-    this.hand = html("div", { class: "hand" });
+    this.hand = html("div", { class: "hand", tabindex: onRank && -1, role: "group", "aria-label": "Hand" });
     this.bubble = html("p", { class: "bubble", "aria-hidden": true });
     this.element = html(
       "div",
@@ -67,8 +67,10 @@ export class Seat {
 
   #newStack(rank, place) {
     const shared = { class: "stack", "data-rank": rank };
+    const pick = () => this.#onRank(rank);
+    // A card with the keyboard's ring around it looks picked, so it is.
     const stack = this.#onRank
-      ? html("button", { ...shared, onclick: () => this.#onRank(rank) })
+      ? html("button", { ...shared, onclick: pick, onfocus: () => stack.matches(":focus-visible") && pick() })
       : html("span", { ...shared, role: "img" });
     this.hand.insertBefore(stack, this.hand.children[place] ?? null);
     this.#stacks.set(rank, stack);

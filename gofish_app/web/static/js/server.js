@@ -1,16 +1,18 @@
 // Talking to the server, and telling the person when that fails.
 
-import { byId } from "./dom.js";
+import { byId, html } from "./dom.js";
 
-async function request(path, options) {
+const PATIENCE_MS = 400;
+
+async function request(path, options, read = (response) => response.json()) {
   let response;
   try {
     response = await fetch(`/api/${path}`, options);
+    if (response.ok) return await read(response);
   } catch {
     throw new Error("The server does not answer. Is gofish still running?");
   }
   const body = await response.json().catch(() => ({}));
-  if (response.ok) return body;
   const reason = body.error ?? "the server failed, and the terminal has the details.";
   const error = new Error(reason[0].toUpperCase() + reason.slice(1));
   throw Object.assign(error, { status: response.status });
@@ -26,6 +28,12 @@ export function post(path, body) {
   return request(path, { method: "POST", headers, body: JSON.stringify(body) });
 }
 
+// A plain link would say nothing if the server refused.
+export async function download(path, file) {
+  const href = URL.createObjectURL(await request(path, {}, (response) => response.blob()));
+  html("a", { href, download: file }).click();
+}
+
 export function report(error) {
   byId("toast").textContent = error.message;
 }
@@ -36,15 +44,35 @@ for (const type of ["pointerdown", "keydown"]) {
 }
 
 // Wraps an async function so that an answer is dropped once a newer call has begun.
-export function latestOnly(load, show) {
+// Calls in one `queue` go one at a time, and outdated ones not at all: a browser has only six
+// connections, and a slow policy would come to hold them all.
+// `meanwhile` loads a part of the answer, which is shown if the whole is slow to come.
+export function latestOnly({ load, show, fail = report, queue = () => null, meanwhile = () => null }) {
+  const lastInQueue = new Map();
   let newest = 0;
-  return async () => {
-    const call = ++newest;
+  let settled = 0;
+  async function fillIn(call) {
+    const isAwaited = () => call === newest && call !== settled;
+    // If the server is gone, `load` says so.
+    const part = isAwaited() && (await meanwhile()?.catch(() => null));
+    if (part && isAwaited()) show(part, { isWhole: false });
+  }
+  async function run(call, previous) {
+    await previous;
+    if (call !== newest) return;
     try {
       const answer = await load();
-      if (call === newest) show(answer);
+      if (call === newest) show(answer, { isWhole: true });
     } catch (error) {
-      if (call === newest) report(error);
+      if (call === newest) fail(error);
     }
+    settled = Math.max(settled, call);
+  }
+  return () => {
+    const name = queue();
+    const done = run(++newest, name === null ? null : lastInQueue.get(name));
+    lastInQueue.set(name, done);
+    setTimeout(fillIn, PATIENCE_MS, newest);
+    return done;
   };
 }

@@ -9,6 +9,7 @@ const GOLDEN_ANGLE = 2.39996;
 
 export class Table {
   #books = [];
+  #far;
 
   // `near` sits at the bottom. `hands` are the callbacks of a person who plays that seat.
   constructor(element, { names, labels = [], ranks, near, hands = {} }) {
@@ -38,8 +39,9 @@ export class Table {
     const far = [...this.seats.slice(near + 1), ...this.seats.slice(0, near)];
     this.seats[near].element.classList.add("near");
     element.classList.toggle("crowded", far.length > 3);
+    this.#far = html("div", { class: "far", "--seats": far.length }, far.map((seat) => seat.element));
     element.replaceChildren(
-      html("div", { class: "far", "--seats": far.length }, far.map((seat) => seat.element)),
+      this.#far,
       html("div", { class: "middle" }, this.pond, this.caption, this.result),
       this.seats[near].element,
     );
@@ -54,6 +56,9 @@ export class Table {
 
   setMover(mover) {
     this.seats.forEach((seat, place) => seat.element.classList.toggle("moving", place === mover));
+    // Where the far seats have no room and scroll, they show whoever moves.
+    const moving = this.#far.querySelector(".moving");
+    if (moving) this.#far.scrollTop = moving.offsetTop - this.#far.firstChild.offsetTop;
   }
 
   hush() {

@@ -24,11 +24,13 @@ export class Tray {
     byId("moves").replaceChildren(...this.#askButtons, this.fish, this.draw, this.skip);
   }
 
-  // `offers` are the legal targets: `{ target, ready, odds, advised }`.
-  show(prompt, phase, offers) {
+  // `offers` are the legal targets: `{ target, ready, odds, advised }`. `waiting` is for the server.
+  show(prompt, phase, offers, waiting) {
+    byId("prompt").classList.toggle("waiting", waiting);
     byId("prompt").textContent = prompt;
     this.draw.hidden = phase !== "draw";
     this.skip.hidden = phase !== "watch";
+    for (const button of [this.draw, this.skip]) setEnabled(button, !waiting);
     [this.fish, ...this.#askButtons].forEach((button, seat) => {
       const offer = offers.find(({ target }) => (target ?? 0) === seat);
       button.hidden = !offer;

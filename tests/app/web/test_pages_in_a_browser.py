@@ -1,8 +1,8 @@
-"""The pages in real Chromium. Each game has a twin in Python that says what the page must show."""
+"""The pages in a real browser. Each game has a twin in Python that says what the page must show."""
 
 import os
 import shutil
-from contextlib import ExitStack
+from contextlib import ExitStack, contextmanager
 
 import pytest
 from playwright.sync_api import expect, sync_playwright
@@ -15,11 +15,24 @@ from gofish_app.table.review import Review
 from gofish_app.web.lobby import Lobby
 from gofish_app.web.server import play_app, replay_app
 from gofish_env import RANK_NAMES, Rules
-from tables import bot_record, first_round, nobody_to_ask, plain_ask, play_out, running, seed_where
+from tables import (
+    Gate,
+    Wayward,
+    bot_record,
+    first_round,
+    nobody_to_ask,
+    plain_ask,
+    play_out,
+    running,
+    seed_where,
+)
 
+BROWSER = os.environ.get("GOFISH_TEST_BROWSER", "chromium")
+PROGRAMS = {"chromium": ("chromium", "chromium-browser"), "firefox": ("firefox-esr", "firefox")}
 FLAGS = ["--disable-gpu", "--disable-quic", "--no-first-run", "--disable-sync"]
 FLAGS += ["--disable-background-networking", "--disable-component-update"]
 DESKTOP, PHONE = {"width": 1100, "height": 720}, {"width": 360, "height": 680}
+OWN_ADDRESSES = ("http://127.0.0.1:", "blob:http://127.0.0.1:")
 PATIENCE_MS = 120_000
 READ_TABLE = """() => [...document.querySelectorAll(".seat")]
     .sort((a, b) => a.dataset.seat - b.dataset.seat)
@@ -31,20 +44,31 @@ READ_TABLE = """() => [...document.querySelectorAll(".seat")]
 
 
 @pytest.fixture(scope="module")
-def browser():
-    path = shutil.which("chromium") or shutil.which("chromium-browser")
+def downloads(tmp_path_factory):
+    return tmp_path_factory.mktemp("downloads")
+
+
+@pytest.fixture(scope="module")
+def browser(downloads):
+    path = next(filter(None, map(shutil.which, PROGRAMS[BROWSER])), None)
     if path is None:
-        (pytest.fail if os.environ.get("CI") else pytest.skip)("chromium is not on PATH")
+        (pytest.fail if os.environ.get("CI") else pytest.skip)(f"{BROWSER} is not on PATH")
     expect.set_options(timeout=PATIENCE_MS)
+    options = {"args": FLAGS, "downloads_path": downloads}
+    if BROWSER == "firefox":
+        # The panel of downloads would take the keyboard.
+        saving = {"dir": str(downloads), "folderList": 2, "alwaysOpenPanel": False}
+        preferences = {f"browser.download.{key}": value for key, value in saving.items()}
+        options = {"channel": "moz-firefox", "firefox_user_prefs": preferences}
     with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=path, args=FLAGS)
+        yield getattr(playwright, BROWSER).launch(executable_path=path, **options)
 
 
 def new_window(browser):
     # Painting is costly without a GPU: so few pixels, and no transitions.
     page = browser.new_page(has_touch=True, device_scale_factor=0.25, reduced_motion="reduce")
     page.set_default_timeout(PATIENCE_MS)
-    page.add_init_script("""localStorage["gofish.pace"] ??= '"instant"'""")
+    page.add_init_script("""if (location.host) localStorage["gofish.pace"] ??= '"instant"'""")
     return page
 
 
@@ -65,12 +89,13 @@ def visit(window):
             watchers = {
                 "pageerror": lambda error: faults.append(error),
                 "console": lambda m: "Security Policy" in m.text and faults.append(m.text),
-                "request": lambda r: r.url.startswith("http://127.0.0.1:") or faults.append(r.url),
+                "request": lambda r: r.url.startswith(OWN_ADDRESSES) or faults.append(r.url),
             }
             for event, watcher in watchers.items():
                 page.on(event, watcher)
                 stack.callback(page.remove_listener, event, watcher)
             page.set_viewport_size(viewport)
+            page.bring_to_front()
             page.goto(url)
             stack.callback(page.evaluate, "localStorage.clear(), sessionStorage.clear()")
             return page
@@ -99,6 +124,11 @@ def wait_for(page, phase):
     )
 
 
+def tap(page, selector):
+    """Playwright cannot touch the screen in Firefox."""
+    (page.click if BROWSER == "firefox" else page.tap)(selector)
+
+
 def assert_shows(page, scene):
     assert page.evaluate(READ_TABLE) == [
         {
@@ -117,6 +147,23 @@ def changing(page, act):
     page.wait_for_function(
         "(old) => document.getElementById('table').dataset.revision !== old", arg=revision
     )
+
+
+@contextmanager
+def failing(page, address):
+    page.route(address, lambda route: route.abort())
+    yield
+    page.unroute(address)
+
+
+def downloaded(page, folder):
+    """The file that arrives in `folder`. Playwright hears of no download in Firefox."""
+    for _ in range(PATIENCE_MS // 50):
+        for file in folder.iterdir():
+            if file.suffix in ("", ".jsonl") and file.stat().st_size:
+                return file
+        page.wait_for_timeout(50)
+    return pytest.fail("nothing was downloaded")
 
 
 def ask_by_keys(page, twin):
@@ -144,7 +191,7 @@ def until_a_miss(page, twin):
     wait_for(page, "draw")
 
 
-def test_a_whole_game_of_two_by_keyboard_with_nobody_to_ask(sit, tmp_path):
+def test_a_whole_game_of_two_by_keyboard_with_nobody_to_ask(sit, downloads):
     page, twin = sit(Rules(), seed_where(Rules(), nobody_to_ask))
     fished = False
     while not twin.over:
@@ -159,11 +206,14 @@ def test_a_whole_game_of_two_by_keyboard_with_nobody_to_ask(sit, tmp_path):
     expect(page.locator("#log li")).to_have_count(twin.view.asks + 1)
     for _ in range(3):
         page.keyboard.press("Tab")
-    with page.expect_download() as download:
+    page.keyboard.press("Enter")
+    assert read_records(downloaded(page, downloads)) == [twin.record()]
+    with failing(page, "**/api/records/*"):
         page.keyboard.press("Enter")
-    download.value.save_as(tmp_path / "game.jsonl")
-    assert read_records(tmp_path / "game.jsonl") == [twin.record()]
+        expect(page.locator("#toast")).to_contain_text("The server does not answer")
     page.get_by_role("link", name="Review").press("Enter")
+    expect(page.locator("#coming")).to_contain_text("Next, you will ask Otto")
+    expect(page.locator(".name")).to_have_text(["OttoMedium", "You"])
     expect(page.locator("#counter")).to_have_text(f"Ask 0 of {twin.view.asks}")
     page.get_by_role("link", name="Back to the table").press("Enter")
     page.get_by_role("button", name="New round").press("Enter")
@@ -176,15 +226,15 @@ def test_a_whole_game_of_four_by_touch_on_a_phone_ends_in_a_tie(sit):
     page, twin = sit(rules, seed_where(rules, lambda s: len(s.winners) > 1), viewport=PHONE)
     while not twin.over:
         target, rank = plain_ask(twin)
-        page.tap(f'.stack[data-rank="{rank}"]')
+        tap(page, f'.stack[data-rank="{rank}"]')
         offered = page.locator("#moves button:visible span").all_text_contents()
         targets = sorted({ask.target for ask in legal_asks(twin.view)})
         assert offered == [f"Ask {twin.names[t]}" if t else "Go Fish" for t in targets]
         ways = [f'[data-seat="{target}"] .plate', f"#ask-{target}"] if target else ["#go-fish"] * 2
-        changing(page, lambda: page.tap(ways[twin.view.asks % 2]))  # noqa: B023
+        changing(page, lambda: tap(page, ways[twin.view.asks % 2]))  # noqa: B023
         twin.ask(target, rank)
         if page.get_attribute("#table", "data-phase") == "draw":
-            page.tap("#pond")
+            tap(page, "#pond")
         assert_shows(page, twin.beats()[-1].scene)
         assert page.evaluate("document.documentElement.scrollWidth") == PHONE["width"]
     assert " tie with " in twin.verdict
@@ -210,6 +260,9 @@ def test_undo_takes_back_a_question_and_a_reload_keeps_the_game(sit):
         assert page.inner_text("#log") != log
         turn_by_keys(page, twin)
         assert page.inner_text("#log") == log
+    with failing(page, "**/api/games/*"):
+        page.reload()
+        expect(page.locator("#setup-error")).to_contain_text("Your game could not be reloaded")
     page.reload()
     wait_for(page, "ask")
     assert_shows(page, twin.beats()[-1].scene)
@@ -256,6 +309,67 @@ def test_the_coach_shows_memory_odds_and_a_policys_choice(sit):
     expect(page.locator(f"#ask-{options[0].target}.advised")).to_contain_text(
         f"{options[0].odds:.0%}"
     )
+    page.select_option("#coach-policy", "easy")
+    page.reload()
+    expect(page.locator(".ratings thead")).to_contain_text("Easy")
+
+
+def test_the_page_says_who_is_thinking_and_takes_no_click_meanwhile(visit, monkeypatch):
+    menu = Menu(["tables:Wayward"], coach="hard")
+    page, twin = visit(play_app(Lobby(menu, Rules(), seed=4))), first_round(Rules(), 4)
+    with Gate(monkeypatch, Lobby, "deal"):
+        page.click("#deal")
+        expect(page.get_by_role("button", name="Dealing…")).to_be_disabled()
+    with Gate(monkeypatch, menu["hard"], "probabilities"):
+        page.check("#show-policy")
+        page.check("#show-odds")
+        expect(page.locator(".odds")).to_have_count(len(legal_asks(twin.view)))
+        expect(page.locator("#coach-status")).to_have_text("Hard is thinking…")
+    expect(page.locator("#coach-status")).to_be_empty()
+    with Gate(monkeypatch, Wayward, "act"):
+        page.click(f'.stack[data-rank="{plain_ask(twin).rank}"]')
+        page.click("#ask-1")
+        expect(page.locator("#prompt")).to_have_text("Otto is thinking…")
+        expect(page.locator('.stage button:visible:not([aria-disabled="true"])')).to_have_count(0)
+    wait_for(page, "draw")
+    expect(page.locator("#draw")).to_be_enabled()
+
+
+def test_keys_go_to_the_game_after_a_control_is_used(sit):
+    page, twin = sit(Rules(players=3), seed=1)
+    expect(page.locator('.stack:focus, .stack[aria-pressed="true"]')).to_have_count(0)
+    page.keyboard.press("Tab")
+    expect(page.locator('.stack:focus[aria-pressed="true"]')).to_have_count(1)
+    changing(page, lambda: page.keyboard.press("1"))
+
+    def read_the_help():
+        page.click("#show-help")
+        assert "just one card" not in page.inner_text("#tips")
+        page.keyboard.press("Escape")
+
+    for use in (lambda: page.focus("#pace"), lambda: page.click("#show-odds"), read_the_help):
+        use()
+        changing(page, lambda: page.keyboard.press("u"))
+        use()
+        assert ask_by_keys(page, first_round(twin.rules, 1))
+        use()
+        page.keyboard.press("Space")
+        wait_for(page, "ask")
+    expect(page.locator("#pace")).to_have_value("instant")
+    expect(page.locator("#show-odds")).to_be_checked()
+    page.focus("#show-memory")
+    page.keyboard.press("Space")
+    expect(page.locator("#show-memory")).to_be_checked()
+
+
+def test_a_double_click_on_draw_does_not_skip_ahead(sit):
+    page, twin = sit(Rules(players=4), seed=1, viewport=PHONE)
+    until_a_miss(page, twin)
+    page.select_option("#pace", "slow")
+    page.dblclick("#draw")
+    assert page.get_attribute("#table", "data-phase") == "watch"
+    page.click("#skip")
+    assert_shows(page, twin.beats()[-1].scene)
 
 
 def test_setup_offers_named_policies_and_explains_a_refusal(visit):
@@ -312,7 +426,7 @@ def test_replay_steps_through_any_record_and_shows_names_as_text(visit):
     expect(page.locator("#coming")).to_contain_text("Hard would ask")
     expect(page.locator(".ratings .played")).to_have_count(1)
     expect(page.locator(".near .name")).to_have_text(names[0])
-    expect(page.locator("main img, #log b, #about i")).to_have_count(0)
+    expect(page.locator("main img, #log b, #file i")).to_have_count(0)
 
     page.select_option("#seat", "2")
     expect(page.locator(".near .name")).to_have_text("third")
@@ -323,3 +437,65 @@ def test_replay_steps_through_any_record_and_shows_names_as_text(visit):
         assert_at(other, 0)
         page.click("#last" if number == 2 else "#autoplay")
         expect(page.locator("#result h2")).to_have_text(other.verdict)
+
+
+def test_the_replays_pickers_name_what_is_shown_and_leave_the_keys_to_the_game(visit, monkeypatch):
+    records = {number: bot_record(Rules(max_asks=6), number) for number in (1, 2)}
+    page = visit(replay_app(records, Menu(coach="hard"), "games.jsonl", 1))
+    expect(page.locator("#counter")).to_have_text("Ask 0 of 6")
+    with failing(page, "**/story?*"):
+        page.select_option("#seat", "0")
+        expect(page.locator("#seat")).to_have_value("all")
+        for number in ("2", "3"):
+            page.fill("#game", number)
+            page.keyboard.press("Enter")
+            expect(page.locator("#game")).to_have_value("1")
+    expect(page.locator("#toast")).to_have_text("The games on show are 1 to 2.")
+    assert_shows(page, Review(records[1]).beats()[0].scene)
+    page.keyboard.press("ArrowRight")
+    expect(page.locator("#counter")).to_have_text("Ask 1 of 6")
+    with Gate(monkeypatch, Review, "beats"):
+        page.focus("#seat")
+        page.keyboard.press("ArrowDown")
+        expect(page.locator("#table")).to_have_text("Loading the game…")
+        expect(page.locator("#log li, .ratings")).to_have_count(0)
+    expect(page.locator("#counter")).to_have_text("Ask 1 of 6")
+    page.keyboard.press("ArrowRight")
+    expect(page.locator("#counter")).to_have_text("Ask 2 of 6")
+    expect(page.locator("#seat")).to_have_value("0")
+
+
+def test_the_replay_goes_on_while_its_policy_thinks(visit, monkeypatch):
+    menu, record = Menu(coach="hard"), bot_record(Rules(max_asks=6))
+    page = visit(replay_app({1: record}, menu, "games.jsonl", 1))
+    expect(page.locator("#agreement")).to_contain_text("would have played otherwise")
+    expect(page.locator(".ratings .star").first).to_be_visible()
+    with Gate(monkeypatch, menu["hard"], "probabilities") as slow_coach:
+        for _ in range(4):
+            page.keyboard.press("ArrowRight")
+        expect(page.locator("#coach:not(.stale) .played")).to_have_count(1)
+        expect(page.locator("#coach-status")).to_have_text("Hard is thinking…")
+        assert slow_coach.calls == 1
+    expect(page.locator("#coach-status")).to_be_empty()
+    assert slow_coach.calls <= 2
+
+
+def test_a_phone_shows_the_difference_the_rules_and_the_ends_of_names(visit):
+    names = [f"runs/sweep/lr=0.0003/seed-{seat}" for seat in range(10)]
+    record = bot_record(Rules(players=10, max_asks=30), bot="random", players=names)
+    page = visit(replay_app({1: record}, Menu(coach="hard"), "games.jsonl", 1), PHONE)
+    tap(page, '#difference[aria-disabled="false"]')
+    page.locator("#step").fill("4")
+    tap(page, "#difference")
+    expect(page.locator("#coming:not(.stale)")).not_to_contain_text("seed-0 will")
+    page.evaluate("scrollTo(0, 0)")
+    for shown in (".differs", "#about", ".near .plate", ".near .hand", ".moving .hand", "#next"):
+        expect(page.locator(shown)).to_be_in_viewport(ratio=0.99)
+    edges = "(selector) => document.querySelector(selector).getBoundingClientRect().toJSON()"
+    near, controls, box, played, room, name = (
+        page.evaluate(edges, selector)
+        for selector in (".near", "#timeline", ".scrolls", ".played", ".far .name", ".far bdi")
+    )
+    assert near["bottom"] <= controls["top"]
+    assert box["top"] <= played["top"] < played["bottom"] <= box["bottom"] + 1
+    assert name["left"] < room["left"] < name["right"] <= room["right"] + 1
