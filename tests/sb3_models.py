@@ -6,7 +6,8 @@ import torch
 from sb3_contrib import QRDQN, MaskablePPO
 from stable_baselines3 import DQN
 
-from gofish_env import GameBatch, Rules, gofish_v0, sample_actions
+from gofish_agents.choice import draw
+from gofish_env import GameBatch, Policy, Rules, gofish_v0, sample_actions
 from gofish_train import GoFishVecEnv
 
 RULES = Rules(players=3, ranks=5, suits=3, hand_size=3)
@@ -22,7 +23,7 @@ def single_env(**settings):
     return gymnasium.make("GoFish-v0", opponents="random", **SETTINGS | settings)
 
 
-def model_on(env, algorithm=MaskablePPO, steps=0, policy="MlpPolicy", **policy_kwargs):
+def model_on(env, algorithm=MaskablePPO, steps=0, policy="MlpPolicy", seed=0, **policy_kwargs):
     """Its weights are drawn wide, so that its asks depend on what it sees."""
     if issubclass(algorithm, DQN | QRDQN):
         settings = {"buffer_size": 64}
@@ -31,9 +32,10 @@ def model_on(env, algorithm=MaskablePPO, steps=0, policy="MlpPolicy", **policy_k
         settings = {"n_steps": 8} | ({"batch_size": 8} if batches else {})
         settings |= {"n_epochs": 1} if "PPO" in algorithm.__name__ else {}
     policy_kwargs = {"net_arch": [16]} | policy_kwargs
-    model = algorithm(policy, env, policy_kwargs=policy_kwargs, seed=0, device="cpu", **settings)
+    model = algorithm(policy, env, policy_kwargs=policy_kwargs, seed=seed, device="cpu", **settings)
     if steps:
         model.learn(steps)
+    torch.manual_seed(0)
     for weights in model.policy.parameters():
         torch.nn.init.normal_(weights, std=0.3)
     return model
@@ -56,6 +58,21 @@ def assert_asks_alike(policy, model, normalize=lambda observations: observations
     playable = legal[np.arange(len(own)), own]
     assert playable.sum() > 20
     assert np.array_equal(policy.probabilities(views).argmax(axis=1)[playable], own[playable])
+
+
+class AsItself(Policy):
+    """A MaskablePPO model that plays through its own `predict`."""
+
+    needs_log = True
+
+    def __init__(self, model, encoding, normalize=lambda observations: observations):
+        self.model, self.encoding, self.normalize = model, encoding, normalize
+
+    def act_batch(self, views, rng):
+        fed, legal = self.normalize(self.encoding.encode(views)), views.action_mask != 0
+        asks = self.model.predict(fed, deterministic=True, action_masks=legal)[0]
+        # Drawn as a file draws, so that the opponents get the same random numbers.
+        return draw(np.eye(legal.shape[1])[asks], rng)
 
 
 def every_seat_env(**settings):

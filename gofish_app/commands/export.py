@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import dataclasses
 import sys
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
@@ -30,7 +29,10 @@ def command(
     ] = None,
     observation: Annotated[
         str | None,
-        typer.Option(help=f"{', '.join(ENCODINGS)}. By default the one that fits the model."),
+        typer.Option(
+            help=f"{', '.join(ENCODINGS)}, or your own as MODULE:FUNCTION. "
+            "By default the built-in one that fits the model."
+        ),
     ] = None,
     history_length: Annotated[
         int | None, options.count("Asks in a history. By default the number that fits the model.")
@@ -46,7 +48,7 @@ def command(
     --normalize. If any other wrapper changed observations or actions, the file would not play as
     the model did, and the zip may not show it.
     """
-    from gofish_agents.networks.policy_file import PLAY_MODES
+    from gofish_agents.networks.metadata import PLAY_MODES
 
     one_of("way to play", play, PLAY_MODES)
     if policy.suffix.lower() != ".onnx":
@@ -66,6 +68,8 @@ def command(
         "A zip does not record its wrappers: the file plays as the model did only if none "
         f"{'' if normalize is None else 'but VecNormalize '}changed its observations or actions."
     )
+    if encoding.function is not None:
+        print(f"The file imports {encoding.name} only when a command is given --trust.")
 
 
 def _existing(path: Path) -> Path:
@@ -88,7 +92,7 @@ def _choose_encoding(
     rules = _choose_rules(None if own is None else own.rules, **rule_flags)
     check_actions(model, rules)
     if own is not None and observation is None and history_length is None:
-        return dataclasses.replace(own, rules=rules)
+        return Encoding(rules, own.observation, own.history_length)
     fitting = fitting_encodings(model, rules, observation, history_length)
     if len(fitting) == 1:
         return fitting[0]
@@ -97,11 +101,12 @@ def _choose_encoding(
         raise Refusal(f"several observations have the model's {size} values: give {choices}.")
     if choices:
         raise Refusal(f"the model takes {size} values, which under ({rules}) needs {choices}.")
-    sizes = ", ".join(f"{name} has {Encoding(rules, name).size}" for name in ENCODINGS)
+    names = ENCODINGS if observation is None else [observation]
+    sizes = ", ".join(f"{name} has {Encoding(rules, name).size}" for name in names)
     raise Refusal(
-        f"the model takes {size} values, but under ({rules}) {sizes}. Give the rules that it was "
-        "trained under. Stacked frames cannot be exported, and an observation of your own is "
-        "exported by gofish_train.save_policy."
+        f"the model observes {model.observation_space} and its actor takes {size} values; under "
+        f"({rules}) {sizes}. Give the rules that it was trained under, and an observation of your "
+        "own as --observation MODULE:FUNCTION. Stacked frames cannot be exported."
     )
 
 
@@ -114,5 +119,5 @@ def _choose_rules(own: Rules | None, preset: str | None = None, **fields: Any) -
 
 
 def _flags_of(encoding: Encoding) -> str:
-    length = f" --history-length {encoding.history_length}" if encoding.needs_log else ""
+    length = f" --history-length {encoding.history_length}" if encoding.asks_read else ""
     return f"--observation {encoding.name}{length}"

@@ -1,3 +1,4 @@
+import json
 import pickle
 import sys
 import zipfile
@@ -8,12 +9,13 @@ from sb3_contrib import QRDQN, TRPO, MaskablePPO, RecurrentPPO
 from stable_baselines3 import A2C, DQN, PPO
 from stable_baselines3.common.vec_env import VecFrameStack, VecNormalize
 
-from gofish_agents import load
+from gofish_agents import evaluate, load
 from gofish_env import Encoding, Rules
 from playing import ROOT
 from sb3_models import (
     RULE_FLAGS,
     RULES,
+    AsItself,
     assert_asks_alike,
     batch_env,
     every_seat_env,
@@ -77,7 +79,7 @@ def test_normalized_zip_needs_its_statistics(export, user_folder):
 
 def test_zip_that_shows_another_wrapper_is_refused(export):
     saved(NormalizeObservation(single_env(observation="hand")), PPO, 16)
-    assert "No other wrapper's change can be exported" in refusal(export())
+    assert "No other wrapper's change can be exported" in refusal(export("--observation", "hand"))
     saved(VecFrameStack(batch_env(observation="hand"), 3))
     assert "Stacked frames" in refusal(export())
     saved(batch_env(), RecurrentPPO, policy="MlpLstmPolicy", lstm_hidden_size=4)
@@ -97,6 +99,40 @@ def test_observation_is_asked_for_where_several_fit(export):
     saved(batch_env())  # on this deck, memory is as long as a history of three asks
     assert "give --observation memory or --observation history" in refusal(export())
     assert export("--observation", "memory").code == 0
+
+
+FORGETFUL = """
+import numpy as np
+def last_four(views):
+    asks = views.recent_asks(4)
+    return np.hstack([views.hand, asks["rank"], asks["seat"], asks["target"], views.hand_sizes])
+def as_long_as_hand(views):
+    return np.tile(views.hand, 5)[:, :24]
+"""
+
+
+@pytest.mark.parametrize("normalized", [False, True])
+def test_model_of_an_own_observation_scores_as_a_file_what_it_scores_itself(
+    export, gofish, user_folder, normalized
+):
+    (user_folder / "mine.py").write_text(FORGETFUL)
+    env = VecNormalize(batch_env(observation="mine:last_four"), norm_obs=normalized)
+    model = saved(env, steps=64)
+    env.save("stats.pkl")
+    assert "--normalize STATS.pkl" in refusal(export("--observation", "mine:last_four"))
+    assert "--trust" in export("--observation", "mine:last_four", "--normalize", "stats.pkl").out
+    scored = gofish("eval", "policy.onnx", "--against", "easy", "--games", 300, "--trust", "--json")
+    itself = evaluate(AsItself(model, env.encoding, env.normalize_obs), "easy", RULES, games=300)
+    assert json.loads(scored.out)["results"][0]["win_share"] == pytest.approx(itself.win_share)
+
+
+def test_own_observation_is_not_taken_for_a_built_in_one_of_its_size(export, user_folder):
+    (user_folder / "mine.py").write_text(FORGETFUL)
+    env = batch_env(observation="mine:as_long_as_hand")
+    assert env.encoding.size == Encoding(RULES, "hand").size
+    saved(env)
+    assert "--observation MODULE:FUNCTION" in refusal(export())
+    assert "mine:last_four has 20" in refusal(export("--observation", "mine:last_four"))
 
 
 def test_files_that_are_not_a_model_are_named(export, gofish, user_folder):

@@ -9,12 +9,13 @@ from stable_baselines3 import A2C, DQN, PPO
 from stable_baselines3.common.torch_layers import BaseFeaturesExtractor
 from stable_baselines3.common.vec_env import VecNormalize
 
-from gofish_agents import load
+from gofish_agents import evaluate, load
 from gofish_env import Encoding, Refusal, Rules
 from gofish_train import SharedPolicy, load_config, save_policy, to_policy
 from gofish_train.learner import Learner
 from sb3_models import (
     RULES,
+    AsItself,
     assert_asks_alike,
     batch_env,
     every_seat_env,
@@ -116,6 +117,38 @@ def test_model_may_be_taken_to_other_rules_of_its_shape():
     policy = to_policy(model, Encoding(other))
     assert policy.rules == other
     assert_asks_alike(policy, model)
+
+
+def last_asks(count):
+    return lambda views: np.hstack(
+        [views.hand, views.recent_asks(4)["rank"][:, -count:].repeat(4 // count, 1)]
+    )
+
+
+def test_model_that_remembers_four_asks_scores_as_its_file(tmp_path):
+    four, path = last_asks(4), tmp_path / "mine.onnx"
+    env = VecNormalize(batch_env(observation=four))
+    model = model_on(env, steps=64)
+    save_policy(model, env.encoding, path)
+    players = load(path, observation=four), AsItself(model, env.encoding, env.normalize_obs)
+    file, itself = (evaluate(each, "easy", RULES, games=300) for each in players)
+    assert file.win_share == itself.win_share
+    with pytest.raises(Refusal, match="environment observes by"):
+        to_policy(model, Encoding(RULES, last_asks(2)))
+
+
+def test_noisy_observation_is_no_disagreement():
+    rng = np.random.default_rng(0)
+    env = batch_env(observation=lambda views: rng.normal(views.hand))
+    assert to_policy(model_on(env, steps=64), env.encoding).encoding == env.encoding
+
+
+def test_dqn_of_an_unbounded_observation_shows_its_lost_statistics(tmp_path):
+    env = batch_env(observation=last_asks(4))
+    plain, normalized = (model_on(each, DQN, 64) for each in (env, VecNormalize(env)))
+    assert_asks_alike(to_policy(reloaded(plain, tmp_path), env.encoding), plain)
+    with pytest.raises(Refusal, match="normalize="):
+        to_policy(reloaded(normalized, tmp_path), env.encoding)
 
 
 def test_encoding_must_fit_a_model_without_an_environment(tmp_path):

@@ -8,6 +8,7 @@ import threading
 import gymnasium
 import numpy as np
 import pytest
+import supersuit
 import torch
 from gymnasium import wrappers
 from sb3_contrib.common.wrappers import ActionMasker
@@ -22,10 +23,11 @@ from stable_baselines3.common.vec_env import (
     VecNormalize,
 )
 
-from gofish_env import Encoding, Game, Refusal
+from gofish_env import Encoding, Game, Refusal, gofish_v0
 from gofish_train import to_policy
 from sb3_models import (
     RULES,
+    SETTINGS,
     assert_asks_alike,
     batch_env,
     every_seat_env,
@@ -165,6 +167,23 @@ def test_wrapper_that_changes_play_is_named(reason):
         to_policy(model_on(HARMFUL[reason](), PPO), MEMORY)
 
 
+def test_supersuits_batch_of_seats_is_tried_down_to_each_table():
+    def model_under(wrap):
+        table = wrap(gofish_v0.parallel_env(mask="info", **SETTINGS))
+        seats = supersuit.pettingzoo_env_to_vec_env_v1(table)
+        env = supersuit.concat_vec_envs_v1(seats, 2, base_class="stable_baselines3")
+        return model_on(env, PPO, seed=None)  # this environment has no seed()
+
+    model = model_under(lambda env: supersuit.dtype_v0(env, np.float64))
+    assert_asks_alike(to_policy(model, MEMORY), model)
+    for wrap, reason in [
+        (lambda env: supersuit.sticky_actions_v0(env, 0.5), "changes the actions"),
+        (supersuit.agent_indicator_v0, "observation_lambda.*changes the observations"),
+    ]:
+        with pytest.raises(Refusal, match=reason):
+            to_policy(model_under(wrap), MEMORY)
+
+
 def test_statistics_are_found_under_and_over_other_wrappers():
     inner = VecNormalize(VecBonus(batch_env()))
     outer = VecNormalize(VecBonus(inner), clip_obs=1)
@@ -178,7 +197,7 @@ def test_wrapper_that_cannot_be_played_is_named():
         def step(self, action):
             raise KeyError("no step")
 
-    with pytest.raises(Refusal, match=r"cannot tell whether Broken changes.*KeyError"):
+    with pytest.raises(Refusal, match=r"cannot tell what Broken may do.*KeyError"):
         to_policy(model_on(Broken(single_env())), MEMORY)
 
 
@@ -219,6 +238,18 @@ def test_wrappers_in_workers_are_tried_where_they_are():
         to_policy(model_on(VecForgetful(workers)), MEMORY)
     env.close()
     assert to_policy(model, MEMORY).model == policy.model
+
+
+def test_own_observation_is_known_again_in_workers():
+    def doubled(views):
+        return views.hand * 2
+
+    env = VecBonus(in_workers(lambda: Diary(single_env(observation=doubled))))
+    model = model_on(env)
+    assert_asks_alike(to_policy(model, Encoding(RULES, doubled)), model)
+    with pytest.raises(Refusal, match="environment observes by"):
+        to_policy(model, Encoding(RULES, lambda views: views.hand))
+    env.close()
 
 
 def test_workers_play_on_after_a_refusal():

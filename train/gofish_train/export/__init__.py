@@ -35,7 +35,7 @@ def to_policy(
     with random_state_kept():
         normalizers = check_inputs(model, encoding, normalize)
         traced = trace_actor(model.policy, normalizers, encoding.size)
-        policy = NetworkPolicy(tag_model(traced, encoding, play), name)
+        policy = NetworkPolicy(tag_model(traced, encoding, play), name, None, encoding.observation)
         check_agreement(policy, model, normalizers)
     return policy
 

@@ -11,7 +11,7 @@ import torch
 from stable_baselines3.common.vec_env import VecNormalize
 
 from gofish_agents.networks.policy_file import NetworkPolicy
-from gofish_env import Refusal, Views
+from gofish_env import Refusal
 from gofish_env.arrays import Array
 from gofish_train.export.actor import ActionValues, has_action_values
 from gofish_train.export.copying import detached_copy
@@ -19,20 +19,21 @@ from gofish_train.export.positions import played_positions
 
 # Of the scores' size, and at least of 1. Two runtimes round float32 apart by far less.
 _TOLERANCE = 1e-3
-# A probability further behind than this is near to rounding to 0.
-_MAX_LAG = 500
 
 
 def check_agreement(file: NetworkPolicy, model: Any, normalizers: list[VecNormalize]) -> None:
     views = played_positions(file.encoding.rules)
-    exported = _lags_of_file(file, views)  # first, as it refuses scores that are not finite
-    legal, width = views.action_mask != 0, model.policy.observation_space.shape[0]
-    fed = _as_fed(file.encoding.encode(views), width, normalizers)
+    # Once for both, since a user's observation may be noisy.
+    observations, legal = file.encoding.encode(views), views.action_mask != 0
+    exported = _scores_of_file(file, observations)
+    if not np.isfinite(exported[legal]).all():
+        raise Refusal(f"{file.name} gave a logit that is not a finite number.")
+    fed = _as_fed(observations, model.policy.observation_space.shape[0], normalizers)
     twin = copy.copy(model)
     twin.policy = detached_copy(model.policy).cpu().eval()
     own = _scores(twin.policy, fed)
     allowed = _TOLERANCE * np.abs(np.where(legal, own, 1)).max(axis=1).clip(min=1)
-    gaps = exported - _lags(own, legal).clip(max=_MAX_LAG)
+    gaps = _lags(exported, legal) - _lags(own, legal)
     alike = np.abs(np.where(legal, gaps, 0)).max(axis=1) <= allowed
     # Without masks a model takes its best ask of all, where the file takes its best legal one.
     chosen = np.arange(len(fed)), _choices(twin, fed, legal)
@@ -47,14 +48,13 @@ def check_agreement(file: NetworkPolicy, model: Any, normalizers: list[VecNormal
         )
 
 
-def _lags_of_file(file: NetworkPolicy, views: Views) -> Array:
-    # Its probabilities give away its scores only while it samples.
-    play, file.play = file.play, "sample"
-    try:
-        odds = file.probabilities(views)
-    finally:
-        file.play = play
-    return -np.log((odds / odds.max(axis=1, keepdims=True)).clip(min=np.exp(-_MAX_LAG)))
+def _scores_of_file(file: NetworkPolicy, observations: Array) -> Array:
+    import onnxruntime  # only now that `file` has turned its telemetry off
+
+    options = onnxruntime.SessionOptions()
+    options.intra_op_num_threads, options.log_severity_level = 1, 4
+    session = onnxruntime.InferenceSession(file.model, options, ["CPUExecutionProvider"])
+    return session.run(None, {"observations": observations})[0]
 
 
 def _as_fed(observations: Array, width: int, normalizers: list[VecNormalize]) -> Array:

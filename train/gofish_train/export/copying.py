@@ -16,7 +16,7 @@ import cloudpickle
 import gymnasium
 import numpy as np
 import torch
-from pettingzoo import AECEnv
+from pettingzoo import AECEnv, ParallelEnv
 from stable_baselines3.common.buffers import BaseBuffer
 from stable_baselines3.common.vec_env import VecEnv, VecEnvWrapper
 
@@ -24,7 +24,7 @@ Original = TypeVar("Original")
 _SHARED = (type, types.ModuleType, types.BuiltinFunctionType)
 # A queue's reader would not be copied with it, and a replay buffer can take gigabytes.
 _NOT_COPIED = (queue.Queue, BaseBuffer, torch.optim.Optimizer)
-_ENVIRONMENTS = (VecEnv, gymnasium.Env, gymnasium.vector.VectorEnv, AECEnv)
+_ENVIRONMENTS = (VecEnv, gymnasium.Env, gymnasium.vector.VectorEnv, AECEnv, ParallelEnv)
 
 
 @contextmanager
@@ -64,7 +64,7 @@ class _Pickler(cloudpickle.Pickler):
     def reducer_override(self, item: Any) -> Any:
         if id(item) in self._replacements:
             return _same, (self._replacements[id(item)],)
-        if isinstance(item, VecEnvWrapper):
+        if isinstance(item, VecEnvWrapper) and "class_attributes" in vars(item):
             self.shared[id(item.class_attributes)] = item.class_attributes
         if isinstance(item, _ENVIRONMENTS):
             # Their own pickles drop what they wrap, or build it anew.

@@ -7,18 +7,19 @@ from typing import Any
 import gymnasium
 from gymnasium import wrappers
 from gymnasium.vector import VectorEnv
-from pettingzoo import AECEnv
+from pettingzoo import AECEnv, ParallelEnv
 from stable_baselines3.common import vec_env
 from stable_baselines3.common.monitor import Monitor
 from stable_baselines3.common.vec_env import DummyVecEnv, VecEnv, VecNormalize
 
 from gofish_env import Game, GameBatch, GoFishEnv, GoFishVectorEnv, Views
 from gofish_env.envs.aec import GoFishAEC
+from gofish_env.envs.parallel import GoFishParallel
 from gofish_train.vec_env import GoFishVecEnv
 
-BATCHED = (VecEnv, VectorEnv)
 RECORDERS = (wrappers.RecordVideo, vec_env.VecVideoRecorder)
-_SINGLE = (gymnasium.Env, AECEnv)
+_BATCHED = (VecEnv, VectorEnv)
+_SINGLE = (gymnasium.Env, AECEnv, ParallelEnv)
 _OUR_PACKAGES = ("gofish_env", "gofish_train")
 _PLAYING_METHODS = ("reset", "step", "step_async", "step_wait", "action_masks", "env_method")
 _KNOWN_KINDS = (
@@ -30,11 +31,13 @@ _KNOWN_KINDS = (
 
 
 def layers_of(env: Any) -> list[Any]:
-    """`env` and all that it wraps, down to a game or to a `VecEnv` of single environments."""
+    """`env` and all that it wraps, down to a game or to a batch of several environments."""
     layers = [env]
     while not is_ours(layers[-1]):
         attributes = vars(layers[-1])
-        kinds = BATCHED if isinstance(layers[-1], BATCHED) else _SINGLE
+        # SuperSuit makes a batch of the seats of one `par_env`.
+        batched = isinstance(layers[-1], _BATCHED) and "par_env" not in attributes
+        kinds = _BATCHED if batched else _SINGLE
         held = [attributes.get("venv"), attributes.get("env"), *attributes.values()]
         inner = [each for each in held if isinstance(each, kinds) and each not in layers]
         if not inner:
@@ -44,11 +47,11 @@ def layers_of(env: Any) -> list[Any]:
 
 
 def routes_of(env: VecEnv) -> list[list[Any]]:
-    """The layers between the model and each base: one route, or one for each single environment."""
+    """The layers between the model and each base, in the order of the batch's rows."""
     outer = layers_of(env)
-    if isinstance(outer[-1], DummyVecEnv):
-        return [outer + layers_of(single) for single in outer[-1].envs]
-    return [outer]
+    last = outer[-1]
+    joined = last.envs if isinstance(last, DummyVecEnv) else vars(last).get("vec_envs", [])
+    return [outer + layers_of(each) for each in joined] or [outer]
 
 
 def is_ours(layer: Any) -> bool:
@@ -74,10 +77,12 @@ def normalizes(layer: Any) -> bool:
 def views_in(base: Any) -> Views | None:
     """The positions in which an environment waits for its asks, where it shows them."""
     if isinstance(base, GoFishEnv | GoFishVecEnv | GoFishVectorEnv) and hasattr(base, "views"):
-        return Views.stack([base.views()])
+        return base.views()
+    if isinstance(base, GoFishParallel):
+        return Views.stack([base.game.view(seat) for seat in range(base.rules.players)])
     held = [base.game] if isinstance(base, GoFishAEC) else vars(base).values()
     match [each for each in held if isinstance(each, Game | GameBatch)]:
-        case [Game() as game] if not isinstance(base, BATCHED):
+        case [Game() as game] if not isinstance(base, _BATCHED):
             return Views.stack([game.view(game.mover)])
         case [GameBatch() as batch] if len(batch) == vars(base).get("num_envs", 1):
             return batch.views()

@@ -70,6 +70,8 @@ def _reading(path: Path, what: str) -> Iterator[None]:
     except (Refusal, OSError):
         raise
     except ModuleNotFoundError as error:
+        if str(error.name).startswith("numpy._core"):
+            raise Refusal(f"{path} was saved under NumPy 2, and needs it to open.") from None
         raise Refusal(
             f'{path} needs the module "{error.name}": install it, or put its folder on PYTHONPATH.'
         ) from None
@@ -83,6 +85,8 @@ def fitting_encodings(
 ) -> list[Encoding]:
     """The encodings of the model's size, of all the built-in ones where a choice is None."""
     size, fitting = view_size(model), []
+    if observation is None and not model.policy.observation_space.is_bounded():
+        return []  # no built-in one is unbounded, so an equal size would be chance
     for name in ENCODINGS if observation is None else [observation]:
         length = _length_for(size, rules, name) if history_length is None else history_length
         encoding = Encoding(rules, name) if length is None else Encoding(rules, name, length)

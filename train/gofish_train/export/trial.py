@@ -18,7 +18,6 @@ from gofish_env import Encoding, Refusal, sample_actions
 from gofish_env.arrays import Array
 from gofish_train.export.copying import detached_copy
 from gofish_train.export.layers import (
-    BATCHED,
     RECORDERS,
     is_known,
     is_ours,
@@ -52,15 +51,15 @@ def try_wrappers(env: VecEnv, encoding: Encoding) -> None:
         ) from None
     except Exception as error:  # a user's wrapper can raise anything
         raise Refusal(
-            f"cannot tell whether {', '.join(unknown)} changes observations or actions: playing a "
-            f"copy of the environment raised {error!r}. If it changes neither, export the model "
+            f"cannot tell what {', '.join(unknown)} may do to observations or actions: playing a "
+            f"copy of the environment raised {error!r}. If neither is changed, export the model "
             "as it loads without an environment."
         ) from error
 
 
 class _Changed(Exception):
-    def __init__(self, layer: Any, what: str) -> None:
-        super().__init__(f"{type(layer).__name__}: it {what}")
+    def __init__(self, suspects: list[Any], what: str) -> None:
+        super().__init__(f"{' or '.join(type(each).__name__ for each in suspects)}: it {what}")
 
 
 def _stand_in(encoding: Encoding) -> gymnasium.Env[Any, Any]:
@@ -69,7 +68,7 @@ def _stand_in(encoding: Encoding) -> gymnasium.Env[Any, Any]:
         "GoFish-v0",
         opponents="random",
         rules=encoding.rules,
-        observation=encoding.name,
+        observation=encoding.observation,
         history_length=encoding.history_length,
         disable_env_checker=True,
     )
@@ -82,6 +81,11 @@ class _Trial:
     def __init__(self, env: VecEnv, encoding: Encoding) -> None:
         self._env, self._encoding = env, encoding
         self._routes = routes_of(env)
+        self._serving_all = set(map(id, layers_of(env)))
+        try:
+            self._has_masks = is_masking_supported(env)
+        except AttributeError:  # SuperSuit's batches cannot be asked
+            self._has_masks = False
         self._gave: dict[int, Any] = {}
         self._took: dict[int, Array] = {}
         for layer in {id(layer): layer for route in self._routes for layer in route}.values():
@@ -97,13 +101,12 @@ class _Trial:
         def watched(*arguments: Any, **keywords: Any) -> Any:
             if name in ("step", "step_async"):
                 # The first alone: a wrapper may go on to play the opponents, or forced asks.
-                asks = np.array([*arguments, *keywords.values()][0])
+                asks = _as_array([*arguments, *keywords.values()][0])
                 self._took.setdefault(id(layer), asks.reshape(-1))
             result = method(*arguments, **keywords)
             observations = result[0] if isinstance(result, tuple) else result
             if observations is not None:
-                rows = np.array(observations)  # a copy: the next layer may write into it
-                self._gave[id(layer)] = rows if isinstance(layer, BATCHED) else rows[np.newaxis]
+                self._gave[id(layer)] = np.atleast_2d(_as_array(observations))
             return result
 
         return watched
@@ -114,6 +117,7 @@ class _Trial:
         for _ in range(max(_MIN_STEPS, _MIN_ASKS // env.num_envs)):
             legal = np.concatenate([self._check_observations(*each) for each in self._rows()])
             self._check_masks(legal)
+            legal[~legal.any(axis=1), 0] = 1  # a waiting seat's
             asks = sample_actions(legal, rng)
             self._took.clear()
             try:
@@ -124,10 +128,12 @@ class _Trial:
 
     def _rows(self) -> Iterator[tuple[list[Any], slice]]:
         """Each route, with the rows of the model's batch that it serves."""
-        if len(self._routes) == 1:
-            yield self._routes[0], slice(None)
-        else:
-            yield from ((route, slice(row, row + 1)) for row, route in enumerate(self._routes))
+        width = self._env.num_envs // len(self._routes)
+        for index, route in enumerate(self._routes):
+            yield route, slice(index * width, (index + 1) * width)
+
+    def _part(self, noted: dict[int, Array], layer: Any, rows: slice) -> Array:
+        return noted[id(layer)][rows] if id(layer) in self._serving_all else noted[id(layer)]
 
     def _check_observations(self, route: list[Any], rows: slice) -> Array:
         """Returns the route's legal asks."""
@@ -136,42 +142,57 @@ class _Trial:
         if views is not None and (expected is None or not is_ours(base)):
             expected = self._encoding.encode(views)
         assert expected is not None
-        culprit = None
+        # An AEC wrapper returns no observation from a step, so it shares the next layer's blame.
+        suspects: list[Any] = []
+        unseen: list[Any] = []
         for layer in reversed(route):
-            if normalizes(layer) and culprit is None:
+            if normalizes(layer) and not suspects:
                 expected = VecNormalize.normalize_obs(layer, expected)
             if id(layer) in self._gave:
-                given = self._gave[id(layer)][rows if isinstance(layer, BATCHED) else slice(None)]
                 # A layer further out may undo the change.
-                culprit = None if _alike(given, expected) else culprit or [layer]
-        if culprit is not None:
-            raise _Changed(culprit[0], "changes the observations")
+                alike = _alike(self._part(self._gave, layer, rows), expected)
+                suspects, unseen = [] if alike else suspects or [*unseen, layer], []
+            elif not is_known(layer):
+                unseen.append(layer)
+        if suspects:
+            raise _Changed(suspects, "changes the observations")
         if views is not None:
             return views.action_mask
         if hasattr(base, "action_masks"):
             return np.atleast_2d(base.action_masks())
-        if is_masking_supported(self._env):
+        if self._has_masks:
             return get_action_masks(self._env)[rows]
         return np.ones((self._env.num_envs, self._encoding.rules.num_actions))[rows]
 
     def _check_masks(self, legal: Array) -> None:
-        if not is_masking_supported(self._env):
+        if not self._has_masks:
             return
         withheld = (legal != 0) & (get_action_masks(self._env).reshape(legal.shape) == 0)
         for route, rows in self._rows():
             if withheld[rows].any():
                 maskers = [each for each in route if "action_masks" in dir(each)]
                 suspects = [each for each in maskers + route if not is_known(each)]
-                raise _Changed(suspects[0], "masks legal asks")
+                raise _Changed(suspects[:1], "masks legal asks")
 
     def _check_actions(self, route: list[Any], rows: slice, asks: Array) -> None:
         def took_asks(layer: Any) -> bool:
-            taken = self._took[id(layer)]
-            return np.array_equal(taken[rows] if isinstance(layer, BATCHED) else taken, asks)
+            return np.array_equal(self._part(self._took, layer, rows), asks)
 
         reached = [layer for layer in route if id(layer) in self._took]
         if not took_asks(reached[-1]):
-            raise _Changed([each for each in reached if took_asks(each)][-1], "changes the actions")
+            raise _Changed(
+                [each for each in reached if took_asks(each)][-1:], "changes the actions"
+            )
+
+
+def _as_array(given: Any) -> Array:
+    """A copy, since the next layer may write into it. PettingZoo's dicts become rows."""
+    if not isinstance(given, dict):
+        return np.array(given)
+    if "observation" in given:
+        return _as_array(given["observation"])
+    rows = [_as_array(each) for each in given.values()]
+    return np.array(rows if len({row.shape for row in rows}) == 1 else None)
 
 
 def _alike(given: Array, expected: Any) -> bool:
