@@ -1,10 +1,18 @@
-PYTHON ?= python3
 VENV ?= .venv
-BIN := $(VENV)/bin
+ifeq ($(OS),Windows_NT)
+PYTHON ?= python
+SCRIPTS := Scripts
+else
+PYTHON ?= python3
+SCRIPTS := bin
+endif
+BIN := $(VENV)/$(SCRIPTS)
+NEW_ENOUGH := -c "import sys; sys.exit(sys.version_info < (3, 11))"
 PINS := constraints.txt
 INSTALL := $(BIN)/python -m pip install --quiet --constraint $(PINS) $(PIP_FLAGS)
 
-.PHONY: quickstart setup test test-integrations test-oldest lint type format benchmark
+.PHONY: quickstart setup test test-integrations test-oldest lint type format benchmark anew
+.DELETE_ON_ERROR:
 
 quickstart: $(VENV)/.train  ## Install, train a 2-player policy and score it against every bot
 	$(BIN)/gofish train
@@ -18,12 +26,12 @@ test: $(VENV)/.dev
 # large and little of it is imported: bytecode is written on import, not on installing.
 test-integrations:
 	$(MAKE) PIP_FLAGS=--no-compile VENV=$(VENV)-integrations $(VENV)-integrations/.integrations
-	PYTHONDONTWRITEBYTECODE= $(VENV)-integrations/bin/pytest -n 2 --dist loadfile tests/integrations
+	PYTHONDONTWRITEBYTECODE= $(VENV)-integrations/$(SCRIPTS)/pytest -n 2 --dist loadfile tests/integrations
 
 # One test is left out: Gymnasium 1.1's DictInfoToList fails on its own RecordEpisodeStatistics.
-test-oldest:  ## Test on the oldest Gymnasium, PettingZoo and SB3 that pyproject.toml allows
-	$(MAKE) PIP_FLAGS=--no-compile VENV=$(VENV)-oldest PINS=constraints-oldest.txt $(VENV)-oldest/.dev
-	PYTHONDONTWRITEBYTECODE= $(VENV)-oldest/bin/pytest -n 2 tests/env tests/train \
+test-oldest:  ## Test on the oldest versions that pyproject.toml allows
+	$(MAKE) PIP_FLAGS=--no-compile VENV=$(VENV)-oldest PINS=constraints-oldest.txt $(VENV)-oldest/.test
+	PYTHONDONTWRITEBYTECODE= $(VENV)-oldest/$(SCRIPTS)/pytest -n 2 \
 		--deselect tests/env/envs/test_vector_env.py::test_gymnasium_wrappers_count_the_episodes
 
 lint: $(VENV)/.dev
@@ -43,10 +51,14 @@ benchmark: $(VENV)/.benchmark $(VENV)/.train
 	$(BIN)/python benchmarks/footprint.py
 	$(BIN)/python benchmarks/training.py
 
-$(BIN)/python:
-	$(PYTHON) -m venv $(VENV)
+# The environment is made anew if its Python is too old or gone.
+$(VENV)/pyvenv.cfg: $(shell $(BIN)/python $(NEW_ENOUGH) 2>/dev/null || echo anew)
+	@$(PYTHON) $(NEW_ENOUGH) || { \
+		echo "$(PYTHON) is not Python 3.11 or newer: name one, as in make PYTHON=python3.12" >&2; \
+		exit 1; }
+	$(PYTHON) -m venv $(if $(wildcard $@),--clear) $(VENV)
 
 # A stamp for each extra, so that it is installed once and again when its requirements change.
-$(VENV)/.%: pyproject.toml constraints.txt $(PINS) | $(BIN)/python
+$(VENV)/.%: pyproject.toml constraints.txt $(PINS) $(VENV)/pyvenv.cfg
 	$(INSTALL) --editable ".[$*]"
 	touch $@
