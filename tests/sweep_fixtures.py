@@ -4,6 +4,7 @@ import multiprocessing
 import os
 import shutil
 import signal
+from functools import partial
 from pathlib import Path
 from types import SimpleNamespace
 
@@ -78,13 +79,13 @@ def train_in_this_process(monkeypatch):
     """Spares a sweep the start of its workers. Returns the list of the runs that are started."""
     paths, jobs = [], []
 
-    def open_workers(root, address):
+    def open_workers(root, address, on_leg):
         def wait():
             job = jobs.pop(0)
             paths.append(job.path)
             if job.name == "doomed":
                 return Ending(job, lost=True)
-            return Ending(job, attempt(job, root))
+            return Ending(job, attempt(job.pickled(), root, on_leg and partial(on_leg, job)))
 
         return SimpleNamespace(start=jobs.append, wait=wait, close=jobs.clear)
 

@@ -38,6 +38,7 @@ def command(
         str | None,
         typer.Option(metavar="ADDRESS", help="Train on this Ray cluster: HOST:PORT, or auto."),
     ] = None,
+    trust: options.Trust = False,
     as_json: options.Json = False,
 ) -> None:
     """Train each config under several seeds, and compare them.
@@ -66,9 +67,8 @@ def command(
     try:
         # Ray prints its workers' news, which would spoil the JSON.
         with redirect_stdout(sys.stderr):
-            results = run_sweep(
-                loaded, range(first_seed, first_seed + seeds), out, workers=workers, ray=ray
-            )
+            chosen = range(first_seed, first_seed + seeds)
+            results = run_sweep(loaded, chosen, out, workers=workers, ray=ray, trust=trust)
     except KeyboardInterrupt:
         print("Stopped. The same command goes on from here.", file=sys.stderr)
         raise

@@ -22,9 +22,10 @@ def command(
         str | None, typer.Option(help="Policies to train against, with commas between.")
     ] = None,
     observation: Annotated[
-        str | None, typer.Option(help="hand, memory, belief or history.")
+        str | None,
+        typer.Option(help='hand, memory, belief, history, since_last or "module:function".'),
     ] = None,
-    network: Annotated[str | None, typer.Option(help="shared or flat.")] = None,
+    network: Annotated[str | None, typer.Option(help='shared, flat or "module:Class".')] = None,
     steps: Annotated[int | None, options.count("Asks by the learner to train on.")] = None,
     seed: Annotated[int | None, typer.Option(help="The same seed gives the same policy.")] = None,
     device: Annotated[str | None, typer.Option(help="cpu, cuda, auto, ...")] = None,
@@ -38,6 +39,7 @@ def command(
     resume: Annotated[
         bool, typer.Option("--resume", help="Go on with the run in --out, with its settings.")
     ] = False,
+    trust: options.Trust = False,
 ) -> None:
     """Train a policy with MaskablePPO, and score it against every bot."""
     overrides = options.parse_settings(settings) | rule_flags
@@ -56,12 +58,21 @@ def command(
 
     from gofish_agents.evaluation.reports import results_table
 
+    from_run = False
     if resume and out is not None and config is None:
         stored = RunFolder(out).config
         if stored.is_file():
-            config = stored
+            config, from_run = stored, True
         elif not overrides:
             raise Refusal(f"there is no run to resume in {out}.")
-    run = train(load_config(config, **overrides), out, resume=resume)
+    chosen = load_config(config, **overrides)
+    unasked = [f"{name}={own}" for name, own in chosen.own_parts.items() if name not in overrides]
+    if from_run and unasked and not trust:
+        chosen.require_objects()
+        raise Refusal(
+            f"the run in {out} has {', '.join(unasked)}, and importing that runs its module. "
+            "If you trust the run, add --trust. Or name each yourself, with --set."
+        )
+    run = train(chosen, out, resume=resume, trust=trust)
     rich.print(results_table(run.results))
     print(f"Trained for {run.steps:,} steps in {run.seconds:.0f} s. The run is in {run.folder}.")

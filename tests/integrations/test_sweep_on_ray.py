@@ -1,6 +1,7 @@
 import json
 import os
 import select
+import shutil
 import socket
 import subprocess
 import sys
@@ -11,6 +12,7 @@ import pytest
 import tomli_w
 from local_ray import local_ray, ray
 
+import own_training
 import sweep_fixtures
 from gofish_train import load_config, train
 from gofish_train.sweep import run_sweep
@@ -76,6 +78,28 @@ def test_a_begun_run_goes_on_on_ray_and_a_failed_one_is_named(cluster, tmp_path)
     assert json.loads((run.folder / "report.json").read_text())["seconds"] == run.seconds
     assert len(list((run.folder / "tensorboard").iterdir())) == 2
     assert ray.is_initialized()
+
+
+def test_own_code_travels_and_the_callback_stays_here(cluster, tmp_path, monkeypatch):
+    code = tmp_path / "code"  # on no path that the cluster's processes have
+    (code / "lab").mkdir(parents=True)
+    (code / "lab/__init__.py").touch()
+    (code / "lab/nets.py").write_text("from lab_parts import Net, last_two")
+    (code / "lab_parts.py").write_text(Path(own_training.__file__).read_text())
+    monkeypatch.syspath_prepend(code)
+    own = {"network": "lab.nets:Net", "observation": "lab.nets:last_two", "steps": 1536}
+    config = load_config(**TINY | own, reward=lambda step: step.win_reward)
+    legs = []
+
+    def two_legs(leg):
+        shutil.rmtree(code, ignore_errors=True)
+        legs.append((leg["config"], leg["seed"], leg["steps"]))
+        return leg["steps"] < 1024
+
+    run_sweep({"own": config}, [0, 1], tmp_path / "ray", ray="auto", callback=two_legs)
+    assert sorted(legs) == [("own", seed, steps) for seed in (0, 1) for steps in (512, 1024)]
+    alone = train(config, tmp_path / "alone", callback=lambda leg: leg["steps"] < 1024)
+    assert (tmp_path / "ray/own/seed-0/policy.onnx").read_bytes() == alone.policy.model
 
 
 def test_the_cluster_keeps_to_loopback(cluster):

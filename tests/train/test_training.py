@@ -16,7 +16,7 @@ from tensorboard.backend.event_processing.event_accumulator import EventAccumula
 
 from gofish_agents import BOTS, evaluate, load
 from gofish_env import Refusal
-from gofish_train import load_config, train, train_responder, training
+from gofish_train import load_config, opponents, train, train_responder
 from gofish_train.learner import Learner
 from gofish_train.run.folder import RunFolder
 from small_runs import LEAGUE, SMALL
@@ -240,7 +240,7 @@ def test_run_outlives_a_closed_output_and_files_that_are_held_open(tmp_path, mon
 
 def test_each_policy_is_loaded_and_exported_once(tmp_path):
     with (
-        mock.patch.object(training, "load", wraps=load) as loads,
+        mock.patch.object(opponents, "load", wraps=load) as loads,
         mock.patch.object(Learner, "policy", autospec=True, side_effect=Learner.policy) as exports,
     ):
         small_run(tmp_path, steps=1, opponents="hard,hard", evaluate_against="hard,hard")
@@ -281,7 +281,8 @@ def test_start_from_takes_over_the_weights(finished, tmp_path):
 
 
 @pytest.mark.parametrize(
-    "settings", [{"network": "flat"}, {"observation": "history"}, {"critic": "hands", "depth": 3}]
+    "settings",
+    [{"network": "flat"}, {"observation": "since_last"}, {"critic": "hands", "depth": 3}],
 )
 def test_each_kind_of_network_trains_to_a_policy_file(tmp_path, settings):
     small_run(tmp_path, players=3, steps=2048, **settings)

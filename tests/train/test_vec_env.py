@@ -87,6 +87,11 @@ def test_illegal_action_changes_no_game():
     assert np.array_equal(env.step(actions)[0], twin.step(actions)[0])
 
 
+def test_views_are_what_the_observations_encode():
+    env, observations = started()
+    assert np.array_equal(env.encoding.encode(env.views()), observations)
+
+
 def through_shared_memory(env):
     """As Ray sends it: the arrays come back read-only."""
     buffers = []

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import tomllib
+from collections.abc import Callable
 from importlib.metadata import version
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, Literal, Self
@@ -13,15 +14,21 @@ from pydantic import Field
 
 from gofish_agents.formats import check_format_version
 from gofish_agents.loading import split_names
-from gofish_env import Encoding, Rules
+from gofish_env import Encoding, Policy, Rules
 from gofish_env.checks import Refusal, suggestion
 from gofish_env.files import check_path
-from gofish_env.observations import DEFAULT_HISTORY_LENGTH
+from gofish_env.observations import DEFAULT_HISTORY_LENGTH, MAX_HISTORY_LENGTH
+from gofish_env.own_code import is_import_path, name_of
+from gofish_env.rewards import Reward
 from gofish_env.rules import RULE_FIELDS
 
 FORMAT_VERSION = 1
 MAX_FILE_BYTES = 2**20
 MAX_ROLLOUT_BYTES = 2**32
+_NETWORKS = ("shared", "flat")
+# The settings that take a user's own code.
+_PARTS = ("observation", "reward", "network")
+_POLICY_OBJECT = "<policy "
 _PACKAGES = ("gofish-env", "numpy", "numba", "torch", "stable-baselines3", "sb3-contrib")
 
 
@@ -37,13 +44,32 @@ def _path_as_text(value: Any) -> Any:
 def _names(value: Any) -> Any:
     if isinstance(value, str):
         value = split_names(value)
-    elif isinstance(value, Path):
+    elif isinstance(value, Path | Policy):
         value = [value]
     return tuple(map(_path_as_text, value)) if isinstance(value, list | tuple) else value
 
 
+def _stored(value: Any) -> Any:
+    """An object is stored by its name alone."""
+    if isinstance(value, tuple):
+        return tuple(map(_stored, value))
+    if isinstance(value, Policy):
+        return f"{_POLICY_OBJECT}{value.name}>"
+    return name_of(value) if callable(value) else value
+
+
+def _is_label(name: Any) -> bool:
+    """Whether it is the stored name of code that no module holds, such as a lambda."""
+    return isinstance(name, str) and "<" in name and name.count(":") == 1
+
+
+def _is_own(part: Any) -> bool:
+    return callable(part) or is_import_path(part) or _is_label(part)
+
+
 Count = Annotated[int, pydantic.BeforeValidator(_whole)]
-Names = Annotated[tuple[str, ...], pydantic.BeforeValidator(_names)]
+Names = Annotated[tuple[str | pydantic.InstanceOf[Policy], ...], pydantic.BeforeValidator(_names)]
+Part = str | Callable[..., Any]
 Fraction = Annotated[float, Field(ge=0, le=1)]
 
 
@@ -75,16 +101,16 @@ class TrainConfig(_RuleSettings):
         frozen=True, extra="forbid", strict=True, allow_inf_nan=False
     )
 
-    observation: str = "belief"
-    history_length: Count = DEFAULT_HISTORY_LENGTH
-    reward: Literal["win", "books"] = "books"
+    observation: Part = "belief"
+    history_length: Count = Field(default=DEFAULT_HISTORY_LENGTH, ge=1, le=MAX_HISTORY_LENGTH)
+    reward: Part = "books"
     opponents: Names = Field(default=("medium",) * 2 + ("hard",) * 3, min_length=1, max_length=64)
 
     league_share: Fraction = 0.0
     league_size: Count = Field(default=6, ge=1, le=64)
     snapshot_every: Count = Field(default=1_000_000, ge=1)
 
-    network: Literal["shared", "flat"] = "shared"
+    network: Part = "shared"
     width: Count = Field(default=32, ge=1, le=2048)
     depth: Count = Field(default=1, ge=1, le=16)
     critic: Literal["view", "hands"] = "view"
@@ -120,7 +146,14 @@ class TrainConfig(_RuleSettings):
 
     @property
     def encoding(self) -> Encoding:
+        """With a user's own observation, this runs it."""
         return Encoding(self.rules, self.observation, self.history_length)
+
+    @property
+    def own_parts(self) -> dict[str, str]:
+        """The name of the user's code in each setting that has some."""
+        parts = {setting: getattr(self, setting) for setting in _PARTS}
+        return {setting: name_of(part) for setting, part in parts.items() if _is_own(part)}
 
     @property
     def rollout_size(self) -> int:
@@ -131,13 +164,30 @@ class TrainConfig(_RuleSettings):
         """`steps`, rounded up to whole rollouts."""
         return -(-self.steps // self.rollout_size) * self.rollout_size
 
+    @pydantic.model_validator(mode="before")
+    @classmethod
+    def _choose_network(cls, settings: Any) -> Any:
+        if isinstance(settings, dict) and _is_own(settings.get("observation")):
+            return {"network": "flat"} | settings
+        return settings
+
     @pydantic.model_validator(mode="after")
     def _check_together(self) -> Self:
-        rollout_bytes = 4 * self.rollout_size * self.encoding.size
-        if rollout_bytes > MAX_ROLLOUT_BYTES:
+        """Runs none of the user's code, so that any config is safe to read."""
+        rules = self.rules
+        if not _is_own(self.reward):
+            Reward(self.reward)
+        if not _is_own(self.network) and self.network not in _NETWORKS:
             raise Refusal(
-                f"a rollout would take {rollout_bytes / 2**30:.1f} GiB, and the limit is "
-                f"{MAX_ROLLOUT_BYTES >> 30}: lower parallel_games, rollout_steps or history_length."
+                f'no network named "{self.network}".{suggestion(self.network, _NETWORKS)} '
+                f'Choose from: {", ".join(_NETWORKS)}. Or name your own, as "module:Class".'
+            )
+        if not _is_own(self.observation):
+            self.check_rollout(Encoding(rules, self.observation, self.history_length))
+        elif self.network == "shared":
+            raise Refusal(
+                'network = "shared" reads the fields of a built-in observation: for '
+                f'"{name_of(self.observation)}", choose "flat" or a network of your own.'
             )
         # PPO divides by the spread of a minibatch's advantages.
         if self.rollout_size % self.minibatch == 1:
@@ -145,13 +195,40 @@ class TrainConfig(_RuleSettings):
                 f"minibatches of {self.minibatch} leave one sample over from a rollout of "
                 f"{self.rollout_size}: choose a minibatch that divides it."
             )
-        if self.critic == "hands" and self.network == "flat":
+        if self.critic == "hands" and self.network != "shared":
             raise Refusal('critic = "hands" needs network = "shared".')
         return self
 
+    def check_rollout(self, encoding: Encoding) -> None:
+        rollout_bytes = 4 * self.rollout_size * encoding.size
+        if rollout_bytes > MAX_ROLLOUT_BYTES:
+            raise Refusal(
+                f"a rollout would take {rollout_bytes / 2**30:.1f} GiB, and the limit is "
+                f"{MAX_ROLLOUT_BYTES >> 30}: lower parallel_games, rollout_steps or history_length."
+            )
+
+    def require_objects(self) -> None:
+        """Raise if a setting has only the stored name of an object that cannot be imported."""
+        labels = [(name, getattr(self, name)) for name in _PARTS if _is_label(getattr(self, name))]
+        labels += [
+            (name, source)
+            for name in ("opponents", "evaluate_against")
+            for source in getattr(self, name)
+            if isinstance(source, str) and source.startswith(_POLICY_OBJECT)
+        ]
+        for name, label in labels:
+            raise Refusal(
+                f'{name} is "{label}", which cannot be imported: give the object again, from '
+                f"Python, as load_config(path, {name}=...)."
+            )
+
+    def stored(self) -> dict[str, Any]:
+        """The settings as plain values, for a file."""
+        return {name: _stored(value) for name, value in self if value is not None}
+
     def to_toml(self) -> str:
         """Every setting, so that a later change of defaults cannot change this run."""
-        settings = {"format_version": FORMAT_VERSION, **self.model_dump(exclude_none=True)}
+        settings = {"format_version": FORMAT_VERSION, **self.stored()}
         # Dotted keys: under a [versions] heading, a line added at the end would be no setting.
         versions = "".join(f'versions.{name} = "{version(name)}"\n' for name in _PACKAGES)
         return f"{tomli_w.dumps(settings)}\n{versions}"

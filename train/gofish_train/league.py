@@ -9,6 +9,7 @@ import numpy as np
 from gofish_agents.networks.policy_file import NetworkPolicy
 from gofish_env import Policy
 from gofish_env.arrays import Array
+from gofish_env.observations import ObservationLike
 from gofish_env.turns import LEARNER
 
 # An opponent against which the learner wins this much less of par is met e times as often.
@@ -80,6 +81,9 @@ class League:
             "wins": self._wins.tolist(),
         }
 
-    def restore(self, state: dict[str, Any]) -> None:
-        self.snapshots = [NetworkPolicy(model, name) for name, model in state["snapshots"]]
+    def restore(self, state: dict[str, Any], observation: ObservationLike | None = None) -> None:
+        """`observation` is the run's: what a snapshot itself names is never imported."""
+        self.snapshots = [
+            NetworkPolicy(model, name, None, observation) for name, model in state["snapshots"]
+        ]
         self._games, self._wins = np.array(state["games"]), np.array(state["wins"])

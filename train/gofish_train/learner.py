@@ -16,12 +16,13 @@ from stable_baselines3.common.logger import Logger
 from stable_baselines3.common.utils import set_random_seed
 
 from gofish_agents.networks.policy_file import NetworkPolicy
-from gofish_env import Policy
+from gofish_env import Encoding, Policy
 from gofish_env.checks import Refusal
 from gofish_env.seeding import derive_seed
 from gofish_train.config import TrainConfig
 from gofish_train.export import to_policy
 from gofish_train.league import League
+from gofish_train.networks.own import OwnPolicy, network_builder
 from gofish_train.networks.policy import SharedPolicy
 from gofish_train.training_env import Diverged, TrainingEnv
 
@@ -48,8 +49,9 @@ class Learner:
         self.league = League(opponents, config.players, config.league_share, config.league_size)
         self.env = TrainingEnv(config, self.league)
         self._remaining = 1.0
+        policy_class, policy_settings = _choose_policy(config, self.env.encoding)
         self.model = MaskablePPO(
-            SharedPolicy if config.network == "shared" else "MlpPolicy",
+            policy_class,
             self.env,
             learning_rate=lambda _: config.learning_rate * self._remaining,
             n_steps=config.rollout_steps,
@@ -59,11 +61,21 @@ class Learner:
             gae_lambda=config.gae_lambda,
             clip_range=config.clip_range,
             vf_coef=config.value_weight,
-            policy_kwargs=_policy_settings(config),
+            policy_kwargs=policy_settings | {"optimizer_kwargs": {"eps": 1e-5, "fused": True}},
             seed=derive_seed(config.seed, "weights") % 2**32,
             device=_check_device(config.device),
         )
         self.model.set_logger(Logger(folder=None, output_formats=[]))
+        if "network" in config.own_parts:
+            self._try_own_network()
+
+    def _try_own_network(self) -> None:
+        """Finds a network that does not fit, or cannot be exported, before it has trained."""
+        self.model.policy.set_training_mode(False)
+        with torch.no_grad():
+            blank = torch.zeros(3, self.env.encoding.size, device=self.model.device)
+            self.model.policy.predict_values(blank)
+        self.policy(f'the network "{self.config.own_parts["network"]}"')
 
     @property
     def steps(self) -> int:
@@ -125,7 +137,7 @@ class Learner:
     def restore(self, state: dict[str, Any]) -> None:
         self.take_weights(state, "the checkpoint")
         self.model.policy.optimizer.load_state_dict(state["optimizer"])
-        self.league.restore(state["league"])
+        self.league.restore(state["league"], self.config.observation)
         self.model.num_timesteps = state["steps"]
 
     def take_weights(self, state: dict[str, Any], source: str) -> None:
@@ -142,16 +154,16 @@ def passed_multiple(interval: int, before: int, after: int) -> bool:
     return before // interval < after // interval
 
 
-def _policy_settings(config: TrainConfig) -> dict[str, Any]:
-    common = {"optimizer_kwargs": {"eps": 1e-5, "fused": True}}
+def _choose_policy(config: TrainConfig, encoding: Encoding) -> tuple[Any, dict[str, Any]]:
+    """SB3's `policy` and `policy_kwargs`."""
+    sizes = {"width": config.width, "depth": config.depth}
     if config.network == "flat":
-        return common | {"net_arch": [config.width] * config.depth, "ortho_init": False}
-    return common | {
-        "encoding": config.encoding,
-        "width": config.width,
-        "depth": config.depth,
-        "critic_sees_hands": config.critic == "hands",
-    }
+        return "MlpPolicy", {"net_arch": [config.width] * config.depth, "ortho_init": False}
+    if config.network == "shared":
+        sees_hands = config.critic == "hands"
+        return SharedPolicy, {"encoding": encoding, "critic_sees_hands": sees_hands, **sizes}
+    defaults = {size: TrainConfig.model_fields[size].default for size in sizes}
+    return OwnPolicy, {"build": network_builder(config.network, encoding, sizes, defaults)}
 
 
 def _check_device(name: str) -> str:

@@ -5,22 +5,24 @@ from __future__ import annotations
 import json
 import shlex
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
+import numpy as np
 import torch
 
-from gofish_agents import BOTS, Policy, Result, evaluate, load
+from gofish_agents import BOTS, Policy, Result, evaluate
 from gofish_agents.evaluation.reports import results_json
 from gofish_agents.networks.policy_file import NetworkPolicy
 from gofish_env.checks import Refusal
 from gofish_env.files import write_atomically
-from gofish_env.policy import require_rules
 from gofish_env.seeding import derive_seed
 from gofish_train.config import TrainConfig, load_config
 from gofish_train.learner import Learner, passed_multiple
+from gofish_train.opponents import load_opponents
 from gofish_train.run.checkpoint import read_checkpoint, write_checkpoint
 from gofish_train.run.curve import draw_curve
 from gofish_train.run.display import Display
@@ -29,10 +31,13 @@ from gofish_train.run.interrupts import deferred_interrupt, exit_on_sigterm
 from gofish_train.run.log import RunLog
 from gofish_train.run.trained_with import HARDWARE, check_same_run
 
+#: Takes a leg's figures, and returns False to stop the run.
+Callback = Callable[[dict[str, Any]], Any]
+
 
 @dataclass(frozen=True)
 class Run:
-    """A finished run. `results` has its score against each bot, on deals that it never saw."""
+    """An ended run. `results` has its score against each bot, on deals that it never saw."""
 
     folder: Path
     policy: Policy
@@ -47,26 +52,28 @@ def train(
     *,
     resume: bool = False,
     progress: bool = True,
+    callback: Callback | None = None,
+    trust: bool = False,
 ) -> Run:
     """Train a policy in the folder `out`, or in a new one under runs/.
 
-    With `resume`, go on from the last checkpoint in `out`, if it has one.
+    With `resume`, go on from the last checkpoint in `out`, if it has one. `callback` gets the
+    figures of each leg once that is saved, and stops the run by returning False. `trust` lets an
+    opponent's file import the observation that it names.
     """
     config = TrainConfig() if config is None else config
     if not isinstance(config, TrainConfig):
         raise Refusal(f"config must be a TrainConfig, as load_config gives, not {config!r}.")
+    check_callback(callback)
+    config.require_objects()
     if resume and out is None:
         raise Refusal("say which run to resume, with --out.")
     if out is not None:
         _check_folder(RunFolder(out), config, resume)
     # Whatever can be refused is, before a folder is made.
-    policies = {
-        name: load(name) for name in dict.fromkeys(config.opponents + config.evaluate_against)
-    }
-    learner = Learner(config, [policies[name] for name in config.opponents])
-    judges = [policies[name] for name in dict.fromkeys(config.evaluate_against)]
-    for judge in judges:
-        require_rules(judge, config.rules)
+    opponents, judges = load_opponents(config, trust)
+    judges = list({id(judge): judge for judge in judges}.values())
+    learner = Learner(config, opponents)
     if config.start_from and not (out and RunFolder(out).checkpoint.exists()):
         source = read_checkpoint(RunFolder(config.start_from).checkpoint)
         learner.take_weights(source["learner"], config.start_from)
@@ -76,8 +83,19 @@ def train(
         with closing(_open_run(learner, folder)) as log:
             with Display(config.total_steps, learner.steps, progress) as display:
                 trainer = _Trainer(learner, judges, folder, log, display)
-                trainer.train_legs()
+                trainer.train_legs(callback)
             return trainer.finish()
+
+
+def check_callback(callback: Any) -> None:
+    if callback is not None and (not callable(callback) or isinstance(callback, type)):
+        raise Refusal(f"callback must be a function of a leg's figures, not {callback!r}.")
+
+
+def goes_on(callback: Callback | None, figures: dict[str, Any]) -> bool:
+    """Only False stops a run: a callback that returns nothing just watches."""
+    answer = None if callback is None else callback(figures)
+    return bool(answer) if isinstance(answer, bool | np.bool_) else True
 
 
 @contextmanager
@@ -107,7 +125,7 @@ def _open_run(learner: Learner, folder: RunFolder) -> RunLog:
         raise Refusal(
             f"{folder.path} has already trained for {learner.steps:,} steps: steps cannot be less."
         )
-    if not learner.finished or load_config(folder.config) != learner.config:
+    if not learner.finished or load_config(folder.config).stored() != learner.config.stored():
         write_atomically(folder.config, learner.config.to_toml())
     return RunLog(folder, saved.get("progress", []), saved.get("evaluations", []))
 
@@ -124,7 +142,7 @@ class _Trainer:
     #: The steps and the policy of the last export.
     _exported: tuple[int, NetworkPolicy] | None = None
 
-    def train_legs(self) -> None:
+    def train_legs(self, callback: Callback | None) -> None:
         learner, config, folder = self.learner, self.learner.config, self.folder
         start = f"Resuming at step {learner.steps:,} of" if learner.steps else "Training for"
         started = time.perf_counter() - self.log.seconds
@@ -132,24 +150,30 @@ class _Trainer:
             say = self.display.say
             say(f"{start} {config.total_steps:,} steps in {folder.path} ({config.rules}).")
             while not learner.finished and not interrupted.is_set():
-                self._train_leg(started)
+                figures = self._train_leg(started)
+                if not goes_on(callback, figures) and not learner.finished:
+                    say(f"The callback stopped the run at step {learner.steps:,}.")
+                    if not figures["results"]:
+                        self._evaluate()  # so that the curve ends where the run does
+                    break
             self.display.show_steps(learner.steps)
             if interrupted.is_set():
                 if learner.steps:
                     self._save_policy()
                 command = f"gofish train --resume --out {shlex.quote(str(folder.path))}"
+                command += " --trust" if config.own_parts else ""
                 say(f"Saved at step {learner.steps:,}. To go on: {command}")
 
-    def _train_leg(self, started: float) -> None:
+    def _train_leg(self, started: float) -> dict[str, Any]:
+        """Returns the figures for a callback."""
         learner, config, log = self.learner, self.learner.config, self.log
         before = learner.steps
         figures = learner.play_leg(self.display.show_steps)
         log.add_progress(learner.steps, time.perf_counter() - started, figures)
         due = learner.finished or passed_multiple(config.evaluate_every, before, learner.steps)
-        if due:
-            self._evaluate()
+        results = self._evaluate() if due else {}
         state = {
-            "config": config.model_dump(exclude_none=True),
+            "config": config.stored(),
             "learner": learner.state(),
             "progress": log.progress,
             "evaluations": log.evaluations,
@@ -158,6 +182,8 @@ class _Trainer:
         if due:
             self._save_policy()
         log.write()
+        about = {"folder": self.folder.path, "seed": config.seed, "results": results}
+        return about | log.progress[-1]
 
     def _policy(self) -> NetworkPolicy:
         if self._exported is None or self._exported[0] != self.learner.steps:
@@ -167,14 +193,17 @@ class _Trainer:
     def _save_policy(self) -> None:
         write_atomically(self.folder.policy, self._policy().model)
 
-    def _evaluate(self) -> None:
+    def _evaluate(self) -> dict[str, Result]:
         config, steps = self.learner.config, self.learner.steps
         # Not the final report's deals, which a choice made on this curve cannot then flatter.
         seed = derive_seed(config.seed, "learning curve")
+        results = {}
         for judge in self.judges:
             result = evaluate(self._policy(), judge, config.rules, config.evaluation_games, seed)
             self.log.add_evaluation(steps, result)
             self.display.show_result(steps, result)
+            results[result.against] = result
+        return results
 
     def finish(self) -> Run:
         config, steps, folder, log = self.learner.config, self.learner.steps, self.folder, self.log
@@ -186,6 +215,6 @@ class _Trainer:
         policy, games = self._policy(), config.final_games
         results = [evaluate(policy, bot, config.rules, games, config.seed) for bot in BOTS]
         report = results_json(results) | {"steps": steps, "seconds": log.seconds}
-        # Written last: its steps mark the run as finished.
+        # Written last: its steps tell whether the run is finished.
         write_atomically(folder.report, json.dumps(report, indent=2) + "\n")
         return Run(folder.path, policy, tuple(results), steps, log.seconds)

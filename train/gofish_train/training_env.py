@@ -30,7 +30,9 @@ class TrainingEnv(GoFishVecEnv):
             history_length=config.history_length,
             reward=config.reward,
             on_illegal="raise",
+            keep_log=False,
         )
+        config.check_rollout(self.encoding)
         self._league = league
         self._show_hands = config.critic == "hands"
         if self._show_hands:
@@ -65,5 +67,6 @@ class TrainingEnv(GoFishVecEnv):
             return observations, masks
         players = self.rules.players
         others = (self._learner.seats[games, np.newaxis] + np.arange(1, players)) % players
-        hands = self._learner.batch.hands[games[:, np.newaxis], others].reshape(len(games), -1)
+        rows = np.arange(len(games))[:, np.newaxis]
+        hands = self._learner.batch.hands_of(games)[rows, others].reshape(len(games), -1)
         return np.hstack([observations, hands / self.rules.suits], dtype=np.float32), masks

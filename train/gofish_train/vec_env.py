@@ -11,7 +11,7 @@ from stable_baselines3.common.vec_env import VecEnv
 from stable_baselines3.common.vec_env.base_vec_env import VecEnvIndices
 
 from gofish_agents.envs import Opponents, load_pool
-from gofish_env import GoFishEnv
+from gofish_env import GoFishEnv, Views
 from gofish_env.arrays import Array
 from gofish_env.checks import Refusal
 from gofish_env.envs.learner_batch import LearnerBatch
@@ -95,6 +95,10 @@ class GoFishVecEnv(OwnsArrays, VecEnv):
         """[game, action]"""
         self._learner.require_started()
         return self._masks.copy()
+
+    def views(self) -> Views:
+        """What the learner sees of each game."""
+        return self._learner.views()
 
     def get_images(self) -> list[Any]:
         return self._learner.render()

@@ -70,6 +70,18 @@ def test_bad_input_gets_one_line_and_leaves_nothing(gofish, user_folder, argumen
     assert list(user_folder.iterdir()) == []
 
 
+def test_resuming_imports_stored_code_only_on_trust_or_by_name(gofish, user_folder):
+    Path("my_reward.py").write_text("def paid(step):\n    return step.book_reward\n")
+    settings = SMALL | {"steps": 1, "reward": "my_reward:paid"}
+    assert gofish("train", "--out", "run", *flags(settings)).code == 0
+    del sys.modules["my_reward"]
+    done = gofish("train", "--resume", "--out", "run", "--steps", 2)
+    assert (done.code, "my_reward" in sys.modules) == (2, False)
+    assert "has reward=my_reward:paid" in done.err
+    for permission in (["--trust"], ["--set", "reward=my_reward:paid"]):
+        assert gofish("train", "--resume", "--out", "run", *permission).code == 0
+
+
 def test_without_torch_it_says_what_to_install(gofish, user_folder, monkeypatch):
     for name in [name for name in sys.modules if name.startswith("gofish_train")]:
         monkeypatch.delitem(sys.modules, name)

@@ -3,7 +3,9 @@ import io
 import json
 import shutil
 import sys
+import threading
 from contextlib import redirect_stderr
+from functools import partial
 from types import SimpleNamespace
 
 import filelock
@@ -17,6 +19,7 @@ from gofish_train.run.checkpoint import read_checkpoint
 from gofish_train.sweep import run_sweep
 from gofish_train.sweep.plan import plan_jobs
 from gofish_train.sweep.results import Score
+from own_training import OBJECTS, Counting
 from sweep_fixtures import FUSE, SABOTAGED, TINY, train_in_this_process
 
 # Markup to Rich, broken mathematics to Matplotlib and a formula to a spreadsheet.
@@ -39,11 +42,24 @@ def swept(tmp_path_factory):
         "sabotaged": tiny(**SABOTAGED),
         ODD_NAME: tiny(opponents=rival, evaluate_against=["random", rival], start_from=str(rival)),
     }
+    legs = []
+
+    def watch(leg):
+        legs.append(leg)
+        return leg["config"] != "own"
+
+    own = {"own": tiny(**OBJECTS | {"steps": 1024, "reward": lambda step: step.win_reward})}
     (home / "fuse").mkdir()
     with pytest.MonkeyPatch.context() as patch:
         patch.setenv(FUSE, str(home / "fuse"))
         with redirect_stderr(io.StringIO()) as said, pytest.raises(SystemExit) as stop:
-            run_sweep(cheating | configs | {"stopped": tiny(**STOPPED)}, SEEDS, out, workers=1)
+            run_sweep(
+                cheating | configs | own | {"stopped": tiny(**STOPPED)},
+                SEEDS,
+                out,
+                workers=1,
+                callback=watch,
+            )
         train_in_this_process(patch)
         with pytest.raises(ValueError, match="runs failed") as failure:
             run_sweep(cheating | configs, SEEDS, out, progress=False)
@@ -51,6 +67,8 @@ def swept(tmp_path_factory):
     comparison = run_sweep(configs, SEEDS, out, progress=False)
     return SimpleNamespace(
         home=home,
+        legs=legs,
+        own=own,
         out=out,
         configs=configs,
         comparison=comparison,
@@ -86,6 +104,24 @@ def test_sigterm_lets_the_runs_save_their_leg(swept):
     assert list(swept.out.rglob("*.partial")) == []
 
 
+def test_own_objects_reach_a_worker_and_its_legs_the_callback(swept, tmp_path):
+    (leg,) = [leg for leg in swept.legs if leg["config"] == "own"]
+    assert (leg["seed"], leg["steps"], leg["folder"]) == (3, 512, swept.out / "own/seed-3")
+    config = swept.own["own"].model_copy(update={"seed": 3})
+    alone = train(config, tmp_path, progress=False, callback=lambda leg: False)
+    assert (leg["folder"] / "policy.onnx").read_bytes() == alone.policy.model
+
+
+def test_seeds_stopped_at_different_points_are_compared_and_go_on_later(started, tmp_path):
+    configs = {"a": tiny(steps=1024, evaluate_against=["random", Counting()])}
+    stopped = run_sweep(configs, [0, 1], tmp_path, callback=lambda leg: leg["seed"] == 1)
+    for against in ("hard", "Counting"):
+        score = stopped.entries[0].final[against]
+        assert (score.steps, len(score.win_shares)) == ((512 + 1024) / 2, 2)
+    assert run_sweep(configs, [0, 1], tmp_path).entries[0].final["hard"].steps == 1024
+    assert started == ["a/seed-0", "a/seed-1", "a/seed-0"]
+
+
 def test_a_fault_in_a_users_policy_keeps_its_traceback(started, tmp_path):
     with pytest.raises(ValueError, match=r'(?s)sweep_fixtures\.py", line.*int\("seven"\)'):
         run_sweep({"a": tiny(opponents="sweep_fixtures:Buggy")}, [0], tmp_path)
@@ -109,7 +145,7 @@ def test_a_failed_run_is_named_and_the_others_go_on(swept):
     assert str(swept.failure).startswith("2 of 4 runs failed")
     assert 'cheating/seed-3: failed: policy "Cheat" broke the rules' in swept.said
     assert 'cheating/seed-3: policy "Cheat" broke the rules' in str(swept.failure)
-    assert swept.reported == set(swept.configs)
+    assert swept.reported == {*swept.configs, "own"}
 
 
 def test_a_run_that_keeps_losing_its_worker_is_given_up(started, tmp_path):
@@ -230,6 +266,9 @@ def test_a_second_sweep_is_kept_out(tmp_path):
         ({"configs": {"a": tiny(opponents="hrad")}}, 'a: no policy named "hrad"'),
         ({"configs": {"a": tiny(start_from="nowhere")}}, "a: there is no checkpoint"),
         ({"configs": {f"c{n}": tiny(max_asks=n) for n in range(1, 26)}}, "at most 24"),
+        ({"configs": {"a": tiny(network="nowhere:Net")}}, "a: cannot load"),
+        ({"configs": {"a": tiny(reward=partial(print, threading.Lock()))}}, "cannot be sent"),
+        ({"callback": "print"}, "callback must be a function"),
         ({"seeds": 3}, r"range\(3\)"),
         ({"seeds": []}, "from 1 to 1,000 seeds"),
         ({"seeds": [1, 1]}, "all different"),

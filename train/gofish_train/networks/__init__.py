@@ -1,1 +1,1 @@
-"""The shared network, its inputs, and the SB3 policy class that holds it."""
+"""The shared network and its inputs, and the SB3 policy classes for it and for a user's own."""

@@ -8,7 +8,6 @@ from typing import Any
 
 import torch
 from gymnasium import spaces
-from sb3_contrib.common.maskable.policies import MaskableActorCriticPolicy
 from stable_baselines3.common.preprocessing import get_flattened_obs_dim
 from stable_baselines3.common.torch_layers import FlattenExtractor
 from stable_baselines3.common.type_aliases import Schedule
@@ -18,15 +17,14 @@ from gofish_env import Encoding, Rules
 from gofish_env.checks import Refusal, whole_number
 from gofish_env.observations import ENCODINGS
 from gofish_env.rules import MAX_PLAYERS, MAX_RANKS
+from gofish_train.networks.direct import DirectPolicy
 from gofish_train.networks.shared import SharedNetwork
 
-# As in sb3-contrib: its exponential is 0, and times 0 it is still a number.
-_MASKED_LOGIT = -1e8
 # Among the weights of a network whose activation is not ReLU.
 _OWN_ACTIVATION = "own_activation"
 
 
-class SharedPolicy(MaskableActorCriticPolicy):
+class SharedPolicy(DirectPolicy):
     """`MaskablePPO(SharedPolicy, env)`: weights shared across ranks and across opponents.
 
     `policy_kwargs` may set `width` and `depth`, and SB3's own options but for `net_arch`. The
@@ -100,6 +98,10 @@ class SharedPolicy(MaskableActorCriticPolicy):
                 f"give {size} values in the same places, not {self.features_dim}."
             )
 
+    def _logits_and_values(self, observations: Tensor) -> tuple[Tensor, Tensor]:
+        logits, summary = self._logits_and_summary(observations)
+        return logits, self.value_net(summary)
+
     def _logits_and_summary(self, observations: Tensor) -> tuple[Tensor, Tensor]:
         network = self.mlp_extractor
         if type(self.features_extractor) is FlattenExtractor:
@@ -110,34 +112,6 @@ class SharedPolicy(MaskableActorCriticPolicy):
             return network.forward_actor(features[0]), network.forward_critic(features[1])
         return network(features)
 
-    # The rest does what SB3's distribution objects do, without their cost.
-
-    def _values_and_log_odds(self, observations: Any, masks: Any) -> tuple[Tensor, Tensor]:
-        logits, summary = self._logits_and_summary(observations)
-        if masks is not None:
-            illegal = torch.as_tensor(masks, device=logits.device).reshape(logits.shape) == 0
-            logits = logits.masked_fill(illegal, _MASKED_LOGIT)
-        return self.value_net(summary), logits.log_softmax(dim=1)
-
-    def forward(
-        self, obs: Tensor, deterministic: bool = False, action_masks: Any = None
-    ) -> tuple[Tensor, Tensor, Tensor]:
-        values, log_odds = self._values_and_log_odds(obs, action_masks)
-        if deterministic:
-            actions = log_odds.argmax(dim=1, keepdim=True)
-        else:
-            totals = log_odds.softmax(dim=1).cumsum(dim=1)
-            drawn = totals[:, -1:] * (1 - torch.rand_like(values))
-            actions = (totals < drawn).sum(dim=1, keepdim=True)
-        return actions.squeeze(1), values, log_odds.gather(1, actions).squeeze(1)
-
-    def evaluate_actions(
-        self, obs: Tensor, actions: Tensor, action_masks: Tensor | None = None
-    ) -> tuple[Tensor, Tensor, Tensor]:
-        values, log_odds = self._values_and_log_odds(obs, action_masks)
-        entropy = -(log_odds.softmax(dim=1) * log_odds).sum(dim=1)
-        return values, log_odds.gather(1, actions.reshape(-1, 1)).squeeze(1), entropy
-
 
 def _find_encoding(
     observations: spaces.Space[Any],
@@ -147,6 +121,11 @@ def _find_encoding(
 ) -> Encoding:
     if not isinstance(observations, spaces.Box) or not isinstance(actions, spaces.Discrete):
         raise Refusal("SharedPolicy needs the Box observation and Discrete action of GoFish-v0.")
+    if given is not None and given.function is not None:
+        raise Refusal(
+            f'SharedPolicy reads the fields of a built-in observation, and "{given.name}" has '
+            'none: use "MlpPolicy".'
+        )
     count = int(actions.n)
     tables = [
         Rules(players, count // (players - 1), hand_size=1)
@@ -160,7 +139,8 @@ def _find_encoding(
         if observations.shape == (encoding.size + count * with_hands,)
         and encoding.rules.num_actions == count
     ]
-    if len(fitting) != 1:
+    # Observations with one layout, as history and since_last, make the same network.
+    if len({(each.rules, tuple(each.layout)) for each in fitting}) != 1:
         raise Refusal(
             f"SharedPolicy cannot tell the layout of observations of shape {observations.shape} "
             f'with {count} actions: pass policy_kwargs={{"encoding": env.encoding}}.'

@@ -29,10 +29,12 @@ def read_checkpoint(path: Path) -> dict[str, Any]:
         raise Refusal(f"{path} is damaged or is not a checkpoint.") from None
     check_format_version(str(path), stored, FORMAT_VERSION)
     try:
-        finite = all(each.isfinite().all() for each in state["learner"]["weights"].values())
+        # Not isfinite: a user's network may keep a mask of infinities.
+        weights = state["learner"]["weights"].values()
+        sound = not any(each.isnan().any() for each in weights)
     except (AttributeError, KeyError, TypeError):
         raise Refusal(f"{path} is damaged: it holds no weights.") from None
-    if not finite:
+    if not sound:
         raise Refusal(
             f"{path} holds weights that are not finite numbers: the file is damaged, or its run "
             "diverged. Start a new run."

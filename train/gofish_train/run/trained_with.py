@@ -33,7 +33,7 @@ def check_same_run(
 
 def _resolved(config: TrainConfig) -> dict[str, Any]:
     """A rule that is left to the preset equals the same rule spelled out."""
-    return dict(config) | vars(config.rules)
+    return dict(config) | config.stored() | vars(config.rules)
 
 
 def _trained_settings(folder: RunFolder) -> dict[str, Any]:

@@ -2,7 +2,10 @@
 
 from __future__ import annotations
 
+import asyncio
+import functools
 import logging
+import pickle
 import socket
 import tempfile
 from pathlib import Path
@@ -15,8 +18,10 @@ import gofish_env
 from gofish_env.checks import Refusal
 from gofish_env.files import write_atomically
 from gofish_train.config import TrainConfig
-from gofish_train.sweep.plan import Files, Job
-from gofish_train.sweep.workers import Ending, attempt
+from gofish_train.run.folder import RunFolder
+from gofish_train.sweep.plan import MAX_CONFIGS, MAX_SEEDS, Files, Job
+from gofish_train.sweep.sources import importable, own_sources
+from gofish_train.sweep.workers import Ending, OnLeg, attempt
 
 _CONNECT_SECONDS = 10
 _POLL_SECONDS = 30
@@ -33,8 +38,9 @@ Resources = dict[str, float]
 
 
 class RayWorkers:
-    def __init__(self, root: Path, address: str) -> None:
-        self._root = root
+    def __init__(self, root: Path, address: str, on_leg: OnLeg | None = None) -> None:
+        self._root, self._on_leg = root, on_leg
+        self._own_sources = functools.cache(own_sources)  # the same code for every run
         self._tasks: dict[Any, tuple[Job, Resources]] = {}
         self._connected_here = not (address == "auto" and ray.is_initialized())
         if self._connected_here:
@@ -42,17 +48,26 @@ class RayWorkers:
         # The sweep does the retrying, so that it can say so. A worker keeps its GPU's memory until
         # it exits, and `max_calls` cannot be set for one task.
         self._train = ray.remote(max_retries=0, max_calls=1)(_train_in_scratch)
+        self._mailbox: Any = _open_mailbox() if on_leg else None
+        #: With a callback, holds the promise of the next leg that any run ends.
+        self._next_leg = [self._mailbox.take.remote()] if self._mailbox else []
 
     def start(self, job: Job) -> None:
         needs = _needs(job.config)
         task: Any = self._train.options(name=job.path, num_cpus=needs["CPU"], num_gpus=needs["GPU"])
-        begun = _read_run(job, self._root)
-        self._tasks[task.remote(job, begun, gofish_env.__version__)] = job, needs
+        files = job.inputs | _read_run(job.path, self._root)
+        sources = self._own_sources() if job.runs_own_code else {}
+        sent = job.path, job.pickled(), files, sources, self._mailbox, gofish_env.__version__
+        self._tasks[task.remote(*sent)] = job, needs
 
     def wait(self) -> Ending:
-        # Ray keeps a task that no node fits waiting for ever, and nodes may leave at any time.
         timeout = 0
-        while not (ready := ray.wait(list(self._tasks), timeout=timeout)[0]):
+        while True:
+            for ready in ray.wait([*self._tasks, *self._next_leg], timeout=timeout)[0]:
+                if ready in self._tasks:
+                    return self._collect(ready)
+                self._answer(*ray.get(ready))
+            # Ray keeps a task that no node fits waiting for ever, and nodes may leave at any time.
             nodes = _live_nodes()
             for task, (job, needs) in self._tasks.items():
                 if not _fits(needs, nodes):
@@ -64,7 +79,12 @@ class RayWorkers:
                         "no running node has them: change threads or device, or add a node.",
                     )
             timeout = _POLL_SECONDS
-        return self._collect(ready[0])
+
+    def _answer(self, path: str, figures: bytes) -> None:
+        jobs = [job for job, _ in self._tasks.values() if job.path == path]
+        # There is no such job if its worker has died since.
+        goes_on = bool(jobs and self._on_leg and self._on_leg(jobs[0], pickle.loads(figures)))
+        self._next_leg = [self._mailbox.answer_and_take.remote(goes_on)]
 
     def _collect(self, task: Any) -> Ending:
         job, _ = self._tasks.pop(task)
@@ -82,8 +102,38 @@ class RayWorkers:
     def close(self) -> None:
         for task in self._tasks:
             ray.cancel(task, force=True)
+        if self._mailbox:
+            ray.kill(self._mailbox)
         if self._connected_here:
             ray.shutdown()
+
+
+def _open_mailbox() -> Any:
+    """An actor, on the sweep's own node, through which runs wait for the callback's word."""
+
+    # Local, so that Ray pickles it whole and its process need not import torch.
+    class Mailbox:
+        def __init__(self) -> None:
+            self._legs: asyncio.Queue[Any] = asyncio.Queue()
+
+        async def report(self, path: str, figures: bytes) -> bool:
+            answer = asyncio.get_running_loop().create_future()
+            self._legs.put_nowait((answer, path, figures))
+            return await answer
+
+        async def take(self) -> tuple[str, bytes]:
+            self._answer, path, figures = await self._legs.get()
+            return path, figures
+
+        async def answer_and_take(self, goes_on: bool) -> tuple[str, bytes]:
+            self._answer.set_result(goes_on)
+            return await self.take()
+
+    here = ray.util.scheduling_strategies.NodeAffinitySchedulingStrategy(
+        ray.get_runtime_context().get_node_id(), soft=True
+    )
+    options = {"num_cpus": 0, "max_concurrency": MAX_CONFIGS * MAX_SEEDS + 1}
+    return ray.remote(scheduling_strategy=here, **options)(Mailbox).remote()
 
 
 def _live_nodes() -> list[Resources]:
@@ -128,21 +178,35 @@ def _check_reachable(address: str) -> None:
         raise Refusal(f"no Ray cluster answers at {address} ({error}).") from None
 
 
-def _train_in_scratch(job: Job, begun: Files, version: str) -> tuple[str | None, Files]:
+def _train_in_scratch(
+    path: str, pickled_job: bytes, files: Files, sources: Files, mailbox: Any, version: str
+) -> tuple[str | None, Files]:
     if gofish_env.__version__ != version:
         return f"a node has gofish-env {gofish_env.__version__}, and the sweep has {version}.", {}
+
+    def report(figures: dict[str, Any]) -> bool:
+        return ray.get(mailbox.report.remote(path, pickle.dumps(figures)))
+
     with tempfile.TemporaryDirectory(prefix="gofish-sweep-") as scratch:
-        root = Path(scratch)
-        _write_files(job.inputs | begun, root)
-        return attempt(job, root), _read_run(job, root)
+        root = Path(scratch, "sweep")
+        root.mkdir()
+        _write_files(files, root)
+        try:
+            with importable(sources, Path(scratch, "sources")):
+                error = attempt(pickled_job, root, report if mailbox else None)
+        except Refusal as refusal:
+            return str(refusal), {}
+        return error, _read_run(path, root)
 
 
-def _read_run(job: Job, root: Path) -> Files:
+def _read_run(path: str, root: Path) -> Files:
     """The run's files in an order that is safe to write: the config first, the report last."""
-    folder = job.folder(root)
-    paths = [path for path in folder.path.rglob("[!.]*") if path.is_file()]
-    paths.sort(key=lambda path: (path != folder.config, path == folder.report))
-    return {f"{job.path}/{p.relative_to(folder.path).as_posix()}": p.read_bytes() for p in paths}
+    folder = RunFolder(root / path)
+    files = [file for file in folder.path.rglob("[!.]*") if file.is_file()]
+    files.sort(key=lambda file: (file != folder.config, file == folder.report))
+    return {
+        f"{path}/{file.relative_to(folder.path).as_posix()}": file.read_bytes() for file in files
+    }
 
 
 def _write_files(files: Files, root: Path) -> None:

@@ -2,23 +2,25 @@
 
 from __future__ import annotations
 
-import functools
 import hashlib
 from collections.abc import Iterable, Mapping
 from contextlib import chdir
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
-from gofish_agents import load
+import cloudpickle
+
 from gofish_agents.loading import BUILT_IN
 from gofish_agents.networks.policy_file import NetworkPolicy
+from gofish_env import Policy
 from gofish_env.checks import Refusal, whole_number
-from gofish_env.policy import require_rules
+from gofish_env.own_code import import_named, is_import_path
 from gofish_train.config import TrainConfig
+from gofish_train.opponents import load_opponents
 from gofish_train.run.checkpoint import read_checkpoint
 from gofish_train.run.folder import RunFolder
 from gofish_train.run.trained_with import HARDWARE, check_same_run
-from gofish_train.training import torch_threads, train
+from gofish_train.training import Callback, torch_threads, train
 
 MAX_CONFIGS = 40
 MAX_SEEDS = 1000
@@ -37,10 +39,18 @@ class Job:
     name: str
     config: TrainConfig
     inputs: Files
+    trust: bool = False
 
     @property
     def path(self) -> str:
         return f"{self.name}/seed-{self.config.seed}"
+
+    @property
+    def runs_own_code(self) -> bool:
+        """A trusted file may import some too."""
+        policies = (*self.config.opponents, *self.config.evaluate_against)
+        own_policies = any(isinstance(each, Policy) or is_import_path(each) for each in policies)
+        return bool(self.config.own_parts) or own_policies or self.trust
 
     def folder(self, root: Path) -> RunFolder:
         return RunFolder(root.absolute() / self.path)
@@ -60,19 +70,28 @@ class Job:
         remedy = "rename the config, or choose another folder for the sweep"
         check_same_run(folder, self.config, HARDWARE, remedy)
 
-    def run(self, root: Path) -> None:
+    def pickled(self) -> bytes:
+        """Without its inputs. What a script or a notebook defines is pickled whole."""
+        return cloudpickle.dumps(replace(self, inputs={}))
+
+    def run(self, root: Path, callback: Callback | None = None) -> None:
         """Train, or go on training. It changes the working folder, so it needs its own process."""
         with chdir(root), torch_threads(self.config.threads):
-            train(self.config, Path(self.path), resume=True, progress=False)
+            out = Path(self.path)
+            train(
+                self.config, out, resume=True, progress=False, callback=callback, trust=self.trust
+            )
 
 
-def plan_jobs(configs: Mapping[str, TrainConfig], seeds: Iterable[int]) -> list[Job]:
+def plan_jobs(
+    configs: Mapping[str, TrainConfig], seeds: Iterable[int], trust: bool = False
+) -> list[Job]:
     """Seed by seed, so that a sweep cut short has some of every config."""
     _check_configs(configs)
     chosen = _check_seeds(seeds)
-    portable = {name: _make_portable(name, config) for name, config in configs.items()}
+    portable = {name: _make_portable(name, config, trust) for name, config in configs.items()}
     return [
-        Job(name, config.model_copy(update={"seed": seed}), inputs)
+        Job(name, config.model_copy(update={"seed": seed}), inputs, trust)
         for seed in chosen
         for name, (config, inputs) in portable.items()
     ]
@@ -103,7 +122,9 @@ def _check_configs(configs: Mapping[str, TrainConfig]) -> None:
         if not name.strip() or name[0] in ".~" or not name.isprintable() or {*name} & {*"/\\"}:
             raise Refusal(f"a config's name becomes a folder's, and {name!r} cannot.")
         taken.add(name.casefold())
-    panels = {(c.rules, judge) for c in configs.values() for judge in c.evaluate_against}
+    panels = {
+        (c.rules, judge) for c in configs.values() for judge in c.stored()["evaluate_against"]
+    }
     if len(panels) > MAX_PANELS:
         raise Refusal(
             f"these configs are evaluated at {len(panels)} tables (rules and opponent), and one "
@@ -111,7 +132,7 @@ def _check_configs(configs: Mapping[str, TrainConfig]) -> None:
         )
 
 
-def _make_portable(name: str, config: TrainConfig) -> tuple[TrainConfig, Files]:
+def _make_portable(name: str, config: TrainConfig, trust: bool) -> tuple[TrainConfig, Files]:
     """`config` with each file that it names replaced by a copy under inputs/.
 
     A copy's name has a hash of its contents, so runs against a file that has since changed are
@@ -123,20 +144,23 @@ def _make_portable(name: str, config: TrainConfig) -> tuple[TrainConfig, Files]:
         stem = Path(source).expanduser().resolve().stem
         return f"{_INPUTS}/{stem}-{hashlib.sha256(content).hexdigest()[:8]}"
 
-    @functools.cache
-    def carry(source: str) -> str:
-        policy = load(source)
-        require_rules(policy, config.rules)
-        if source in BUILT_IN or not isinstance(policy, NetworkPolicy):
+    def carry(source: str | Policy, policy: Policy) -> str | Policy:
+        if (
+            isinstance(source, Policy)
+            or source in BUILT_IN
+            or not isinstance(policy, NetworkPolicy)
+        ):
             return source
         copy = f"{copy_name(source, policy.model)}.onnx"
         inputs[copy] = policy.model
         return copy
 
     try:
+        _check_own_code(config)
+        opponents, judges = load_opponents(config, trust)
         changes: dict[str, object] = {
-            setting: tuple(map(carry, getattr(config, setting)))
-            for setting in ("opponents", "evaluate_against")
+            "opponents": tuple(map(carry, config.opponents, opponents)),
+            "evaluate_against": tuple(map(carry, config.evaluate_against, judges)),
         }
         if config.start_from:
             checkpoint = RunFolder(config.start_from).checkpoint
@@ -147,3 +171,18 @@ def _make_portable(name: str, config: TrainConfig) -> tuple[TrainConfig, Files]:
     except Refusal as error:
         raise Refusal(f"{name}: {error}") from None
     return config.model_copy(update=changes), inputs
+
+
+def _check_own_code(config: TrainConfig) -> None:
+    """Imports it here, where the working folder is still the user's."""
+    config.require_objects()
+    for setting in config.own_parts:
+        if is_import_path(given := getattr(config, setting)):
+            import_named(given)
+    try:
+        cloudpickle.dumps(config)
+    except Exception as error:  # an object's own pickling may raise anything
+        raise Refusal(
+            f"its objects cannot be sent to a worker ({error}): put them in a module, and name "
+            'them as "module:attribute".'
+        ) from None

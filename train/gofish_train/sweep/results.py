@@ -33,7 +33,10 @@ _SUMMARY = ("games", "mean", "low", "high", "worst", "best")
 
 @dataclass(frozen=True)
 class Score:
-    """Win shares after `steps`, one for each seed, each over `games` games."""
+    """Win shares after `steps`, one for each seed, each over `games` games.
+
+    Where a callback stopped the seeds at different points, `steps` is their mean.
+    """
 
     against: str
     steps: int
@@ -150,8 +153,8 @@ class SweepResults:
 #: Its name in the first release.
 Comparison = SweepResults
 
-#: One run's (games, win share) by (opponent, steps).
-_Points = dict[tuple[str, int], tuple[int, float]]
+#: One run's steps, games and win share.
+_Point = tuple[int, int, float]
 
 
 def gather_results(jobs: list[Job], root: Path) -> SweepResults:
@@ -159,31 +162,37 @@ def gather_results(jobs: list[Job], root: Path) -> SweepResults:
     for name in dict.fromkeys(job.name for job in jobs):
         own = [job for job in jobs if job.name == name]
         seconds, evaluated, reported = zip(*(_read_run(job, root) for job in own), strict=True)
-        curves: dict[str, list[Score]] = {}
-        for score in _over_seeds(evaluated):
-            curves.setdefault(score.against, []).append(score)
-        # A run's report covers the bots. For any other opponent its last evaluation stands.
-        final = {score.against: score for score in _over_seeds(reported)}
-        final |= {against: curve[-1] for against, curve in curves.items() if against not in final}
+        curves: dict[str, list[Score]] = {against: [] for against, _ in evaluated[0]}
+        for against, steps in evaluated[0]:
+            points = [run.get((against, steps)) for run in evaluated]
+            if all(points):
+                curves[against].append(_over_seeds(against, points))
+        final = {
+            against: _over_seeds(against, [run[against] for run in reported])
+            for against in reported[0]
+            if all(against in run for run in reported)
+        }
+        # Seeds that a callback stopped early may share no evaluation.
+        curves = {against: curve or [final[against]] for against, curve in curves.items()}
         entries.append(Entry(name, own[0].config.rules, statistics.fmean(seconds), curves, final))
     return SweepResults(tuple(dict.fromkeys(job.config.seed for job in jobs)), tuple(entries))
 
 
-def _over_seeds(runs: tuple[_Points, ...]) -> list[Score]:
-    return [
-        Score(*key, games, tuple(run[key][1] for run in runs))
-        for key, (games, _) in runs[0].items()
-        if all(key in run for run in runs)
-    ]
+def _over_seeds(against: str, points: list[Any]) -> Score:
+    steps, games, win_shares = zip(*points, strict=True)
+    return Score(against, sum(steps) // len(steps), games[0], win_shares)
 
 
-def _read_run(job: Job, root: Path) -> tuple[float, _Points, _Points]:
-    """A run's training time, its learning curve and its final scores."""
+def _read_run(
+    job: Job, root: Path
+) -> tuple[float, dict[tuple[str, int], _Point], dict[str, _Point]]:
+    """A run's training time, its learning curve by (opponent, steps), and its final scores."""
 
-    def points(rows: list[Row]) -> _Points:
+    def points(rows: list[Row]) -> dict[tuple[str, int], _Point]:
         return {
-            (row["against"], int(row["steps"])): (int(row["games"]), float(row["win_share"]))
+            (row["against"], steps): (steps, int(row["games"]), float(row["win_share"]))
             for row in rows
+            for steps in [int(row["steps"])]
         }
 
     folder = job.folder(root)
@@ -196,7 +205,10 @@ def _read_run(job: Job, root: Path) -> tuple[float, _Points, _Points]:
             curve = points(list(csv.DictReader(file)))
         if max(steps for _, steps in curve) != report["steps"]:
             raise Refusal("the curve is cut short")
-        final = points([row | {"steps": report["steps"]} for row in report["results"]])
+        reported = points([row | {"steps": report["steps"]} for row in report["results"]])
+        final = {against: point for (against, _), point in reported.items()}
+        # The report covers the bots. For any other opponent the last evaluation stands.
+        final |= {against: point for (against, _), point in curve.items() if against not in final}
         return float(report["seconds"]), curve, final
 
 

@@ -8,6 +8,7 @@ from collections import Counter, deque
 from collections.abc import Callable, Iterable, Mapping
 from contextlib import closing
 from pathlib import Path
+from typing import Any
 
 from gofish_env.checks import Refusal, whole_number
 from gofish_env.files import check_path, write_atomically
@@ -18,7 +19,8 @@ from gofish_train.run.interrupts import exit_on_sigterm
 from gofish_train.sweep.picture import draw_comparison
 from gofish_train.sweep.plan import Job, plan_jobs
 from gofish_train.sweep.results import SweepResults, gather_results
-from gofish_train.sweep.workers import LocalWorkers, Workers
+from gofish_train.sweep.workers import LocalWorkers, OnLeg, Workers
+from gofish_train.training import Callback, check_callback, goes_on
 
 ATTEMPTS = 3
 
@@ -33,18 +35,28 @@ def run_sweep(
     workers: int | None = None,
     ray: str | None = None,
     progress: bool = True,
+    callback: Callback | None = None,
+    trust: bool = False,
 ) -> SweepResults:
     """Train each config under each seed in `out`/NAME/seed-N, and write their comparison.
 
     Finished runs are kept. At most `workers` train at once, in new processes or on the Ray cluster
     at the address `ray`. A script that calls this needs an `if __name__ == "__main__"` guard.
+
+    `callback` and `trust` are `train`'s. The callback runs in this process, and its figures also
+    have the name of the "config".
     """
-    root, jobs = check_path(out), plan_jobs(configs, seeds)
+    check_callback(callback)
+    root, jobs = check_path(out), plan_jobs(configs, seeds, trust)
     if workers is not None:
         whole_number("workers", workers, 1)
     if root.exists() and not root.is_dir():
         raise Refusal(f"{root} is a file, and a sweep needs a folder.")
     say = Messages(progress).say
+
+    def on_leg(job: Job, figures: dict[str, Any]) -> bool:
+        return goes_on(callback, figures | {"config": job.name, "folder": root / job.path})
+
     with exit_on_sigterm(), lock_folder(root):
         for job in jobs:
             job.check_folder(root)
@@ -52,7 +64,7 @@ def run_sweep(
         say(f"{len(jobs) - len(waiting)} of {len(jobs)} runs in {root} are finished.")
         if waiting:
             at_once = workers or (_runs_that_fit(waiting) if ray is None else len(waiting))
-            with closing(_open_workers(root, ray)) as pool:
+            with closing(_open_workers(root, ray, None if callback is None else on_leg)) as pool:
                 for path, content in {k: v for j in waiting for k, v in j.inputs.items()}.items():
                     write_atomically(root / path, content)
                 _train_all(waiting, pool, at_once, say)
@@ -67,12 +79,12 @@ def _runs_that_fit(jobs: list[Job]) -> int:
     return max(cores // max(job.config.threads for job in jobs), 1)
 
 
-def _open_workers(root: Path, address: str | None) -> Workers:
+def _open_workers(root: Path, address: str | None, on_leg: OnLeg | None) -> Workers:
     if address is None:
-        return LocalWorkers(root)
+        return LocalWorkers(root, on_leg)
     from gofish_train.sweep.cluster import RayWorkers  # Ray is an extra
 
-    return RayWorkers(root, address)
+    return RayWorkers(root, address, on_leg)
 
 
 def _train_all(jobs: list[Job], pool: Workers, at_once: int, say: Say) -> None:

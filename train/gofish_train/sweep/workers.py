@@ -4,20 +4,27 @@ from __future__ import annotations
 
 import multiprocessing
 import os
+import pickle
 import signal
 import threading
 import time
 import traceback
+from collections.abc import Callable
+from contextlib import suppress
 from multiprocessing.connection import Connection, wait
 from multiprocessing.process import BaseProcess
 from pathlib import Path
-from typing import NamedTuple, Protocol, cast
+from typing import Any, NamedTuple, Protocol, cast
 
 from gofish_env.checks import Refusal
 from gofish_train.sweep.plan import Job
+from gofish_train.training import Callback
 
 # How long a stopped sweep waits for its runs to finish their legs.
 SAVING_SECONDS = 25
+
+#: Takes a leg's figures in the sweep's own process, and says whether its run goes on.
+OnLeg = Callable[[Job, dict[str, Any]], bool]
 
 
 class Ending(NamedTuple):
@@ -38,10 +45,10 @@ class Workers(Protocol):
         """Stop whatever is still training."""
 
 
-def attempt(job: Job, root: Path) -> str | None:
-    """Run `job`, and return what went wrong, if anything."""
+def attempt(pickled_job: bytes, root: Path, callback: Callback | None) -> str | None:
+    """Run a job, and return what went wrong, if anything."""
     try:
-        job.run(root)
+        pickle.loads(pickled_job).run(root, callback)
     except (Refusal, OSError) as error:
         return str(error)
     except Exception:
@@ -52,8 +59,8 @@ def attempt(job: Job, root: Path) -> str | None:
 class LocalWorkers:
     """A process for each run at a time, kept for the next run, since torch is slow to import."""
 
-    def __init__(self, root: Path) -> None:
-        self._root = root.absolute()
+    def __init__(self, root: Path, on_leg: OnLeg | None = None) -> None:
+        self._root, self._on_leg = root.absolute(), on_leg
         self._processes: dict[Connection, BaseProcess] = {}
         self._busy: dict[Connection, Job] = {}
 
@@ -61,8 +68,7 @@ class LocalWorkers:
         pipe = next((p for p in self._processes if p not in self._busy), None) or self._spawn()
         self._busy[pipe] = job
         try:
-            # Its inputs are in the sweep's folder, and would fill the pipe of a starting worker.
-            pipe.send(Job(job.name, job.config, {}))
+            pipe.send(job.pickled())
         except ConnectionError:
             return  # the worker has died, as `wait` will find
 
@@ -70,20 +76,23 @@ class LocalWorkers:
         # Not forked: torch's threads do not survive that.
         context = multiprocessing.get_context("spawn")
         ours, theirs = context.Pipe()
-        process = context.Process(target=_serve, args=(theirs, self._root))
+        process = context.Process(target=_serve, args=(theirs, self._root, bool(self._on_leg)))
         process.start()
         theirs.close()
         self._processes[ours] = process
         return ours
 
     def wait(self) -> Ending:
-        pipe = cast(Connection, wait(self._busy)[0])
-        job = self._busy.pop(pipe)
-        try:
-            return Ending(job, pipe.recv())
-        except (EOFError, ConnectionError):
-            self._stop(pipe)
-            return Ending(job, lost=True)
+        while True:
+            pipe = cast(Connection, wait(self._busy)[0])
+            try:
+                message = pipe.recv()
+            except (EOFError, ConnectionError):
+                self._stop(pipe)
+                return Ending(self._busy.pop(pipe), lost=True)
+            if self._on_leg is None or not isinstance(message, dict):
+                return Ending(self._busy.pop(pipe), message)
+            _answer(pipe, self._on_leg(self._busy[pipe], message))
 
     def _stop(self, pipe: Connection) -> None:
         # Safe at any moment: a run writes its files atomically, and resumes from its checkpoint.
@@ -96,8 +105,9 @@ class LocalWorkers:
         """Lets the runs save first, unless that takes long or another interrupt comes."""
         try:
             saving = [self._processes[pipe] for pipe in self._busy]
-            for process in saving:
+            for pipe, process in zip(self._busy, saving, strict=True):
                 process.terminate()
+                _answer(pipe, True)  # it may be waiting for the callback's word, or soon will
             deadline = time.monotonic() + SAVING_SECONDS
             for process in saving:
                 process.join(max(deadline - time.monotonic(), 0))
@@ -108,12 +118,21 @@ class LocalWorkers:
                 job.folder(self._root).clear_drafts()
 
 
-def _serve(pipe: Connection, root: Path) -> None:
+def _answer(pipe: Connection, goes_on: bool) -> None:
+    with suppress(ConnectionError):  # the worker has died, as `wait` will find
+        pipe.send(goes_on)
+
+
+def _serve(pipe: Connection, root: Path, reports_legs: bool) -> None:
+    def report(figures: dict[str, Any]) -> bool:
+        pipe.send(figures)
+        return pipe.recv()
+
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C is the sweep's to handle
     threading.Thread(target=_exit_with_the_sweep, daemon=True).start()
     while True:
         try:
-            pipe.send(attempt(pipe.recv(), root))
+            pipe.send(attempt(pipe.recv(), root, report if reports_legs else None))
         except (EOFError, ConnectionError, KeyboardInterrupt):
             return
 

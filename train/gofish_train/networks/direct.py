@@ -1,0 +1,46 @@
+"""What the trainer's policy classes share: asks drawn and scored straight from logits."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import torch
+from sb3_contrib.common.maskable.policies import MaskableActorCriticPolicy
+from torch import Tensor
+
+# As in sb3-contrib: its exponential is 0, and times 0 it is still a number.
+_MASKED_LOGIT = -1e8
+
+
+class DirectPolicy(MaskableActorCriticPolicy):
+    """Does what SB3's distribution objects do, without their cost."""
+
+    def _logits_and_values(self, observations: Tensor) -> tuple[Tensor, Tensor]:
+        """[batch, action] and [batch, 1]"""
+        raise NotImplementedError
+
+    def _values_and_log_odds(self, observations: Any, masks: Any) -> tuple[Tensor, Tensor]:
+        logits, values = self._logits_and_values(observations)
+        if masks is not None:
+            illegal = torch.as_tensor(masks, device=logits.device).reshape(logits.shape) == 0
+            logits = logits.masked_fill(illegal, _MASKED_LOGIT)
+        return values, logits.log_softmax(dim=1)
+
+    def forward(
+        self, obs: Tensor, deterministic: bool = False, action_masks: Any = None
+    ) -> tuple[Tensor, Tensor, Tensor]:
+        values, log_odds = self._values_and_log_odds(obs, action_masks)
+        if deterministic:
+            actions = log_odds.argmax(dim=1, keepdim=True)
+        else:
+            totals = log_odds.softmax(dim=1).cumsum(dim=1)
+            drawn = totals[:, -1:] * (1 - torch.rand_like(values))
+            actions = (totals < drawn).sum(dim=1, keepdim=True)
+        return actions.squeeze(1), values, log_odds.gather(1, actions).squeeze(1)
+
+    def evaluate_actions(
+        self, obs: Tensor, actions: Tensor, action_masks: Tensor | None = None
+    ) -> tuple[Tensor, Tensor, Tensor]:
+        values, log_odds = self._values_and_log_odds(obs, action_masks)
+        entropy = -(log_odds.softmax(dim=1) * log_odds).sum(dim=1)
+        return values, log_odds.gather(1, actions.reshape(-1, 1)).squeeze(1), entropy

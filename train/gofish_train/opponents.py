@@ -1,0 +1,54 @@
+"""The policies that a config names, loaded."""
+
+from __future__ import annotations
+
+from contextlib import suppress
+
+import onnx
+
+from gofish_agents import load
+from gofish_agents.networks.metadata import read_metadata
+from gofish_agents.networks.policy_file import NetworkPolicy
+from gofish_env import Policy
+from gofish_env.checks import Refusal
+from gofish_env.own_code import is_import_path
+from gofish_env.policy import require_rules
+from gofish_train.config import TrainConfig
+
+
+def load_opponents(config: TrainConfig, trust: bool) -> tuple[list[Policy], list[Policy]]:
+    """`opponents` and `evaluate_against`. What is named twice is one object."""
+    loaded: dict[str, Policy] = {}
+
+    def once(source: str | Policy) -> Policy:
+        if isinstance(source, Policy):
+            require_rules(source, config.rules)
+            return source
+        if source not in loaded:
+            loaded[source] = load_opponent(source, config, trust)
+        return loaded[source]
+
+    return list(map(once, config.opponents)), list(map(once, config.evaluate_against))
+
+
+def load_opponent(source: str, config: TrainConfig, trust: bool) -> Policy:
+    try:
+        policy = load(source, trust=trust)
+    except Refusal:
+        if (alike := _with_own_observation(source, config)) is None:
+            raise
+        policy = alike
+    require_rules(policy, config.rules)
+    return policy
+
+
+def _with_own_observation(source: str, config: TrainConfig) -> Policy | None:
+    """A file that was made for the observation that the config names needs no trust."""
+    with suppress(Refusal):
+        policy = load(source, observation=config.observation)
+        if isinstance(policy, NetworkPolicy) and is_import_path(policy.encoding.name):
+            stored = onnx.load_model_from_string(policy.model).metadata_props
+            about = read_metadata({entry.key: entry.value for entry in stored}, source)
+            if about.observation == policy.encoding.name:
+                return policy
+    return None
