@@ -295,7 +295,9 @@ class GameBatch(OwnsArrays):
 
 def sample_actions(masks: ArrayLike, rng: np.random.Generator) -> Array:
     """One legal action for each row of `masks`, chosen evenly; 0 for a row with none."""
-    legal = np.ascontiguousarray(np.not_equal(masks, 0)).view(np.int8)
+    given = np.asarray(masks)
+    is_bytes = given.dtype.kind in "biu" and given.itemsize == 1 and given.flags.writeable
+    legal = np.ascontiguousarray(given if is_bytes else given != 0).view(np.int8)
     if legal.ndim != 2:
         raise Refusal(f"masks must have shape (games, actions), not {legal.shape}.")
     actions = np.empty(len(legal), np.int64)

@@ -20,7 +20,10 @@ from numba.core.caching import FunctionCache, IndexDataCacheFile
 from numba.core.dispatcher import Dispatcher
 
 # How kernels are compiled.
-_COMPILER = numba.__version__, Path(__file__).with_name("jit.py").read_bytes()
+_COMPILER = (
+    numba.__version__,
+    *(Path(__file__).with_name(f).read_bytes() for f in ("jit.py", "lanes.py")),
+)
 
 
 def _digest(*parts: object) -> str:

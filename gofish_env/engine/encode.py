@@ -7,16 +7,14 @@ import numpy as np
 from gofish_env.arrays import Array
 from gofish_env.engine import play
 from gofish_env.engine.jit import kernel
+from gofish_env.engine.lanes import floats, load, store_some
 from gofish_env.engine.layout import ABSENT
-from gofish_env.engine.loops import observer
+from gofish_env.engine.loops import fetch_ahead, observer
 from gofish_env.engine.memory import chance_of_holding
-from gofish_env.engine.state import ASK, HIDDEN_DRAW, MAX_AGE, MAX_CARDS, NOBODY, SHOWN_DRAW, Struct
+from gofish_env.engine.state import ASK, HIDDEN_DRAW, NOBODY, SHOWN_DRAW, Struct
 
-# Both scales spend their range on small numbers, where one more or less matters most.
+# Scaling by it spends the range on small numbers, where one more or less matters most.
 COULD_MIDPOINT = 4
-_counts = np.arange(MAX_CARDS + 1)
-COULD_SCALE = (_counts / (_counts + COULD_MIDPOINT)).astype(np.float32)
-RECENCY_SCALE = np.append(0, 1 / np.arange(1, MAX_AGE + 1)).astype(np.float32)
 
 
 @kernel
@@ -28,14 +26,11 @@ def places_after(public: Struct, seat: int, other: int) -> int:
 def write_hand(public: Struct, hand: Array, seat: int, at: Struct, out: Array) -> None:
     ranks = public.ranks
     per_suit, per_card = np.float32(1 / public.suits), 1 / (ranks * public.suits)
-    own = out[at.hand :]
-    for rank in range(ranks):
-        own[rank] = np.float32(hand[rank]) * per_suit
+    store_some(out, at.hand, ranks, floats(load(hand, 0)) * per_suit)
+    owners = load(public.book_owners, 0)
     for place in range(public.players):
         other = play.seat_after(public, seat, place)
-        books = out[at.books + place * ranks :]
-        for rank in range(ranks):
-            books[rank] = np.float32(public.book_owners[rank] == other)
+        store_some(out, at.books + place * ranks, ranks, floats(owners == other))
         out[at.hand_sizes + place] = public.hand_sizes[other] * per_card
     out[at.pond_size] = public.pond_size * per_card
 
@@ -44,12 +39,11 @@ def write_hand(public: Struct, hand: Array, seat: int, at: Struct, out: Array) -
 def write_memory(public: Struct, seat: int, at: Struct, out: Array) -> None:
     ranks, per_suit = public.ranks, np.float32(1 / public.suits)
     for place in range(public.players):
-        other, row = play.seat_after(public, seat, place), out[place * ranks :]
-        known, could, recency = row[at.known :], row[at.could :], row[at.recency :]
-        for rank in range(ranks):
-            known[rank] = np.float32(public.known[other, rank]) * per_suit
-            could[rank] = COULD_SCALE[np.uint8(public.could[other, rank])]
-            recency[rank] = RECENCY_SCALE[public.ask_age[other, rank]]
+        other, row = play.seat_after(public, seat, place), place * ranks
+        could, ages = floats(load(public.could, other)), load(public.ask_age, other)
+        store_some(out, at.known + row, ranks, floats(load(public.known, other)) * per_suit)
+        store_some(out, at.could + row, ranks, could / (could + COULD_MIDPOINT))
+        store_some(out, at.recency + row, ranks, floats(ages > 0) / floats(ages + (ages == 0)))
 
 
 @kernel
@@ -125,5 +119,5 @@ def observe_games(
 ) -> None:
     for row in range(len(games)):
         slot = games[row]
-        seat = observer(states[slot], seats[row])
+        seat = observer(fetch_ahead(states, games, row), seats[row])
         observe_game(states, logs, places, slot, seat, observations[row], masks[row])

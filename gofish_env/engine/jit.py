@@ -24,10 +24,14 @@ _kernels: set[object] = set()
 def kernel(function: Function) -> Function:
     """Compile `function` on first use. It runs without the GIL and cannot allocate arrays.
 
-    Reference counting is off because it costs more than the rules do.
+    Reference counting is off and callees are inlined: either would cost as much as the rules do.
     """
     compiler = numba.njit(  # type: ignore[call-overload, unused-ignore]
-        nogil=True, error_model="numpy", _nrt=False, no_cfunc_wrapper=True
+        nogil=True,
+        error_model="numpy",
+        _nrt=False,
+        no_cfunc_wrapper=True,
+        forceinline=True,
     )
     compiled = compiler(function)
     # As in a read-only container. The notice says what to do about it.

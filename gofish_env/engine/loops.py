@@ -7,10 +7,27 @@ import numpy as np
 from gofish_env.arrays import Array
 from gofish_env.engine import play, rewards
 from gofish_env.engine.jit import kernel
+from gofish_env.engine.lanes import bits, count_bits, load_some, prefetch
 from gofish_env.engine.shuffle import shuffle
-from gofish_env.engine.state import ASK, DEAL, NOBODY, PLAYING, TERMINATED, UNKNOWN, Struct
+from gofish_env.engine.state import ASK, DEAL, NOBODY, PLAYING, ROW, TERMINATED, UNKNOWN, Struct
 
 MOVER = -1
+_GAMES_AHEAD = 4
+
+
+@kernel
+def fetch_ahead(states: Array, games: Array, row: int) -> Struct:
+    """The game of `row`. A large batch outgrows the cache, so a later one is sent for meanwhile."""
+    game, later = states[games[row]], states[games[min(row + _GAMES_AHEAD, len(games) - 1)]]
+    for seat in (0, game.public.players - 1):
+        prefetch(later.public.known, seat)
+        prefetch(later.public.could, seat)
+        prefetch(later.public.ask_age, seat)
+        prefetch(later.hands, seat)
+    prefetch(later.public.book_owners, 0)
+    prefetch(later.deck, 0)
+    prefetch(later.deck, 2)
+    return game
 
 
 @kernel
@@ -47,6 +64,9 @@ def deal_decks(states: Array, logs: Array, games: Array, decks: Array) -> None:
 @kernel
 def find_legal(states: Array, games: Array, actions: Array, legal: Array) -> None:
     for row in range(len(games)):
+        later = states[games[min(row + 2 * _GAMES_AHEAD, len(games) - 1)]]
+        prefetch(later.public.book_owners, 0)
+        prefetch(later.hands, 0)
         legal[row] = play.is_legal(states[games[row]], actions[row])
 
 
@@ -64,7 +84,7 @@ def step_games(
 ) -> None:
     for row in range(len(games)):
         slot = games[row]
-        game = states[slot]
+        game = fetch_ahead(states, games, row)
         play.ask(game, logs[slot], actions[row])
         rewards.pay(game, reward, paid[row])
         statuses[row] = game.public.status
@@ -210,16 +230,26 @@ def write_seat_masks(states: Array, masks: Array) -> None:
 
 @kernel
 def pick_from_masks(masks: Array, uniforms: Array, actions: Array) -> None:
-    """Choose evenly among each row's ones, or 0 where it has none."""
+    """Choose evenly among each row's places that are not zero, or 0 where it has none."""
+    width = masks.shape[1]
     for row in range(len(masks)):
-        mask = masks[row]
         count = 0
-        for action in range(len(mask)):
-            count += mask[action]
-        skip = int(uniforms[row] * count)
-        # Counting the places passed over has no branch to mispredict.
-        seen = chosen = 0
-        for action in range(len(mask)):
-            seen += mask[action]
-            chosen += seen <= skip
-        actions[row] = chosen if count else 0
+        for start in range(0, width, ROW):
+            count += count_bits(bits(load_some(masks, row * width + start, width - start)))
+        # Selecting by arithmetic leaves no branch to mispredict.
+        skip, first, legal, skip_there = int(uniforms[row] * count), 0, 0, 0
+        for start in range(0, width, ROW):
+            here, reached = bits(load_some(masks, row * width + start, width - start)), skip >= 0
+            first, legal = start if reached else first, here if reached else legal
+            skip_there = skip if reached else skip_there
+            skip -= count_bits(here)
+        actions[row] = first + _places_before(legal, skip_there) if count else 0
+
+
+@kernel
+def _places_before(legal: int, skip: int) -> int:
+    """How many of ROW bits come before the set one that has `skip` set ones before it."""
+    places = 0
+    for stride in (8, 4, 2, 1):
+        places += stride * (count_bits(legal & ((1 << (places + stride)) - 1)) <= skip)
+    return places

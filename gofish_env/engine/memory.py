@@ -8,13 +8,14 @@ from __future__ import annotations
 
 from gofish_env.arrays import Array
 from gofish_env.engine.jit import kernel
-from gofish_env.engine.state import MAX_AGE, NOBODY, ROW, Struct
+from gofish_env.engine.lanes import load, load_some, store
+from gofish_env.engine.state import MAX_AGE, Struct
 
 
 @kernel
 def note_hidden_card(public: Struct, seat: int) -> None:
-    for rank in range(public.ranks):
-        public.could[seat, rank] += public.book_owners[rank] == NOBODY
+    in_play = load_some(public.book_owners, 0, public.ranks) < 0
+    store(public.could, seat, load(public.could, seat) + in_play)
 
 
 @kernel
@@ -22,9 +23,8 @@ def note_holds(public: Struct, seat: int, rank: int, count: int) -> None:
     """`seat` has shown that it holds at least `count` cards of `rank`."""
     for _ in range(count - public.known[seat, rank]):
         # The card is one of the newest `reach`, so each rank that reached as far loses a card.
-        reach = public.could[seat, rank]
-        for other in range(ROW):
-            public.could[seat, other] -= public.could[seat, other] >= reach
+        could = load(public.could, seat)
+        store(public.could, seat, could - (could >= public.could[seat, rank]))
         public.known[seat, rank] += 1
 
 
@@ -38,11 +38,9 @@ def note_gives_up(public: Struct, seat: int, rank: int, count: int) -> None:
 
 @kernel
 def note_ask(public: Struct, rank: int) -> None:
-    # One flat loop: nested, LLVM spends seconds vectorising it across seats, in every caller.
-    ages = public.ask_age.flat
-    for place in range(public.players * ROW):
-        age = ages[place]
-        ages[place] = age + ((age > 0) & (age < MAX_AGE))
+    for seat in range(public.players):
+        ages = load(public.ask_age, seat)
+        store(public.ask_age, seat, ages + ((ages > 0) & (ages < MAX_AGE)))
     public.ask_age[public.mover, rank] = 1
     # Where it may be a bluff, an ask proves no card.
     if public.must_hold:

@@ -2,9 +2,12 @@
 
 from __future__ import annotations
 
+from typing import Any
+
 from gofish_env.arrays import Array
 from gofish_env.engine import memory
 from gofish_env.engine.jit import kernel
+from gofish_env.engine.lanes import bits, load, store_some
 from gofish_env.engine.state import (
     ASK,
     BOOK,
@@ -46,11 +49,14 @@ def can_be_asked(public: Struct, offset: int) -> bool:
 
 
 @kernel
+def ranks_to_name(public: Struct, hand: Array) -> Any:
+    """Lanes that are 1 for the ranks that a seat with `hand` may ask for."""
+    return load(hand, 0) > 0 if public.must_hold else load(public.book_owners, 0) == NOBODY
+
+
+@kernel
 def may_name(public: Struct, hand: Array, rank: int) -> bool:
-    """Whether a seat with `hand` may ask for `rank`."""
-    if public.must_hold:
-        return bool(hand[rank] > 0)
-    return bool(public.book_owners[rank] == NOBODY)
+    return bool(bits(ranks_to_name(public, hand)) >> rank & 1)
 
 
 @kernel
@@ -65,12 +71,10 @@ def is_legal(game: Struct, action: int) -> bool:
 @kernel
 def write_mask(public: Struct, hand: Array, seat: int, mask: Array) -> None:
     to_move = public.status == PLAYING and public.mover == seat
-    ranks = public.ranks
+    named = ranks_to_name(public, hand)
     for offset in range(public.players - 1):
         open_to_ask = to_move and can_be_asked(public, offset)
-        row = mask[offset * ranks :]
-        for rank in range(ranks):
-            row[rank] = open_to_ask & may_name(public, hand, rank)
+        store_some(mask, offset * public.ranks, public.ranks, named & open_to_ask)
 
 
 @kernel

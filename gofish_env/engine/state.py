@@ -54,9 +54,21 @@ def write_rules(rules: Rules, public: Struct) -> None:
         public[name] = rule_code(name, getattr(rules, name))
 
 
+def _struct(fields: list[tuple[Any, ...]]) -> np.dtype[Any]:
+    """Padded to whole rows, so that rows that come first never straddle two cache lines."""
+    plain = np.dtype(fields, align=True)
+    formats = [plain[name] for name in plain.names or ()]
+    size = -(-plain.itemsize // ROW) * ROW
+    return np.dtype({"names": plain.names, "formats": formats, "itemsize": size}, align=True)  # type: ignore[call-overload, unused-ignore]
+
+
 # All that every seat knows: the rules, the table and the table memory.
-PUBLIC = np.dtype(
+PUBLIC = _struct(
     [
+        ("known", "i1", (MAX_PLAYERS, ROW)),
+        ("could", "i1", (MAX_PLAYERS, ROW)),
+        ("ask_age", "u1", (MAX_PLAYERS, ROW)),
+        ("book_owners", "i1", (ROW,)),
         ("asks", "i4"),
         ("events", "i4"),
         *((name, "i4" if (f.high or 0) > 127 else "i1") for name, f in RULE_FIELDS.items()),
@@ -67,28 +79,22 @@ PUBLIC = np.dtype(
         ("books_down", "i1"),
         ("hand_sizes", "i1", (MAX_PLAYERS,)),
         ("books", "i1", (MAX_PLAYERS,)),
-        ("book_owners", "i1", (ROW,)),
-        ("known", "i1", (MAX_PLAYERS, ROW)),
-        ("could", "i1", (MAX_PLAYERS, ROW)),
-        ("ask_age", "u1", (MAX_PLAYERS, ROW)),
-    ],
-    align=True,
+    ]
 )
 
-GAME = np.dtype(
+GAME = _struct(
     [
+        ("public", PUBLIC),
+        ("hands", "i1", (MAX_PLAYERS, ROW)),
         ("episode", "i8"),
         ("last_ask", EVENT),
         ("books_paid", "i1", (MAX_PLAYERS,)),
-        ("public", PUBLIC),
-        ("hands", "i1", (MAX_PLAYERS, ROW)),
         ("deck", "i1", (MAX_CARDS,)),
-    ],
-    align=True,
+    ]
 )
 
 # No field could hold another hand or the pond.
-VIEW = np.dtype([("seat", "i1"), ("hand", "i1", (ROW,)), ("public", PUBLIC)], align=True)
+VIEW = _struct([("public", PUBLIC), ("hand", "i1", (ROW,)), ("seat", "i1")])
 
 
 def join_structs(arrays: Sequence[Array]) -> Array:
