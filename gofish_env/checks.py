@@ -10,6 +10,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+_BOOLS = (bool, np.bool_)
+
 
 class Refusal(ValueError):
     """Input that the package turns down, with the reason. Any other error is a fault in code."""
@@ -40,7 +42,7 @@ def whole_number(
 ) -> int:
     """`value` as an int. Takes any integer type, and refuses bools and floats."""
     try:
-        number = None if isinstance(value, bool | np.bool_) else operator.index(value)
+        number = None if isinstance(value, _BOOLS) else operator.index(value)
     except TypeError:
         number = None
     if number is None or number < low or (high is not None and number > high):

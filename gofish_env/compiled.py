@@ -7,7 +7,8 @@ it is internal and checks nothing.
 from __future__ import annotations
 
 from abc import abstractmethod
-from typing import NamedTuple
+from collections.abc import Callable
+from typing import NamedTuple, TypeAlias
 
 import numpy as np
 
@@ -32,6 +33,10 @@ class Turns(NamedTuple):
     threads: int
 
 
+#: Plays one ask in a batch of one, as `loops.play_and_earn` does: (store, reward, tally, rng).
+LoneAsker: TypeAlias = Callable[[Store, int, Array, np.random.Generator], int]
+
+
 class CompiledPolicy(Policy):
     """Can play its asks straight on a batch's arrays, which saves copying a view for each."""
 
@@ -43,6 +48,10 @@ class CompiledPolicy(Policy):
     @abstractmethod
     def play_in_place(self, turns: Turns, rng: np.random.Generator) -> None:
         """Play one ask in each game, chosen from its public state and its mover's hand alone."""
+
+    @abstractmethod
+    def lone_asker(self, rules: Rules) -> LoneAsker:
+        """`play_in_place` for a single game, where the time goes to Python."""
 
 
 def view_states(views: View | Views) -> Array:

@@ -24,6 +24,10 @@ from gofish_env.views import View, explain_illegal
 _ONLY = np.zeros(1, np.int64)
 
 
+def new_tally(rules: Rules) -> Array:
+    return np.zeros((2, rules.players))
+
+
 class Game(OwnsArrays):
     """A game dealt from `seed`, or from `deck`: ranks, top card first.
 
@@ -45,10 +49,10 @@ class Game(OwnsArrays):
     def replay(cls, rules: Rules, deck: ArrayLike, actions: Iterable[int]) -> Game:
         """The game after `actions`: `Game.replay(game.rules, game.deck, game.actions)`."""
         game = cls(rules, deck=deck)
-        paid = np.empty(game.rules.players)
+        tally = new_tally(game.rules)
         for number, action in enumerate(actions, 1):
             try:
-                game._step(action, WIN, paid)
+                game._step(action, WIN, tally)
             except IllegalAction as error:
                 raise IllegalAction(f"at ask {number}, {error}") from None
         return game
@@ -162,19 +166,19 @@ class Game(OwnsArrays):
     def step(self, action: int) -> Outcome:
         """Play one ask. Raises `IllegalAction`, and changes nothing, if the rules forbid it."""
         start = self._public("events")
-        self._step(action, WIN, np.empty(self.rules.players))
+        self._step(action, WIN, new_tally(self.rules))
         return Outcome.from_log(self._log[start:])
 
     def _check_in_space(self, action: int) -> int:
         return whole_number("an action", action, 0, self.rules.num_actions - 1, IllegalAction)
 
-    def _step(self, action: int, reward: int, paid: Array) -> int:
-        """Play one ask, write its rewards into `paid`, and return the next mover."""
+    def _step(self, action: int, reward: int, tally: Array) -> int:
+        """Play one ask, write its rewards into `tally[0]`, and return the next mover or OVER."""
         action = self._check_in_space(action)
         store = self._store
         store.make_room_for_step()
-        mover = loops.step_first(store.states, store.logs, action, reward, paid)
-        if mover < 0:
+        mover = loops.step_first(store.states, store.logs, action, reward, tally)
+        if mover == loops.ILLEGAL:
             raise IllegalAction(explain_illegal(self.view(self.mover), action))
         return mover
 

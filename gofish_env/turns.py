@@ -35,9 +35,7 @@ def play_turns(
     store, reward = batch._store, batch._reward
     earned = np.zeros((len(batch), batch.rules.players), np.float32)
     states = {} if states is None else states
-    for number, policy in enumerate(policies):
-        if isinstance(policy, RecurrentPolicy) and number not in states:
-            states[number] = SeatStates(policy, len(batch), batch.rules.players)
+    add_states(states, policies, batch)
     while True:
         games, starts = seating.group_by_policy(store.states, games, lineups, len(policies))
         if len(games) == 0:
@@ -49,6 +47,13 @@ def play_turns(
                 _take_turns(policies[number], states.get(number), batch, waiting, earned, rng)
         if hands_before is not None:
             seating.add_rows(earned, games, reward.pay(store, games, hands_before))
+
+
+def add_states(states: dict[int, SeatStates], policies: Sequence[Policy], batch: GameBatch) -> None:
+    """Give each recurrent policy that lacks them its states, under its index."""
+    for number, policy in enumerate(policies):
+        if isinstance(policy, RecurrentPolicy) and number not in states:
+            states[number] = SeatStates(policy, len(batch), batch.rules.players)
 
 
 def _take_turns(
@@ -65,6 +70,18 @@ def _take_turns(
         store.make_room_for_step()
         policy.play_in_place(Turns(store, games, batch._reward.code, earned, batch._threads), rng)
         return
+    actions = choose_asks(policy, states, batch, games, rng)
+    seating.add_rows(earned, games, batch._ask(games, actions, autoreset=False)[0])
+
+
+def choose_asks(
+    policy: Policy,
+    states: SeatStates | None,
+    batch: GameBatch,
+    games: Array,
+    rng: np.random.Generator,
+) -> Array:
+    """The policy's ask in each of `games`, from the mover's view, checked."""
     asks = policy.asks_read if policy.needs_log else 0
     views = batch._views(games, batch._seats(None, len(games)), asks)
     chosen = policy.act_batch(views, rng) if states is None else states.act(games, views, rng)
@@ -73,4 +90,4 @@ def _take_turns(
         batch._require_legal(games, actions)
     except IllegalAction as error:
         raise IllegalAction(f'policy "{policy.name}" broke the rules: {error}') from None
-    seating.add_rows(earned, games, batch._ask(games, actions, autoreset=False)[0])
+    return actions

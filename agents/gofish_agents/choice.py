@@ -43,3 +43,26 @@ def draw(probabilities: Array, rng: np.random.Generator) -> Array:
     """An action from each row. One of probability zero is never drawn."""
     totals = probabilities.cumsum(axis=1)
     return (totals <= rng.random((len(totals), 1)) * totals[:, -1:]).sum(axis=1)
+
+
+@kernel
+def draw_best(logits: Array, masks: Array, uniforms: Array, actions: Array) -> bool:
+    """`draw(even_over_best(...))` of the legal logits, exactly. False if one is not finite."""
+    for row in range(len(logits)):
+        scores, mask, best = logits[row], masks[row], -np.inf
+        for action in range(len(mask)):
+            if mask[action]:
+                if not np.isfinite(scores[action]):
+                    return False
+                best = max(best, scores[action])
+        ties = 0
+        for action in range(len(mask)):
+            ties += (mask[action] != 0) & (scores[action] >= best - TIE)
+        total = so_far = 0.0
+        for _ in range(ties):
+            total += 1 / ties
+        actions[row] = 0
+        for action in range(len(mask)):
+            so_far += ((mask[action] != 0) & (scores[action] >= best - TIE)) / ties
+            actions[row] += so_far <= uniforms[row] * total
+    return True

@@ -12,6 +12,8 @@ from gofish_env.engine.shuffle import shuffle
 from gofish_env.engine.state import ASK, DEAL, NOBODY, PLAYING, ROW, TERMINATED, UNKNOWN, Struct
 
 MOVER = -1
+# What the kernels for a batch of one return in place of the next mover.
+ILLEGAL, OVER = -1, -2
 _GAMES_AHEAD = 4
 
 
@@ -93,14 +95,31 @@ def step_games(
 
 
 @kernel
-def step_first(states: Array, logs: Array, action: int, reward: int, paid: Array) -> int:
-    """Check and play one ask in a batch of one. Returns the mover's seat, or -1 if illegal."""
-    game = states[0]
-    if not play.is_legal(game, action):
-        return -1
-    play.ask(game, logs[0], action)
-    rewards.pay(game, reward, paid)
-    return int(game.public.mover)
+def mover_or_over(game: Struct) -> int:
+    return int(game.public.mover) if game.public.status == PLAYING else OVER
+
+
+@kernel
+def first_mover(states: Array) -> int:
+    return mover_or_over(states[0])
+
+
+@kernel
+def play_and_earn(game: Struct, log: Array, action: int, reward: int, tally: Array) -> int:
+    """Play a legal ask. `tally[0]` gets what it pays, which is also added to `tally[1]`."""
+    play.ask(game, log, action)
+    rewards.pay(game, reward, tally[0])
+    for seat in range(tally.shape[1]):
+        tally[1, seat] += tally[0, seat]
+    return mover_or_over(game)
+
+
+@kernel
+def step_first(states: Array, logs: Array, action: int, reward: int, tally: Array) -> int:
+    """Check and play one ask in a batch of one. Returns the next mover, OVER or ILLEGAL."""
+    if not play.is_legal(states[0], action):
+        return ILLEGAL
+    return play_and_earn(states[0], logs[0], action, reward, tally)
 
 
 @kernel

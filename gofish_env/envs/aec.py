@@ -11,9 +11,10 @@ from pettingzoo import AECEnv
 from gofish_env import rendering
 from gofish_env.arrays import Array
 from gofish_env.checks import IllegalAction, Refusal, one_of
+from gofish_env.engine.loops import OVER
 from gofish_env.envs.settings import Settings, ShowsSettings, ended_deck_error, with_max_cycles
 from gofish_env.events import seat_name
-from gofish_env.game import Game
+from gofish_env.game import Game, new_tally
 from gofish_env.observations import Encoding, Field, lay_out
 from gofish_env.pickling import OwnsArrays
 from gofish_env.seeding import check_seed, derive_rng
@@ -59,7 +60,7 @@ class GoFishAEC(AECEnv[str, Observation, int | None], ShowsSettings, OwnsArrays)
         )
         self._seats = {agent: seat for seat, agent in enumerate(self.possible_agents)}
         self._reward = self._settings.reward.code
-        self._paid = np.zeros(rules.players)
+        self._tally = new_tally(rules)
         self._game: Game | None = None
         self._restart_streams(check_seed(None))
         self.agents: list[str] = []
@@ -161,10 +162,10 @@ class GoFishAEC(AECEnv[str, Observation, int | None], ShowsSettings, OwnsArrays)
         if self._mask_in_info:
             self._put_masks_in_infos(game)
         self._cumulative_rewards[self.agent_selection] = 0.0
-        self.rewards = dict(zip(self.agents, self._paid.tolist(), strict=True))
+        self.rewards = dict(zip(self.agents, self._tally[0].tolist(), strict=True))
         self._accumulate_rewards()
-        self.agent_selection = self.agents[mover]
-        if game.over:
+        self.agent_selection = self.agents[game.mover if mover == OVER else mover]
+        if mover == OVER:
             self._over = True
             self.terminations = dict.fromkeys(self.agents, game.terminated)
             self.truncations = dict.fromkeys(self.agents, game.truncated)
@@ -174,12 +175,12 @@ class GoFishAEC(AECEnv[str, Observation, int | None], ShowsSettings, OwnsArrays)
     def _pay_own_reward(self, game: Game, hands_before: Array) -> None:
         # If the function raises, the ask stands and is unpaid: only a reset can follow.
         agents, self.agents, self._game = self.agents, [], None
-        self._paid[:] = game._own_rewards(self._settings.reward, hands_before)
+        self._tally[0] = game._own_rewards(self._settings.reward, hands_before)
         self.agents, self._game = agents, game
 
     def _play(self, game: Game, action: Any) -> int:
         try:
-            return game._step(action, self._reward, self._paid)
+            return game._step(action, self._reward, self._tally)
         except IllegalAction as error:
             if self._settings.on_illegal == "raise":
                 raise
@@ -187,11 +188,11 @@ class GoFishAEC(AECEnv[str, Observation, int | None], ShowsSettings, OwnsArrays)
         game._check_in_space(action)
         if self._settings.on_illegal == "random":
             stand_in = self._stand_in_rng.choice(game.legal_actions())
-            return game._step(stand_in, self._reward, self._paid)
+            return game._step(stand_in, self._reward, self._tally)
         holder = "info" if self._mask_in_info else "observation"
         self._settings.warn_of_forfeit(reason, f'{holder}["action_mask"]')
-        game._forfeit(self._reward, self._paid)
-        return game.mover
+        game._forfeit(self._reward, self._tally[0])
+        return OVER
 
     def state(self) -> Array:
         """Every hand and the public state, for a centralised critic: see `state_layout`."""

@@ -137,14 +137,17 @@ class LearnerBatch(OwnsArrays):
         rng, players = self._seating_rng, self.rules.players
         fixed = self._fixed_seat
         self.seats[games] = rng.integers(players, size=len(games)) if fixed is None else fixed
-        shape = (len(games), players)
-        self.lineups[games] = rng.choice(len(self.opponents), shape, p=self.opponent_odds)
+        self.lineups[games] = self._draw_opponents(len(games))
         self.lineups[games, self.seats[games]] = LEARNER
         self._steps[games] = 0
         with self._users_code():
             self._owed[games] = self._play_opponents(games)
         ended: Array = games[self.over[games]]
         return ended
+
+    def _draw_opponents(self, games: int) -> Array:
+        shape = (games, self.rules.players)
+        return self._seating_rng.choice(len(self.opponents), shape, p=self.opponent_odds)
 
     @contextmanager
     def _users_code(self) -> Iterator[None]:
@@ -167,16 +170,16 @@ class LearnerBatch(OwnsArrays):
         if not self._started:
             raise RuntimeError("call reset() before using the environment.")
 
-    def step(self, actions: ArrayLike) -> tuple[Array, Array, Array]:
+    def step(self, actions: ArrayLike, stacklevel: int = 5) -> tuple[Array, Array, Array]:
         """Play the learner's ask and the opponents' replies in every game that is not over.
 
-        Returns the learner's rewards, terminated and truncated.
+        Returns the learner's rewards, terminated and truncated. `stacklevel` is a warning's.
         """
         self.require_started()
         batch = self.batch
         games = np.flatnonzero(~self.over)
         asks = batch._check_in_space(actions, len(batch))[games]
-        legal = self._settle_illegal(games, asks)
+        legal = self._settle_illegal(games, asks, stacklevel)
         paid = np.zeros((len(batch), self.rules.players), np.float32)
         was_live = ~self.over
         self._steps += was_live
@@ -192,7 +195,7 @@ class LearnerBatch(OwnsArrays):
         ended, terminated = self.over & was_live, batch._public("status") == TERMINATED
         return rewards, ended & terminated, ended & ~terminated
 
-    def _settle_illegal(self, games: Array, asks: Array) -> Array:
+    def _settle_illegal(self, games: Array, asks: Array, stacklevel: int) -> Array:
         """Apply `on_illegal` to `asks`, and return which are to be played. The others forfeit."""
         batch, choice = self.batch, self.settings.on_illegal
         legal = batch._legal(games, asks)
@@ -206,7 +209,7 @@ class LearnerBatch(OwnsArrays):
             asks[~legal] = sample_actions(views.action_mask, self._seating_rng)
             return np.ones_like(legal)
         reason = explain_illegal(views[0], asks[~legal][0])
-        self.settings.warn_of_forfeit(reason, _WHERE_THE_MASK_IS, stacklevel=5)
+        self.settings.warn_of_forfeit(reason, _WHERE_THE_MASK_IS, stacklevel)
         return legal
 
     def views(self) -> Views:

@@ -11,7 +11,7 @@ from gymnasium import spaces
 from gofish_env import rendering
 from gofish_env.arrays import Array
 from gofish_env.checks import IllegalAction, whole_number
-from gofish_env.envs.learner_batch import LearnerBatch
+from gofish_env.envs.lone_learner import LoneLearner
 from gofish_env.envs.np_random import FollowsNpRandom
 from gofish_env.envs.settings import ShowsSettings
 from gofish_env.policy import Policy
@@ -30,36 +30,42 @@ class GoFishEnv(FollowsNpRandom, ShowsSettings, gymnasium.Env[Array, Any]):
     def __init__(
         self, opponents: Policy | Sequence[Policy], *, seat: int | None = None, **settings: Any
     ) -> None:
-        self._learner = LearnerBatch(1, opponents, seat, **settings)
+        self._learner = LoneLearner(opponents, seat, **settings)
         self._settings = self._learner.settings
         self.render_mode = self._settings.render_mode
         self.observation_space = self.encoding.space()
         self.action_space = spaces.Discrete(self.rules.num_actions)
+        self._last_action = self.rules.num_actions - 1
 
     def reset(
         self, *, seed: int | None = None, options: dict[str, Any] | None = None
     ) -> tuple[Array, dict[str, Any]]:
-        self._learner.reset(self._seed_to_start_from(seed), (options or {}).get("deck"))
+        start, deck = self._seed_to_start_from(seed), (options or {}).get("deck")
+        if start is None and deck is None:
+            self._learner.deal_next()
+        else:
+            self._learner.reset(start, deck)
         self._note_reset(seed)
         return self._observe()
 
     def step(self, action: Any) -> tuple[Array, float, bool, bool, dict[str, Any]]:
-        self._learner.require_started()
-        if self._learner.over[0]:
+        learner = self._learner
+        learner.require_started()
+        if learner.over.item():
             raise RuntimeError("the game is over: call reset().")
-        action = whole_number("an action", action, 0, self.rules.num_actions - 1, IllegalAction)
-        rewards, terminated, truncated = self._learner.step([action])
+        action = whole_number("an action", action, 0, self._last_action, IllegalAction)
+        reward, terminated, truncated = learner.step_one(action)
         observation, info = self._observe()
-        if self._learner.over[0]:
-            info["win_share"] = float(self._learner.win_shares(self._learner.all)[0])
-        return observation, float(rewards[0]), bool(terminated[0]), bool(truncated[0]), info
+        if terminated or truncated:
+            info["win_share"] = float(learner.win_shares(learner.all)[0])
+        return observation, reward, terminated, truncated, info
 
     def _observe(self) -> tuple[Array, dict[str, Any]]:
         if self.render_mode == "human":
             self.render()
-        observations, masks = self._learner.observe()
-        self._mask = masks[0].copy()
-        return observations[0], {"action_mask": masks[0], "seat": int(self._learner.seats[0])}
+        observation, mask = self._learner.observe_one()
+        self._mask = mask.copy()
+        return observation, {"action_mask": mask, "seat": self._learner.seats.item()}
 
     def action_masks(self) -> Array:
         """[action], int8: the learner's legal asks. All ones once the game is over."""

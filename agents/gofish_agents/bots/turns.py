@@ -10,10 +10,13 @@ import numpy as np
 
 from gofish_agents.bots.scores import score_asks
 from gofish_agents.choice import pick_best
+from gofish_env import Rules
 from gofish_env.arrays import Array
-from gofish_env.compiled import Turns
+from gofish_env.compiled import LoneAsker, Turns
 from gofish_env.engine import play, rewards
 from gofish_env.engine.jit import kernel
+from gofish_env.engine.loops import fetch_ahead, play_and_earn
+from gofish_env.engine.store import Store
 from gofish_env.engine.threads import run_split
 
 
@@ -34,7 +37,7 @@ def choose_and_ask(
     scores, paid = score_rows[0], paid_rows[0]
     for row in range(len(games)):
         slot = games[row]
-        game = states[slot]
+        game = fetch_ahead(states, games, row)
         score_asks(game.public, game.hands[game.public.mover], style, weights, scores)
         play.ask(game, logs[slot], pick_best(scores, uniforms[row]))
         rewards.pay(game, reward, paid)
@@ -47,3 +50,30 @@ def play_in_place(turns: Turns, style: int, weights: Array, rng: np.random.Gener
     shared = (store.states, store.logs, turns.reward, style, weights, turns.earned)
     scratch = np.empty((count, rules.num_actions)), np.empty((count, rules.players), np.float32)
     run_split(choose_and_ask, turns.threads, shared, turns.games, rng.random(count), *scratch)
+
+
+@kernel
+def choose_and_ask_first(
+    states: Array,
+    logs: Array,
+    reward: int,
+    style: int,
+    weights: Array,
+    uniform: float,
+    scores: Array,
+    tally: Array,
+) -> int:
+    game = states[0]
+    score_asks(game.public, game.hands[game.public.mover], style, weights, scores)
+    return play_and_earn(game, logs[0], pick_best(scores, uniform), reward, tally)
+
+
+def lone_asker(style: int, weights: Array, rules: Rules) -> LoneAsker:
+    scores = np.empty(rules.num_actions)
+
+    def ask(store: Store, reward: int, tally: Array, rng: np.random.Generator) -> int:
+        return choose_and_ask_first(
+            store.states, store.logs, reward, style, weights, rng.random(), scores, tally
+        )
+
+    return ask

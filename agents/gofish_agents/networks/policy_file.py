@@ -2,13 +2,15 @@
 
 from __future__ import annotations
 
+import functools
 import os
+from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from gofish_agents.choice import draw, even_over_best, softmax
+from gofish_agents.choice import draw, draw_best, even_over_best, softmax
 from gofish_agents.networks.metadata import METADATA_KEY, PLAY_MODES, Metadata, read_metadata
 from gofish_agents.networks.onnx_faults import has_external_data, weights_elsewhere, why_unreadable
 from gofish_env import Encoding, Policy, RecurrentPolicy, Rules, Views
@@ -24,6 +26,8 @@ if TYPE_CHECKING:
 MAX_FILE_BYTES = 2**30
 # Small enough that a network's activations stay in the processor's cache.
 _ROWS_PER_RUN = 256
+# In a larger model the arithmetic outweighs the shapes.
+_MAX_BYTES_OPENED_TWICE = 2**23
 
 
 class NetworkPolicy(Policy):
@@ -75,7 +79,9 @@ class NetworkPolicy(Policy):
 
         def fits(rows: int) -> bool:
             try:
-                outputs = self._run(*(np.zeros((rows, *shape), np.float32) for shape in taken))
+                outputs = self._run(
+                    self._session, *(np.zeros((rows, *shape), np.float32) for shape in taken)
+                )
                 return [output.shape for output in outputs] == [(rows, *shape) for shape in given]
             except Exception:  # onnxruntime's errors share no base class
                 return False
@@ -92,31 +98,57 @@ class NetworkPolicy(Policy):
         if not same_game(rules, self.encoding.rules):
             raise Refusal(f"{self.name} was made for ({self.rules}) and cannot play ({rules}).")
 
-    def _run(self, *inputs: Array) -> list[Array]:
+    def _run(self, session: Any, *inputs: Array) -> list[Array]:
         """Logits, and the next state if there is one. Further outputs are ignored."""
-        return self._session.run(None, dict(zip(self._inputs, inputs, strict=True)))[: len(inputs)]
+        return session.run(None, dict(zip(self._inputs, inputs, strict=True)))[: len(inputs)]
 
-    def _rate(self, views: Views, *state: Array) -> tuple[Array, ...]:
-        """The probability of each ask, and the next state if there is one."""
+    @functools.cached_property
+    def _session_for_one(self) -> Any:
+        """Knowing the batch's size, onnxruntime works out every shape once and not at each run."""
+        sizes = {each.shape[0] for each in self._session.get_inputs() if each.shape}
+        named = [size for size in sizes if isinstance(size, str)]
+        if not named or len(self.model) > _MAX_BYTES_OPENED_TWICE:
+            return self._session
+        return _open_session(self.model, self.name, named)
+
+    def _outputs(self, views: Views, *state: Array) -> list[Array]:
         self.check_rules(views.rules)
         views.require_movers()
-        inputs, legal = (self.encoding.encode(views), *state), views.action_mask != 0
-        logits, *next_state = outputs = np.empty(legal.shape), *map(np.empty_like, state)
+        inputs = self.encoding.encode(views), *state
+        if len(views) == 1:
+            logits, *next_state = self._run(self._session_for_one, *inputs)
+            return [logits.astype(np.float64), *next_state]
+        outputs = [np.empty((len(views), views.rules.num_actions)), *map(np.empty_like, state)]
         for start in range(0, len(views), _ROWS_PER_RUN):
             rows = slice(start, start + _ROWS_PER_RUN)
-            parts = self._run(*(each[rows] for each in inputs))
+            parts = self._run(self._session, *(each[rows] for each in inputs))
             for whole, part in zip(outputs, parts, strict=True):
                 whole[rows] = part
+        return outputs
+
+    def _not_finite(self) -> Refusal:
+        return Refusal(f"{self.name} gave a logit that is not a finite number.")
+
+    def _chances(self, views: Views, logits: Array) -> Array:
+        legal = views.action_mask != 0
         if not np.isfinite(logits[legal]).all():
-            raise Refusal(f"{self.name} gave a logit that is not a finite number.")
+            raise self._not_finite()
         masked = np.where(legal, logits, -np.inf)
-        return even_over_best(masked) if self.play == "greedy" else softmax(masked), *next_state
+        return even_over_best(masked) if self.play == "greedy" else softmax(masked)
+
+    def _choose(self, views: Views, logits: Array, rng: np.random.Generator) -> Array:
+        if self.play != "greedy":
+            return draw(self._chances(views, logits), rng)
+        actions = np.empty(len(views), np.int64)
+        if not draw_best(logits, views.action_mask, rng.random(len(views)), actions):
+            raise self._not_finite()
+        return actions
 
     def probabilities(self, views: Views) -> Array:
-        return self._rate(views)[0]
+        return self._chances(views, self._outputs(views)[0])
 
     def act_batch(self, views: Views, rng: np.random.Generator) -> Array:
-        return draw(self.probabilities(views), rng)
+        return self._choose(views, self._outputs(views)[0], rng)
 
 
 class RecurrentNetworkPolicy(RecurrentPolicy, NetworkPolicy):
@@ -128,11 +160,11 @@ class RecurrentNetworkPolicy(RecurrentPolicy, NetworkPolicy):
     def act_with_state(
         self, views: Views, state: Array, rng: np.random.Generator
     ) -> tuple[Array, Array]:
-        probabilities, state = self._rate(views, self._check_state(state, len(views)))
-        return draw(probabilities, rng), state
+        logits, state = self._outputs(views, self._check_state(state, len(views)))
+        return self._choose(views, logits, rng), state
 
     def probabilities_with_state(self, views: Views, state: Array) -> Array:
-        return self._rate(views, self._check_state(state, len(views)))[0]
+        return self._chances(views, self._outputs(views, self._check_state(state, len(views)))[0])
 
     def _check_state(self, state: Array, count: int) -> Array:
         if np.shape(state) != (wanted := (count, *self._state_shapes[0])):
@@ -155,6 +187,11 @@ def _check_size(size: int, name: str | Path) -> None:
 
 def _open(model: bytes, name: str) -> tuple[Any, Metadata]:
     """An onnxruntime session, and what the file says of itself."""
+    session = _open_session(model, name)
+    return session, read_metadata(session.get_modelmeta().custom_metadata_map, name)
+
+
+def _open_session(model: bytes, name: str, sizes_of_one: Sequence[str] = ()) -> Any:
     # Some builds report their use over the network, and read this as they start.
     os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")
     import onnxruntime  # slow to import, and bots do without it
@@ -163,11 +200,12 @@ def _open(model: bytes, name: str) -> tuple[Any, Metadata]:
     # One thread gives the same result everywhere, and survives a fork.
     options.intra_op_num_threads = options.inter_op_num_threads = 1
     options.log_severity_level = 4
+    for size in sizes_of_one:
+        options.add_free_dimension_override_by_name(size, 1)
     try:
-        session = onnxruntime.InferenceSession(model, options, providers=["CPUExecutionProvider"])
+        return onnxruntime.InferenceSession(model, options, providers=["CPUExecutionProvider"])
     except Exception as error:  # onnxruntime's errors share no base class
         raise Refusal(why_unreadable(model, name, error)) from None
-    return session, read_metadata(session.get_modelmeta().custom_metadata_map, name)
 
 
 def tag_model(model: bytes, encoding: Encoding, play: str) -> bytes:

@@ -1,0 +1,121 @@
+"""A `LearnerBatch` of one game, whose usual step and deal skip the work on arrays."""
+
+from __future__ import annotations
+
+import functools
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from gofish_env.arrays import Array
+from gofish_env.compiled import CompiledPolicy, LoneAsker
+from gofish_env.engine import encode, loops
+from gofish_env.engine.state import TERMINATED
+from gofish_env.engine.store import Store
+from gofish_env.envs.learner_batch import LearnerBatch
+from gofish_env.policy import Policy
+from gofish_env.turns import LEARNER, add_states, choose_asks
+
+
+class LoneLearner(LearnerBatch):
+    """It plays the very games that the batch would, from the same random numbers.
+
+    Whatever is rare, such as an illegal ask or a given deck, it leaves to the batch.
+    """
+
+    def __init__(
+        self, opponents: Policy | Sequence[Policy], seat: int | None, **settings: Any
+    ) -> None:
+        super().__init__(1, opponents, seat, **settings)
+        self._is_usual = self.settings.reward.function is None and self._max_steps is None
+        # For the learner's ask and for the replies. Summed apart, they round as in the batch.
+        self._own_tally = np.zeros((2, self.rules.players), np.float32)
+        self._reply_tally = np.zeros((2, self.rules.players), np.float32)
+        self._askers: dict[int, LoneAsker] = {}
+
+    def __getstate__(self) -> dict[str, Any]:
+        return vars(self) | {"_askers": {}}
+
+    def deal_next(self) -> None:
+        """`reset()`, with the streams going on."""
+        if not (self._is_usual and self._started):
+            self.reset()
+            return
+        self._started, self._askers = False, {}
+        batch, store, rng = self.batch, self.batch._store, self._seating_rng
+        loops.deal_shuffled(store.states, store.logs, self.all, batch._seed, False)
+        players, fixed = self.rules.players, self._fixed_seat
+        self.seats[0] = seat = int(rng.integers(players)) if fixed is None else fixed
+        # A choice of one takes no random number.
+        self.lineups[0] = self._draw_opponents(1) if len(self.opponents) > 1 else 0
+        self.lineups[0, seat] = LEARNER
+        mover = loops.first_mover(store.states)
+        self.over[0], self._owed[0] = self._reply(mover, seat)
+        if self.over[0]:
+            self.deal(self.all)
+        self._started = True
+
+    def step_one(self, action: int) -> tuple[float, bool, bool]:
+        """`step([action])`, for an action in the space and a game that is not over."""
+        store, seat, mover = self.batch._store, self.seats.item(), loops.ILLEGAL
+        if self._is_usual:
+            store.make_room_for_step()
+            code = self.settings.reward.code
+            mover = loops.step_first(store.states, store.logs, action, code, self._own_tally)
+        if mover == loops.ILLEGAL:
+            rewards, terminated, truncated = self.step([action], stacklevel=6)
+            return float(rewards[0]), bool(terminated[0]), bool(truncated[0])
+        reward = self._own_tally[0, seat] + self._owed[0]
+        self._owed[0] = 0
+        if mover == seat:
+            return float(reward), False, False
+        self._started = False  # if an opponent raises, only a reset may follow
+        over, earned = self._reply(mover, seat)
+        self._started = True
+        if not over:
+            return float(reward + earned), False, False
+        self.over[0] = True
+        ended = bool(self.batch._public("status")[0] == TERMINATED)
+        return float(reward + earned), ended, not ended
+
+    def _reply(self, mover: int, seat: int) -> tuple[bool, Any]:
+        """Play up to the learner's move. Returns whether the game is over, and what it earned."""
+        store, code, tally = self.batch._store, self.settings.reward.code, self._reply_tally
+        tally[1, seat] = 0
+        while mover != seat and mover != loops.OVER:
+            number = self.lineups.item(mover)
+            ask = self._askers.get(number) or self._seat_opponent(number)
+            store.make_room_for_step()
+            mover = ask(store, code, tally, self._policy_rng)
+        return mover == loops.OVER, tally[1, seat]
+
+    def _seat_opponent(self, number: int) -> LoneAsker:
+        policy = self.opponents[number]
+        if isinstance(policy, CompiledPolicy) and policy.plays_in_place:
+            self._askers[number] = policy.lone_asker(self.rules)
+        else:
+            add_states(self._opponent_states, self.opponents, self.batch)
+            self._askers[number] = functools.partial(self._ask_from_view, number)
+        return self._askers[number]
+
+    def _ask_from_view(
+        self, number: int, store: Store, reward: int, tally: Array, rng: np.random.Generator
+    ) -> int:
+        policy, states = self.opponents[number], self._opponent_states.get(number)
+        action = choose_asks(policy, states, self.batch, self.all, rng).item()
+        return loops.step_first(store.states, store.logs, action, reward, tally)
+
+    def observe_one(self) -> tuple[Array, Array]:
+        """`observe()`, without the axis of games."""
+        encoding, store = self.encoding, self.batch._store
+        if encoding.function is not None:
+            observations, masks = self.observe()
+            return observations[0], masks[0]
+        observation = np.empty(encoding.size, np.float32)
+        mask = np.empty(self.rules.num_actions, np.int8)
+        seat = self.seats.item()
+        encode.observe_game(store.states, store.logs, encoding._places, 0, seat, observation, mask)
+        if self.over.item():
+            mask[:] = 1
+        return observation, mask
