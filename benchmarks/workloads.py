@@ -15,7 +15,7 @@ from open_spiel.python.observation import make_observation
 from shimmy.openspiel_compatibility import OpenSpielCompatibilityV0
 
 from gofish_agents import evaluate, load
-from gofish_agents.evaluation.arena import play_rounds
+from gofish_agents.evaluation.rounds import play_rounds
 from gofish_env import GameBatch, Rules, gofish_v0, sample_actions
 
 Workload = Callable[[], int]

@@ -8,7 +8,7 @@ from numpy.typing import ArrayLike
 from gofish_env.arrays import Array
 from gofish_env.checks import IllegalAction, Refusal, integer_array, whole_number
 from gofish_env.engine import encode, loops
-from gofish_env.engine.state import PLAYING, TERMINATED, TRUNCATED
+from gofish_env.engine.state import PLAYING, TRUNCATED
 from gofish_env.engine.store import Store
 from gofish_env.engine.threads import MAX_THREADS, run_split
 from gofish_env.game import Game
@@ -20,6 +20,7 @@ from gofish_env.seeding import check_seed
 from gofish_env.views import Views, explain_illegal
 
 MAX_GAMES = 2**24
+_ASKS_A_DEAL_COSTS = 5
 
 
 class GameBatch(OwnsArrays):
@@ -158,9 +159,13 @@ class GameBatch(OwnsArrays):
             self._seed = np.uint64(check_seed(seed))
             store.states["episode"] = 0
         if checked_decks is None:
-            loops.deal_shuffled(store.states, store.logs, slots, self._seed, self._autoreset)
+            self._deal(slots)
         else:
             loops.deal_decks(store.states, store.logs, slots, checked_decks)
+
+    def _deal(self, slots: Array) -> None:
+        shared = (self._store.states, self._store.logs, self._seed, self._autoreset)
+        run_split(loops.deal_shuffled, self._threads, shared, slots, row_cost=_ASKS_A_DEAL_COSTS)
 
     def _check_decks(self, decks: ArrayLike, count: int) -> Array:
         checked = check_decks(self.rules, decks, count)
@@ -183,6 +188,11 @@ class GameBatch(OwnsArrays):
         The arrays are new, unless `out` gives a pair from an earlier call to write over.
         """
         slots = self._slots(games)
+        return self._observe(slots, self._seats(seats, len(slots)), out)
+
+    def _observe(
+        self, slots: Array, seats: Array, out: tuple[Array, Array] | None = None
+    ) -> tuple[Array, Array]:
         encoding, store = self._encoding, self._store
         wanted = [
             ((len(slots), encoding.size), np.dtype(np.float32)),
@@ -198,7 +208,6 @@ class GameBatch(OwnsArrays):
                     f"and int8 of shape {wanted[1][0]}."
                 )
             observations, masks = usable
-        seats = self._seats(seats, len(slots))
         if encoding.function is None:
             shared = (store.states, store.logs, encoding._places)
             run_split(
@@ -229,32 +238,31 @@ class GameBatch(OwnsArrays):
         slots = self._distinct_slots(games)
         checked = self._check_in_space(actions, len(slots))
         self._require_legal(slots, checked)
-        paid, statuses = self._step(slots, checked)
-        return paid, statuses == TERMINATED, statuses == TRUNCATED
+        paid, movers = self._step(slots, checked)
+        return paid, movers == loops.PLAYED_OUT, movers == loops.CUT_SHORT
 
     def _step(self, slots: Array, actions: Array) -> tuple[Array, Array]:
-        """Play legal asks. Returns the rewards, and each game's status before any new deal."""
+        """Play legal asks. Returns the rewards, and each `next_mover` before any new deal."""
         if self._reward.function is None:
             return self._ask(slots, actions, self._autoreset)
         store = self._store
         before = store.hands(slots)
-        statuses = self._ask(slots, actions, autoreset=False)[1]
+        movers = self._ask(slots, actions, autoreset=False)[1]
         try:
-            return self._reward.pay(store, slots, before), statuses
+            return self._reward.pay(store, slots, before), movers
         finally:
             if self._autoreset:
-                ended = slots[statuses != PLAYING]
-                loops.deal_shuffled(store.states, store.logs, ended, self._seed, True)
+                self._deal(slots[movers < 0])
 
     def _ask(self, slots: Array, actions: Array, autoreset: bool) -> tuple[Array, Array]:
         """`_step` as far as the kernel takes it: a user's reward is still to be paid."""
         store = self._store
         store.make_room_for_step()
         paid = np.empty((len(slots), self.rules.players), np.float32)
-        statuses = np.empty(len(slots), np.int8)
+        movers = np.empty(len(slots), np.int8)
         shared = (store.states, store.logs, self._seed, autoreset, self._reward.code)
-        run_split(loops.step_games, self._threads, shared, slots, actions, paid, statuses)
-        return paid, statuses
+        run_split(loops.step_games, self._threads, shared, slots, actions, paid, movers)
+        return paid, movers
 
     def _forfeit(self, slots: Array) -> Array:
         store = self._store
@@ -293,7 +301,7 @@ class GameBatch(OwnsArrays):
         return integer_array("seats", each, (count,), self.rules.players)
 
 
-def sample_actions(masks: ArrayLike, rng: np.random.Generator) -> Array:
+def sample_actions(masks: ArrayLike, rng: np.random.Generator, *, threads: int = 1) -> Array:
     """One legal action for each row of `masks`, chosen evenly; 0 for a row with none."""
     given = np.asarray(masks)
     is_bytes = given.dtype.kind in "biu" and given.itemsize == 1 and given.flags.writeable
@@ -301,5 +309,6 @@ def sample_actions(masks: ArrayLike, rng: np.random.Generator) -> Array:
     if legal.ndim != 2:
         raise Refusal(f"masks must have shape (games, actions), not {legal.shape}.")
     actions = np.empty(len(legal), np.int64)
-    loops.pick_from_masks(legal, rng.random(len(legal)), actions)
+    threads = whole_number("threads", threads, 1, MAX_THREADS)
+    run_split(loops.pick_from_masks, threads, (), legal, rng.random(len(legal)), actions)
     return actions

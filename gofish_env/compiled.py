@@ -30,6 +30,7 @@ class Turns(NamedTuple):
     games: Array
     reward: int
     earned: Array  # [slot, seat], to which the rewards are added
+    movers: Array  # [slot], which gets each game's `next_mover`
     threads: int
 
 

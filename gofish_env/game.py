@@ -173,7 +173,7 @@ class Game(OwnsArrays):
         return whole_number("an action", action, 0, self.rules.num_actions - 1, IllegalAction)
 
     def _step(self, action: int, reward: int, tally: Array) -> int:
-        """Play one ask, write its rewards into `tally[0]`, and return the next mover or OVER."""
+        """Play one ask, write its rewards into `tally[0]`, and return the `next_mover`."""
         action = self._check_in_space(action)
         store = self._store
         store.make_room_for_step()
@@ -194,7 +194,7 @@ class Game(OwnsArrays):
         """Deal `episode` of `seed`'s stream, and return the number of the episode to follow."""
         store = self._store
         store.states["episode"] = episode
-        loops.deal_shuffled(store.states, store.logs, _ONLY, np.uint64(seed), until_live)
+        loops.deal_shuffled(store.states, store.logs, np.uint64(seed), until_live, _ONLY)
         return int(store.states["episode"][0])
 
     def _observe(self, encoding: Encoding, seat: int) -> tuple[Array, Array]:

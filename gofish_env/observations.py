@@ -164,5 +164,5 @@ class Encoding:
 
 def _dealt_views(rules: Rules, count: int) -> Views:
     store, games = Store(rules, count, keep_log=True), np.arange(count)
-    loops.deal_shuffled(store.states, store.logs, games, np.uint64(0), False)
+    loops.deal_shuffled(store.states, store.logs, np.uint64(0), False, games)
     return Views(rules, *store.views(games, np.full(count, loops.MOVER)))

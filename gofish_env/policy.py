@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
+from typing import Any
 
 import numpy as np
 
@@ -23,7 +24,13 @@ class Policy(ABC):
     rules: Rules | None = None
     #: How a network picks from its scores, "greedy" or "sample", which reports then say.
     play: str | None = None
+    #: Whether it may play several batches at once, on threads. Each subclass says so for itself.
+    thread_safe = False
     _name: str | None = None
+
+    def __init_subclass__(cls, **options: Any) -> None:
+        super().__init_subclass__(**options)
+        cls.thread_safe = vars(cls).get("thread_safe", False)
 
     @property
     def name(self) -> str:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import itertools
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 import numpy as np
 
@@ -11,7 +11,7 @@ from gofish_env.arrays import Array
 from gofish_env.batch import GameBatch
 from gofish_env.checks import IllegalAction
 from gofish_env.compiled import CompiledPolicy, Turns
-from gofish_env.engine import seating
+from gofish_env.engine import loops, seating
 from gofish_env.policy import Policy, RecurrentPolicy
 from gofish_env.seat_states import SeatStates
 
@@ -24,29 +24,39 @@ def play_turns(
     lineups: Array,
     policies: Sequence[Policy],
     rng: np.random.Generator,
+    *,
     states: dict[int, SeatStates] | None = None,
+    movers: Array | None = None,
+    after_lap: Callable[[], None] | None = None,
 ) -> Array:
-    """Play `games`, round after round, until each is over or waits on a LEARNER.
+    """Play `games`, an ask in each and lap after lap, until each is over or waits on a LEARNER.
 
     `lineups[game, seat]` is an index into `policies`, or LEARNER. The batch must not autoreset.
+    Returns rewards[game, seat], summed, for the whole batch.
+
     A caller that will come back to these games keeps `states`, which is empty at first, for its
-    recurrent policies. Returns rewards[game, seat], summed, for the whole batch.
+    recurrent policies. If it knows each slot's `next_mover` it gives `movers`, which are kept true.
     """
     store, reward = batch._store, batch._reward
     earned = np.zeros((len(batch), batch.rules.players), np.float32)
     states = {} if states is None else states
     add_states(states, policies, batch)
+    if movers is None:
+        movers = np.empty(len(batch), np.int8)
+        loops.write_next_movers(store.states, games, movers)
     while True:
-        games, starts = seating.group_by_policy(store.states, games, lineups, len(policies))
+        games, starts = seating.group_by_policy(movers, games, lineups, len(policies))
         if len(games) == 0:
             return earned
         hands_before = None if reward.function is None else store.hands(games)
         for number, (start, stop) in enumerate(itertools.pairwise(starts)):
             if start < stop:
-                waiting = games[start:stop]
-                _take_turns(policies[number], states.get(number), batch, waiting, earned, rng)
+                turns = Turns(store, games[start:stop], reward.code, earned, movers, batch._threads)
+                _take_turns(policies[number], states.get(number), batch, turns, rng)
         if hands_before is not None:
             seating.add_rows(earned, games, reward.pay(store, games, hands_before))
+        if after_lap is not None:
+            after_lap()
 
 
 def add_states(states: dict[int, SeatStates], policies: Sequence[Policy], batch: GameBatch) -> None:
@@ -60,18 +70,16 @@ def _take_turns(
     policy: Policy,
     states: SeatStates | None,
     batch: GameBatch,
-    games: Array,
-    earned: Array,
+    turns: Turns,
     rng: np.random.Generator,
 ) -> None:
-    """Play the policy's ask in each of `games`, and add what a built-in reward pays to `earned`."""
-    store = batch._store
     if isinstance(policy, CompiledPolicy) and policy.plays_in_place:
-        store.make_room_for_step()
-        policy.play_in_place(Turns(store, games, batch._reward.code, earned, batch._threads), rng)
+        turns.store.make_room_for_step()
+        policy.play_in_place(turns, rng)
         return
-    actions = choose_asks(policy, states, batch, games, rng)
-    seating.add_rows(earned, games, batch._ask(games, actions, autoreset=False)[0])
+    actions = choose_asks(policy, states, batch, turns.games, rng)
+    paid, turns.movers[turns.games] = batch._ask(turns.games, actions, autoreset=False)
+    seating.add_rows(turns.earned, turns.games, paid)
 
 
 def choose_asks(

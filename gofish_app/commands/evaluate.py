@@ -32,6 +32,7 @@ def command(
             metavar="MODULE:FUNCTION", help="The own observation that POLICY's file needs."
         ),
     ] = None,
+    workers: options.Workers = None,
     trust: options.Trust = False,
     as_json: options.Json = False,
 ) -> None:
@@ -49,7 +50,9 @@ def command(
     player = load(policy, play=play, observation=observation, trust=trust)
     opponents = [load(name, trust=trust) for name in split_names(against)]
     rules = rules_from_flags([player, *opponents], **rule_flags)
-    results = evaluate_each(player, opponents, rules, games, seed, record=record)
+    results = evaluate_each(
+        player, opponents, rules, games, seed, record=record, workers=workers, progress=True
+    )
     if as_json:
         print(json.dumps(results_json(results)))
     else:

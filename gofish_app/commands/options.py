@@ -34,6 +34,10 @@ Play = Annotated[
 Trust = Annotated[
     bool, typer.Option("--trust", help="Import the user's code that a policy file or run names.")
 ]
+Workers = Annotated[
+    int | None,
+    typer.Option(help="Threads that play; one a core by default. No result depends on it."),
+]
 Json = Annotated[bool, typer.Option("--json", help="Print one JSON object, for programs.")]
 
 

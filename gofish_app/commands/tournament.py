@@ -36,6 +36,7 @@ def command(
     out: Annotated[
         Path, typer.Option(help="The folder for the JSON, the CSV files and the heat map.")
     ] = Path("tournament"),
+    workers: options.Workers = None,
     trust: options.Trust = False,
     as_json: options.Json = False,
 ) -> None:
@@ -63,6 +64,8 @@ def command(
         seed,
         against=judge,
         limits=limits,
+        workers=workers,
+        progress=True,
         on_result=lambda result: print(result, file=sys.stderr),
     )
     try:

@@ -153,19 +153,18 @@ def count_bits(_: Any, number: Any) -> Any:
 
 
 @_intrinsic
-def prefetch(_: Any, rows: Any, row: Any) -> Any:
-    """Have the processor fetch what `load(rows, row)` will read."""
+def prefetch(_: Any, array: Any, index: Any) -> Any:
+    """Have the processor fetch the start of `array[index]`. No index is out of range for this."""
 
     def emit(context: Any, builder: Any, _: Any, values: Any) -> None:
-        start, word = builder.mul(values[1], values[1].type(ROW)), ir.IntType(32)
-        address = builder.bitcast(
-            _address(context, builder, rows, values[0], start), cgutils.voidptr_t
-        )
+        given, word = context.make_array(array)(context, builder, values[0]), ir.IntType(32)
+        offset = builder.mul(values[1], builder.extract_value(given.strides, 0))
+        address = builder.gep(builder.bitcast(given.data, cgutils.voidptr_t), [offset])
         kind = ir.FunctionType(ir.VoidType(), [address.type, word, word, word])
         function = cgutils.get_or_insert_function(builder.module, kind, "llvm.prefetch.p0")
         builder.call(function, [address, word(0), word(3), word(1)])  # to read, keep, data
 
-    return types.void(rows, types.intp), emit
+    return types.void(array, types.intp), emit
 
 
 def _define(function: Callable[..., Any]) -> None:

@@ -9,11 +9,22 @@ from gofish_env.engine import play, rewards
 from gofish_env.engine.jit import kernel
 from gofish_env.engine.lanes import bits, count_bits, load_some, prefetch
 from gofish_env.engine.shuffle import shuffle
-from gofish_env.engine.state import ASK, DEAL, NOBODY, PLAYING, ROW, TERMINATED, UNKNOWN, Struct
+from gofish_env.engine.state import (
+    ASK,
+    DEAL,
+    MAX_CARDS,
+    NOBODY,
+    PLAYING,
+    ROW,
+    TERMINATED,
+    TRUNCATED,
+    UNKNOWN,
+    Struct,
+)
 
 MOVER = -1
-# What the kernels for a batch of one return in place of the next mover.
-ILLEGAL, OVER = -1, -2
+# A game's `next_mover` is negative once it is over, and says how it ended.
+PLAYED_OUT, CUT_SHORT, ILLEGAL = -TERMINATED, -TRUNCATED, -3
 _GAMES_AHEAD = 4
 
 
@@ -28,8 +39,22 @@ def fetch_ahead(states: Array, games: Array, row: int) -> Struct:
         prefetch(later.hands, seat)
     prefetch(later.public.book_owners, 0)
     prefetch(later.deck, 0)
-    prefetch(later.deck, 2)
+    prefetch(later.deck, MAX_CARDS - 1)
     return game
+
+
+@kernel
+def fetch_log_ahead(states: Array, logs: Array, games: Array, row: int) -> None:
+    """The end of a nearer game's log, since only its state says where that is."""
+    if logs.shape[1]:
+        slot = games[min(row + _GAMES_AHEAD // 2, len(games) - 1)]
+        prefetch(logs[slot, states[slot].public.events :], 0)
+
+
+@kernel
+def next_mover(game: Struct) -> int:
+    status = game.public.status
+    return int(game.public.mover) if status == PLAYING else -int(status)
 
 
 @kernel
@@ -48,7 +73,7 @@ def deal_next(game: Struct, log: Array, seed: np.uint64, slot: int, until_live: 
 
 @kernel
 def deal_shuffled(
-    states: Array, logs: Array, games: Array, seed: np.uint64, until_live: bool
+    states: Array, logs: Array, seed: np.uint64, until_live: bool, games: Array
 ) -> None:
     for slot in games:
         deal_next(states[slot], logs[slot], seed, slot, until_live)
@@ -82,26 +107,23 @@ def step_games(
     games: Array,
     actions: Array,
     paid: Array,
-    statuses: Array,
+    movers: Array,
 ) -> None:
     for row in range(len(games)):
         slot = games[row]
         game = fetch_ahead(states, games, row)
+        fetch_log_ahead(states, logs, games, row)
         play.ask(game, logs[slot], actions[row])
         rewards.pay(game, reward, paid[row])
-        statuses[row] = game.public.status
+        movers[row] = next_mover(game)
         if autoreset and game.public.status != PLAYING:
             deal_next(game, logs[slot], seed, slot, autoreset)
 
 
 @kernel
-def mover_or_over(game: Struct) -> int:
-    return int(game.public.mover) if game.public.status == PLAYING else OVER
-
-
-@kernel
-def first_mover(states: Array) -> int:
-    return mover_or_over(states[0])
+def write_next_movers(states: Array, games: Array, movers: Array) -> None:
+    for slot in games:
+        movers[slot] = next_mover(states[slot])
 
 
 @kernel
@@ -111,12 +133,12 @@ def play_and_earn(game: Struct, log: Array, action: int, reward: int, tally: Arr
     rewards.pay(game, reward, tally[0])
     for seat in range(tally.shape[1]):
         tally[1, seat] += tally[0, seat]
-    return mover_or_over(game)
+    return next_mover(game)
 
 
 @kernel
 def step_first(states: Array, logs: Array, action: int, reward: int, tally: Array) -> int:
-    """Check and play one ask in a batch of one. Returns the next mover, OVER or ILLEGAL."""
+    """Check and play one ask in a batch of one. Returns its `next_mover`, or ILLEGAL."""
     if not play.is_legal(states[0], action):
         return ILLEGAL
     return play_and_earn(states[0], logs[0], action, reward, tally)

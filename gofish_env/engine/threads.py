@@ -17,8 +17,8 @@ from typing import Any, TypeAlias
 from gofish_env.arrays import Array
 
 MAX_THREADS = 256
-# Waking a thread takes about as long as this many rows, so the caller does that many more.
-_WAKING_ROWS = 320
+# Waking a thread takes about as long as this many asks, so the caller does that much more.
+_WAKING_ASKS = 320
 
 Replies: TypeAlias = SimpleQueue[BaseException | None]
 Inbox: TypeAlias = SimpleQueue[tuple[Callable[[], None], Replies]]
@@ -47,15 +47,23 @@ def _worker(process_id: int, number: int) -> Inbox:
 
 
 def run_split(
-    kernel: Callable[..., None], threads: int, shared: tuple[Any, ...], *rows: Array
+    kernel: Callable[..., None],
+    threads: int,
+    shared: tuple[Any, ...],
+    *rows: Array,
+    row_cost: int = 1,
 ) -> None:
-    """Call `kernel(*shared, *rows)`, with the `rows` arrays cut into one slice a thread."""
-    spread = len(rows[0]) - _WAKING_ROWS
-    parts = min(threads, spread // _WAKING_ROWS)
+    """Call `kernel(*shared, *rows)`, with the `rows` arrays cut into one slice a thread.
+
+    `row_cost` is about how many asks could be played in the time of one row.
+    """
+    waking = _WAKING_ASKS // row_cost
+    spread = len(rows[0]) - waking
+    parts = min(threads, spread // waking)
     if parts <= 1:
         kernel(*shared, *rows)
         return
-    edges = [0, *(_WAKING_ROWS + spread * part // parts for part in range(1, parts + 1))]
+    edges = [0, *(waking + spread * part // parts for part in range(1, parts + 1))]
     own, *others = (
         functools.partial(kernel, *shared, *(array[start:stop] for array in rows))
         for start, stop in itertools.pairwise(edges)

@@ -11,7 +11,7 @@ from pettingzoo import AECEnv
 from gofish_env import rendering
 from gofish_env.arrays import Array
 from gofish_env.checks import IllegalAction, Refusal, one_of
-from gofish_env.engine.loops import OVER
+from gofish_env.engine.loops import PLAYED_OUT
 from gofish_env.envs.settings import Settings, ShowsSettings, ended_deck_error, with_max_cycles
 from gofish_env.events import seat_name
 from gofish_env.game import Game, new_tally
@@ -164,8 +164,8 @@ class GoFishAEC(AECEnv[str, Observation, int | None], ShowsSettings, OwnsArrays)
         self._cumulative_rewards[self.agent_selection] = 0.0
         self.rewards = dict(zip(self.agents, self._tally[0].tolist(), strict=True))
         self._accumulate_rewards()
-        self.agent_selection = self.agents[game.mover if mover == OVER else mover]
-        if mover == OVER:
+        self.agent_selection = self.agents[game.mover if mover < 0 else mover]
+        if mover < 0:
             self._over = True
             self.terminations = dict.fromkeys(self.agents, game.terminated)
             self.truncations = dict.fromkeys(self.agents, game.truncated)
@@ -192,7 +192,7 @@ class GoFishAEC(AECEnv[str, Observation, int | None], ShowsSettings, OwnsArrays)
         holder = "info" if self._mask_in_info else "observation"
         self._settings.warn_of_forfeit(reason, f'{holder}["action_mask"]')
         game._forfeit(self._reward, self._tally[0])
-        return OVER
+        return PLAYED_OUT
 
     def state(self) -> Array:
         """Every hand and the public state, for a centralised critic: see `state_layout`."""

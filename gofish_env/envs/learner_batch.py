@@ -14,7 +14,7 @@ from gofish_env import rendering
 from gofish_env.arrays import Array
 from gofish_env.batch import GameBatch, sample_actions
 from gofish_env.checks import Refusal, whole_number
-from gofish_env.engine.state import TERMINATED
+from gofish_env.engine import loops, seating
 from gofish_env.envs.settings import Settings, ended_deck_error
 from gofish_env.pickling import OwnsArrays
 from gofish_env.policy import Policy, require_rules
@@ -27,7 +27,7 @@ from gofish_env.views import Views, explain_illegal
 MAX_DEALS_WITHOUT_A_MOVE = 1000
 _WHERE_THE_MASK_IS = 'info["action_mask"] or env.unwrapped.action_masks()'
 _STATE_OF_PLAY = (
-    *("batch", "seats", "lineups", "over", "_steps", "_opponent_states"),
+    *("batch", "seats", "lineups", "over", "_movers", "_steps", "_opponent_states"),
     *("_owed", "_seating_rng", "_policy_rng", "_started"),
 )
 
@@ -80,6 +80,7 @@ class LearnerBatch(OwnsArrays):
         self.seats = np.zeros(size, np.int64)
         self.lineups = np.zeros((size, self.rules.players), np.int64)
         self.over = np.ones(size, np.bool_)
+        self._movers = np.zeros(size, np.int8)  # each `next_mover`, without a pass over the games
         self._owed = np.zeros(size, np.float32)
         self._steps = np.zeros(size, np.int64)
         self._opponent_states: dict[int, SeatStates] = {}
@@ -124,7 +125,7 @@ class LearnerBatch(OwnsArrays):
         for _ in range(MAX_DEALS_WITHOUT_A_MOVE):
             if len(games) == 0:
                 return
-            self.batch.reset(games)
+            self.batch._deal(games)
             games = self._take_seats(games)
         self._started = False
         raise Refusal(
@@ -139,9 +140,10 @@ class LearnerBatch(OwnsArrays):
         self.seats[games] = rng.integers(players, size=len(games)) if fixed is None else fixed
         self.lineups[games] = self._draw_opponents(len(games))
         self.lineups[games, self.seats[games]] = LEARNER
-        self._steps[games] = 0
+        self._steps[games] = self._owed[games] = 0
+        loops.write_next_movers(self.batch._store.states, games, self._movers)
         with self._users_code():
-            self._owed[games] = self._play_opponents(games)
+            self._play_opponents(games)
         ended: Array = games[self.over[games]]
         return ended
 
@@ -156,15 +158,17 @@ class LearnerBatch(OwnsArrays):
         yield
         self._started = started
 
-    def _play_opponents(self, games: Array) -> Array:
+    def _play_opponents(self, games: Array) -> None:
+        """What the learner earns meanwhile is owed to it."""
         earned = play_turns(
-            self.batch, games, self.lineups, self.opponents, self._policy_rng, self._opponent_states
+            *(self.batch, games, self.lineups, self.opponents, self._policy_rng),
+            states=self._opponent_states,
+            movers=self._movers,
         )
-        self.over = self.batch.over
+        seating.add_own(self._owed, games, self.seats, earned.take(games, axis=0))
+        self.over = self._movers < 0
         if self._max_steps is not None:
             self.over |= self._steps >= self._max_steps
-        learners: Array = earned[games, self.seats[games]]
-        return learners
 
     def require_started(self) -> None:
         if not self._started:
@@ -176,23 +180,21 @@ class LearnerBatch(OwnsArrays):
         Returns the learner's rewards, terminated and truncated. `stacklevel` is a warning's.
         """
         self.require_started()
-        batch = self.batch
-        games = np.flatnonzero(~self.over)
-        asks = batch._check_in_space(actions, len(batch))[games]
+        batch, was_live = self.batch, ~self.over
+        games = played = np.flatnonzero(was_live)
+        asks = batch._check_in_space(actions, len(batch)).take(games)
         legal = self._settle_illegal(games, asks, stacklevel)
-        paid = np.zeros((len(batch), self.rules.players), np.float32)
-        was_live = ~self.over
         self._steps += was_live
         with self._users_code():
-            if legal.all():
-                paid[games] = batch._step(games, asks)[0]
-            else:
-                paid[games[~legal]] = batch._forfeit(games[~legal])
-                paid[games[legal]] = batch._step(games[legal], asks[legal])[0]
-            rewards = paid[self.all, self.seats] + self._owed
-            self._owed[:] = 0
-            rewards[games] += self._play_opponents(games)
-        ended, terminated = self.over & was_live, batch._public("status") == TERMINATED
+            if not legal.all():
+                offenders, played, asks = games[~legal], games[legal], asks[legal]
+                seating.add_own(self._owed, offenders, self.seats, batch._forfeit(offenders))
+                self._movers[offenders] = loops.PLAYED_OUT
+            paid, self._movers[played] = batch._step(played, asks)
+            seating.add_own(self._owed, played, self.seats, paid)
+            self._play_opponents(games)
+        rewards, self._owed = self._owed, np.zeros_like(self._owed)
+        ended, terminated = self.over & was_live, self._movers == loops.PLAYED_OUT
         return rewards, ended & terminated, ended & ~terminated
 
     def _settle_illegal(self, games: Array, asks: Array, stacklevel: int) -> Array:
@@ -222,9 +224,9 @@ class LearnerBatch(OwnsArrays):
         An ended game's mask is all ones, which a masked softmax can take.
         """
         self.require_started()
-        games = self.all if games is None else games
-        observations, masks = self.batch.observe(games, self.seats[games])
-        masks[self.over[games]] = 1
+        rows = slice(None) if games is None or games is self.all else games
+        observations, masks = self.batch._observe(self.all[rows], self.seats[rows])
+        masks[np.flatnonzero(self.over[rows])] = 1
         return observations, masks
 
     def win_shares(self, games: Array) -> Array:

@@ -11,7 +11,6 @@ import numpy as np
 from gofish_env.arrays import Array
 from gofish_env.compiled import CompiledPolicy, LoneAsker
 from gofish_env.engine import encode, loops
-from gofish_env.engine.state import TERMINATED
 from gofish_env.engine.store import Store
 from gofish_env.envs.learner_batch import LearnerBatch
 from gofish_env.policy import Policy
@@ -44,15 +43,16 @@ class LoneLearner(LearnerBatch):
             return
         self._started, self._askers = False, {}
         batch, store, rng = self.batch, self.batch._store, self._seating_rng
-        loops.deal_shuffled(store.states, store.logs, self.all, batch._seed, False)
+        loops.deal_shuffled(store.states, store.logs, batch._seed, False, self.all)
         players, fixed = self.rules.players, self._fixed_seat
         self.seats[0] = seat = int(rng.integers(players)) if fixed is None else fixed
         # A choice of one takes no random number.
         self.lineups[0] = self._draw_opponents(1) if len(self.opponents) > 1 else 0
         self.lineups[0, seat] = LEARNER
-        mover = loops.first_mover(store.states)
-        self.over[0], self._owed[0] = self._reply(mover, seat)
-        if self.over[0]:
+        loops.write_next_movers(store.states, self.all, self._movers)
+        mover, self._owed[0] = self._reply(self._movers.item(), seat)
+        self.over[0] = mover < 0
+        if mover < 0:
             self.deal(self.all)
         self._started = True
 
@@ -71,24 +71,22 @@ class LoneLearner(LearnerBatch):
         if mover == seat:
             return float(reward), False, False
         self._started = False  # if an opponent raises, only a reset may follow
-        over, earned = self._reply(mover, seat)
+        mover, earned = self._reply(mover, seat)
         self._started = True
-        if not over:
-            return float(reward + earned), False, False
-        self.over[0] = True
-        ended = bool(self.batch._public("status")[0] == TERMINATED)
-        return float(reward + earned), ended, not ended
+        if mover < 0:
+            self.over[0] = True
+        return float(reward + earned), mover == loops.PLAYED_OUT, mover == loops.CUT_SHORT
 
-    def _reply(self, mover: int, seat: int) -> tuple[bool, Any]:
-        """Play up to the learner's move. Returns whether the game is over, and what it earned."""
+    def _reply(self, mover: int, seat: int) -> tuple[int, Any]:
+        """Play up to the learner's move. Returns the `next_mover`, and what the learner earned."""
         store, code, tally = self.batch._store, self.settings.reward.code, self._reply_tally
         tally[1, seat] = 0
-        while mover != seat and mover != loops.OVER:
+        while mover != seat and mover >= 0:
             number = self.lineups.item(mover)
             ask = self._askers.get(number) or self._seat_opponent(number)
             store.make_room_for_step()
             mover = ask(store, code, tally, self._policy_rng)
-        return mover == loops.OVER, tally[1, seat]
+        return mover, tally[1, seat]
 
     def _seat_opponent(self, number: int) -> LoneAsker:
         policy = self.opponents[number]

@@ -44,6 +44,8 @@ HARD_WEIGHTS = {
 class Bot(CompiledPolicy):
     """Takes the ask that its compiled score rates highest."""
 
+    thread_safe = True
+
     def __init__(self, name: str, style: int) -> None:
         self.name = name
         self._style = style
@@ -84,6 +86,8 @@ class Bot(CompiledPolicy):
 class HardBot(Bot):
     """`hard`, or its score with other weights."""
 
+    thread_safe = True
+
     def __init__(self, weights: HardWeights | None = None) -> None:
         super().__init__("hard", scores.HARD)
         self._weights = weights
@@ -94,6 +98,8 @@ class HardBot(Bot):
 
 class TipsBot(Bot):
     """`tips`, or a bot that follows only some of the five tips, numbered from 1."""
+
+    thread_safe = True
 
     def __init__(self, tips: Iterable[int] = (1, 2, 3, 4, 5)) -> None:
         followed = sorted({whole_number("a tip", tip, 1, 5) for tip in tips})

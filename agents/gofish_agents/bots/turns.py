@@ -15,7 +15,7 @@ from gofish_env.arrays import Array
 from gofish_env.compiled import LoneAsker, Turns
 from gofish_env.engine import play, rewards
 from gofish_env.engine.jit import kernel
-from gofish_env.engine.loops import fetch_ahead, play_and_earn
+from gofish_env.engine.loops import fetch_ahead, fetch_log_ahead, next_mover, play_and_earn
 from gofish_env.engine.store import Store
 from gofish_env.engine.threads import run_split
 
@@ -28,6 +28,7 @@ def choose_and_ask(
     style: int,
     weights: Array,
     earned: Array,
+    movers: Array,
     games: Array,
     uniforms: Array,
     score_rows: Array,
@@ -38,18 +39,21 @@ def choose_and_ask(
     for row in range(len(games)):
         slot = games[row]
         game = fetch_ahead(states, games, row)
+        fetch_log_ahead(states, logs, games, row)
         score_asks(game.public, game.hands[game.public.mover], style, weights, scores)
         play.ask(game, logs[slot], pick_best(scores, uniforms[row]))
         rewards.pay(game, reward, paid)
+        movers[slot] = next_mover(game)
         for seat in range(len(paid)):
             earned[slot, seat] += paid[seat]
 
 
 def play_in_place(turns: Turns, style: int, weights: Array, rng: np.random.Generator) -> None:
     store, rules, count = turns.store, turns.store.rules, len(turns.games)
-    shared = (store.states, store.logs, turns.reward, style, weights, turns.earned)
+    shared = (store.states, store.logs, turns.reward, style, weights, turns.earned, turns.movers)
     scratch = np.empty((count, rules.num_actions)), np.empty((count, rules.players), np.float32)
-    run_split(choose_and_ask, turns.threads, shared, turns.games, rng.random(count), *scratch)
+    rows = turns.games, rng.random(count), *scratch
+    run_split(choose_and_ask, turns.threads, shared, *rows, row_cost=2)
 
 
 @kernel

@@ -3,12 +3,14 @@
 from __future__ import annotations
 
 import math
+from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
 
-from gofish_agents.evaluation.arena import Result, Round, choose_rules, score_match
+from gofish_agents.evaluation.arena import Result, choose_rules, score_match
+from gofish_agents.evaluation.rounds import Pairing, Round, play_pairings, play_rounds
 from gofish_agents.evaluation.statistics import RunningMean
 from gofish_agents.loading import PolicyLike, load
 from gofish_env import Policy, Rules
@@ -56,15 +58,21 @@ class Match(NamedTuple):
         return Comparison(self.result, other.result, games, gaps.mean, *gaps.interval())
 
 
-def play_match(policy: Policy, against: Policy, rules: Rules, games: int, seed: int) -> Match:
+def keep_match(pairing: Pairing, rounds: Iterable[Round], rules: Rules, seed: int) -> Match:
     shares, books = [], []
 
-    def keep(played: Round) -> None:
+    def keep(played: Round) -> Round:
         shares.append(played.deal_shares())
         books.append(int(played.batch.books.sum()))
+        return played
 
-    result = score_match(policy, against, rules, games, seed, on_round=keep)
+    result = score_match(pairing, map(keep, rounds), rules, seed)
     return Match(result, np.concatenate(shares), sum(books) / result.games)
+
+
+def play_match(policy: Policy, against: Policy, rules: Rules, games: int, seed: int) -> Match:
+    rounds = play_rounds(policy, against, rules, games, seed)
+    return keep_match(Pairing(policy, against, games), rounds, rules, seed)
 
 
 def compare(
@@ -74,12 +82,16 @@ def compare(
     rules: Rules | None = None,
     games: int = 20_000,
     seed: int = 0,
+    *,
+    workers: int | None = 1,
 ) -> Comparison:
     """Score both policies against a table of `against`, on the same deals from the same seats."""
     one, other, opponent = load(first), load(second), load(against)
     rules, seed = choose_rules(rules, one, other, opponent), check_seed(seed)
     games = whole_number("games", games, 1, MAX_GAMES)
-    matches = [play_match(policy, opponent, rules, games, seed) for policy in (one, other)]
+    pairings = [Pairing(policy, opponent, games) for policy in (one, other)]
+    with play_pairings(pairings, rules, seed, workers=workers) as rounds:
+        matches = [keep_match(*each, rules, seed) for each in zip(pairings, rounds, strict=True)]
     return matches[0].minus(matches[1])
 
 

@@ -11,8 +11,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from gofish_agents.evaluation.arena import Result, choose_rules, describe
-from gofish_agents.evaluation.comparison import MAX_GAMES, Comparison, Match, play_match
+from gofish_agents.evaluation.arena import Result, choose_rules
+from gofish_agents.evaluation.comparison import MAX_GAMES, Comparison, Match, keep_match
+from gofish_agents.evaluation.rounds import Pairing, describe, play_pairings
 from gofish_agents.loading import PolicyLike, load
 from gofish_env import Policy, Rules
 from gofish_env.checks import Refusal, one_of, whole_number
@@ -50,11 +51,14 @@ def play_tournament(
     against: PolicyLike | None = None,
     limits: Mapping[str, int] | None = None,
     on_result: Callable[[Result], None] | None = None,
+    workers: int | None = 1,
+    progress: bool = False,
 ) -> Tournament:
     """Play `games` games in each pairing, or fewer where `limits` names one of its policies.
 
     `limits` takes a policy's name in `policies` or in the reports.
     With `against`, differences are measured at a table of that policy, not head to head.
+    `workers` and `progress` are as in `evaluate`.
     """
     entrants = _load_entrants(policies)
     judges = [] if against is None else [load(against)]
@@ -63,24 +67,29 @@ def play_tournament(
     as_given = zip([*policies, against], [*entrants.values(), *judges], strict=False)
     most_games = _check_limits(limits or {}, list(as_given))
 
-    def play(policy: Policy, opponent: Policy) -> Match:
+    def pair(policy: Policy, opponent: Policy) -> Pairing:
         count = min(games, *(most_games.get(describe(each), games) for each in (policy, opponent)))
-        match = play_match(policy, opponent, rules, count, seed)
-        if on_result:
-            on_result(match.result)
-        return match
+        return Pairing(policy, opponent, count)
 
-    matches: dict[tuple[str, str], Match] = {}
-    for one, other in itertools.permutations(entrants, 2):
-        if rules.players == 2 and (other, one) in matches:
-            matches[one, other] = _other_side(matches[other, one])
-        else:
-            matches[one, other] = play(entrants[one], entrants[other])
+    # With two players, one match gives both sides' results.
+    orders = itertools.combinations if rules.players == 2 else itertools.permutations
+    met = list(orders(entrants, 2))
+    pairings = [pair(entrants[one], entrants[other]) for one, other in met]
+    pairings += [pair(policy, judge) for judge in judges for policy in entrants.values()]
+    played: list[Match] = []
+    with play_pairings(pairings, rules, seed, workers=workers, progress=progress) as rounds:
+        for each in zip(pairings, rounds, strict=True):
+            played.append(keep_match(*each, rules, seed))
+            if on_result:
+                on_result(played[-1].result)
+    matches = {(one, other): match for (one, other), match in zip(met, played, strict=False)}
+    if rules.players == 2:
+        matches |= {(other, one): _other_side(matches[one, other]) for one, other in met}
 
     ratings = _fit_ratings(list(entrants), [match.result for match in matches.values()])
     pairs = list(itertools.permutations(ratings, 2))
     if judges:
-        judged = {name: play(policy, judges[0]) for name, policy in entrants.items()}
+        judged = dict(zip(entrants, played[len(met) :], strict=True))
         differences = {(a, b): judged[a].minus(judged[b]) for a, b in pairs}
     else:
         differences = {(a, b): matches[a, b].minus(matches[b, a]) for a, b in pairs}

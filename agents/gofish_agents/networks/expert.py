@@ -39,6 +39,7 @@ class Expert(Policy):
     """Plays each table with the network that was trained for it."""
 
     play: str
+    thread_safe = True
 
     def __init__(self, play: str = "greedy") -> None:
         self.name = "expert"

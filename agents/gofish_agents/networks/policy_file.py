@@ -55,6 +55,7 @@ class NetworkPolicy(Policy):
         self.rules = about.rules
         self.play = one_of("way to play", about.play if play is None else play, PLAY_MODES)
         self.needs_log, self.asks_read = self.encoding.needs_log, self.encoding.asks_read
+        self.thread_safe = self.encoding.function is None
         self._inputs = [each.name for each in self._session.get_inputs()]
         self._state_shapes = [] if about.state_shape is None else [about.state_shape]
         self._check_signature()

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 from typing import NamedTuple
 
 import numpy as np
@@ -9,6 +10,7 @@ import numpy as np
 from gofish_agents.bots import HardBot, HardWeights
 from gofish_agents.bots.scores import HARD, score_views
 from gofish_agents.choice import TIE, draw
+from gofish_agents.crew import check_stopped, share_rows
 from gofish_agents.search import playouts
 from gofish_agents.search.book_odds import learn_book_odds
 from gofish_env import Policy, Views
@@ -49,7 +51,7 @@ _TUNING = {
 class SearchPolicy(Policy):
     """Spends about `budget` playouts an ask, over a game. `probabilities` costs 16 asks."""
 
-    needs_log = True
+    needs_log = thread_safe = True
 
     def __init__(self, budget: int = DEFAULT_BUDGET) -> None:
         self.budget = whole_number("the search budget", budget, 1, MAX_BUDGET)
@@ -73,15 +75,20 @@ class SearchPolicy(Policy):
         scores[~searching] = _score(views[~searching], np.array(_PATIENT))
 
         book_odds = np.zeros(0) if tuning.turns == _TO_THE_END else learn_book_odds(rules)
-        chosen, scratch = np.empty(len(rows), np.int64), np.empty(rules.num_actions)
-        best, searched = scores.argmax(axis=1), (states.take(rows), logs.take(rows, axis=0))
+        best = scores.argmax(axis=1)
+
+        def search_some(stream: Array, some: slice) -> None:
+            search, scratch = _new_search(self.budget, tuning), np.empty(rules.num_actions)
+            chosen = np.empty(len(rows[some]), np.int64)
+            part = states.take(rows[some]), logs.take(rows[some], axis=0), stream[some]
+            while search["row"][0] < len(chosen):
+                check_stopped()
+                playouts.search_on(search, *part, weights, book_odds, scratch, chosen)
+            best[rows[some]] = chosen
+
         chances = []
-        for stream in streams[:, rows]:
-            search = _new_search(self.budget, tuning)
-            shared = (np.ascontiguousarray(stream), weights, book_odds, scratch, chosen)
-            while search["row"][0] < len(rows):
-                playouts.search_on(search, *searched, *shared)
-            best[rows] = chosen
+        for stream in np.ascontiguousarray(streams[:, rows]):
+            share_rows(functools.partial(search_some, stream), len(rows))
             chances.append(_even_over_alike(scores, best[:, np.newaxis], rules.ranks))
         return np.mean(chances, axis=0)
 

@@ -5,7 +5,7 @@ import pytest
 
 from gofish_agents import BOTS, Policy, evaluate, from_function, load
 from gofish_agents.bots import HardBot
-from gofish_agents.evaluation.arena import play_rounds
+from gofish_agents.evaluation.rounds import play_rounds
 from gofish_agents.evaluation.statistics import RunningMean
 from gofish_agents.records import read_records
 from gofish_env import GameBatch, IllegalAction, Rules
@@ -106,7 +106,7 @@ def test_one_deal_claims_nothing():
 
 @pytest.mark.parametrize("recorded", [False, True])
 def test_memory_is_flat_in_the_number_of_games(tmp_path, monkeypatch, recorded):
-    monkeypatch.setattr("gofish_agents.evaluation.arena._GAMES_PER_ROUND", 96)
+    monkeypatch.setattr("gofish_agents.evaluation.rounds._GAMES_PER_ROUND", 96)
 
     def peak(games):
         tracemalloc.start()

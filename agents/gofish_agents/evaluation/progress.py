@@ -1,0 +1,77 @@
+"""The bar that a terminal shows while a long match is played."""
+
+from __future__ import annotations
+
+import threading
+import time
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+from typing import Any, Self
+
+import numpy as np
+
+from gofish_env import GameBatch
+
+_QUIET_SECONDS = 1.0
+
+
+class MatchProgress:
+    """Counts games in play in part, since those of a round all end at about the same time."""
+
+    def __init__(self, games: int, shown: bool) -> None:
+        self._games, self._shown = games, shown
+        self._finished = 0
+        self._in_play: list[GameBatch] = []
+        self._lock = threading.Lock()
+        self._display = ExitStack()
+
+    @contextmanager
+    def playing(self, batch: GameBatch) -> Iterator[None]:
+        with self._lock:
+            self._in_play.append(batch)
+        yield
+        with self._lock:
+            self._in_play.remove(batch)
+            self._finished += len(batch)
+
+    def games_done(self) -> float:
+        with self._lock:
+            return self._finished + sum(map(_games_worth, self._in_play))
+
+    def __enter__(self) -> Self:
+        if self._shown:
+            self._show()
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._display.close()
+
+    def _show(self) -> None:
+        from rich import console, live, progress
+
+        terminal = console.Console(stderr=True)
+        if not terminal.is_terminal:
+            return
+        bar = progress.Progress(
+            progress.BarColumn(),
+            progress.TaskProgressColumn(),
+            progress.TextColumn(f"of {self._games:,} games"),
+            progress.TimeElapsedColumn(),
+        )
+        task, start = bar.add_task("", total=self._games), time.monotonic()
+
+        def draw() -> Any:
+            bar.update(task, completed=self.games_done())
+            return bar if time.monotonic() - start > _QUIET_SECONDS else console.Group()
+
+        self._display.enter_context(
+            live.Live(get_renderable=draw, console=terminal, transient=True, redirect_stdout=False)
+        )
+
+
+def _games_worth(batch: GameBatch) -> float:
+    """A game is half done when the pond is empty, and wholly when the books are down."""
+    rules = batch.rules
+    pond = max(rules.deck_size - rules.players * rules.hand_size, 1)
+    done = (1 - batch.pond_sizes / pond + batch.books.sum(axis=1) / rules.ranks) / 2
+    return float(np.where(batch.over, 1, done).sum())
