@@ -8,7 +8,7 @@ import sys
 import tempfile
 from collections.abc import Iterator
 
-from report import print_setting, print_table, require_peer, verdict
+from report import print_setting, print_table, require_peer
 
 # Each script ends by printing one number.
 PEAK = """
@@ -60,13 +60,13 @@ env.step(env.last()[4]["action_mask"].argmax())
 """
 
 
-def run(script: str, **environment: str) -> tuple[float, str]:
-    """The number that `script` prints, and what it said on standard error."""
+def run(script: str, **environment: str) -> float:
+    """The number that `script` prints."""
     command = [sys.executable, "-c", script]
     done = subprocess.run(command, env=os.environ | environment, capture_output=True, text=True)
     if done.returncode:
         sys.exit(done.stderr)
-    return float(done.stdout), done.stderr
+    return float(done.stdout)
 
 
 def timed(script: str, clock: str) -> str:
@@ -76,38 +76,33 @@ def timed(script: str, clock: str) -> str:
 def warm_starts(clock: str, repeats: int) -> Iterator[list[str]]:
     def seconds(script: str) -> float:
         """A median, so that a first run that fills the cache does not count."""
-        return statistics.median(run(timed(script, clock))[0] for _ in range(repeats))
+        return statistics.median(run(timed(script, clock)) for _ in range(repeats))
 
     peer = seconds(PEER_FIRST_STEP)
     for label, script in FIRST_STEPS.items():
         ours = seconds(script)
-        shown = [f"{ours:.2f} s", f"{peer:.2f} s", f"{ours / peer:.1f}x"]
-        yield [label, *shown, verdict("under 2 s", ours < 2)]
+        yield [label, f"{ours:.2f} s", f"{peer:.2f} s", f"{ours / peer:.1f}x"]
 
 
 def cold_starts(clock: str) -> Iterator[list[str]]:
     for label, script in FIRST_STEPS.items():
         with tempfile.TemporaryDirectory() as empty:
-            seconds, said = run(timed(script, clock), NUMBA_CACHE_DIR=empty)
-        says_so = "compiling" in said
-        goal = verdict("under 30 s, and says so", seconds < 30 and says_so)
-        yield [label, f"{seconds:.1f} s", "yes" if says_so else "no", goal]
+            seconds = run(timed(script, clock), NUMBA_CACHE_DIR=empty)
+        yield [label, f"{seconds:.1f} s"]
 
 
 def bytes_a_game(games: int) -> Iterator[list[str]]:
     for players in (2, 4):
         ours, peer = (
-            run(PEAK + script.format(players=players, games=games))[0]
+            run(PEAK + script.format(players=players, games=games))
             for script in (OUR_GAMES, PEER_GAMES)
         )
-        shown = [f"{ours:,.0f}", f"{peer:,.0f}", f"{ours / peer:.2f}x"]
-        yield [f"{players} players", *shown, verdict("at most 2,048", ours <= 2048)]
+        yield [f"{players} players", f"{ours:,.0f}", f"{peer:,.0f}", f"{ours / peer:.2f}x"]
 
 
 def arena_memory(few: int, many: int) -> Iterator[list[str]]:
-    small, large = (run(PEAK + ARENA.format(games=games))[0] / 2**20 for games in (few, many))
-    shown = [f"{small:.0f} MiB", f"{large:.0f} MiB", f"{large / small:.2f}x"]
-    yield ["Peak of the process", *shown, verdict("flat, within 5%", large < 1.05 * small)]
+    small, large = (run(PEAK + ARENA.format(games=games)) / 2**20 for games in (few, many))
+    yield ["Peak of the process", f"{small:.0f} MiB", f"{large:.0f} MiB", f"{large / small:.2f}x"]
 
 
 def main() -> None:
@@ -119,15 +114,15 @@ def main() -> None:
     clock = "process_time" if flags.cpu_time else "perf_counter"
     few, many = (2_000, 4_000) if flags.short else (10_000, 300_000)
     print_setting()
-    headings = ["", "Ours", "OpenSpiel through Shimmy", "Ratio", "Target"]
+    headings = ["", "Ours", "OpenSpiel through Shimmy", "Ratio"]
     rows = warm_starts(clock, repeats=1 if flags.short else 3)
     print_table("Import to first step, warm cache", headings, rows)
     if not flags.short:
-        headings = ["", "Ours", "Says that it is compiling", "Target"]
+        headings = ["", "Ours"]
         print_table("Import to first step, cold cache", headings, cold_starts(clock))
-    headings = ["", f"{few:,} games", f"{many:,} games", "Ratio", "Target"]
+    headings = ["", f"{few:,} games", f"{many:,} games", "Ratio"]
     print_table("Memory of `evaluate`", headings, arena_memory(few, many))
-    headings = ["", "`GameBatch`", "`pyspiel` states", "Ratio", "Target"]
+    headings = ["", "`GameBatch`", "`pyspiel` states", "Ratio"]
     print_table("Resident bytes a dealt game", headings, bytes_a_game(200_000))
 
 

@@ -27,7 +27,3 @@ def print_table(title: str, headings: Sequence[str], rows: Iterable[Sequence[str
     print("|---" + "|--:" * (len(headings) - 1) + "|")
     for row in rows:
         print("|", " | ".join(row), "|", flush=True)
-
-
-def verdict(target: str, met: bool) -> str:
-    return f"{target}: {'met' if met else 'MISSED'}"

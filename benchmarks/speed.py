@@ -1,101 +1,80 @@
-"""Asks a second, side by side with OpenSpiel's go_fish. Prints Markdown."""
+"""Asks and steps a second, each beside a peer in the same run. Prints Markdown."""
 
 import argparse
-import statistics
+import functools
 import time
-from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from collections.abc import Iterator
 
-from report import print_setting, print_table, require_peer, verdict
+from report import print_setting, print_table, require_peer
 
 require_peer()
 
 import workloads  # noqa: E402
-from workloads import Workload  # noqa: E402
+from timing import Method, TwoProcesses  # noqa: E402
 
 PLAYERS = (2, 4)
-BATCH = 4096
+BATCH, THREADED_BATCH, LARGE_BATCH = 4096, 16_384, 262_144
+Rows = Iterator[list[str]]
 
 
-@dataclass(frozen=True)
-class Method:
-    clock: Callable[[], float]
-    rounds: int
-    seconds: float
-    arena_games: int
-    large_batch: int
-    steps: int
-
-    def rate(self, workload: Workload) -> float:
-        asks, start = 0, self.clock()
-        while (elapsed := self.clock() - start) < self.seconds:
-            asks += workload()
-        return asks / elapsed
-
-    def rates(self, *rivals: Workload) -> list[float]:
-        """The best round of each, since other work only ever slows one. They take turns."""
-        for workload in rivals:
-            workload()
-        rounds = [[self.rate(workload) for workload in rivals] for _ in range(self.rounds)]
-        return [max(column) for column in zip(*rounds, strict=True)]
-
-    def compare(
-        self, label: str, ours: Workload, other: Workload, target: float | None
-    ) -> list[str]:
-        first, second = self.rates(ours, other)
-        ratio = first / second
-        goal = "" if target is None else verdict(f"{target:g}x", ratio >= target)
-        return [label, f"{first:,.0f}", f"{second:,.0f}", f"{ratio:.2f}x", goal]
-
-
-def against_peer(method: Method) -> Iterator[list[str]]:
+def against_peer(method: Method) -> Rows:
     label = "AEC loop, against Shimmy, 2 players"
-    yield method.compare(label, workloads.our_aec(False), workloads.peer_aec(False), 10)
+    yield method.compare(label, workloads.our_aec(False), workloads.peer_aec(False))
     label = "The same, choosing with Gymnasium's `Discrete.sample(mask)`"
-    yield method.compare(label, workloads.our_aec(True), workloads.peer_aec(True), None)
+    yield method.compare(label, workloads.our_aec(True), workloads.peer_aec(True))
     for players in PLAYERS:
         label = f"`GameBatch` of {BATCH:,}, against `pyspiel` from Python, {players} players"
-        ours, peer = workloads.our_batch(players, BATCH), workloads.peer_steps(players)
-        yield method.compare(label, ours, peer, 15)
+        yield method.compare(
+            label, workloads.our_batch(players, BATCH), workloads.peer_steps(players)
+        )
         ours = workloads.our_batch(players, BATCH, reuse=True)
         peer = workloads.peer_steps(players, reuse=True)
-        yield method.compare("The same, both observing into a reused buffer", ours, peer, None)
+        yield method.compare("The same, both observing into a reused buffer", ours, peer)
     for players in PLAYERS:
         label = f"Arena, against `pyspiel.evaluate_bots`, {players} players"
-        ours = workloads.our_arena(players, method.arena_games)
-        yield method.compare(label, ours, workloads.peer_arena(players, method.arena_games // 4), 2)
+        ours = workloads.our_arena(players, method.scaled(4096))
+        yield method.compare(label, ours, workloads.peer_arena(players, method.scaled(1024)))
 
 
-def on_two_threads(method: Method) -> Iterator[list[str]]:
+def against_cart_pole(method: Method) -> Rows:
+    for opponent, players in [("hard", 2), ("hard", 4), ("expert", 2)]:
+        label = f"`gymnasium.make` against `{opponent}`, {players} players"
+        ours = workloads.our_gymnasium(players, opponent)
+        yield method.compare(label, ours, workloads.cart_pole())
+
+
+def own_parts(method: Method) -> Rows:
+    own = {"observation": workloads.last_four, "reward": workloads.shaped}
     for players in PLAYERS:
-        two, one = (workloads.our_batch(players, BATCH, threads) for threads in (2, 1))
-        yield method.compare(f"`GameBatch` of {BATCH:,}, {players} players", two, one, 1.5)
+        label = f"`make_vec` of {BATCH:,} against `hard`, {players} players"
+        sides = (workloads.our_vector(players, BATCH, **parts) for parts in (own, {}))
+        yield method.compare(label, *sides)
 
 
-def by_batch_size(method: Method) -> Iterator[list[str]]:
-    """Both sizes play the same asks of a game, since a late ask costs more than an early one.
+def on_two_threads(method: Method) -> Rows:
+    size = method.scaled(THREADED_BATCH)
+    for name, make in [("GameBatch", workloads.our_batch), ("make_vec", workloads.our_vector)]:
+        with TwoProcesses(functools.partial(make, 2, size)) as apart:
+            threaded, label = make(2, size, threads=2), f"`{name}` of {size:,}"
+            yield method.compare(f"{label}, beside one thread", threaded, make(2, size))
+            yield method.compare(f"{label}, beside two processes", threaded, apart)
 
-    They take turns, so that a drift in the machine's speed meets both.
-    """
 
-    def nanoseconds(players: int, size: int) -> float:
-        play, start = workloads.our_batch(players, size), method.clock()
-        asks = sum(play() for _ in range(method.steps))
-        return (method.clock() - start) / asks * 1e9
+def on_two_workers(method: Method) -> Rows:
+    matches = {
+        "`evaluate` of `expert`": (["expert"], 20_000),
+        "`evaluate` of `search`": (["search"], 400),
+        "A tournament of `expert`, `hard` and `medium`": (["expert", "hard", "medium"], 10_000),
+    }
+    for label, (policies, games) in matches.items():
+        sides = (workloads.our_match(policies, method.scaled(games), workers) for workers in (2, 1))
+        yield method.in_fewer_rounds().compare(label, *sides)
 
+
+def by_batch_size(method: Method) -> Rows:
     for players in PLAYERS:
-        sizes = (BATCH, method.large_batch)
-        rounds = [[nanoseconds(players, size) for size in sizes] for _ in range(3)]
-        costs = [statistics.median(column) for column in zip(*rounds, strict=True)]
-        ratio = costs[1] / costs[0]
-        shown = [f"{cost:.0f} ns" for cost in costs]
-        yield [f"{players} players", *shown, f"{ratio:.2f}x", verdict("within 2x", ratio <= 2)]
-
-
-def one_seat(method: Method) -> Iterator[list[str]]:
-    for players in PLAYERS:
-        rates = method.rates(workloads.our_gymnasium(players), workloads.our_vector(players, BATCH))
-        yield [f"{players} players", *(f"{rate:,.0f}" for rate in rates)]
+        sides = (workloads.our_batch(players, size) for size in (method.scaled(LARGE_BATCH), BATCH))
+        yield method.compare(f"{players} players", *sides, warm_up=method.scaled(100))
 
 
 def main() -> None:
@@ -106,20 +85,26 @@ def main() -> None:
     )
     flags = parser.parse_args()
     clock = time.process_time if flags.cpu_time else time.perf_counter
-    sizes = (1, 0.01, 200, 2 * BATCH, 4) if flags.short else (12, 0.08, 4096, 262_144, 40)
-    method = Method(clock, *sizes)
+    method = Method(clock, 1, 0.002, scale=0.005) if flags.short else Method(clock, 15, 0.15)
     print_setting()
     kind = "CPU" if flags.cpu_time else "wall-clock"
-    print(f"Random play, in {kind} time; rates are the best of {method.rounds} rounds.")
-    headings = ["", "Ours", "OpenSpiel", "Ratio", "Target"]
-    print_table("Asks a second on one thread", headings, against_peer(method))
+    print(f"In {kind} time. Medians of {method.rounds} rounds, with the ratio's middle half.")
+    tables = [
+        ("Asks a second on one thread", "Ours", "OpenSpiel", against_peer),
+        ("Steps a second in one environment", "Ours", "`CartPole-v1`", against_cart_pole),
+        ("Steps a second with your own observation and reward", "Own", "Built-in", own_parts),
+        (
+            "Asks a second by batch size",
+            f"{LARGE_BATCH:,} games",
+            f"{BATCH:,} games",
+            by_batch_size,
+        ),
+    ]
     if not flags.cpu_time:
-        headings = ["", "Two threads", "One thread", "Ratio", "Target"]
-        print_table("Asks a second on two threads", headings, on_two_threads(method))
-    headings = ["", f"{BATCH:,} games", f"{method.large_batch:,} games", "Ratio", "Target"]
-    print_table("Time an ask, by batch size", headings, by_batch_size(method))
-    headings = ["", "`gymnasium.make`", f"`make_vec` of {BATCH:,}"]
-    print_table("The learner's steps a second against `hard`", headings, one_seat(method))
+        tables.append(("Steps a second on two threads", "Two threads", "Other", on_two_threads))
+        tables.append(("Games a second on two workers", "Two", "One", on_two_workers))
+    for title, first, second, rows in tables:
+        print_table(title, ["", first, second, "Ratio", "Spread"], rows(method))
 
 
 if __name__ == "__main__":

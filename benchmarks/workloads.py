@@ -13,12 +13,11 @@ import numpy as np
 import pyspiel
 from open_spiel.python.observation import make_observation
 from shimmy.openspiel_compatibility import OpenSpielCompatibilityV0
+from timing import Workload
 
-from gofish_agents import evaluate, load
+from gofish_agents import evaluate, load, play_tournament
 from gofish_agents.evaluation.rounds import play_rounds
-from gofish_env import GameBatch, Rules, gofish_v0, sample_actions
-
-Workload = Callable[[], int]
+from gofish_env import GameBatch, Rules, Step, Views, gofish_v0, sample_actions
 
 
 def rules_like_peer(players: int) -> Rules:
@@ -75,7 +74,7 @@ def our_batch(players: int, size: int, threads: int = 1, reuse: bool = False) ->
 
     def play() -> int:
         _, masks = batch.observe(out=out)
-        batch.step(sample_actions(masks, rng))
+        batch.step(sample_actions(masks, rng, threads=threads))
         return size
 
     return play
@@ -134,32 +133,65 @@ def peer_arena(players: int, games: int) -> Workload:
     return play
 
 
-def our_gymnasium(players: int) -> Workload:
-    """Counts the learner's steps, each with the replies of `hard`."""
-    env = gymnasium.make("gofish_env:GoFish-v0", players=players, opponents="hard")
-    env.reset(seed=0)
+def our_match(policies: list[str], games: int, workers: int) -> Workload:
+    """Counts games: of one policy against `hard`, or of a tournament of several."""
+
+    def play() -> int:
+        if len(policies) == 1:
+            return evaluate(policies[0], "hard", games=games, workers=workers).games
+        results = play_tournament(policies, games=games, workers=workers).results
+        return sum(result.games for result in results.values()) // 2
+
+    return play
+
+
+def our_gymnasium(players: int, opponent: str) -> Workload:
+    """Counts the learner's steps, each with the opponent's replies."""
     choose = _chooser()
+    env = gymnasium.make("gofish_env:GoFish-v0", players=players, opponents=opponent)
+    return _episodes(env, lambda info: choose(info["action_mask"]))
+
+
+def cart_pole() -> Workload:
+    uniform = random.Random(0).random
+    return _episodes(gymnasium.make("CartPole-v1"), lambda _: int(2 * uniform()))
+
+
+def _episodes(env: Any, choose: Callable[[Any], int]) -> Workload:
+    env.reset(seed=0)
 
     def play() -> int:
         (_, info), steps, over = env.reset(), 0, False
         while not over:
-            *_, terminated, truncated, info = env.step(choose(info["action_mask"]))
+            *_, terminated, truncated, info = env.step(choose(info))
             steps, over = steps + 1, terminated or truncated
         return steps
 
     return play
 
 
-def our_vector(players: int, size: int) -> Workload:
+def last_four(views: Views) -> Any:
+    return np.hstack([views.hand, views.recent_asks(4)["rank"]])
+
+
+def shaped(step: Step) -> Any:
+    return step.win_reward + 0.01 * step.hands.sum(axis=2)
+
+
+def our_vector(players: int, size: int, threads: int = 1, **settings: Any) -> Workload:
     """Counts the learner's steps, each with the replies of `hard`."""
-    envs = gymnasium.make_vec("gofish_env:GoFish-v0", size, players=players, opponents="hard")
+    envs = gymnasium.make_vec(
+        "gofish_env:GoFish-v0", size, players=players, opponents="hard", threads=threads, **settings
+    )
     rng, info = np.random.default_rng(0), envs.reset(seed=0)[1]
     resetting = 0
 
     def play() -> int:
         nonlocal info, resetting
         steps = size - resetting
-        *_, terminated, truncated, info = envs.step(sample_actions(info["action_mask"], rng))
+        *_, terminated, truncated, info = envs.step(
+            sample_actions(info["action_mask"], rng, threads=threads)
+        )
         resetting = int((terminated | truncated).sum())
         return steps
 

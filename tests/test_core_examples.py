@@ -50,7 +50,7 @@ def test_clone_of_hard_beats_medium(run_example):
     assert lower_bound(printed, "medium") > 50
 
 
-@pytest.mark.parametrize(("script", "tables"), [("speed.py", 4), ("footprint.py", 3)])
+@pytest.mark.parametrize(("script", "tables"), [("speed.py", 6), ("footprint.py", 3)])
 def test_benchmark_prints_its_tables(script, tables):
     pytest.importorskip("pyspiel")
     pytest.importorskip("shimmy")

@@ -115,7 +115,7 @@ def test_memory_is_flat_in_the_number_of_games(tmp_path, monkeypatch, recorded):
         tracemalloc.stop()
         return most
 
-    peak(3)
+    peak(300)  # imports and compiles
     assert peak(1500) < 1.3 * peak(300)
 
 
