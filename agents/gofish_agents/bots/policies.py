@@ -39,6 +39,12 @@ HARD_WEIGHTS = {
     9: HardWeights(0.37, 0.78, 0.32, 0.19, 0.01, -0.12),
     10: HardWeights(0.39, 0.59, 0.37, 0.02, -0.63, -0.01),
 }
+# The same where seats may bluff. The last serves larger tables too.
+BLUFFING_WEIGHTS = {
+    2: HardWeights(-0.09, 0.64, 0.09, 0.65, 0.61, 0.08),
+    3: HardWeights(0.16, 0.84, 0.25, 0.81, 0.05, -0.05),
+    4: HardWeights(0.78, 0.48, 0.43, 0.31, 0.01, -0.01),
+}
 
 
 class Bot(CompiledPolicy):
@@ -93,7 +99,9 @@ class HardBot(Bot):
         self._weights = weights
 
     def weights(self, rules: Rules) -> Array:
-        return np.array(HardWeights(*self._weights or HARD_WEIGHTS[rules.players]), np.float64)
+        by_players = HARD_WEIGHTS if rules.must_hold else BLUFFING_WEIGHTS
+        tuned = by_players[min(rules.players, max(by_players))]
+        return np.array(HardWeights(*self._weights or tuned), np.float64)
 
 
 class TipsBot(Bot):

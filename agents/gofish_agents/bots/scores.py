@@ -4,28 +4,38 @@ from __future__ import annotations
 
 import numpy as np
 
+from gofish_agents.bots.house_rules import claims, first_out_result, seems_to_hold
 from gofish_agents.choice import pick_best
 from gofish_env.arrays import Array
 from gofish_env.engine.jit import kernel
 from gofish_env.engine.memory import chance_of_holding
-from gofish_env.engine.play import can_be_asked, may_name, seat_after
+from gofish_env.engine.play import FIRST_OUT, can_be_asked, may_name, seat_after
 from gofish_env.engine.state import Struct
 
 RANDOM, EASY, MEDIUM, HARD, TIPS = range(5)
 EASY_MEMORY = 5
+# How much of its doubt about a hit `hard` drops for a claim.
+TRUST = 0.5
+# What `hard` adds for an ask that surely ends the game in its favour.
+ENDING = 3.0
 
 
 @kernel
-def easy_score(public: Struct, target: int, rank: int) -> float:
-    """Ask for what the target asked for a moment ago, unless it has lost it since."""
-    remembered = 0 < public.ask_age[target, rank] <= EASY_MEMORY
-    return 1.0 if remembered and public.known[target, rank] > 0 else 0.0
+def medium_score(public: Struct, hand: Array, target: int, rank: int) -> float:
+    """Ask for a card that is known to be there, however long ago it was shown. Guess honestly."""
+    if public.known[target, rank] > 0:
+        return 1.0
+    if hand[rank] == 0:
+        return -1.0
+    return 0.5 if claims(public, target, rank) else 0.0
 
 
 @kernel
-def medium_score(public: Struct, target: int, rank: int) -> float:
-    """Ask for a card that is known to be there, however long ago it was shown."""
-    return 1.0 if public.known[target, rank] > 0 else 0.0
+def easy_score(public: Struct, hand: Array, target: int, rank: int) -> float:
+    """As `medium`, but it remembers only what the target asked for a moment ago."""
+    if 0 < public.ask_age[target, rank] <= EASY_MEMORY:
+        return medium_score(public, hand, target, rank)
+    return 0.0 if hand[rank] else -1.0
 
 
 @kernel
@@ -33,25 +43,29 @@ def hard_score(public: Struct, hand: Array, target: int, rank: int, weights: Arr
     """A weighted sum: `HardWeights` says what each term is."""
     likely, certain, closeness, close_odds, gives_away, exposes = weights
     odds = chance_of_holding(public, hand, int(public.mover), target, rank)
+    if claims(public, target, rank):
+        odds += TRUST * (1.0 - odds)
     near_book = hand[rank] / (public.suits - 1)
     score = likely * odds + closeness * near_book + close_odds * odds * near_book
     if odds == 1.0:
         score += certain
-    elif public.known[public.mover, rank] == 0:
+    elif hand[rank] > 0 and not seems_to_hold(public, public.mover, rank):
         score += gives_away + exposes * near_book
+    if public.ends == FIRST_OUT:
+        score += ENDING * odds * first_out_result(public, hand, target, rank)
     return score
 
 
 @kernel
 def tips_score(public: Struct, hand: Array, target: int, rank: int, followed: Array) -> float:
     """The five table tips. Each outweighs all the later ones together."""
-    known_there = public.known[target, rank] > 0
+    known_there = medium_score(public, hand, target, rank) > 0
     could_be_there = known_there or public.could[target, rank] > 0
     return (
         followed[0] * 8 * known_there
         + followed[1] * 4 * could_be_there
         + followed[2] * 2 * (hand[rank] == 1)
-        + followed[3] * (public.known[public.mover, rank] > 0)
+        + followed[3] * seems_to_hold(public, public.mover, rank)
         + followed[4] * public.hand_sizes[target] / (public.ranks * public.suits)
     )
 
@@ -74,9 +88,9 @@ def score_asks(public: Struct, hand: Array, style: int, weights: Array, scores: 
             if not may_name(public, hand, rank):
                 continue
             if style == EASY:
-                row[rank] = easy_score(public, target, rank)
+                row[rank] = easy_score(public, hand, target, rank)
             elif style == MEDIUM:
-                row[rank] = medium_score(public, target, rank)
+                row[rank] = medium_score(public, hand, target, rank)
             elif style == HARD:
                 row[rank] = hard_score(public, hand, target, rank, weights)
             else:

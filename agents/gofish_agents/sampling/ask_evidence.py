@@ -46,7 +46,7 @@ def note_guess(constraints: Struct, players: int, ask: Struct) -> None:
     for rank in range(MAX_RANKS):
         hidden |= constraints.taken[seat, rank]
         for other in range(players):
-            if other != seat and rank != ask.rank and constraints.asked[other, rank]:
+            if other != seat and rank != ask.rank and constraints.proved[other, rank]:
                 evidence.passed_over[rank] |= constraints.taken[seat, rank]
     if hidden:
         nth = evidence.guesses % _GUESSES_KEPT

@@ -12,7 +12,7 @@ import numpy as np
 from gofish_agents.sampling.ask_evidence import EVIDENCE, note_guess
 from gofish_env.arrays import Array
 from gofish_env.engine.jit import kernel
-from gofish_env.engine.state import ASK, BOOK, DRAW, MAX_CARDS, NOBODY, UNKNOWN, Struct
+from gofish_env.engine.state import ASK, BOOK, DRAW, MAX_CARDS, NOBODY, SHOWN_DRAW, UNKNOWN, Struct
 from gofish_env.rules import MAX_PLAYERS, MAX_RANKS, MAX_SUITS
 
 CONSTRAINTS = np.dtype(
@@ -31,7 +31,7 @@ CONSTRAINTS = np.dtype(
         ("need_counts", "i1", (MAX_RANKS,)),
         ("needs", "i8", (MAX_RANKS, MAX_SUITS + MAX_PLAYERS)),
         # By seat and rank, since the seat last had none of the rank.
-        ("asked", "i1", (MAX_PLAYERS, MAX_RANKS)),  # 1 if it has asked for the rank
+        ("proved", "i1", (MAX_PLAYERS, MAX_RANKS)),  # 1 if an ask has proved that it holds some
         ("seen", "i1", (MAX_PLAYERS, MAX_RANKS)),  # cards that it was seen to get
         ("taken", "i8", (MAX_PLAYERS, MAX_RANKS)),  # its hidden cards that could be of the rank
         ("taken_before_ask", "i8", (MAX_PLAYERS, MAX_RANKS)),
@@ -60,7 +60,7 @@ def add_card(constraints: Struct, rank: int, window: int, need: int, unplayed: b
 
 @kernel
 def forget(constraints: Struct, seat: int, rank: int) -> None:
-    constraints.asked[seat, rank] = constraints.seen[seat, rank] = 0
+    constraints.proved[seat, rank] = constraints.seen[seat, rank] = 0
     constraints.taken[seat, rank] = constraints.taken_before_ask[seat, rank] = 0
 
 
@@ -75,14 +75,17 @@ def note_gives_up(constraints: Struct, seat: int, rank: int, count: int) -> None
 
 @kernel
 def note_ask(constraints: Struct, public: Struct, ask: Struct) -> None:
-    if public.must_hold and not constraints.asked[ask.seat, ask.rank]:
-        constraints.asked[ask.seat, ask.rank] = 1
+    if public.must_hold and not constraints.proved[ask.seat, ask.rank]:
+        constraints.proved[ask.seat, ask.rank] = 1
         constraints.taken_before_ask[ask.seat, ask.rank] = constraints.taken[ask.seat, ask.rank]
-    if ask.target == NOBODY or not constraints.asked[ask.target, ask.rank]:
+    if ask.target == NOBODY or not constraints.proved[ask.target, ask.rank]:
         note_guess(constraints, int(public.players), ask)
     if ask.target != NOBODY:
         note_gives_up(constraints, int(ask.target), int(ask.rank), int(ask.passed))
         constraints.seen[ask.seat, ask.rank] += ask.passed
+    # Even a bluff shows the cards that it won.
+    if ask.passed or ask.draw == SHOWN_DRAW:
+        constraints.proved[ask.seat, ask.rank] = 1
 
 
 @kernel

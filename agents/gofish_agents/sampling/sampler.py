@@ -21,7 +21,8 @@ def sample_game(view: View, rng: np.random.Generator) -> Game:
     """A game in which `view` is the view of its seat, with every hidden card filled in.
 
     It is drawn evenly, by a random walk, from the shuffles on which the same asks are legal and
-    show the seat the same things. An ask counts as proof of one card, and as no hint of more.
+    show the seat the same things. An ask counts as proof of one card under `must_hold`, and never
+    as a hint of more.
     """
     rules = view.rules
     deck = _sample(view, 1, rng)["deck"][0, : rules.deck_size]
