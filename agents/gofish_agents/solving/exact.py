@@ -17,6 +17,8 @@ from gofish_env.checks import Refusal
 
 # By suits. One rank more has at least 20 times the decks, and more ways to play each.
 MAX_EXACT_RANKS = {2: 5, 3: 4, 4: 3}
+# A seat that may bluff has more asks to choose from, in longer games.
+MAX_BLUFFING_RANKS = {2: 3, 3: 3, 4: 2}
 _NODES_AT_ONCE = 2048
 
 
@@ -47,12 +49,14 @@ class BestResponse:
 
 
 def check_solvable(rules: Rules) -> None:
-    if rules.players != 2 or rules.ranks > MAX_EXACT_RANKS[rules.suits]:
-        sizes = [f"{ranks} ranks x {suits} suits" for suits, ranks in MAX_EXACT_RANKS.items()]
+    most_ranks = MAX_EXACT_RANKS if rules.must_hold else MAX_BLUFFING_RANKS
+    if rules.players != 2 or rules.ranks > most_ranks[rules.suits]:
+        sizes = [f"{ranks} ranks x {suits} suits" for suits, ranks in most_ranks.items()]
+        where = "" if rules.must_hold else " with must_hold=False"
         raise Refusal(
             f"{rules.players} players with {rules.ranks} ranks x {rules.suits} suits are too many "
-            f"to solve exactly. What fits: 2 players and up to {', '.join(sizes[:-1])} "
-            f"or {sizes[-1]}."
+            f"to solve exactly{where}. What fits: 2 players and up to "
+            f"{', '.join(sizes[:-1])} or {sizes[-1]}."
         )
 
 
@@ -94,15 +98,32 @@ def checked_probabilities(policy: Policy, views: Views) -> Array:
 def _values_by_view(nodes: game_tree.Nodes, seat: int, policy: Policy) -> tuple[Array, Array]:
     """One node for each view of the responder, and the view's best win share times its reach."""
     examples, groups = nodes.group_by_view(np.arange(len(nodes.reach)), seat)
-    order = np.argsort(groups, kind="stable")
+    if policy.needs_log:
+        order = np.argsort(groups, kind="stable")
+    else:
+        order = _merge_same_hands(nodes, groups, 1 - seat)
     groups = groups[order]
     # A few views at a time, to the end of the game, so that memory stays small.
-    starts = np.unique(np.searchsorted(groups, groups[::_NODES_AT_ONCE]))
+    parts = nodes.growth[order].cumsum() // _NODES_AT_ONCE
+    starts = np.unique(np.searchsorted(groups, groups[np.unique(parts, return_index=True)[1]]))
     values = [
         _solve(nodes.take(order[start:stop]), groups[start:stop] - groups[start], seat, policy)
         for start, stop in itertools.pairwise([*starts, len(groups)])
     ]
     return examples, np.concatenate(values)
+
+
+def _merge_same_hands(nodes: game_tree.Nodes, groups: Array, holder: int) -> Array:
+    """In the order of `groups`, one row for each hand behind a view, given the reach of them all.
+
+    Only a log tells in what order the hand's cards came.
+    """
+    rules = nodes.rules
+    hands = nodes.states["hands"][:, holder, : rules.ranks]
+    keys = np.ravel_multi_index((groups, *hands.T), (len(groups), *[rules.suits] * rules.ranks))
+    _, kept, merged = np.unique(keys, return_index=True, return_inverse=True)
+    nodes.reach[kept] = np.bincount(merged, nodes.reach)
+    return kept
 
 
 def _solve(nodes: game_tree.Nodes, groups: Array, seat: int, policy: Policy) -> Array:

@@ -43,6 +43,14 @@ class Nodes(NamedTuple):
     def drawn(self) -> Array:
         return self.rules.deck_size - self.states["public"]["pond_size"].astype(np.int64)
 
+    @property
+    def growth(self) -> Array:
+        """About how many times more outcomes an ask may have than if it drew one card."""
+        rules = self.rules
+        may_run_out = (np.count_nonzero(self.states["hands"][:, :2], axis=2) <= 1).any(axis=1)
+        refill = np.clip(rules.deck_size - self.drawn, 1, min(rules.refill, rules.deck_size))
+        return np.where(may_run_out, rules.ranks ** (refill - 1), 1)
+
     def _store(self) -> Store:
         store = Store(self.rules, 0, keep_log=True)
         store.states, store.logs = self.states, self.logs
@@ -85,7 +93,8 @@ def _play_out_chance(
         after = nodes.take(np.arange(len(origins)))
         move(after, origins)
         done, unsure = np.flatnonzero(after.drawn <= settled), np.flatnonzero(after.drawn > settled)
-        outcomes.append((*after.take(done)[1:], origins[done]))
+        _, states, logs, reach = after.take(done)
+        outcomes.append((states, logs.ravel(), reach, origins[done]))
         decks = nodes.states["deck"][unsure, : rules.deck_size]
         rows, decks, chances = _settle_next_card(rules, decks, settled[unsure])
         rows = unsure[rows]
@@ -93,7 +102,7 @@ def _play_out_chance(
         nodes.states["deck"][:, : rules.deck_size] = decks
         nodes.reach[:] *= chances
     states, logs, reach, origins = map(join_structs, zip(*outcomes, strict=True))
-    return Nodes(rules, states, logs, reach), origins
+    return Nodes(rules, states, logs.reshape(len(states), -1), reach), origins
 
 
 def most_events(rules: Rules) -> int:

@@ -1,4 +1,5 @@
 import itertools
+import tracemalloc
 from collections import defaultdict
 
 import numpy as np
@@ -6,7 +7,9 @@ import pytest
 
 from gofish_agents import evaluate, exact, from_function, load
 from gofish_agents.solving.exact import best_response
-from gofish_env import Game, Policy, Rules, Views
+from gofish_agents.solving.game_tree import most_events
+from gofish_env import Game, GameBatch, Policy, Rules, Views
+from gofish_env.compiled import view_states
 from playing import first_legal
 
 SMALL = Rules(ranks=3, suits=3, hand_size=2)
@@ -62,6 +65,9 @@ def brute_force(policy, rules, seat):
         ("hard", Rules(ranks=2, suits=4, hand_size=2, max_asks=3)),
         ("tips", Rules.preset("draw_five", ranks=3, suits=2, hand_size=2)),
         (FirstDealt(), Rules(ranks=2, suits=4, hand_size=2)),
+        ("random", Rules(ranks=2, suits=3, hand_size=1, must_hold=False)),
+        ("tips", Rules(ranks=2, suits=4, hand_size=2, ends="first_out")),
+        ("hard", Rules(ranks=3, suits=2, hand_size=2, must_hold=False, ends="first_out")),
     ],
     ids=str,
 )
@@ -76,6 +82,48 @@ def test_the_value_does_not_depend_on_how_the_tree_is_cut(monkeypatch):
     assert best_response("tips", SMALL).seat_shares == pytest.approx(whole.seat_shares)
 
 
+def test_refills_that_split_a_node_many_ways_are_solved_one_view_at_a_time(monkeypatch):
+    rules = Rules.preset("draw_five", ranks=3, suits=2, hand_size=1)
+    whole = best_response("random", rules)
+    monkeypatch.setattr(exact, "_NODES_AT_ONCE", 1)
+    assert best_response("random", rules).seat_shares == pytest.approx(whole.seat_shares)
+
+
+@pytest.mark.parametrize("fields", [{}, {"refill": 12, "refill_at_once": True}], ids=str)
+def test_the_first_descents_into_the_largest_tree_take_little_memory(fields):
+    policy, calls = load("random"), itertools.count()
+    chances = policy.probabilities
+
+    def interrupted(views):
+        if next(calls) == 40:
+            raise KeyboardInterrupt
+        return chances(views)
+
+    best_response(policy, Rules(ranks=2, suits=2, hand_size=1))  # compiles
+    policy.probabilities = interrupted
+    tracemalloc.start()
+    try:
+        with pytest.raises(KeyboardInterrupt):
+            best_response(policy, Rules(ranks=4, suits=3, hand_size=1, **fields))
+        assert tracemalloc.get_traced_memory()[1] < 150e6
+    finally:
+        tracemalloc.stop()
+
+
+@pytest.mark.parametrize("must_hold", [True, False])
+@pytest.mark.parametrize("preset", ["classic", "draw_five"])
+def test_the_solvers_log_has_room_for_games_in_which_every_card_is_taken_back(preset, must_hold):
+    rules = Rules.preset(preset, ranks=3, suits=3, hand_size=1, must_hold=must_hold)
+    batch, rng = GameBatch(rules, 5000, seed=0, autoreset=False), np.random.default_rng(0)
+    while len(live := np.flatnonzero(batch.views().action_mask.any(axis=1))):
+        views = batch.views(live)
+        there = batch.hands[live, 1 - views.mover]
+        takes_back = (there > 0) & (there + views.hand < rules.suits)
+        scores = 1 + takes_back + (there == 0) / 2 + rng.random(there.shape)
+        batch.step((scores * views.action_mask).argmax(axis=1), live)
+    assert view_states(batch.views())["public"]["events"].max() <= most_events(rules)
+
+
 def test_no_bot_wins_more_than_the_best_response():
     best = best_response("random", SMALL)
     assert 0.5 < evaluate("hard", "random", SMALL, games=100_000).low < best.win_share
@@ -85,6 +133,11 @@ def test_no_bot_wins_more_than_the_best_response():
 def test_a_large_game_is_refused_with_the_sizes_that_fit(rules):
     with pytest.raises(ValueError, match="2 players and up to 5 ranks x 2 suits, 4 ranks x 3"):
         best_response("hard", rules)
+
+
+def test_bluffing_has_lower_limits():
+    with pytest.raises(ValueError, match=r"must_hold=False.* up to 3 ranks x 2 suits, 3 ranks x 3"):
+        best_response("hard", Rules(ranks=4, suits=2, hand_size=2, must_hold=False))
 
 
 def test_a_policy_without_probabilities_is_refused():
