@@ -126,7 +126,7 @@ def lay_books(game: Struct, log: Array, seat: int) -> None:
 
 @kernel
 def refill(game: Struct, log: Array, seat: int) -> None:
-    """Draw for an empty hand, again if every card goes into a book."""
+    """Draw for an empty hand, unless it ends the game; again if every card goes into a book."""
     public = game.public
     while public.hand_sizes[seat] == 0 and public.pond_size > 0 and public.ends != FIRST_OUT:
         for _ in range(min(public.refill, public.pond_size)):

@@ -31,6 +31,7 @@ def state_of(game):
         "gofish_env(ranks=3,suits=3,hand_size=2)",
         "gofish_env(players=3,ranks=4,hand_size=2,refill=2,refill_at_once=true,after_miss=asked)",
         "gofish_env(max_asks=3)",
+        "gofish_env(ranks=3,suits=3,hand_size=3,must_hold=false,ends=first_out)",
     ],
 )
 def test_the_game_passes_openspiels_own_checks(name):
@@ -111,7 +112,8 @@ def test_is_mcts_plays_a_game_on_resampled_states():
 def replay_on_openspiels_go_fish(rules, seed):
     """Play both games side by side, and say how many asks matched and what ended the replay."""
     ours, chooser = Game(rules, seed=seed), random.Random(seed)
-    theirs = pyspiel.load_game("go_fish", {"players": rules.players}).new_initial_state()
+    parameters = {"players": rules.players, "end_on_first_out": rules.ends == "first_out"}
+    theirs = pyspiel.load_game("go_fish", parameters).new_initial_state()
     if ours.books.any():
         return 0, "dealt book"
     dealt = rules.players * rules.hand_size
@@ -126,6 +128,10 @@ def replay_on_openspiels_go_fish(rules, seed):
             theirs.apply_action(next(pond))
         assert theirs.player_cards() == ours.hands.tolist()
         assert theirs.player_books() == ours.books.tolist()
+        if ours.over and ours.hands[ours.last_outcome.seat].any():
+            # OpenSpiel counts a seat as out only when its own book empties its hand.
+            assert (rules.ends, theirs.is_terminal()) == ("first_out", False)
+            return ours.asks, "asked seat out"
         assert theirs.is_terminal() == ours.over
         if ours.over:
             best = np.flatnonzero(np.array(theirs.returns()) == max(theirs.returns()))
@@ -141,8 +147,9 @@ def replay_on_openspiels_go_fish(rules, seed):
 
 
 @pytest.mark.parametrize("players", [2, 3, 4])
-def test_openspiels_own_go_fish_matches_ask_for_ask(players):
-    rules = Rules.preset("five_card", players=players)
+@pytest.mark.parametrize("ends", ["all_books", "first_out"])
+def test_openspiels_own_go_fish_matches_ask_for_ask(ends, players):
+    rules = Rules.preset("five_card", players=players, ends=ends)
     asks, endings = zip(*(replay_on_openspiels_go_fish(rules, s) for s in range(12)), strict=True)
     assert sum(asks) > 500
     assert Counter(endings)["end"] >= 5

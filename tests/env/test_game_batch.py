@@ -6,7 +6,7 @@ import pytest
 from scipy.stats import chisquare
 
 from gofish_env import GameBatch, IllegalAction, Rules, sample_actions
-from playing import REWARDS, TABLES, first_illegal, first_legal
+from playing import HOUSE_TABLES, REWARDS, TABLES, first_illegal, first_legal
 
 SMALL = Rules(players=3, ranks=4, suits=2, hand_size=2)
 
@@ -20,7 +20,7 @@ def play(batch, steps, seed=0):
     return seen
 
 
-@pytest.mark.parametrize("rules", TABLES, ids=str)
+@pytest.mark.parametrize("rules", TABLES + HOUSE_TABLES, ids=str)
 def test_cards_are_conserved_and_the_table_memory_is_never_wrong(rules):
     batch, rng = GameBatch(rules, 128, seed=0), np.random.default_rng(0)
     for _ in range(200):

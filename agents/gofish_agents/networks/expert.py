@@ -24,7 +24,8 @@ def _file_stem(rules: Rules) -> str:
         ):
             return f"{preset}_{rules.players}p"
     raise Refusal(
-        f"expert covers 2, 3 and 4 players under the presets {', '.join(PRESETS)}, not ({rules}): "
+        f"expert covers 2, 3 and 4 players under the presets {', '.join(PRESETS)}, "
+        f"with no house rule, not ({rules}): "
         'use "hard" or "search", or train a policy with gofish train.'
     )
 

@@ -87,6 +87,16 @@ def expected_books(game: Struct, seat: int, book_odds: Array, scratch: Struct) -
 
 
 @kernel
+def prospects(game: Struct, seat: int, book_odds: Array, scratch: Struct) -> float:
+    """The seat's expected books. Where not all get laid, less the table's mean."""
+    books, players = expected_books(game, seat, book_odds, scratch), game.public.players
+    if game.public.ends == play.FIRST_OUT:
+        for each in range(players):
+            books -= expected_books(game, each, book_odds, scratch) / players
+    return books
+
+
+@kernel
 def hard_ask(game: Struct, weights: Array, bits: np.uint64, scores: Array) -> int:
     """What `hard` would ask, from the mover's own hand and the public state."""
     score_asks(game.public, game.hands[game.public.mover], HARD, weights, scores)

@@ -7,7 +7,7 @@ import numpy as np
 from gofish_agents.bots.scores import HARD, score_asks
 from gofish_agents.choice import TIE, pick_best
 from gofish_agents.sampling import deck_walk
-from gofish_agents.search.book_odds import SCRATCH, expected_books, hard_ask
+from gofish_agents.search.book_odds import SCRATCH, hard_ask, prospects
 from gofish_env.arrays import Array
 from gofish_env.engine import play
 from gofish_env.engine.jit import kernel
@@ -116,9 +116,7 @@ def try_candidates(
     for nth in range(search.count):
         search.played = search.sampled
         play_out(search.played, no_log, search.candidates[nth], ties, search.turns, weights, scores)
-        search.totals[nth] += expected_books(
-            search.played, int(view.seat), book_odds, search.scratch
-        )
+        search.totals[nth] += prospects(search.played, int(view.seat), book_odds, search.scratch)
     search.samples += 1
 
 

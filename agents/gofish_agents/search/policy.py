@@ -26,6 +26,7 @@ MAX_BUDGET = 10**7
 _STREAMS = 16
 # The odds that a seat passes over a sure hit, for each card that it holds of the rank.
 _OVERSIGHT = 0.03
+_BLUFFING_LIKING = 2.0
 _TO_THE_END = -1
 
 
@@ -38,7 +39,8 @@ class _Tuning(NamedTuple):
 
 
 # `hard`'s score, turned against naming a pair that the table does not know of. With two players
-# that pays off so much later that playouts cannot tell it from luck.
+# that pays off so much later that playouts cannot tell it from luck. Under bluffing, `hard`'s own
+# weights serve.
 _PATIENT = HardWeights(0.6, 0.73, 0.65, 0.18, gives_away=0.3, exposes=-1.5)
 # By number of players; the last serves larger tables too.
 _TUNING = {
@@ -72,13 +74,17 @@ class SearchPolicy(Policy):
         rows = np.flatnonzero(searching)
         scores = np.empty((len(views), rules.num_actions))
         scores[rows] = _score(views[rows], weights)
-        scores[~searching] = _score(views[~searching], np.array(_PATIENT))
+        patient = np.array(_PATIENT) if rules.must_hold else weights
+        scores[~searching] = _score(views[~searching], patient)
 
         book_odds = np.zeros(0) if tuning.turns == _TO_THE_END else learn_book_odds(rules)
         best = scores.argmax(axis=1)
 
         def search_some(stream: Array, some: slice) -> None:
-            search, scratch = _new_search(self.budget, tuning), np.empty(rules.num_actions)
+            search, scratch = (
+                _new_search(self.budget, tuning, rules.must_hold),
+                np.empty(rules.num_actions),
+            )
             chosen = np.empty(len(rows[some]), np.int64)
             part = states.take(rows[some]), logs.take(rows[some], axis=0), stream[some]
             while search["row"][0] < len(chosen):
@@ -106,11 +112,14 @@ def _even_over_alike(scores: Array, best: Array, ranks: int) -> Array:
     return alike / alike.sum(axis=1, keepdims=True)
 
 
-def _new_search(budget: int, tuning: _Tuning) -> Array:
+def _new_search(budget: int, tuning: _Tuning, must_hold: bool) -> Array:
     search, held = np.zeros(1, playouts.SEARCH), np.arange(MAX_SUITS + 1)
     search["budget"] = budget * tuning.effort
     search["turns"], search["prior"] = tuning.turns, tuning.prior
     search["walk"]["leans"] = True
     evidence = search["walk"]["constraints"]["evidence"]
     evidence["likings"], evidence["oversights"] = tuning.liking**held * (held > 0), _OVERSIGHT**held
+    if not must_hold:
+        # Any seat could have guessed any rank, or taken any sure hit.
+        evidence["likings"], evidence["oversights"] = _BLUFFING_LIKING**held, 1.0
     return search

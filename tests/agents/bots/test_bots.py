@@ -1,10 +1,12 @@
+import itertools
+
 import numpy as np
 import pytest
 
 from gofish_agents import BOTS, evaluate, load
 from gofish_agents.bots import HardBot
 from gofish_env import Game, GameBatch, Rules, Views
-from playing import TABLES, ask, stacked
+from playing import HOUSE_RULES, HOUSE_TABLES, TABLES, ask, stacked
 
 
 def choices(name, game):
@@ -14,7 +16,7 @@ def choices(name, game):
 
 
 @pytest.mark.parametrize("name", BOTS)
-@pytest.mark.parametrize("rules", TABLES, ids=str)
+@pytest.mark.parametrize("rules", TABLES + HOUSE_TABLES, ids=str)
 def test_bot_takes_only_legal_asks_that_its_probabilities_allow(rules, name):
     bot, batch, rng = load(name), GameBatch(rules, 32, seed=0), np.random.default_rng(0)
     for _ in range(80):
@@ -63,9 +65,39 @@ def test_each_bot_beats_a_table_of_the_one_before(stronger, weaker, players):
         assert result.win_share >= {2: 0.56, 3: 0.42, 4: 0.35}[players]
 
 
+@pytest.mark.parametrize("house", HOUSE_RULES, ids=str)
+@pytest.mark.parametrize(("players", "games"), [(2, 4000), (3, 300), (4, 300)])
+def test_the_order_of_strength_holds_under_the_house_rules(players, games, house):
+    for weaker, stronger in itertools.pairwise(["random", "easy", "medium", "hard"]):
+        result = evaluate(stronger, weaker, Rules(players, **house), games=games, seed=2024)
+        assert result.low > result.par
+
+
+@pytest.mark.parametrize("must_hold", [True, False])
 @pytest.mark.parametrize("name", BOTS)
-def test_bots_do_not_stall(name):
-    assert evaluate(name, name, Rules(players=4), games=1000).truncated == 0
+def test_bots_do_not_stall(name, must_hold):
+    assert evaluate(name, name, Rules(players=4, must_hold=must_hold), games=400).truncated == 0
+
+
+@pytest.mark.parametrize("name", ["easy", "medium", "hard", "tips"])
+def test_bot_believes_an_ask_that_may_be_a_bluff(name):
+    game = stacked(["K 2", "A 3", "4 5"], pond="9", must_hold=False)
+    ask(game, 2, "A")
+    assert choices(name, game) == {(0, 0)}
+
+
+@pytest.mark.parametrize("name", ["easy", "medium", "hard", "tips"])
+def test_bot_takes_known_cards_of_a_rank_that_it_lacks(name):
+    game = stacked(["K 2", "Q 3", "A 5"], pond="9", must_hold=False)
+    ask(game, 2, "A")
+    ask(game, 2, "J")
+    assert choices(name, game) == {(0, 0)}
+
+
+@pytest.mark.parametrize(("own", "takes"), [("A 2 2 3 3 4 4", True), ("A 2 3 4 5 6 7", False)])
+def test_hard_asks_for_a_seats_last_card_only_if_it_would_then_win(own, takes):
+    game = stacked([own, "A J J Q Q K K"], suits=2, ends="first_out", must_hold=False)
+    assert (choices("hard", game) == {(1, 0)}) == takes
 
 
 @pytest.mark.parametrize(

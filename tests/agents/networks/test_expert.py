@@ -5,6 +5,7 @@ import pytest
 
 from gofish_agents import evaluate, load
 from gofish_env import GameBatch, Rules
+from playing import HOUSE_RULES
 
 
 @pytest.mark.parametrize("players", [2, 3, 4])
@@ -20,6 +21,13 @@ def test_expert_beats_medium(preset, players):
 def test_under_other_rules_it_says_what_it_covers(rules):
     with pytest.raises(ValueError, match="expert covers 2, 3 and 4 players under the presets"):
         evaluate("expert", rules=rules)
+
+
+@pytest.mark.parametrize("house", HOUSE_RULES[:2], ids=str)
+def test_under_a_house_rule_it_names_the_rule(house):
+    [(name, value)] = house.items()
+    with pytest.raises(ValueError, match=rf"no house rule, not \(classic, .*{name}={value}\)"):
+        evaluate("expert", rules=Rules(**house))
 
 
 def test_max_asks_does_not_matter():

@@ -6,7 +6,7 @@ from scipy.stats import chisquare
 
 from gofish_agents.sampling.sampler import _sample, sample_game, sample_hands
 from gofish_env import Game, GameBatch, Rules, gofish_v0
-from playing import TABLES, ask, positions, stacked
+from playing import HOUSE_TABLES, TABLES, ask, positions, stacked
 
 SMALL_TABLES = [
     Rules(ranks=3, suits=3, hand_size=2),
@@ -14,6 +14,9 @@ SMALL_TABLES = [
     Rules(ranks=2, suits=4, hand_size=1),
     Rules(players=3, ranks=4, suits=2, hand_size=2),
     Rules.preset("draw_five", players=3, ranks=3, suits=3, hand_size=1, refill=3),
+    Rules(ranks=2, suits=4, hand_size=2, must_hold=False),
+    Rules(players=3, ranks=3, suits=2, hand_size=1, refill=2, must_hold=False),
+    Rules(ranks=3, suits=3, hand_size=3, must_hold=False, ends="first_out"),
 ]
 
 
@@ -52,7 +55,7 @@ def test_samples_are_even_over_exactly_the_decks_that_fit(rules):
     assert min(p_values) > 0.001 / len(p_values)
 
 
-@pytest.mark.parametrize("rules", TABLES, ids=str)
+@pytest.mark.parametrize("rules", TABLES + HOUSE_TABLES, ids=str)
 def test_a_sampled_game_shows_the_seat_the_same_view(rules):
     rng = np.random.default_rng(0)
     for game in positions(rules, seed=1):
@@ -62,7 +65,7 @@ def test_a_sampled_game_shows_the_seat_the_same_view(rules):
         assert sample_game(view, rng).view(view.seat) == view
 
 
-@pytest.mark.parametrize("rules", TABLES, ids=str)
+@pytest.mark.parametrize("rules", TABLES + HOUSE_TABLES, ids=str)
 def test_the_first_deck_already_fits_and_its_hands_are_the_engines(rules):
     rng = np.random.default_rng(0)
     for game in positions(rules, seed=2):
@@ -80,6 +83,13 @@ def test_a_hidden_draw_is_never_the_rank_that_was_asked_for():
     ask(game, 1, "A")
     rng = np.random.default_rng(0)
     assert {sample_game(game.view(1), rng).deck[4] for _ in range(200)} == {1, 2, 3, 4}
+
+
+@pytest.mark.parametrize(("must_hold", "fewest"), [(True, 1), (False, 0)])
+def test_an_ask_proves_a_card_only_where_it_must_be_held(must_hold, fewest):
+    game = stacked(["A 2", "3 4"], pond="5", ranks=5, must_hold=must_hold)
+    ask(game, 1, "A")
+    assert sample_hands(game.view(1), 100, np.random.default_rng(0))[:, 0, 0].min() == fewest
 
 
 def test_no_hand_hides_a_book():

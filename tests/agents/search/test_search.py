@@ -22,6 +22,8 @@ def test_search_beats_hard_with_three_players():
         Rules.preset("draw_five", players=4, ranks=4, suits=3, hand_size=2, max_asks=6),
         Rules(players=10, ranks=5, suits=2, hand_size=1),
         Rules(ranks=3, suits=3, hand_size=2),
+        Rules(ranks=4, suits=3, hand_size=2, must_hold=False),
+        Rules(players=3, ranks=4, suits=3, hand_size=3, must_hold=False, ends="first_out"),
     ],
     ids=str,
 )
