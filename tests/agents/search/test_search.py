@@ -91,7 +91,7 @@ def test_signals_are_heard_all_through_long_work(work):
     work(view, 1, rng)
 
     def listen(number, frame):
-        heard.append(frame.f_code.co_name in ("_search", "_sample"))
+        heard.append(frame.f_code.co_name in ("search_some", "_sample"))
         if sum(heard) == 3:
             raise KeyboardInterrupt
 
