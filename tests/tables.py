@@ -11,7 +11,7 @@ from gofish_agents import load, write_records
 from gofish_agents.records import Record
 from gofish_app.table.coach import legal_asks
 from gofish_app.table.sitting import Sitting, round_seeds
-from gofish_env import Game, Policy, Rules
+from gofish_env import Game, Policy, RecurrentPolicy, Rules
 
 
 class Scripted(Policy):
@@ -51,6 +51,34 @@ class Mistaken(Policy):
 
     def act_batch(self, views, rng):
         return views.hand + np.zeros(99)
+
+
+class Counting(RecurrentPolicy):
+    """Asks by a count of its own asks, which it writes over. It fails if that count is wrong."""
+
+    def initial_state(self, count):
+        return np.zeros((count, 2), np.int64)
+
+    def act_with_state(self, views, state, rng):
+        actions = self._actions(views, state)
+        state[:, 0] += 1
+        state[:, 1] = views.seat
+        return actions, state
+
+    def _actions(self, views, state):
+        actions = []
+        for view, (count, seat) in zip(views, state, strict=True):
+            assert count == sum(event[:2] == ("ask", view.seat) for event in view.log)
+            assert seat == (view.seat if count else 0)
+            actions.append(view.legal_actions()[count % len(view.legal_actions())])
+        return np.array(actions)
+
+
+class CountingAloud(Counting):
+    def probabilities_with_state(self, views, state):
+        chances = np.eye(views.rules.num_actions)[self._actions(views, state)]
+        state += 99
+        return chances
 
 
 class Gate:

@@ -23,6 +23,7 @@ def command(
     rule_flags: dict[str, Any],
     coach: Annotated[str | None, typer.Option(help="Who gives advice: expert, if not set.")] = None,
     seed: Annotated[int | None, typer.Option(help="Repeats the deals and the replies.")] = None,
+    trust: options.Trust = False,
     port: web.Port = None,
     host: web.Host = web.LOOPBACK,
     no_browser: web.NoBrowser = False,
@@ -36,7 +37,7 @@ def command(
     from gofish_app.table.menu import Menu
     from gofish_app.table.warm_up import warm_up
 
-    menu = Menu(policies or [], coach)
+    menu = Menu(policies or [], coach, trust)
     rules = menu.first_rules(players, **rule_flags)
     if terminal:
         from gofish_app.terminal.play import TerminalPlay

@@ -22,6 +22,7 @@ def command(
         str | None,
         typer.Option(help=f"Whose preferences to show: expert, if not set. {options.POLICY_HELP}"),
     ] = None,
+    trust: options.Trust = False,
     port: web.Port = None,
     host: web.Host = web.LOOPBACK,
     no_browser: web.NoBrowser = False,
@@ -32,7 +33,7 @@ def command(
     from gofish_app.table.review import Review, read_block
     from gofish_app.table.warm_up import warm_up
 
-    menu = Menu(coach=coach)
+    menu = Menu(coach=coach, trust=trust)
     records, has_more = read_block(file, game)
     review = Review(records[game], seat)
     if terminal:

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -9,8 +11,14 @@ import numpy as np
 
 from gofish_agents.choice import TIE
 from gofish_app.table.narration import RANK_WORDS
-from gofish_app.table.policy_calls import log_failure, require_playable, thread_guard
-from gofish_env import Encoding, Policy, View, Views
+from gofish_app.table.policy_calls import (
+    State,
+    choose,
+    log_failure,
+    probabilities_of,
+    require_playable,
+)
+from gofish_env import Encoding, Policy, RecurrentPolicy, Rules, View
 from gofish_env.arrays import Array
 from gofish_env.checks import Refusal
 from gofish_env.seeding import derive_rng
@@ -75,7 +83,8 @@ def table_memory(view: View) -> list[Memory]:
     ]
 
 
-def advise(view: View, policy: Policy | None = None) -> Advice:
+def advise(view: View, policy: Policy | None = None, earlier: Iterable[View] = ()) -> Advice:
+    """`earlier` has the seat's view at each of its asks so far, for a policy that remembers."""
     asks = legal_asks(view)
     encoding = Encoding(view.rules, "belief")
     odds = encoding.layout["chance"].read(encoding.encode(view)).ravel()
@@ -83,7 +92,7 @@ def advise(view: View, policy: Policy | None = None) -> Advice:
     probabilities = note = None
     if policy is not None and asks:
         try:
-            probabilities, favourites = consult(policy, view)
+            probabilities, favourites = consult(policy, view, follow(policy, earlier))
         except Refusal as error:
             note = str(error)
         else:
@@ -120,32 +129,49 @@ def _explain_miss(view: View, ask: Ask) -> str:
     return f"Its ask for {cards} is sure to miss. That {does} {tells}."
 
 
-def consult(policy: Policy, view: View) -> tuple[Array | None, list[int]]:
+def follow(policy: Policy, views: Iterable[View], state: State = None) -> State:
+    """The state of a policy that has sat through these asks of a seat, whatever it would ask."""
+    if isinstance(policy, RecurrentPolicy):
+        for view in views:
+            with _as_coach(policy, view.rules):
+                _, state = _try_ask(policy, view, state)
+    return state
+
+
+def consult(policy: Policy, view: View, state: State) -> tuple[Array | None, list[int]]:
     """The policy's probabilities, if it has any, and the actions that it likes best.
 
     Raises Refusal if it cannot say.
     """
-    try:
-        require_playable(policy, view.rules)
-        with thread_guard(policy):
-            probabilities, favourites = _preferences(policy, view)
-    except Refusal:
-        raise
-    except Exception as error:  # a user's policy may raise anything
-        log_failure(f"{policy.name} failed to give advice.", error)
-        raise Refusal(f"{policy.name} failed, and the terminal has the details.") from error
+    with _as_coach(policy, view.rules):
+        probabilities, favourites = _preferences(policy, view, state)
     if not favourites or not set(favourites) <= set(view.legal_actions()):
         raise Refusal(f"{policy.name} did not choose a legal ask.")
     return probabilities, favourites
 
 
-def _preferences(policy: Policy, view: View) -> tuple[Array | None, list[int]]:
+@contextmanager
+def _as_coach(policy: Policy, rules: Rules) -> Iterator[None]:
     try:
-        given = policy.probabilities(Views.stack([view]))
+        require_playable(policy, rules)
+        yield
+    except Refusal:
+        raise
+    except Exception as error:  # a user's policy may raise anything
+        log_failure(f"{policy.name} failed to give advice.", error)
+        raise Refusal(f"{policy.name} failed, and the terminal has the details.") from error
+
+
+def _try_ask(policy: Policy, view: View, state: State) -> tuple[int, State]:
+    # The same question gets the same answer, from a stream that knows nothing of the deal.
+    return choose(policy, view, state, derive_rng(view.asks, "advice"))
+
+
+def _preferences(policy: Policy, view: View, state: State) -> tuple[Array | None, list[int]]:
+    try:
+        probabilities = probabilities_of(policy, view, state)
     except NotImplementedError:
-        # The same question gets the same answer, from a stream that knows nothing of the deal.
-        return None, [policy.act(view, derive_rng(view.asks, "advice"))]
-    probabilities = np.asarray(given, np.float64).ravel()
+        return None, [_try_ask(policy, view, state)[0]]
     if len(probabilities) != view.rules.num_actions:
         raise Refusal(
             f"{policy.name} gave {len(probabilities)} probabilities, "

@@ -2,25 +2,35 @@
 
 from __future__ import annotations
 
+import copy
 import logging
 import threading
 from contextlib import AbstractContextManager, nullcontext
+from typing import TypeAlias
+
+import numpy as np
 
 from gofish_agents.bots import Bot, HardBot, TipsBot
 from gofish_agents.networks.expert import Expert
-from gofish_agents.networks.policy_file import NetworkPolicy
+from gofish_agents.networks.policy_file import NetworkPolicy, RecurrentNetworkPolicy
 from gofish_agents.search import SearchPolicy
-from gofish_env import Policy, Rules
-from gofish_env.checks import Refusal
+from gofish_env import IllegalAction, Policy, RecurrentPolicy, Rules, View, Views
+from gofish_env.arrays import Array
+from gofish_env.checks import Refusal, integer_array
 from gofish_env.policy import require_rules
+from gofish_env.seat_states import act_with_state, initial_state
 
-_BUILT_IN = (Bot, HardBot, TipsBot, Expert, NetworkPolicy, SearchPolicy)
+#: What a recurrent policy remembers in one seat. None before its first ask, and for other policies.
+State: TypeAlias = Array | None
+
+_BUILT_IN = (Bot, HardBot, TipsBot, Expert, NetworkPolicy, RecurrentNetworkPolicy, SearchPolicy)
 _users_code = threading.Lock()
 
 
 def is_built_in(policy: Policy) -> bool:
-    """Such a policy keeps nothing from one ask to the next. A subclass may."""
-    return type(policy) in _BUILT_IN
+    """Whether it runs no code of a user's, as a subclass or an own observation would."""
+    observes_own = isinstance(policy, NetworkPolicy) and policy.encoding.function is not None
+    return type(policy) in _BUILT_IN and not observes_own
 
 
 def thread_guard(policy: Policy) -> AbstractContextManager[object]:
@@ -39,6 +49,34 @@ def require_playable(policy: Policy, rules: Rules) -> None:
         raise Refusal(
             "expert has no network for these rules. Choose hard, which plays any."
         ) from None
+
+
+def choose(policy: Policy, view: View, state: State, rng: np.random.Generator) -> tuple[int, State]:
+    """The policy's action and its next state. `state` stays as it is, so that undo can use it."""
+    with thread_guard(policy):
+        if not isinstance(policy, RecurrentPolicy):
+            return policy.act(view, rng), None
+        before = _copy_for(policy, state)
+        actions, after = act_with_state(policy, Views.stack([view]), before, rng)
+        what = f'the actions of policy "{policy.name}"'
+        (action,) = integer_array(what, actions, (1,), view.rules.num_actions, IllegalAction)
+        return int(action), copy.deepcopy(after.astype(before.dtype))
+
+
+def probabilities_of(policy: Policy, view: View, state: State) -> Array:
+    """Raises NotImplementedError if the policy gives none."""
+    with thread_guard(policy):
+        views = Views.stack([view])
+        if isinstance(policy, RecurrentPolicy):
+            given = policy.probabilities_with_state(views, _copy_for(policy, state))
+        else:
+            given = policy.probabilities(views)
+        return np.array(given, np.float64).ravel()
+
+
+def _copy_for(policy: RecurrentPolicy, state: State) -> Array:
+    """A policy may write over the state that it is given."""
+    return copy.deepcopy(initial_state(policy, 1) if state is None else state)
 
 
 def log_failure(words: str, cause: BaseException | None) -> None:

@@ -3,15 +3,25 @@
 from __future__ import annotations
 
 import itertools
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
 from gofish_agents.records import Record, iter_records
-from gofish_app.table.coach import Advice, Ask, Memory, advise, ask_of, consult, table_memory
+from gofish_app.table.coach import (
+    Advice,
+    Ask,
+    Memory,
+    advise,
+    ask_of,
+    consult,
+    follow,
+    table_memory,
+)
 from gofish_app.table.names import display_names
 from gofish_app.table.narration import Beat, count_of, narrate, verdict
-from gofish_env import Game, Policy
+from gofish_app.table.policy_calls import State
+from gofish_env import Game, Policy, View
 from gofish_env.checks import Refusal, whole_number
 
 MAX_ASKS = 10_000
@@ -71,18 +81,28 @@ class Review:
         view = game.view(game.mover)
         if step == self.asks:
             return Position(table_memory(view))
-        advice = advise(view, policy) if self.seat in (None, game.mover) else None
+        earlier = self._movers_views(game.mover, step)
+        advice = advise(view, policy, earlier) if self.seat in (None, game.mover) else None
         return Position(table_memory(view), game.mover, ask_of(view, record.actions[step]), advice)
 
     def differences(self, policy: Policy) -> list[int]:
         """The steps at which the next ask is not among the policy's favourites."""
-        game, steps = Game(self.record.rules, deck=self.record.deck), []
-        for step, action in enumerate(self.record.actions):
-            watched = self.seat in (None, game.mover)
-            if watched and action not in consult(policy, game.view(game.mover))[1]:
-                steps.append(step)
-            game.step(action)
+        states: list[State] = [None] * self.record.rules.players
+        steps = []
+        for view in self._movers_views(self.seat, self.asks):
+            _, favourites = consult(policy, view, states[view.seat])
+            if self.record.actions[view.asks] not in favourites:
+                steps.append(view.asks)
+            states[view.seat] = follow(policy, [view], states[view.seat])
         return steps
+
+    def _movers_views(self, seat: int | None, stop: int) -> Iterator[View]:
+        """What `seat`, or each seat, saw at its asks before step `stop`."""
+        game = Game(self.record.rules, deck=self.record.deck)
+        for action in self.record.actions[:stop]:
+            if seat in (None, game.mover):
+                yield game.view(game.mover)
+            game.step(action)
 
 
 def read_block(path: str | Path, game: int) -> tuple[dict[int, Record], bool]:

@@ -4,13 +4,14 @@ from __future__ import annotations
 
 import itertools
 from collections.abc import Callable, Iterator, Sequence
+from typing import NamedTuple
 
 from numpy.typing import ArrayLike
 
 from gofish_agents.records import Record
 from gofish_app.table.coach import Ask, legal_asks
 from gofish_app.table.narration import RANK_WORDS, Beat, narrate, verdict
-from gofish_app.table.policy_calls import log_failure, require_playable, thread_guard
+from gofish_app.table.policy_calls import State, choose, log_failure, require_playable
 from gofish_env import Game, IllegalAction, Policy, Rules, View
 from gofish_env.checks import Refusal, whole_number
 from gofish_env.seeding import check_seed, derive_rng, derive_seed
@@ -37,6 +38,13 @@ def round_seeds(seed: int | None) -> Iterator[int]:
     return (derive_seed(seed, "round", number) for number in itertools.count())
 
 
+class _Stop(NamedTuple):
+    """A game that waits on you or is over, and what the policy in each seat remembers by then."""
+
+    game: Game
+    states: dict[int, State]
+
+
 class Sitting:
     """You are seat 0. Between calls the game waits on you or is over.
 
@@ -61,14 +69,21 @@ class Sitting:
         self.rules, self.opponents = rules, tuple(opponents)
         self.names = NAMES[: rules.players]
         self._seed = check_seed(seed)
-        self._choices: dict[int, int] = {}
-        self._before_questions: list[Game] = []
+        self._choices: dict[int, tuple[int, State]] = {}
         deal_seed = derive_seed(self._seed, "deal") if deck is None else None
-        self._game = self._let_opponents_play(Game(rules, deal_seed, deck))
+        self._stops = [self._let_opponents_play(Game(rules, deal_seed, deck), {})]
+
+    @property
+    def _game(self) -> Game:
+        return self._stops[-1].game
 
     @property
     def view(self) -> View:
         return self._game.view(YOU)
+
+    def earlier_views(self) -> Iterator[View]:
+        """Your view at each of your asks so far. Later play does not change them."""
+        return (stop.game.view(YOU) for stop in self._stops[:-1])
 
     @property
     def over(self) -> bool:
@@ -84,7 +99,7 @@ class Sitting:
 
     @property
     def can_undo(self) -> bool:
-        return bool(self._before_questions)
+        return len(self._stops) > 1
 
     def beats(self) -> list[Beat]:
         return narrate(self._game, self.names, YOU, you=YOU)
@@ -100,15 +115,13 @@ class Sitting:
             raise IllegalAction(self._explain_illegal(target, rank))
         game = self._game.copy()
         game.step(action)
-        self._let_opponents_play(game, on_thinking)
-        self._before_questions.append(self._game)
-        self._game = game
+        self._stops.append(self._let_opponents_play(game, self._stops[-1].states, on_thinking))
 
     def undo(self) -> None:
         """Take back your last question and all that followed."""
         if not self.can_undo:
             raise Refusal("there is no question to take back.")
-        self._game = self._before_questions.pop()
+        self._stops.pop()
 
     def record(self) -> Record:
         if not self.over:
@@ -127,7 +140,10 @@ class Sitting:
             return "nobody else has cards, so you can only fish."
         return f"you can ask {' or '.join(names)}."
 
-    def _let_opponents_play(self, game: Game, on_thinking: OnThinking | None = None) -> Game:
+    def _let_opponents_play(
+        self, game: Game, states: dict[int, State], on_thinking: OnThinking | None = None
+    ) -> _Stop:
+        states = dict(states)
         while not game.over and game.mover != YOU:
             seat = game.mover
             policy = self.opponents[seat - 1]
@@ -135,15 +151,14 @@ class Sitting:
             if on_thinking:
                 on_thinking(seat)
             try:
-                # Remembered, since a policy may have state or randomness of its own.
-                action = self._choices.get(position)
-                if action is None:
-                    with thread_guard(policy):
-                        action = policy.act(game.view(seat), derive_rng(position, "choice"))
+                # Remembered, since a policy may have randomness of its own.
+                action, states[seat] = self._choices.get(position) or choose(
+                    policy, game.view(seat), states.get(seat), derive_rng(position, "choice")
+                )
                 game.step(action)
             except Exception as error:  # a user's policy may raise anything
                 words = f"{self.names[seat]} ({policy.name}) failed to make a legal ask."
                 log_failure(words, error)
                 raise OpponentFailed(words) from error
-            self._choices[position] = action
-        return game
+            self._choices[position] = action, states[seat]
+        return _Stop(game, states)

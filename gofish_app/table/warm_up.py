@@ -10,7 +10,7 @@ from gofish_agents import load
 from gofish_agents.records import Record
 from gofish_agents.search import SearchPolicy
 from gofish_app.table.coach import advise
-from gofish_app.table.policy_calls import is_built_in, require_playable
+from gofish_app.table.policy_calls import choose, is_built_in, require_playable
 from gofish_app.table.review import Review
 from gofish_env import Game, Policy, Rules
 from gofish_env.checks import Refusal
@@ -39,7 +39,7 @@ def warm_up(policies: Iterable[Policy], rule_sets: Iterable[Rules]) -> None:
                 require_playable(policy, rules)
             except Refusal:
                 continue
-            policy.act(view, rng)
+            choose(policy, view, None, rng)
             advise(view, policy)
         review = Review(Record.from_game(game.copy(), [""] * rules.players), view.seat)
         review.beats()

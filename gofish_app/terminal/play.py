@@ -109,7 +109,7 @@ class TerminalPlay:
             display.show_memory(console, table_memory(view), sitting.names)
             coach = display_name(self._coach.name)
             with display.while_thinking(console, coach):
-                advice = advise(view, self._coach)
+                advice = advise(view, self._coach, sitting.earlier_views())
             display.show_advice(console, advice, sitting.names, coach)
         if any(ask.target is None for ask in legal_asks(view)):
             self._say("Nobody has cards to ask for. Name a rank to go fish.")

@@ -2,27 +2,31 @@ import _thread
 import contextlib
 import io
 import queue
+import sys
 import threading
 
 import httpx
+import numpy as np
 import pytest
 
+from gofish_agents import save_onnx
 from gofish_agents.records import read_records, write_records
 from gofish_app.table.coach import advise
 from gofish_app.table.menu import Menu
+from gofish_app.table.policy_calls import is_built_in
 from gofish_app.table.review import Review
 from gofish_app.web import server
 from gofish_env import RANK_NAMES, Rules
-from networks import save_most_held
+from networks import linear_model, save_most_held
 from tables import bot_record, first_round, nobody_to_ask, plain_ask, play_out, seed_where
 
 
 @pytest.fixture
 def typing(gofish, monkeypatch):
-    def run(lines, *arguments):
+    def run(lines, verb, *arguments):
         monkeypatch.setattr("sys.stdin", io.StringIO("".join(f"{line}\n" for line in lines)))
         monkeypatch.setenv("COLUMNS", "300")
-        finished = gofish(*arguments, "--terminal", "--coach", "hard")
+        finished = gofish(verb, "--terminal", "--coach", "hard", *arguments)
         assert (finished.code, finished.err) == (0, "")
         return finished.out
 
@@ -83,6 +87,31 @@ def test_a_bug_in_an_opponent_shows_its_traceback_and_the_terminal_goes_on(typin
     assert "Otto (Mistaken) failed to make a legal ask. The game is unchanged." in out
     assert out.count("Collect books") == 2
     assert "tables.py" in caplog.text
+
+
+def test_a_policy_that_remembers_plays_and_coaches_in_the_terminal(typing):
+    name = "tables:CountingAloud"
+    first, second, *_ = questions(first_round(Rules(), 4, name))
+    lines = ["coach", first, second, "undo", second, "new"]
+    out = typing(lines, "play", name, "--coach", name, "--seed", 4)
+    assert "failed" not in out
+    assert out.count("its choice") == len(lines)
+
+
+@pytest.mark.parametrize("verb", ["play", "replay"])
+def test_a_file_imports_its_own_observation_only_with_trust(gofish, typing, user_folder, verb):
+    module = f"seen_in_{verb}"
+    (user_folder / f"{module}.py").write_text("def hand(views): return views.hand.astype('f')")
+    observation = f"{module}:hand"
+    save_onnx(linear_model(np.eye(13)), "own.onnx", rules=Rules(), observation=observation)
+    del sys.modules[module]
+    write_records("one.jsonl", [bot_record(Rules())])
+    arguments = [verb, "own.onnx" if verb == "play" else "one.jsonl", "--coach", "own.onnx"]
+    refused = gofish(*arguments, "--terminal")
+    assert (refused.code, module in sys.modules) == (2, False)
+    assert "--trust" in refused.err
+    assert "its choice" in typing(["coach"], *arguments, "--trust")
+    assert not is_built_in(Menu(["own.onnx"], trust=True).adviser("own.onnx"))
 
 
 def test_replay_in_the_terminal_steps_and_keeps_names_as_text(typing, tmp_path):

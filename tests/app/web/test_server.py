@@ -21,6 +21,7 @@ from gofish_env import Game, Rules
 from tables import Gate, Scripted, Wayward, bot_record, running, twin_deck
 
 NAMED = ["tables:Crash", "tables:Cheat", "tables:HeadsUp", "tables:Mistaken", "search:1"]
+NAMED += ["tables:CountingAloud"]
 PATIENCE = 120
 
 
@@ -204,6 +205,22 @@ def test_each_page_is_whole_at_both_its_addresses(client, path, page):
     assert markup.startswith("<!doctype html>")
     assert "{" not in markup
     assert all(client.get(file).is_success for file in re.findall(r'"(/static/[^"#]+)', markup))
+
+
+def test_a_policy_that_remembers_plays_coaches_and_reviews(client):
+    name = "tables:CountingAloud"
+    game = deal(client, [name, name]).json()
+    path = f"/api/games/{game['key']}"
+    for _ in range(3):
+        game = ask(client, game).json()
+    game = client.post(f"{path}/undo", json={"revision": game["revision"]}).json()
+    advice = client.get(f"{path}/coach?policy={name}").json()["advice"]
+    assert game["asks"][2 % len(game["asks"])].items() <= advice["options"][0].items()
+    assert advice["options"][0]["probability"] == 1
+    while not game["verdict"]:
+        game = ask(client, game).json()
+    differences = client.get(f"/api/records/{game['key']}/differences?policy={name}&seat=2")
+    assert differences.json() == {"steps": [], "note": None}
 
 
 def test_a_doubled_click_plays_once(client):
