@@ -21,7 +21,9 @@ def command(
     players: Annotated[int | None, typer.Option(help="Seats at the table, 2 to 4.")] = None,
     *,
     rule_flags: dict[str, Any],
-    coach: Annotated[str | None, typer.Option(help="Who gives advice: expert, if not set.")] = None,
+    coach: Annotated[
+        str | None, typer.Option(help="Who gives advice. By default expert, or else hard.")
+    ] = None,
     seed: Annotated[int | None, typer.Option(help="Repeats the deals and the replies.")] = None,
     trust: options.Trust = False,
     port: web.Port = None,
@@ -39,6 +41,7 @@ def command(
 
     menu = Menu(policies or [], coach, trust)
     rules = menu.first_rules(players, **rule_flags)
+    menu.fit_coach(rules)
     if terminal:
         from gofish_app.terminal.play import TerminalPlay
 
@@ -54,5 +57,10 @@ def command(
         from gofish_app.web.server import play_app, serve
 
         lobby = Lobby(menu, rules, seed)
-        prepare = functools.partial(warm_up, menu.policies(), lobby.rule_sets.values())
+        likely = [
+            each
+            for each in lobby.rule_sets.values()
+            if (each.must_hold, each.ends) == (rules.must_hold, rules.ends)
+        ]
+        prepare = functools.partial(warm_up, menu.policies(), likely)
         serve(play_app(lobby, host), host, port, not no_browser, prepare)

@@ -20,7 +20,9 @@ def command(
     ] = None,
     coach: Annotated[
         str | None,
-        typer.Option(help=f"Whose preferences to show: expert, if not set. {options.POLICY_HELP}"),
+        typer.Option(
+            help=f"Whose preferences to show: expert, or else hard. {options.POLICY_HELP}"
+        ),
     ] = None,
     trust: options.Trust = False,
     port: web.Port = None,
@@ -36,6 +38,7 @@ def command(
     menu = Menu(coach=coach, trust=trust)
     records, has_more = read_block(file, game)
     review = Review(records[game], seat)
+    menu.fit_coach(review.record.rules)
     if terminal:
         from gofish_app.terminal.replay import TerminalReplay
 

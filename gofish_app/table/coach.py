@@ -124,8 +124,11 @@ def _explain_miss(view: View, ask: Ask) -> str:
     does = "fishes" if view.pond_size else "passes the move"
     if view.known[view.seat, ask.rank]:
         tells = f"without giving anything away: everyone knows that this hand holds {cards}"
+    elif view.hand[ask.rank]:
+        shows = "shows" if view.rules.must_hold else "hints"
+        tells = f"and keeps the other ranks quiet, but {shows} that this hand holds {cards}"
     else:
-        tells = f"and keeps the other ranks quiet, but shows that this hand holds {cards}"
+        tells = f"with a bluff: this hand holds no {cards}"
     return f"Its ask for {cards} is sure to miss. That {does} {tells}."
 
 

@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
+import dataclasses
 import itertools
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 from gofish_agents import load
 from gofish_agents.evaluation.arena import own_rules
@@ -22,6 +23,16 @@ from gofish_env.rules import PRESETS
 LEVELS = ("easy", "medium", "hard", "expert")
 DEFAULT_OPPONENT = "medium"
 DEFAULT_COACH = "expert"
+COACH_FOR_ANY_RULES = "hard"
+
+
+class RulesChoice(NamedTuple):
+    """Rules as the page sets them: a preset or a custom set, and the house rules."""
+
+    preset: str
+    players: int
+    must_hold: bool = True
+    ends: str = "all_books"
 
 
 class Menu:
@@ -32,6 +43,7 @@ class Menu:
     ) -> None:
         self.named = list(named)
         self.coach = DEFAULT_COACH if coach is None else coach
+        self._coach_is_named = coach is not None
         given = self.named if coach is None else [*named, coach]
         self.names = list(dict.fromkeys([*LEVELS, *given]))
         self._policies = {name: load(name, trust=trust) for name in self.names}
@@ -44,6 +56,11 @@ class Menu:
 
     def adviser(self, name: str) -> Policy:
         return self._advisers[one_of("policy on offer", name, self.names)]
+
+    def fit_coach(self, rules: Rules) -> None:
+        """Unless the user named the coach, take one that can play under `rules`."""
+        if not self._coach_is_named and self.coach in self.refusals(rules):
+            self.coach = COACH_FOR_ANY_RULES
 
     def policies(self) -> list[Policy]:
         """Each policy on offer, as an opponent and as a coach."""
@@ -78,21 +95,27 @@ class Menu:
         check_table_size(rules.players)
         return rules
 
-    def rule_sets(self, first: Rules) -> dict[tuple[str, int], Rules]:
-        """By name and players: each preset, and any other that `first` or a named policy needs."""
-        offered = {
+    def rule_sets(self, first: Rules) -> dict[RulesChoice, Rules]:
+        """Each preset, and any other that `first` or a named policy needs, by each house rule."""
+        plain = {
             (preset, players): Rules.preset(preset, players=players)
             for preset in PRESETS
             for players in TABLE_SIZES
         }
-        own = (own_rules(self[name]) for name in self.named)
-        others = dict.fromkeys(
-            rules for rules in (first, *own) if rules is not None and rules not in offered.values()
-        )
+        needed = filter(None, [first, *(own_rules(self[name]) for name in self.named)])
+        bases = (dataclasses.replace(rules, must_hold=True, ends="all_books") for rules in needed)
+        others = dict.fromkeys(rules for rules in bases if rules not in plain.values())
         for number, rules in enumerate(others, 1):
             check_table_size(rules.players)
-            offered[f"custom_{number}" if number > 1 else "custom", rules.players] = rules
-        return offered
+            plain[f"custom_{number}" if number > 1 else "custom", rules.players] = rules
+        return {
+            RulesChoice(*key, must_hold, ends): dataclasses.replace(
+                rules, must_hold=must_hold, ends=ends
+            )
+            for must_hold in (True, False)
+            for ends in ("all_books", "first_out")
+            for key, rules in plain.items()
+        }
 
 
 def _as_adviser(policy: Policy) -> Policy:
@@ -101,16 +124,19 @@ def _as_adviser(policy: Policy) -> Policy:
 
 
 def summarise(rules: Rules) -> str:
-    is_small = rules.deck_size < Rules().deck_size
-    deck = f"{rules.ranks} ranks, and {rules.suits} cards to a book. " if is_small else ""
-    when = "at once" if rules.refill_at_once else "on its turn"
+    usual, sentences = Rules(), []
+    if rules.deck_size < usual.deck_size:
+        sentences.append(f"{rules.ranks} ranks, and {rules.suits} cards to a book.")
+    sentences.append(f"Hands of {rules.hand_size}.")
+    if rules.ends == "first_out":
+        sentences.append("The first empty hand ends the game.")
+    else:
+        when = "at once" if rules.refill_at_once else "on its turn"
+        sentences.append(f"An empty hand draws {rules.refill} {when}.")
     after_miss = "the player who was asked" if rules.after_miss == "asked" else "the next player"
-    stop = (
-        f" Play stops after {count_of(rules.max_asks, 'ask')}."
-        if rules.max_asks != Rules().max_asks
-        else ""
-    )
-    return (
-        f"{deck}Hands of {rules.hand_size}. An empty hand draws {rules.refill} {when}. "
-        f"After a miss, {after_miss} goes.{stop}"
-    )
+    sentences.append(f"After a miss, {after_miss} goes.")
+    if not rules.must_hold:
+        sentences.append("Anyone may ask for a rank that they do not hold.")
+    if rules.max_asks != usual.max_asks:
+        sentences.append(f"Play stops after {count_of(rules.max_asks, 'ask')}.")
+    return " ".join(sentences)

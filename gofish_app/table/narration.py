@@ -52,12 +52,27 @@ def narrate(
 
 def verdict(game: Game, names: Sequence[str], you: int | None = None) -> str:
     """Who won a game that is over."""
-    winners = ["You"] * (you in game.winners) + [names[s] for s in game.winners if s != you]
+    winners = _you_first(game.winners, names, you)
     books = count_of(int(game.books.max()), "book")
-    stopped = f"Play stopped after {count_of(game.asks, 'ask')}. " if game.truncated else ""
+    stopped = _why_early(game, names, you)
     if len(winners) > 1:
         return f"{stopped}{_listed(winners)} tie with {books} each."
     return f"{stopped}{winners[0]} {'win' if game.winners == [you] else 'wins'} with {books}."
+
+
+def _why_early(game: Game, names: Sequence[str], you: int | None) -> str:
+    """Why the game is over, if not every book is down."""
+    if game.truncated:
+        return f"Play stopped after {count_of(game.asks, 'ask')}. "
+    out = [seat for seat, hand in enumerate(game.hands) if not hand.any()]
+    if game.books.sum() == game.rules.ranks or not out:
+        return ""
+    verb = "are" if you in out or len(out) > 1 else "is"
+    return f"{_listed(_you_first(out, names, you))} {verb} out of cards. "
+
+
+def _you_first(seats: Sequence[int], names: Sequence[str], you: int | None) -> list[str]:
+    return ["You"] * (you in seats) + [names[seat] for seat in seats if seat != you]
 
 
 def count_of(count: int, noun: str) -> str:
@@ -105,12 +120,14 @@ class _Narrator:
     def _ask(self, event: Event, rank: int) -> Iterator[Beat]:
         self._asks += 1
         seat, target, word = event.seat, event.target, RANK_WORDS[rank]
+        is_seen_to_bluff = seat in self._open and rank not in self._open[seat]
+        wanted = f"{word}s, holding none" if is_seen_to_bluff else f"{word}s"
         if target is None:
-            text = f"With nobody to ask, {self._does(seat, 'fish', 'fishes', 'you')} for {word}s."
+            text = f"With nobody to ask, {self._does(seat, 'fish', 'fishes', 'you')} for {wanted}."
             yield self._beat("ask", text, seat, None, rank)
             return
         whom = "you" if target == self._you else self._names[target]
-        text = f"{self._does(seat, 'ask')} {whom} for {word}s."
+        text = f"{self._does(seat, 'ask')} {whom} for {wanted}."
         yield self._beat("ask", text, seat, target, rank)
         if event.passed:
             self._give_up(target, rank, event.passed)

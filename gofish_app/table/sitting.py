@@ -133,6 +133,8 @@ class Sitting:
         if not asks:
             return "the game is over."
         word = RANK_WORDS[whole_number("rank", rank, 0, self.rules.ranks - 1, IllegalAction)]
+        if self.view.book_owners[rank] >= 0:
+            return f"the book of {word}s is down, so nobody can ask for them."
         if all(ask.rank != rank for ask in asks):
             return f"you hold no {word}s, so you cannot ask for them."
         names = dict.fromkeys(self.names[ask.target] for ask in asks if ask.target is not None)

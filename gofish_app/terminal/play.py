@@ -10,6 +10,7 @@ from rich.console import Console
 from gofish_agents.records import write_records
 from gofish_app.table.ask_reader import read_ask
 from gofish_app.table.coach import advise, legal_asks, table_memory
+from gofish_app.table.menu import summarise
 from gofish_app.table.names import display_name
 from gofish_app.table.sitting import OpponentFailed, Sitting, round_seeds
 from gofish_app.terminal import display
@@ -19,8 +20,9 @@ from gofish_env.files import check_path
 
 SECONDS_PER_ASK = 0.7
 HELP = """\
-Collect books: all the cards of a rank. Ask for a rank that you hold. A hit, or
-drawing the rank that you asked for, lets you go again. The most books win.
+Collect books: all the cards of a rank. Ask for {askable}.
+A hit, or drawing the rank that you asked for, lets you go again. The most books win.
+{summary}
   K 1, otto kings   ask seat 1 for kings: in any order, or as a sentence
   undo              take back your last question
   coach             show or hide the table memory, the odds and advice
@@ -37,11 +39,13 @@ class TerminalPlay:
         self._seeds = round_seeds(seed)
         self._console = Console(highlight=False)
         self._coaching = False
+        askable = "a rank that you hold" if rules.must_hold else "any rank that is not yet a book"
+        self._help = HELP.format(askable=askable, summary=summarise(rules))
         self._deal()
 
     def run(self) -> None:
         self._say(f"Go Fish ({self._rules})", "bold")
-        self._say(HELP + "\n", "dim")
+        self._say(self._help + "\n", "dim")
         self._show()
         for line in display.commands("> "):
             try:
@@ -55,7 +59,7 @@ class TerminalPlay:
     def _obey(self, line: str) -> None:
         match line.lower().split():
             case ["help" | "?"]:
-                self._say(HELP, "dim")
+                self._say(self._help, "dim")
                 return
             case ["save", *_]:
                 self._save(line[len("save") :].strip().strip("\"'"))

@@ -11,10 +11,11 @@ from dataclasses import dataclass, field
 
 from fastapi import HTTPException
 
-from gofish_app.table.menu import Menu
+from gofish_app.table.menu import Menu, RulesChoice
 from gofish_app.table.sitting import Sitting, check_table_size, round_seeds
 from gofish_env import Rules
 from gofish_env.checks import one_of
+from gofish_env.rules import RULE_FIELDS
 
 MAX_GAMES = 100
 
@@ -22,7 +23,7 @@ MAX_GAMES = 100
 @dataclass
 class OpenGame:
     key: str
-    preset: str
+    choice: RulesChoice
     opponents: list[str]
     sitting: Sitting
     #: Counts every change, undo too, so that a click made on an older position can be told.
@@ -64,15 +65,16 @@ class Lobby:
         self._games: OrderedDict[str, OpenGame] = OrderedDict()
         self._lock = threading.Lock()
 
-    def deal(self, preset: str, opponents: list[str]) -> OpenGame:
-        players = len(opponents) + 1
-        check_table_size(players)
-        one_of("preset", preset, (name for name, size in self.rule_sets if size == players))
+    def deal(self, choice: RulesChoice, opponents: list[str]) -> OpenGame:
+        check_table_size(choice.players)
+        presets = (each.preset for each in self.rule_sets if each.players == choice.players)
+        one_of("preset", choice.preset, dict.fromkeys(presets))
+        RULE_FIELDS["ends"].check("ends", choice.ends)
         policies = [self.menu[name] for name in opponents]
         with self._lock:
             seed = next(self._seeds)
-        sitting = Sitting(self.rule_sets[preset, players], policies, seed)
-        game = OpenGame(secrets.token_urlsafe(16), preset, opponents, sitting)
+        sitting = Sitting(self.rule_sets[choice], policies, seed)
+        game = OpenGame(secrets.token_urlsafe(16), choice, opponents, sitting)
         with self._lock:
             self._games[game.key] = game
             if len(self._games) > MAX_GAMES:

@@ -6,7 +6,7 @@ from fastapi import APIRouter, Response
 from pydantic import BaseModel, ConfigDict
 
 from gofish_app.table.coach import advise, legal_asks, table_memory
-from gofish_app.table.menu import summarise
+from gofish_app.table.menu import RulesChoice, summarise
 from gofish_app.table.sitting import NAMES, TABLE_SIZES
 from gofish_app.web.answers import answer, describe_deck, describe_policies
 from gofish_app.web.lobby import Lobby, OpenGame
@@ -19,6 +19,8 @@ class _Body(BaseModel):
 class Deal(_Body):
     preset: str
     opponents: list[str]
+    must_hold: bool = True
+    ends: str = "all_books"
 
 
 class Click(_Body):
@@ -36,11 +38,11 @@ def play_routes(lobby: Lobby) -> APIRouter:
 
     def state(game: OpenGame) -> Response:
         with game.lock:
-            sitting = game.sitting
+            sitting, (preset, _, must_hold, ends) = game.sitting, game.choice
             return answer(
                 key=game.key,
                 revision=game.revision,
-                deal={"preset": game.preset, "opponents": game.opponents},
+                deal=Deal(preset=preset, opponents=game.opponents, must_hold=must_hold, ends=ends),
                 summary=summarise(sitting.rules),
                 ranks=describe_deck(sitting.rules),
                 names=sitting.names,
@@ -56,14 +58,13 @@ def play_routes(lobby: Lobby) -> APIRouter:
     def on_offer() -> Response:
         rule_sets = [
             {
-                "preset": preset,
-                "players": players,
-                "label": preset.replace("_", " ").capitalize(),
+                **choice._asdict(),
+                "label": choice.preset.replace("_", " ").capitalize(),
                 "summary": summarise(rules),
                 "refusals": lobby.refusals[rules],
                 "first": rules == lobby.first_rules,
             }
-            for (preset, players), rules in lobby.rule_sets.items()
+            for choice, rules in lobby.rule_sets.items()
         ]
         opponents = menu.opponents(TABLE_SIZES[-1])
         # The released name of the field is "tables".
@@ -71,7 +72,8 @@ def play_routes(lobby: Lobby) -> APIRouter:
 
     @routes.post("/games")
     def deal(body: Deal) -> Response:
-        return state(lobby.deal(body.preset, body.opponents))
+        choice = RulesChoice(body.preset, len(body.opponents) + 1, body.must_hold, body.ends)
+        return state(lobby.deal(choice, body.opponents))
 
     @routes.get("/games/{key}")
     def look(key: str) -> Response:

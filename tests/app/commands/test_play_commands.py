@@ -12,7 +12,7 @@ import pytest
 from gofish_agents import save_onnx
 from gofish_agents.records import read_records, write_records
 from gofish_app.table.coach import advise
-from gofish_app.table.menu import Menu
+from gofish_app.table.menu import Menu, RulesChoice
 from gofish_app.table.policy_calls import is_built_in
 from gofish_app.table.review import Review
 from gofish_app.web import server
@@ -79,6 +79,32 @@ def test_the_terminal_takes_every_rule_flag_and_explains_an_unclear_ask(typing):
     start, unclear, _ = typing(["2 3"], "play", *flags).split("> ")
     assert str(Rules(players=4, ranks=9, hand_size=5, after_miss="asked", max_asks=50)) in start
     assert "two ways" in unclear
+
+
+def test_the_terminal_takes_a_bluff_and_tells_the_house_rules(gofish, monkeypatch):
+    rank = RANK_NAMES[first_round(Rules(), 4).view.hand.argmin()]
+    monkeypatch.setenv("COLUMNS", "300")
+
+    def play(*flags):
+        monkeypatch.setattr("sys.stdin", io.StringIO(f"{rank}\ncoach\n"))
+        return gofish("play", "--terminal", "--seed", 4, *flags).out.split("> ")[:3]
+
+    start, asked, _ = play()
+    assert "a rank that you hold" in start
+    assert "You hold no" in asked
+    start, asked, coached = play("--no-must-hold", "--ends", "first_out")
+    assert "any rank that is not yet a book" in start
+    assert "The first empty hand ends the game" in start
+    assert "An empty hand draws" not in start
+    assert "holding none" in asked
+    assert "its choice" in coached
+
+
+def test_only_a_coach_that_nobody_named_gives_way_to_one_that_fits():
+    for named, players, coach in [(None, 2, "expert"), (None, 5, "hard"), ("expert", 5, "expert")]:
+        menu = Menu(coach=named)
+        menu.fit_coach(Rules(players=players))
+        assert menu.coach == coach
 
 
 def test_a_bug_in_an_opponent_shows_its_traceback_and_the_terminal_goes_on(typing, caplog):
@@ -162,8 +188,8 @@ def test_a_network_brings_its_own_rules_to_the_menu(user_folder):
     menu = Menu(["mine:Wide", "mine:Small"])
     assert menu.first_rules() == Rules.preset("draw_five", players=4)
     rule_sets = menu.rule_sets(menu.first_rules())
-    assert len(rule_sets) == 10
-    assert rule_sets["custom", 3] == Rules(players=3, ranks=5, hand_size=2)
+    assert len({(choice.preset, choice.players) for choice in rule_sets}) == 10
+    assert rule_sets[RulesChoice("custom", 3)] == Rules(players=3, ranks=5, hand_size=2)
     assert Menu(["easy", "hard"]).first_rules() == Rules(players=3)
 
 

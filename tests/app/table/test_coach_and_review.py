@@ -1,3 +1,4 @@
+import numpy as np
 import pytest
 
 from gofish_agents import load
@@ -5,6 +6,7 @@ from gofish_agents.records import Record, write_records
 from gofish_app.table import review
 from gofish_app.table.coach import Ask, Memory, Option, advise, table_memory
 from gofish_app.table.names import display_name, display_names
+from gofish_app.table.narration import RANK_WORDS
 from gofish_app.table.review import Review, read_block
 from gofish_env import Game, Rules
 from tables import Cheat, Crash, HeadsUp, Mistaken, Wayward, bot_record
@@ -84,6 +86,26 @@ def test_a_favourite_that_is_sure_to_miss_is_explained():
             assert ("without giving anything away" in advice.remark) == is_known
             remarks.add(advice.remark)
     assert any("sure to miss. That fishes without giving" in remark for remark in remarks)
+
+
+def test_the_coach_says_nothing_false_where_anyone_may_bluff():
+    record = bot_record(Rules(players=3, ranks=8, must_hold=False), bot="random")
+    game, anything, remarks = Game(record.rules, deck=record.deck), load("random"), []
+    for action in record.actions:
+        view, hands = game.view(game.mover), game.hands
+        for hand, memory in zip(hands, table_memory(view), strict=True):
+            assert all(hand[rank] >= memory.holds.count(rank) for rank in memory.holds)
+            assert not any(hand[rank] for rank in memory.lacks)
+        advice = advise(view, anything)
+        assert {o.rank for o in advice.options} == set(np.flatnonzero(view.book_owners < 0))
+        assert not any(hands[o.target, o.rank] for o in advice.options if o.odds == 0)
+        if advice.remark:
+            rank = RANK_WORDS.index(advice.remark.split()[3].removesuffix("s"))
+            assert ("a bluff" in advice.remark) == (view.hand[rank] == 0)
+            remarks.append(advice.remark)
+        game.step(action)
+    assert all(words in "".join(remarks) for words in ("a bluff", "hints"))
+    assert "shows" not in "".join(remarks)
 
 
 def test_a_policy_agrees_with_its_own_game_and_differs_where_its_advice_says():

@@ -5,16 +5,18 @@ from gofish_app.table.narration import narrate, verdict
 from gofish_env import Game, Rules
 from tables import bot_record
 
-TABLES = [
+RULE_SETS = [
     Rules(),
     Rules.preset("draw_five", players=4),
     Rules(players=10, hand_size=5),
     Rules.preset("draw_five", players=3, ranks=5, suits=2, hand_size=2),
     Rules(players=3, max_asks=7),
+    Rules.preset("draw_five", players=3, must_hold=False),
+    Rules.preset("draw_five", ends="first_out"),
 ]
 
 
-@pytest.mark.parametrize("rules", TABLES, ids=str)
+@pytest.mark.parametrize("rules", RULE_SETS, ids=str)
 @pytest.mark.parametrize("seat", [None, 1])
 def test_the_scene_after_each_ask_is_the_engines(rules, seat):
     for seed in range(5):
@@ -73,3 +75,28 @@ def test_the_verdict_names_the_winner_or_the_tie(deck, you, words):
 def test_the_verdict_says_that_a_stalled_game_was_stopped():
     game = bot_record(Rules(max_asks=1)).replay()
     assert verdict(game, ["Ann", "Bo"]).startswith("Play stopped after 1 ask. ")
+
+
+def test_a_bluff_is_told_only_to_those_who_see_the_hand():
+    # Ann holds A 2 and Bo A 3.
+    rules = Rules(ranks=4, suits=2, hand_size=2, must_hold=False)
+    game = Game.replay(rules, [0, 0, 1, 2, 3, 2, 1, 3], [2, 0])
+    told = {
+        seat: [beat.text for beat in narrate(game, ["Ann", "Bo"], seat) if beat.kind == "ask"]
+        for seat in (None, 0, 1)
+    }
+    assert told[None] == told[0] == ["Ann asks Bo for 3s, holding none.", "Ann asks Bo for aces."]
+    assert told[1] == ["Ann asks Bo for 3s.", "Ann asks Bo for aces."]
+
+
+@pytest.mark.parametrize(
+    ("deck", "actions", "you", "words"),
+    [
+        ([0, 0, 1, 2, 1, 2], [0, 1], 0, "You are out of cards. You win with 2 books."),
+        ([0, 1, 2, 1, 0, 2], [], 0, "Bo is out of cards. Bo wins with 1 book."),
+        ([0, 1, 0, 1, 2, 2], [], 1, "You and Ann are out of cards. You and Ann tie with"),
+    ],
+)
+def test_the_verdict_says_who_was_first_out(deck, actions, you, words):
+    game = Game.replay(Rules(ranks=3, suits=2, hand_size=2, ends="first_out"), deck, actions)
+    assert verdict(game, ["Ann", "Bo"], you).startswith(words)

@@ -114,3 +114,9 @@ def test_a_failing_opponent_changes_nothing_and_shows_no_cards(broken):
 def test_a_table_that_cannot_be_seated_is_refused(players, opponents, reason):
     with pytest.raises(ValueError, match=reason):
         Sitting(Rules(players=players), [HeadsUp()] * opponents)
+
+
+def test_a_rank_that_is_a_book_cannot_be_bluffed():
+    sitting = play_out(first_round(Rules(must_hold=False), 0), lambda s: s.view.books.any())
+    with pytest.raises(IllegalAction, match=r"the book of \w+ is down"):
+        sitting.ask(1, int(sitting.view.book_owners.argmax()))

@@ -10,7 +10,7 @@ from playwright.sync_api import expect, sync_playwright
 from gofish_agents import load
 from gofish_agents.records import read_records
 from gofish_app.table.coach import advise, legal_asks, table_memory
-from gofish_app.table.menu import Menu
+from gofish_app.table.menu import Menu, summarise
 from gofish_app.table.review import Review
 from gofish_app.web.lobby import Lobby
 from gofish_app.web.server import play_app, replay_app
@@ -390,6 +390,45 @@ def test_setup_offers_named_policies_and_explains_a_refusal(visit):
     expect(page.locator("#advice .note")).to_contain_text("two-player games only")
     page.get_by_role("button", name="How to play").click()
     expect(page.get_by_role("dialog")).to_contain_text("Whoever asks for a rank holds it.")
+
+
+def test_house_rules_are_chosen_in_the_setup_and_a_bluff_can_be_played(visit):
+    small = Rules(ranks=7, hand_size=3)
+    rules = Rules(ranks=7, hand_size=3, must_hold=False, ends="first_out")
+    page, twin = visit(play_app(Lobby(Menu(), small, seed=1)), PHONE), first_round(rules, 1)
+    for house_rule in ("Bluffing", "First out ends it"):
+        page.get_by_role("checkbox", name=house_rule).check()
+    expect(page.locator("#preset-summary")).to_have_text(summarise(rules))
+    page.click("#deal")
+    while not twin.over:
+        wait_for(page, "ask")
+        view = twin.view
+        bluffs = [rank for rank in range(7) if not view.hand[rank] and view.book_owners[rank] < 0]
+        expect(page.locator(".bluff:visible")).to_have_text([RANK_NAMES[rank] for rank in bluffs])
+        if view.asks == 0:
+            rank = bluffs[-1]
+            page.keyboard.press("ArrowLeft")
+            expect(page.locator("#prompt")).to_contain_text("You hold none.")
+        else:
+            rank = plain_ask(twin).rank
+            tap(page, f'[data-bluff="{rank}"]' if rank in bluffs else f'.near [data-rank="{rank}"]')
+        changing(page, lambda: tap(page, "#ask-1"))
+        twin.ask(1, rank)
+        page.keyboard.press("d")
+        assert_shows(page, twin.beats()[-1].scene)
+    assert "out of cards" in twin.verdict
+    expect(page.locator("#result h2")).to_have_text(twin.verdict)
+    expect(page.locator("#log")).to_contain_text("holding none")
+    page.reload()
+    wait_for(page, "over")
+    page.click("#show-help")
+    told = page.inner_text("#help")
+    assert all(words in told for words in ("may be a bluff", "first empty hand ends"))
+    assert not any(words in told for words in ("holds it", "that you hold"))
+    page.keyboard.press("Escape")
+    page.click("#new-game")
+    page.get_by_role("radio", name="Classic").check()
+    expect(page.locator(".house-rules :checked")).to_have_count(2)
 
 
 def test_a_page_that_has_fallen_behind_says_so_and_catches_up(sit):

@@ -12,7 +12,7 @@ from gofish_agents import load
 from gofish_agents.records import Record
 from gofish_agents.search import SearchPolicy
 from gofish_app.table import policy_calls
-from gofish_app.table.menu import Menu
+from gofish_app.table.menu import Menu, RulesChoice
 from gofish_app.table.sitting import Sitting
 from gofish_app.web import lobby as lobby_module
 from gofish_app.web.lobby import Lobby, OpenGame
@@ -45,8 +45,8 @@ def client(lobby):
         yield client
 
 
-def deal(client, opponents=("easy",), preset="classic"):
-    return client.post("/api/games", json={"preset": preset, "opponents": opponents})
+def deal(client, opponents=("easy",), preset="classic", **house_rules):
+    return client.post("/api/games", json={"preset": preset, "opponents": opponents, **house_rules})
 
 
 def question(game):
@@ -80,7 +80,8 @@ def test_expert_plays_and_advises_at_every_table(client, preset, players):
 def everything_on_offer(client, lobby, rules, deck, actions):
     """Each answer that the page can get, from the deal until `actions` have been played."""
     sitting = Sitting(rules, [Scripted(actions)] * (rules.players - 1), deck=deck)
-    lobby._games["key"] = OpenGame("key", "classic", ["easy"] * (rules.players - 1), sitting)
+    choice = RulesChoice("classic", rules.players, rules.must_hold, rules.ends)
+    lobby._games["key"] = OpenGame("key", choice, ["easy"] * (rules.players - 1), sitting)
     answers = []
     while sitting.view.asks < len(actions):
         game = client.get("/api/games/key").json()
@@ -93,18 +94,30 @@ def everything_on_offer(client, lobby, rules, deck, actions):
     paths += ["records/key/differences?policy=hard", "shelf"]
     answers += [client.get(f"/api/{path}") for path in paths]
     revision = answers[-len(paths)].json()["revision"]
-    illegal = {"revision": revision, "target": 1, "rank": int(sitting.view.hand.argmin())}
+    illegal = {
+        "revision": revision,
+        "target": int(rules.must_hold),
+        "rank": int(sitting.view.hand.argmin()),
+    }
     answers.append(client.post("/api/games/key/ask", json=illegal))
     answers.append(client.post("/api/games/key/undo", json={"revision": revision}))
     return [(a.status_code, a.content, {**a.headers, "date": ""}) for a in answers]
 
 
-@pytest.mark.parametrize("rules", [Rules(), Rules.preset("draw_five", players=4)], ids=str)
-def test_no_answer_depends_on_a_card_that_you_have_not_seen(client, lobby, rules):
+@pytest.mark.parametrize(
+    ("rules", "bot"),
+    [
+        (Rules(), "medium"),
+        (Rules.preset("draw_five", players=4), "medium"),
+        (Rules(players=3, must_hold=False, ends="first_out"), "random"),
+    ],
+    ids=str,
+)
+def test_no_answer_depends_on_a_card_that_you_have_not_seen(client, lobby, rules, bot):
     compared = 0
     for seed in range(2):
-        record = bot_record(rules, seed)
-        for asks in range(len(record.actions) // 2):
+        record = bot_record(rules, seed, bot)
+        for asks in range(min(len(record.actions) // 2, 19)):
             actions = record.actions[:asks]
             if asks % 3 or Game.replay(rules, record.deck, actions).mover != 0:
                 continue
@@ -221,6 +234,22 @@ def test_a_policy_that_remembers_plays_coaches_and_reviews(client):
         game = ask(client, game).json()
     differences = client.get(f"/api/records/{game['key']}/differences?policy={name}&seat=2")
     assert differences.json() == {"steps": [], "note": None}
+
+
+@pytest.mark.parametrize("must_hold", [True, False])
+@pytest.mark.parametrize("ends", ["all_books", "first_out"])
+def test_a_deal_takes_the_house_rules(client, must_hold, ends):
+    game = deal(client, ["hard"], "draw_five", must_hold=must_hold, ends=ends).json()
+    assert client.post("/api/games", json=game["deal"]).json()["summary"] == game["summary"]
+    while not game["verdict"]:
+        game = ask(client, game).json()
+    record = Record.from_json(client.get(f"/api/records/{game['key']}").text)
+    assert record.rules == Rules.preset("draw_five", must_hold=must_hold, ends=ends)
+
+
+def test_a_house_rule_that_does_not_exist_is_refused(client):
+    assert "first_out" in deal(client, ends="first-out").json()["error"]
+    assert "must_hold" in deal(client, must_hold="no").json()["error"]
 
 
 def test_a_doubled_click_plays_once(client):

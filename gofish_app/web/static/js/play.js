@@ -21,6 +21,9 @@ async function start() {
     setup.close();
     document.activeElement.blur();
     byId("rules-summary").textContent = `At this table: ${game.summary}`;
+    for (const line of document.querySelectorAll("[data-must-hold]")) {
+      line.hidden = line.dataset.mustHold !== String(game.deal.must_hold);
+    }
     round = new Round(game, told, coach, () => deal(game.deal).catch(report));
   }
 

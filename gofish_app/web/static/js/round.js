@@ -27,7 +27,7 @@ export class Round {
       onSkip: () => this.skip(),
     };
     Object.assign(this, { game, coach, onNewRound });
-    this.table = new Table(byId("table"), { ...game, near: YOU, hands });
+    this.table = new Table(byId("table"), { ...game, near: YOU, hands, mayBluff: !game.deal.must_hold });
     this.tray = new Tray(game.names, hands);
     this.teller = new Teller(this.table, game.beats);
     coach.clear();
@@ -47,11 +47,12 @@ export class Round {
   }
 
   pickNeighbour(direction) {
-    const ranks = distinct(this.#asks.map((ask) => ask.rank));
-    if (!ranks.length) return;
+    if (!this.#asks.length) return;
+    const { buttons } = this.table.seats[YOU];
+    const ranks = [...buttons.keys()];
     const place = ranks.indexOf(this.#picked);
     this.pick(ranks.at(place < 0 ? Math.min(direction, 0) : (place + direction) % ranks.length));
-    this.table.seats[YOU].stack(this.#picked).focus();
+    buttons.get(this.#picked).focus();
   }
 
   // Keys 1 to 3. With nobody to ask, 1 is the one button that there is.
@@ -203,8 +204,10 @@ export class Round {
     if (this.#phase === "over") return "The game is over. Another round?";
     if (this.#phase === "draw") return "Go fish! Tap the pond to draw.";
     if (this.#phase === "watch") return this.#whoseTurn();
-    if (this.#mustFish) return plural ? `Nobody to ask. Fish for ${plural}.` : "Nobody to ask. Pick a card to fish for.";
-    return plural ? `Who has ${plural}?` : "Your turn. Pick a card to ask for.";
+    const choice = this.game.deal.must_hold ? "a card" : "any rank";
+    if (!plural) return this.#mustFish ? `Nobody to ask. Pick ${choice} to fish for.` : `Your turn. Pick ${choice} to ask for.`;
+    const question = this.#mustFish ? `Nobody to ask. Fish for ${plural}.` : `Who has ${plural}?`;
+    return this.table.seats[YOU].stack(this.#picked) ? question : `${question} You hold none.`;
   }
 
   #whoseTurn() {

@@ -3,7 +3,7 @@
 import { avatar } from "./cards.js";
 import { byId, fillSelect, html } from "./dom.js";
 
-const dialog = byId("setup");
+const [dialog, bluffing, firstOut] = ["setup", "bluffing", "first-out"].map(byId);
 
 export class Setup {
   #ruleSets;
@@ -26,12 +26,15 @@ export class Setup {
     const presets = new Map(this.#ruleSets.map((rules) => [rules.preset, rules.label]));
     byId("players").replaceChildren(...sizes.map((size) => this.#radio("players", size, size)));
     byId("presets").replaceChildren(...[...presets].map((each) => this.#radio("preset", ...each)));
+    bluffing.addEventListener("change", () => this.#change({ must_hold: !bluffing.checked }));
+    firstOut.addEventListener("change", () => this.#change({ ends: firstOut.checked ? "first_out" : "all_books" }));
     byId("cancel-setup").addEventListener("click", () => dialog.close());
     dialog.addEventListener("submit", async (event) => {
       event.preventDefault();
       if (this.#check()) return;
       try {
-        await onDeal({ preset: this.#rules.preset, opponents: this.#seated() });
+        const { preset, must_hold, ends } = this.#rules;
+        await onDeal({ preset, must_hold, ends, opponents: this.#seated() });
       } catch (error) {
         byId("setup-error").textContent = error.message;
       }
@@ -41,8 +44,9 @@ export class Setup {
   // Starts from the `last` deal, if there was one. `notice` says why it opens, if not by a click.
   open(last, notice) {
     if (last) {
-      this.#rules = this.#find({ preset: last.preset, players: last.opponents.length + 1 }) ?? this.#rules;
-      last.opponents.forEach((name, place) => (this.#pickers[place].value = name));
+      const { opponents, ...rules } = last;
+      this.#rules = this.#find({ ...rules, players: opponents.length + 1 }) ?? this.#rules;
+      opponents.forEach((name, place) => (this.#pickers[place].value = name));
     }
     this.#show();
     if (notice) byId("setup-error").textContent = notice;
@@ -57,12 +61,16 @@ export class Setup {
     return this.#ruleSets.find((rules) => Object.keys(wanted).every((key) => rules[key] === wanted[key]));
   }
 
+  // Custom rules are for one number of players, so either choice may have to change the other.
+  #change(fields) {
+    const { preset, players, must_hold, ends } = this.#rules;
+    const wanted = { must_hold, ends, ...fields };
+    this.#rules = this.#find({ preset, players, ...wanted }) ?? this.#find(wanted);
+    this.#show();
+  }
+
   #radio(field, value, label) {
-    const onchange = () => {
-      const { preset, players } = this.#rules;
-      this.#rules = this.#find({ preset, players, [field]: value }) ?? this.#find({ [field]: value });
-      this.#show();
-    };
+    const onchange = () => this.#change({ [field]: value });
     return html("label", {}, html("input", { type: "radio", name: field, value, onchange }), label);
   }
 
@@ -75,6 +83,8 @@ export class Setup {
     for (const radio of dialog.querySelectorAll("[type=radio]")) {
       radio.checked = radio.value === String(rules[radio.name]);
     }
+    bluffing.checked = !rules.must_hold;
+    firstOut.checked = rules.ends === "first_out";
     byId("preset-summary").textContent = rules.summary;
     this.#pickers.forEach((picker, place) => (picker.parentElement.hidden = place + 1 >= rules.players));
     this.#check();

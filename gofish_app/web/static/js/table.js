@@ -12,7 +12,7 @@ export class Table {
   #far;
 
   // `near` sits at the bottom. `hands` are the callbacks of a person who plays that seat.
-  constructor(element, { names, labels = [], ranks, near, hands = {} }) {
+  constructor(element, { names, labels = [], ranks, near, hands = {}, mayBluff = false }) {
     this.element = element;
     this.ranks = ranks;
     this.seats = names.map(
@@ -23,6 +23,7 @@ export class Table {
           ranks,
           label: labels[seat],
           onRank: seat === near ? hands.onRank : null,
+          mayBluff: mayBluff && seat === near,
           onPick: seat !== near && hands.onSeat ? () => hands.onSeat(seat) : null,
         }),
     );
@@ -49,7 +50,7 @@ export class Table {
 
   show({ hands, hand_sizes, books, pond }) {
     this.#books = books;
-    this.seats.forEach((seat, place) => seat.show(hands[place], hand_sizes[place], books[place]));
+    this.seats.forEach((seat, place) => seat.show(hands[place], hand_sizes[place], books[place], books.flat()));
     this.pondCount.textContent = pond ? `Pond · ${countOf(pond, "card")}` : "The pond is empty";
     resize(this.shoal, Math.min(pond, MOST_CARDS_DRAWN), afloat);
   }
