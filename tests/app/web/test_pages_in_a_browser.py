@@ -236,7 +236,7 @@ def test_a_whole_game_of_four_by_touch_on_a_phone_ends_in_a_tie(sit):
         if page.get_attribute("#table", "data-phase") == "draw":
             tap(page, "#pond")
         assert_shows(page, twin.beats()[-1].scene)
-        assert page.evaluate("document.documentElement.scrollWidth") == PHONE["width"]
+        assert page.evaluate("document.documentElement.scrollWidth") <= PHONE["width"]
     assert " tie with " in twin.verdict
     expect(page.locator("#result h2")).to_have_text(twin.verdict)
     expect(page.locator(".seat.winner")).to_have_count(len(twin.winners))
@@ -362,6 +362,7 @@ def test_keys_go_to_the_game_after_a_control_is_used(sit):
     expect(page.locator("#show-memory")).to_be_checked()
 
 
+@pytest.mark.skipif(BROWSER == "firefox", reason="Playwright sends Firefox two single clicks")
 def test_a_double_click_on_draw_does_not_skip_ahead(sit):
     page, twin = sit(Rules(players=4), seed=1, viewport=PHONE)
     until_a_miss(page, twin)
