@@ -214,7 +214,7 @@ class GameBatch(OwnsArrays):
                 encode.observe_games, self._threads, shared, slots, seats, observations, masks
             )
         else:
-            views = self._views(slots, seats)
+            views = self._views(slots, seats, encoding.asks_read)
             observations[:], masks[:] = encoding.encode(views), views.action_mask
         return observations, masks
 

@@ -87,9 +87,10 @@ class Encoding:
         if self.function is None:
             self._lay_out_built_in()
         else:
-            views = _dealt_views(self.rules, _TRIAL_VIEWS)
+            asks = asks_read_by(self.function)
+            views = _dealt_views(self.rules, _TRIAL_VIEWS, asks)
             size = call_for_rows("observation", self.function, views, len(views), None).shape[1]
-            vars(self).update(layout=lay_out({"observation": (size,)}), size=size, asks_read=None)
+            vars(self).update(layout=lay_out({"observation": (size,)}), size=size, asks_read=asks)
 
     def _lay_out_built_in(self) -> None:
         fields, length = OBSERVATIONS[self.name], self.history_length
@@ -162,7 +163,15 @@ class Encoding:
         return f"Encoding({self.rules!r}, {self.observation!r}, {self.history_length})"
 
 
-def _dealt_views(rules: Rules, count: int) -> Views:
+def asks_read_by(function: Callable[..., Any]) -> int | None:
+    """A user's function gets whole logs, unless its `asks_read` says that a few asks will do."""
+    asks = getattr(function, "asks_read", None)
+    return None if asks is None else whole_number("asks_read", asks, 0, MAX_HISTORY_LENGTH)
+
+
+def _dealt_views(rules: Rules, count: int, asks: int | None) -> Views:
     store, games = Store(rules, count, keep_log=True), np.arange(count)
     loops.deal_shuffled(store.states, store.logs, np.uint64(0), False, games)
-    return Views(rules, *store.views(games, np.full(count, loops.MOVER)))
+    return Views(
+        rules, *store.views(games, np.full(count, loops.MOVER), asks), whole_log=asks is None
+    )

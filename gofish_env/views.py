@@ -66,6 +66,10 @@ class _Fields(Generic[Number]):
 
     def _require_asks(self, count: int) -> Array:
         """Logs that hold at least the latest `count` asks."""
+        if not self.has_log and 0 < (held := self._logs.shape[1]) < count:
+            raise Refusal(
+                f"this view carries its latest {held} asks, not {count}: raise asks_read."
+            )
         return self._logs if count <= self._logs.shape[1] else self._require_log()
 
     @property

@@ -10,7 +10,7 @@ from numpy.typing import ArrayLike
 from gofish_env import Encoding, Policy, Rules, Views
 from gofish_env.arrays import Array
 from gofish_env.checks import Refusal
-from gofish_env.observations import DEFAULT_HISTORY_LENGTH, ENCODINGS, ObservationLike
+from gofish_env.observations import DEFAULT_HISTORY_LENGTH, ENCODINGS, ObservationLike, asks_read_by
 from gofish_env.own_code import own_function
 
 Chooser = Callable[[Array, Array], ArrayLike]
@@ -24,8 +24,8 @@ class FunctionPolicy(Policy):
         self._observation, self._history_length = observation, history_length
         # A user's function may suit one table only, so it waits to be seated.
         self._encoding: Encoding | None = None
-        if own_function("observation", observation, ENCODINGS) is None:
-            self.asks_read = self._encoding_for(Rules()).asks_read
+        own = own_function("observation", observation, ENCODINGS)
+        self.asks_read = self._encoding_for(Rules()).asks_read if own is None else asks_read_by(own)
         self.needs_log = self.asks_read != 0
 
     def _encoding_for(self, rules: Rules) -> Encoding:

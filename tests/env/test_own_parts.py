@@ -130,6 +130,19 @@ def test_observation_may_have_any_size_and_range():
     assert (observations == last_four(envs.unwrapped.views())).all()
 
 
+def test_function_may_say_how_few_asks_it_reads():
+    def frugal(views):
+        assert not views.has_log
+        return last_four(views)
+
+    frugal.asks_read = 4
+    assert batch_trace(THREE, observation=frugal) == batch_trace(THREE, observation=last_four)
+    assert from_function(first_legal, frugal).asks_read == 4
+    frugal.asks_read = 3
+    with pytest.raises(RuntimeError, match="latest 3 asks, not 4: raise asks_read"):
+        Encoding(THREE, frugal)
+
+
 def test_returned_observation_is_not_the_functions_buffer():
     buffer = np.zeros((3, 13), np.float32)
 
