@@ -124,7 +124,7 @@ RULE_FIELDS: dict[str, RuleField] = {
 
 def same_game(one: Rules, other: Rules) -> bool:
     """Whether the rules agree but for `max_asks`, which changes no view, only when play stops."""
-    return one is other or vars(one) | {"max_asks": other.max_asks} == vars(other)
+    return vars(one) == vars(other) or vars(one) | {"max_asks": other.max_asks} == vars(other)
 
 
 def _check_field_names(fields: dict[str, Any]) -> None:

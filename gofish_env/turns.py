@@ -6,6 +6,7 @@ import itertools
 from collections.abc import Callable, Sequence
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from gofish_env.arrays import Array
 from gofish_env.batch import GameBatch
@@ -77,22 +78,20 @@ def _take_turns(
         turns.store.make_room_for_step()
         policy.play_in_place(turns, rng)
         return
-    actions = choose_asks(policy, states, batch, turns.games, rng)
+    views = batch._views(turns.games, batch._seats(None, len(turns.games)), asks_shown(policy))
+    chosen = policy.act_batch(views, rng) if states is None else states.act(turns.games, views, rng)
+    actions = check_asks(policy, chosen, batch, turns.games)
     paid, turns.movers[turns.games] = batch._ask(turns.games, actions, autoreset=False)
     seating.add_rows(turns.earned, turns.games, paid)
 
 
-def choose_asks(
-    policy: Policy,
-    states: SeatStates | None,
-    batch: GameBatch,
-    games: Array,
-    rng: np.random.Generator,
-) -> Array:
-    """The policy's ask in each of `games`, from the mover's view, checked."""
-    asks = policy.asks_read if policy.needs_log else 0
-    views = batch._views(games, batch._seats(None, len(games)), asks)
-    chosen = policy.act_batch(views, rng) if states is None else states.act(games, views, rng)
+def asks_shown(policy: Policy) -> int | None:
+    """How many of the latest asks its views must carry. None is the whole log."""
+    return policy.asks_read if policy.needs_log else 0
+
+
+def check_asks(policy: Policy, chosen: ArrayLike, batch: GameBatch, games: Array) -> Array:
+    """What the policy has `chosen` in `games`, if it is all legal."""
     try:
         actions = batch._check_in_space(chosen, len(games))
         batch._require_legal(games, actions)

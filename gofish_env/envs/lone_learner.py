@@ -14,7 +14,9 @@ from gofish_env.engine import encode, loops
 from gofish_env.engine.store import Store
 from gofish_env.envs.learner_batch import LearnerBatch
 from gofish_env.policy import Policy
-from gofish_env.turns import LEARNER, add_states, choose_asks
+from gofish_env.turns import LEARNER, add_states, asks_shown, check_asks
+
+_MOVER = np.array([loops.MOVER])
 
 
 class LoneLearner(LearnerBatch):
@@ -101,7 +103,18 @@ class LoneLearner(LearnerBatch):
         self, number: int, store: Store, reward: int, tally: Array, rng: np.random.Generator
     ) -> int:
         policy, states = self.opponents[number], self._opponent_states.get(number)
-        action = choose_asks(policy, states, self.batch, self.all, rng).item()
+        views = self.batch._views(self.all, _MOVER, asks_shown(policy))
+        chosen = (
+            policy.act_batch(views, rng) if states is None else states.act(self.all, views, rng)
+        )
+        is_plain = (
+            isinstance(chosen, np.ndarray) and chosen.shape == (1,) and chosen.dtype == np.int64
+        )
+        if is_plain and 0 <= (action := chosen.item()) < self.rules.num_actions:
+            mover = loops.step_first(store.states, store.logs, action, reward, tally)
+            if mover != loops.ILLEGAL:
+                return mover
+        action = check_asks(policy, chosen, self.batch, self.all).item()
         return loops.step_first(store.states, store.logs, action, reward, tally)
 
     def observe_one(self) -> tuple[Array, Array]:

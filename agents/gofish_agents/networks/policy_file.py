@@ -2,9 +2,7 @@
 
 from __future__ import annotations
 
-import functools
 import os
-from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -26,8 +24,6 @@ if TYPE_CHECKING:
 MAX_FILE_BYTES = 2**30
 # Small enough that a network's activations stay in the processor's cache.
 _ROWS_PER_RUN = 256
-# In a larger model the arithmetic outweighs the shapes.
-_MAX_BYTES_OPENED_TWICE = 2**23
 
 
 class NetworkPolicy(Policy):
@@ -80,9 +76,7 @@ class NetworkPolicy(Policy):
 
         def fits(rows: int) -> bool:
             try:
-                outputs = self._run(
-                    self._session, *(np.zeros((rows, *shape), np.float32) for shape in taken)
-                )
+                outputs = self._run(*(np.zeros((rows, *shape), np.float32) for shape in taken))
                 return [output.shape for output in outputs] == [(rows, *shape) for shape in given]
             except Exception:  # onnxruntime's errors share no base class
                 return False
@@ -99,32 +93,20 @@ class NetworkPolicy(Policy):
         if not same_game(rules, self.encoding.rules):
             raise Refusal(f"{self.name} was made for ({self.rules}) and cannot play ({rules}).")
 
-    def _run(self, session: Any, *inputs: Array) -> list[Array]:
+    def _run(self, *inputs: Array) -> list[Array]:
         """Logits, and the next state if there is one. Further outputs are ignored."""
-        return session.run(None, dict(zip(self._inputs, inputs, strict=True)))[: len(inputs)]
-
-    @functools.cached_property
-    def _session_for_one(self) -> Any:
-        """Knowing the batch's size, onnxruntime works out every shape once and not at each run."""
-        sizes = {each.shape[0] for each in self._session.get_inputs() if each.shape}
-        named = [size for size in sizes if isinstance(size, str)]
-        if not named or len(self.model) > _MAX_BYTES_OPENED_TWICE:
-            return self._session
-        return _open_session(self.model, self.name, named)
+        return self._session.run(None, dict(zip(self._inputs, inputs, strict=True)))[: len(inputs)]
 
     def _outputs(self, views: Views, *state: Array) -> list[Array]:
         self.check_rules(views.rules)
         views.require_movers()
         inputs = self.encoding.encode(views), *state
-        if len(views) == 1:
-            logits, *next_state = self._run(self._session_for_one, *inputs)
-            return [logits.astype(np.float64), *next_state]
-        outputs = [np.empty((len(views), views.rules.num_actions)), *map(np.empty_like, state)]
-        for start in range(0, len(views), _ROWS_PER_RUN):
+        count = len(views)
+        outputs = [np.empty((count, views.rules.num_actions)), *map(np.empty_like, state)]
+        for start in range(0, count, _ROWS_PER_RUN):
             rows = slice(start, start + _ROWS_PER_RUN)
-            parts = self._run(self._session, *(each[rows] for each in inputs))
-            for whole, part in zip(outputs, parts, strict=True):
-                whole[rows] = part
+            for number, part in enumerate(self._run(*[each[rows] for each in inputs])):
+                outputs[number][rows] = part
         return outputs
 
     def _not_finite(self) -> Refusal:
@@ -188,11 +170,6 @@ def _check_size(size: int, name: str | Path) -> None:
 
 def _open(model: bytes, name: str) -> tuple[Any, Metadata]:
     """An onnxruntime session, and what the file says of itself."""
-    session = _open_session(model, name)
-    return session, read_metadata(session.get_modelmeta().custom_metadata_map, name)
-
-
-def _open_session(model: bytes, name: str, sizes_of_one: Sequence[str] = ()) -> Any:
     # Some builds report their use over the network, and read this as they start.
     os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")
     import onnxruntime  # slow to import, and bots do without it
@@ -201,12 +178,11 @@ def _open_session(model: bytes, name: str, sizes_of_one: Sequence[str] = ()) -> 
     # One thread gives the same result everywhere, and survives a fork.
     options.intra_op_num_threads = options.inter_op_num_threads = 1
     options.log_severity_level = 4
-    for size in sizes_of_one:
-        options.add_free_dimension_override_by_name(size, 1)
     try:
-        return onnxruntime.InferenceSession(model, options, providers=["CPUExecutionProvider"])
+        session = onnxruntime.InferenceSession(model, options, providers=["CPUExecutionProvider"])
     except Exception as error:  # onnxruntime's errors share no base class
         raise Refusal(why_unreadable(model, name, error)) from None
+    return session, read_metadata(session.get_modelmeta().custom_metadata_map, name)
 
 
 def tag_model(model: bytes, encoding: Encoding, play: str) -> bytes:
