@@ -28,7 +28,7 @@ def display_name(name: str) -> str:
 
 def display_names(names: Sequence[str], stand_in: str = "seat") -> list[str]:
     """No two alike. Long names keep the part where they differ, and equal ones are numbered."""
-    names = [printable(name).strip() for name in names]
+    names = [unicodedata.normalize("NFC", printable(name)).strip() for name in names]
     shown = [_beside(name, names) for name in names]
     return [
         name if name and shown.count(name) == 1 else f"{name or stand_in} #{place}"

@@ -155,6 +155,10 @@ def test_joiners_stay_in_a_name_and_direction_overrides_go(name):
     assert display_name(f"{name}\u202e\u2028") == name
 
 
+def test_names_that_only_look_the_same_are_numbered_too():
+    assert display_names(["Zo\u00e9", "Zoe\u0301"]) == ["Zo\u00e9 #0", "Zo\u00e9 #1"]
+
+
 def test_long_names_keep_the_part_that_tells_them_apart():
     rates = ("0.0003", "0.001")
     shown = display_names([f"runs/lr={rate}/{'width=64,' * 6}/seed-1" for rate in rates])
