@@ -30,8 +30,18 @@ def iter_records(path: str | Path, start: int = 0) -> Iterator[Record]:
         try:
             record = Record.from_json(line)
         except Refusal as error:
-            raise Refusal(f"{path}, line {number}: {error}") from None
+            raise Refusal(f"{path}, line {number}: {_wrong_layout(line) or error}") from None
         yield record
+
+
+def _wrong_layout(line: bytes) -> str | None:
+    """Why the file is not JSON Lines, if a line that is no record shows it."""
+    text = line.removeprefix(codecs.BOM_UTF8).strip()
+    if text == b"[" or text.startswith(b"[{"):
+        return "this is one JSON array, not a record on each line: jq -c '.[]' converts it."
+    if b"}\r{" in text:
+        return "its lines end in CR alone: save the file with LF or CRLF."
+    return None
 
 
 def _numbered_lines(path: str | Path) -> Iterator[tuple[int, bytes]]:

@@ -112,6 +112,16 @@ def test_utf_16_is_named(path):
         read_records(path)
 
 
+@pytest.mark.parametrize(
+    ("layout", "cause"),
+    [(b"[%b,%b]", "JSON array"), (b"[\n%b,\n%b\n]", "JSON array"), (b"%b\r%b\r", "CR alone")],
+)
+def test_records_that_are_not_on_lines_are_named(path, layout, cause):
+    path.write_bytes(layout % (changed(), changed()))
+    with pytest.raises(Refusal, match=f"line 1: .*{cause}"):
+        read_records(path)
+
+
 def test_name_in_gz_gives_gzip_with_no_name_or_time_in_it(tmp_path):
     records, one, other = read_records(VERSION_1), tmp_path / "a.jsonl.gz", tmp_path / "b.GZ"
     write_records(one, records)
