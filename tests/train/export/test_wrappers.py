@@ -24,7 +24,7 @@ from stable_baselines3.common.vec_env import (
 )
 
 from gofish_env import Encoding, Game, Refusal, gofish_v0
-from gofish_train import to_policy
+from gofish_train import GoFishVecEnv, to_policy
 from sb3_models import (
     RULES,
     SETTINGS,
@@ -165,6 +165,22 @@ def test_harmless_wrappers_pass(name):
 def test_wrapper_that_changes_play_is_named(reason):
     with pytest.raises(Refusal, match=reason):
         to_policy(model_on(HARMFUL[reason](), PPO), MEMORY)
+
+
+def test_subclass_is_judged_as_a_wrapper_is():
+    class Scorer(GoFishVecEnv):
+        def _on_games_ended(self, games, win_shares):
+            self.latest = win_shares
+
+    class Blind(GoFishVecEnv):
+        def _observe(self, games):
+            observations, masks = super()._observe(games)
+            return observations / 2, masks
+
+    model = model_on(Scorer(8, "random", **SETTINGS))
+    assert_asks_alike(to_policy(model, MEMORY), model)
+    with pytest.raises(Refusal, match="Blind: it changes the observations"):
+        to_policy(model_on(Blind(8, "random", **SETTINGS)), MEMORY)
 
 
 def test_supersuits_batch_of_seats_is_tried_down_to_each_table():

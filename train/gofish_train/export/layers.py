@@ -76,7 +76,7 @@ def normalizes(layer: Any) -> bool:
 
 def views_in(base: Any) -> Views | None:
     """The positions in which an environment waits for its asks, where it shows them."""
-    if isinstance(base, GoFishEnv | GoFishVecEnv | GoFishVectorEnv) and hasattr(base, "views"):
+    if isinstance(base, GoFishEnv | GoFishVecEnv | GoFishVectorEnv):
         return base.views()
     if isinstance(base, GoFishParallel):
         return Views.stack([base.game.view(seat) for seat in range(base.rules.players)])
