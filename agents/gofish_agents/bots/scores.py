@@ -8,8 +8,9 @@ from gofish_agents.bots.house_rules import claims, first_out_result, seems_to_ho
 from gofish_agents.choice import pick_best
 from gofish_env.arrays import Array
 from gofish_env.engine.jit import kernel
+from gofish_env.engine.lanes import bits, count_bits
 from gofish_env.engine.memory import chance_of_holding
-from gofish_env.engine.play import FIRST_OUT, can_be_asked, may_name, seat_after
+from gofish_env.engine.play import FIRST_OUT, can_be_asked, ranks_to_name, seat_after
 from gofish_env.engine.state import Struct
 
 RANDOM, EASY, MEDIUM, HARD, TIPS = range(5)
@@ -75,19 +76,20 @@ def score_asks(public: Struct, hand: Array, style: int, weights: Array, scores: 
     """Rate every action of the mover, whose `hand` this is; illegal ones get -inf."""
     for action in range(len(scores)):
         scores[action] = -np.inf
+    nameable = bits(ranks_to_name(public, hand)) & (1 << public.ranks) - 1
     for offset in range(public.players - 1):
         if not can_be_asked(public, offset):
             continue
         target = seat_after(public, public.mover, offset + 1)
         row = scores[offset * public.ranks :]
-        if style == RANDOM:
-            for rank in range(public.ranks):
-                row[rank] = 0.0 if may_name(public, hand, rank) else -np.inf
-            continue
-        for rank in range(public.ranks):
-            if not may_name(public, hand, rank):
-                continue
-            if style == EASY:
+        # Going from set bit to set bit leaves no test of each rank to mispredict.
+        left = nameable
+        while left:
+            rank = count_bits(~left & (left - 1))
+            left &= left - 1
+            if style == RANDOM:
+                row[rank] = 0.0
+            elif style == EASY:
                 row[rank] = easy_score(public, hand, target, rank)
             elif style == MEDIUM:
                 row[rank] = medium_score(public, hand, target, rank)
