@@ -27,6 +27,8 @@ _STREAMS = 16
 # The odds that a seat passes over a sure hit, for each card that it holds of the rank.
 _OVERSIGHT = 0.03
 _BLUFFING_LIKING = 2.0
+# Under both house rules games end on few books, and one turn's playout misjudges who wins.
+_CAUTIOUS_PRIOR = 100.0
 _TO_THE_END = -1
 
 
@@ -70,6 +72,8 @@ class SearchPolicy(Policy):
         views.require_movers()
         rules, states, logs = views.rules, view_states(views), view_logs(views)
         tuning, weights = _TUNING[min(rules.players, max(_TUNING))], HardBot().weights(rules)
+        if not rules.must_hold and rules.ends == "first_out" and rules.players > 2:
+            tuning = tuning._replace(prior=_CAUTIOUS_PRIOR)
         searching = np.isin(views.pond_size, tuning.pond_sizes)
         rows = np.flatnonzero(searching)
         scores = np.empty((len(views), rules.num_actions))
