@@ -87,5 +87,5 @@ def test_wrong_state_names_the_policy(initial, answer, message):
 def test_uses_that_keep_no_state_say_so():
     with pytest.raises(Refusal, match=r"Diarist remembers.*act_with_state"):
         Diarist().act(Game(seed=0).view(0), np.random.default_rng(0))
-    with pytest.raises(Refusal, match="Diarist"):
+    with pytest.raises(Refusal, match=r"Diarist remembers.*exact solver"):
         best_response(Diarist(), Rules(ranks=3, suits=2, hand_size=1))

@@ -62,7 +62,7 @@ def test_reshuffling_unseen_cards_changes_no_view_and_no_encoding(rules):
 
 def test_view_holds_no_reference_to_the_game():
     view = Game(seed=0).view(0)
-    assert view._states.dtype.names == ("seat", "hand", "public")
+    assert set(view._states.dtype.names) == {"seat", "hand", "public"}
     assert view._states.base is None
     assert view._logs.base is None
 

@@ -11,7 +11,7 @@ from gofish_agents.evaluation.arena import choose_rules
 from gofish_agents.evaluation.rounds import describe
 from gofish_agents.loading import PolicyLike, load
 from gofish_agents.solving import game_tree
-from gofish_env import Policy, Rules, Views
+from gofish_env import Policy, RecurrentPolicy, Rules, Views
 from gofish_env.arrays import Array
 from gofish_env.checks import Refusal
 
@@ -76,7 +76,9 @@ def best_response(policy: PolicyLike, rules: Rules | None = None) -> BestRespons
 def checked_probabilities(policy: Policy, views: Views) -> Array:
     try:
         chances = np.asarray(policy.probabilities(views), np.float64)
-    except NotImplementedError:
+    except NotImplementedError as error:
+        if isinstance(policy, RecurrentPolicy):
+            raise Refusal(f"{error} An exact solver needs that.") from None
         raise Refusal(
             f'"{policy.name}" does not give the probabilities of its asks, which an exact '
             "solver needs: define probabilities(views) in a subclass of Policy."

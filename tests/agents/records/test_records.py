@@ -221,3 +221,10 @@ def test_each_seats_last_ask_is_flagged_as_terminated_or_truncated():
 def test_bad_arguments_to_to_arrays_say_why(call, message):
     with pytest.raises(ValueError, match=message):
         call(record_of(SMALL, 0))
+
+
+def test_player_is_found_under_either_spelling_of_an_accent():
+    game = finished_game(Rules(), 0)
+    records = [Record.from_game(game, [name, "other"]) for name in ("Zo\u00eb", "Zoe\u0308")]
+    for name in ("Zo\u00eb", "Zoe\u0308"):
+        assert set(to_arrays(records, player=name).games) == {0, 1}
