@@ -1,9 +1,12 @@
+import os
 import sys
 from typing import NamedTuple
 
 import pytest
 from hypothesis import settings
 
+# The tests run side by side, where torch's idle threads would only spin in each other's way.
+os.environ.setdefault("OMP_NUM_THREADS", "1")
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")
 

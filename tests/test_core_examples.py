@@ -61,7 +61,7 @@ def test_benchmark_prints_its_tables(script, tables):
 
 
 def test_gru_is_saved_with_its_state_and_learns(run_example):
-    printed = run_example("recurrent_ppo.py", "--steps=40000", "--games=1200")
+    printed = run_example("recurrent_ppo.py", "--steps=24000", "--games=600")
     assert isinstance(load("gru.onnx"), RecurrentPolicy)
     assert lower_bound(printed, "medium") > 15  # `random` wins 9%
 

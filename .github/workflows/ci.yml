@@ -8,11 +8,8 @@ permissions:
 jobs:
   ci:
     runs-on: ubuntu-latest
+    container: python:3.11-bookworm  # Debian has both browsers as packages
     timeout-minutes: 30
     steps:
       - uses: actions/checkout@v4
-      - uses: actions/setup-python@v5
-        with:
-          python-version: "3.11"
-          cache: pip
       - run: bash .ci/run

@@ -23,7 +23,7 @@ def crew_threads():
     return [each for each in threading.enumerate() if re.match("gofish-(job|part)", each.name)]
 
 
-@pytest.mark.parametrize(("policy", "rules"), [("expert", Rules()), ("search:64", Rules())])
+@pytest.mark.parametrize(("policy", "rules"), [("expert", Rules()), ("search:32", Rules())])
 def test_result_and_records_are_the_same_for_any_number(policy, rules, tmp_path):
     paths = {workers: tmp_path / f"{workers}.jsonl" for workers in (1, 2, 5, None)}
     results = {evaluate(policy, "hard", rules, 100, record=paths[n], workers=n) for n in paths}

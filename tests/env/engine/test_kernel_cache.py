@@ -44,8 +44,9 @@ def start(user_folder, monkeypatch):
     return import_afresh
 
 
-def test_second_start_compiles_nothing(start):
+def test_second_start_compiles_nothing(start, capsys):
     assert start()(WHOLE) == 4321
+    assert capsys.readouterr().err == "gofish: compiling the engine; later runs use the cache.\n"
     again = start()
     assert again(WHOLE) == 4321
     assert not again.stats.cache_misses
