@@ -38,6 +38,10 @@ class LoneLearner(LearnerBatch):
     def __getstate__(self) -> dict[str, Any]:
         return vars(self) | {"_askers": {}}
 
+    def _take_seats(self, games: Array) -> Array:
+        self._askers = {}
+        return super()._take_seats(games)
+
     def deal_next(self) -> None:
         """`reset()`, with the streams going on."""
         if not (self._is_usual and self._started):
