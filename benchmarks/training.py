@@ -1,50 +1,87 @@
-"""Where the time of `gofish train` goes, with its default settings. Prints Markdown."""
+"""The speed of `gofish train`, and where its time goes. Prints Markdown.
+
+The peer is sb3-contrib's own MaskablePPO, with the same network, environment and settings.
+"""
 
 import argparse
+import statistics
 import time
 from collections import Counter
 
 import torch
 from report import print_table
+from sb3_contrib import MaskablePPO
 
-from gofish_agents import load
-from gofish_train import load_config
+from gofish_train import GoFishVecEnv, SharedPolicy, load_config
 from gofish_train.learner import Learner
+from gofish_train.opponents import load_opponents
+
+CASES = {
+    "2 players": {},
+    "4 players": {"players": 4},
+    "2 players, `depth = 2`": {"depth": 2},
+    '2 players, `network = "flat"`': {"network": "flat", "width": 128, "depth": 2},
+    "2 players, 10,240 games": {"parallel_games": 10_240, "rollout_steps": 16},
+}
 
 
-def time_calls(owner, method, spent, label):
+def time_calls(owner, method, spent):
     original = getattr(owner, method)
 
     def timed(*args, **kwargs):
         start = time.perf_counter()
         result = original(*args, **kwargs)
-        spent[label] += time.perf_counter() - start
+        spent[method] += time.perf_counter() - start
         return result
 
     setattr(owner, method, timed)
 
 
-def profile(players, legs):
-    config = load_config(players=players)
-    learner, spent = Learner(config, [load(name) for name in config.opponents]), Counter()
-    learner.play_leg(lambda steps: None)  # loads the kernels
-    time_calls(learner.env, "step_wait", spent, "game")
-    time_calls(learner.model.policy, "forward", spent, "acting")
-    time_calls(learner.model, "train", spent, "updating")
-    time_calls(learner, "play_leg", spent, "all")
-    before = learner.steps
-    for _ in range(legs):
-        learner.play_leg(lambda steps: None)
-    total = spent.pop("all")
-    parts = [spent["game"], spent["acting"], spent["updating"], total - spent.total()]
-    rate = (learner.steps - before) / total
-    return [f"{players} players", f"{rate:,.0f}", *(f"{part / total:.0%}" for part in parts)]
+def stock_model(config):
+    env = GoFishVecEnv(
+        config.parallel_games, config.opponents, rules=config.rules, observation=config.observation
+    )
+    if config.network == "shared":
+        policy, network = SharedPolicy, {"width": config.width, "depth": config.depth}
+    else:
+        policy, network = "MlpPolicy", {"net_arch": [config.width] * config.depth}
+    sizes = {"n_steps": config.rollout_steps, "batch_size": config.minibatch}
+    return MaskablePPO(policy, env, n_epochs=config.epochs, policy_kwargs=network, **sizes)
+
+
+def rate(model, steps):
+    start, before = time.perf_counter(), model.num_timesteps
+    model.learn(steps, log_interval=None, reset_num_timesteps=False)
+    return (model.num_timesteps - before) / (time.perf_counter() - start)
+
+
+def measure(name, settings, rounds):
+    configs = [load_config(**settings, threads=threads) for threads in (1, 2)]
+    learners = [Learner(config, load_opponents(config, trust=False)[0]) for config in configs]
+    sides = [(stock_model(configs[0]), 1), *((each.model, each.torch_threads) for each in learners)]
+    for model, _ in sides:
+        rate(model, 1)  # loads the kernels
+    one, spent = learners[0], Counter()
+    for owner, method in ((one.env, "advance"), (one.model, "train"), (one.model, "learn")):
+        time_calls(owner, method, spent)
+    rates = [[], [], []]
+    for _ in range(rounds):
+        for (model, threads), measured in zip(sides, rates, strict=True):
+            torch.set_num_threads(threads)
+            measured.append(rate(model, 2**16))
+    cells = []
+    for ours in rates[1:]:
+        ratios = [own / peer for own, peer in zip(ours, rates[0], strict=True)]
+        spread = f"{statistics.median(ratios):.1f}x ({min(ratios):.1f} to {max(ratios):.1f})"
+        cells += [f"{statistics.median(ours):,.0f}", spread]
+    return [name, *cells, *(f"{spent[part] / spent['learn']:.0%}" for part in ("advance", "train"))]
 
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--legs", type=int, default=2, help="legs of training to time")
-    legs = parser.parse_args().legs
+    parser.add_argument("--rounds", type=int, default=5, help="turns that each side takes")
+    rounds = parser.parse_args().rounds
     torch.set_num_threads(1)
-    headings = ["", "Steps a second", "Game and bots", "Acting", "Updating", "SB3's bookkeeping"]
-    print_table("Training, on one thread", headings, (profile(players, legs) for players in (2, 4)))
+    headings = ["", "One thread", "To stock SB3", "Two threads", "To stock SB3"]
+    rows = (measure(name, settings, rounds) for name, settings in CASES.items())
+    print_table("Training, in steps a second", [*headings, "Game and bots", "Updating"], rows)

@@ -49,6 +49,14 @@ def test_full_league_drops_its_easiest_snapshot_with_its_record():
     assert league.win_shares()[2:] == pytest.approx([0.5, 0.41, 0.5], abs=0.01)
 
 
+def test_a_bot_named_twice_is_seated_once_with_both_shares():
+    easy, hard = load("easy"), load("hard")
+    league = League([easy, hard, hard], 2, 0, 1)
+    assert league.pool()[1] == pytest.approx([1 / 3, 2 / 3, 0])
+    league.record(np.array([[LEARNER, 1]]), np.ones(1))
+    assert league.state()["wins"] == [0, 1, 1]
+
+
 def test_snapshots_take_seats_in_training():
     learner = Learner(load_config(**SMALL | LEAGUE | {"league_size": 2}), [load("hard")])
     for _ in range(2):

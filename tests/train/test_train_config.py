@@ -53,6 +53,18 @@ def test_every_count_may_be_written_with_an_exponent():
     assert (config.parallel_games, config.minibatch, config.rules.max_asks) == (1000, 2000, 100)
 
 
+def test_two_threads_are_the_default_where_they_are_not_torchs():
+    assert load_config().threads == load_config(depth=2).threads == 2
+    for settings in ({"network": "flat"}, {"observation": "history"}, {"device": "cuda"}):
+        assert load_config(**settings).threads == 1
+        assert load_config(**settings, threads=3).threads == 3
+
+
+def test_default_opponents_suit_the_table():
+    assert [load_config(players=n).opponents.count("medium") for n in (2, 3)] == [1, 2]
+    assert load_config(opponents="easy").opponents == ("easy",)
+
+
 def test_file_with_a_comma_in_its_name_is_one_opponent(tmp_path):
     (tmp_path / "a,b.onnx").touch()
     assert load_config(opponents=f"{tmp_path}/a,b.onnx").opponents == (f"{tmp_path}/a,b.onnx",)

@@ -75,7 +75,7 @@ def test_run_folder_holds_the_config_logs_picture_policy_and_report(finished):
 
 def test_learning_rate_falls_over_the_whole_run_not_over_each_leg(finished):
     rates = list(map(float, column(RunFolder(finished.folder).progress, "learning_rate")))
-    assert rates == pytest.approx([8e-3 * left / 6 for left in (5, 3, 1)])
+    assert rates == pytest.approx([0.012 * left / 6 for left in (5, 3, 1)])
 
 
 def test_same_seed_gives_the_same_policy_and_another_seed_another(finished, tmp_path):
@@ -202,7 +202,7 @@ def test_checkpoint_with_nan_weights_says_so(copy_of_finished, tmp_path):
     [
         ("shared", torch.nan, 1),
         ("shared", torch.nan, 2048),
-        ("shared", -1e6, 2048),
+        ("shared", 1e30, 2048),
         ("flat", torch.nan, 1),
     ],
 )

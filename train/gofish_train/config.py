@@ -26,6 +26,10 @@ FORMAT_VERSION = 1
 MAX_FILE_BYTES = 2**20
 MAX_ROLLOUT_BYTES = 2**32
 _NETWORKS = ("shared", "flat")
+# Without the kernels a second thread is torch's, which is very slow on a busy machine.
+_DEFAULTS_IN_TORCH = {"threads": 1, "minibatch": 1024, "learning_rate": 0.008}
+# At larger tables this mix costs points against medium, and gains few against hard.
+_OPPONENTS_OF_TWO = ("medium",) + ("hard",) * 3
 # The settings that take a user's own code.
 _PARTS = ("observation", "reward", "network")
 _POLICY_OBJECT = "<policy "
@@ -121,9 +125,9 @@ class TrainConfig(_RuleSettings):
     seed: int = Field(default=0, ge=0, lt=2**63)
     parallel_games: Count = Field(default=1024, ge=2, le=2**16)
     rollout_steps: Count = Field(default=16, ge=1, le=4096)
-    minibatch: Count = Field(default=1024, ge=2)
+    minibatch: Count = Field(default=2048, ge=2)
     epochs: Count = Field(default=1, ge=1, le=100)
-    learning_rate: float = Field(default=8e-3, gt=0, le=1)
+    learning_rate: float = Field(default=0.012, gt=0, le=1)
     entropy: float = Field(default=0.03, ge=0, le=10)
     final_entropy: float = Field(default=0.0, ge=0, le=10)
     gamma: Fraction = 1.0
@@ -137,7 +141,7 @@ class TrainConfig(_RuleSettings):
     final_games: Count = Field(default=20_000, ge=1, le=10**8)
 
     device: str = "cpu"
-    threads: Count = Field(default=1, ge=1, le=256)
+    threads: Count = Field(default=2, ge=1, le=256)
 
     @property
     def rules(self) -> Rules:
@@ -166,10 +170,17 @@ class TrainConfig(_RuleSettings):
 
     @pydantic.model_validator(mode="before")
     @classmethod
-    def _choose_network(cls, settings: Any) -> Any:
-        if isinstance(settings, dict) and _is_own(settings.get("observation")):
-            return {"network": "flat"} | settings
-        return settings
+    def _choose_defaults(cls, settings: Any) -> Any:
+        if not isinstance(settings, dict):
+            return settings
+        if _is_own(settings.get("observation")):
+            settings = {"network": "flat"} | settings
+        is_compiled = (
+            settings.get("network", "shared") == "shared"
+            and settings.get("observation") not in ("history", "since_last")
+            and settings.get("device", "cpu") == "cpu"
+        )
+        return settings if is_compiled else _DEFAULTS_IN_TORCH | settings
 
     @pydantic.model_validator(mode="after")
     def _check_together(self) -> Self:
@@ -198,6 +209,11 @@ class TrainConfig(_RuleSettings):
         if self.critic == "hands" and self.network != "shared":
             raise Refusal('critic = "hands" needs network = "shared".')
         return self
+
+    def model_post_init(self, _: Any, /) -> None:
+        # Past the frozen model's guard, which would also count the setting as one that was set.
+        if self.players == 2 and "opponents" not in self.model_fields_set:
+            vars(self)["opponents"] = _OPPONENTS_OF_TWO
 
     def check_rollout(self, encoding: Encoding) -> None:
         rollout_bytes = 4 * self.rollout_size * encoding.size

@@ -53,12 +53,23 @@ class League:
             [(1 - share) * bots / bots.sum(), share * snapshots / snapshots.sum()]
         )
 
+    def pool(self) -> tuple[list[Policy], Array]:
+        """The members and their odds, with all the odds of one that is named twice at its first
+        place. So its games are played as one batch."""
+        members = self.members
+        return members, np.bincount(self._first_places(), self.odds(), len(members))
+
+    def _first_places(self) -> list[int]:
+        identities = list(map(id, self.members))
+        return list(map(identities.index, identities))
+
     def record(self, lineups: Array, win_shares: Array) -> None:
-        """Count finished games. `lineups[game, seat]` is a member's index, or LEARNER."""
+        """Count finished games. `lineups[game, seat]` is an index into `pool`, or LEARNER."""
         games, seats = np.nonzero(lineups != LEARNER)
         met, count = lineups[games, seats], len(self._games)
-        self._games += np.bincount(met, minlength=count)
-        self._wins += np.bincount(met, win_shares[games], minlength=count)
+        places = self._first_places()
+        self._games += np.bincount(met, minlength=count)[places]
+        self._wins += np.bincount(met, win_shares[games], minlength=count)[places]
 
     def fade(self) -> None:
         self._games *= _MEMORY

@@ -10,20 +10,22 @@ from collections.abc import Callable
 from typing import Any
 
 import torch
-from sb3_contrib import MaskablePPO
 from stable_baselines3.common.callbacks import BaseCallback
 from stable_baselines3.common.logger import Logger
 from stable_baselines3.common.utils import set_random_seed
 
-from gofish_agents.networks.policy_file import NetworkPolicy
+from gofish_agents.networks.policy_file import NetworkPolicy, tag_model
 from gofish_env import Encoding, Policy
 from gofish_env.checks import Refusal
 from gofish_env.seeding import derive_seed
 from gofish_train.config import TrainConfig
 from gofish_train.export import to_policy
+from gofish_train.export.actor import trace_actor
 from gofish_train.league import League
+from gofish_train.networks.choices import FlatPolicy
+from gofish_train.networks.compiled import CompiledSharedPolicy
 from gofish_train.networks.own import OwnPolicy, network_builder
-from gofish_train.networks.policy import SharedPolicy
+from gofish_train.ppo import BatchPPO
 from gofish_train.training_env import Diverged, TrainingEnv
 
 # Several games long, so that few are cut off, yet over soon enough to wait for after Ctrl-C.
@@ -50,7 +52,7 @@ class Learner:
         self.env = TrainingEnv(config, self.league)
         self._remaining = 1.0
         policy_class, policy_settings = _choose_policy(config, self.env.encoding)
-        self.model = MaskablePPO(
+        self.model = BatchPPO(
             policy_class,
             self.env,
             learning_rate=lambda _: config.learning_rate * self._remaining,
@@ -82,11 +84,23 @@ class Learner:
         return int(self.model.num_timesteps)
 
     @property
+    def torch_threads(self) -> int:
+        """The kernels have threads of their own, and leave torch only small sums."""
+        policy = self.model.policy
+        is_compiled = isinstance(policy, CompiledSharedPolicy) and policy.compiled is not None
+        return 1 if is_compiled else self.config.threads
+
+    @property
     def finished(self) -> bool:
         return self.steps >= self.config.total_steps
 
     def policy(self, name: str, play: str | None = None) -> NetworkPolicy:
-        return to_policy(self.model, self.env.encoding, play=play or self.config.play, name=name)
+        encoding, play = self.env.encoding, play or self.config.play
+        if "network" in self.config.own_parts:
+            return to_policy(self.model, encoding, play=play, name=name)
+        # The built-in networks are known to trace truly, and the checks cost as much as a leg.
+        model = tag_model(trace_actor(self.model.policy, [], encoding.size), encoding, play)
+        return NetworkPolicy(model, name, None, encoding.observation)
 
     def play_leg(self, on_progress: Callable[[int], None]) -> dict[str, float]:
         """Train for one leg, and return its figures for the log."""
@@ -104,11 +118,7 @@ class Learner:
         self.env.seed(derive_seed(config.seed, "training deals", start))
         self.model.set_env(self.env, force_reset=True)
         callback = _BeforeRollout(before_rollout)
-        try:
-            self.model.learn(length, callback, log_interval=None, reset_num_timesteps=False)  # type: ignore[arg-type]
-        except ValueError:
-            self._require_finite()  # torch's distributions raise it for NaN
-            raise
+        self.model.learn(length, callback, log_interval=None, reset_num_timesteps=False)  # type: ignore[arg-type]
         self._require_finite()
         self.league.fade()
         if config.league_share and passed_multiple(config.snapshot_every, start, self.steps):
@@ -123,7 +133,8 @@ class Learner:
         }
 
     def _require_finite(self) -> None:
-        if not all(weights.isfinite().all() for weights in self.model.policy.parameters()):
+        loss = torch.tensor(self.model.logger.name_to_value["train/loss"])
+        if not all(each.isfinite().all() for each in (loss, *self.model.policy.parameters())):
             raise Diverged
 
     def state(self) -> dict[str, Any]:
@@ -158,10 +169,10 @@ def _choose_policy(config: TrainConfig, encoding: Encoding) -> tuple[Any, dict[s
     """SB3's `policy` and `policy_kwargs`."""
     sizes = {"width": config.width, "depth": config.depth}
     if config.network == "flat":
-        return "MlpPolicy", {"net_arch": [config.width] * config.depth, "ortho_init": False}
+        return FlatPolicy, {"net_arch": [config.width] * config.depth, "ortho_init": False}
     if config.network == "shared":
-        sees_hands = config.critic == "hands"
-        return SharedPolicy, {"encoding": encoding, "critic_sees_hands": sees_hands, **sizes}
+        settings = {"encoding": encoding, "critic_sees_hands": config.critic == "hands", **sizes}
+        return CompiledSharedPolicy, settings | {"threads": config.threads}
     defaults = {size: TrainConfig.model_fields[size].default for size in sizes}
     return OwnPolicy, {"build": network_builder(config.network, encoding, sizes, defaults)}
 

@@ -29,7 +29,7 @@ from gofish_train.run.display import Display
 from gofish_train.run.folder import RunFolder
 from gofish_train.run.interrupts import deferred_interrupt, exit_on_sigterm
 from gofish_train.run.log import RunLog
-from gofish_train.run.trained_with import HARDWARE, check_same_run
+from gofish_train.run.trained_with import HARDWARE, check_same_run, with_defaults_of
 
 #: Takes a leg's figures, and returns False to stop the run.
 Callback = Callable[[dict[str, Any]], Any]
@@ -69,6 +69,7 @@ def train(
     if resume and out is None:
         raise Refusal("say which run to resume, with --out.")
     if out is not None:
+        config = with_defaults_of(RunFolder(out), config) if resume else config
         _check_folder(RunFolder(out), config, resume)
     # Whatever can be refused is, before a folder is made.
     opponents, judges = load_opponents(config, trust)
@@ -78,7 +79,7 @@ def train(
         source = read_checkpoint(RunFolder(config.start_from).checkpoint)
         learner.take_weights(source["learner"], config.start_from)
     folder = RunFolder.create_numbered(config) if out is None else RunFolder(out)
-    with exit_on_sigterm(), folder.locked(), torch_threads(config.threads):
+    with exit_on_sigterm(), folder.locked(), torch_threads(learner.torch_threads):
         _check_folder(folder, config, resume)
         with closing(_open_run(learner, folder)) as log:
             with Display(config.total_steps, learner.steps, progress) as display:

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from typing import NamedTuple
+
 import numpy as np
 from gymnasium import spaces
 
@@ -18,6 +20,15 @@ class Diverged(Refusal):
             "training diverged: the network's numbers have grown out of range, and were not "
             "saved. Start a new run with a lower learning_rate."
         )
+
+
+class Outcome(NamedTuple):
+    observations: Array
+    rewards: Array
+    done: Array
+    #: The games that `max_asks` ended, and their last observations.
+    cut_off: Array
+    last_seen: Array
 
 
 class TrainingEnv(GoFishVecEnv):
@@ -44,22 +55,26 @@ class TrainingEnv(GoFishVecEnv):
 
     def reset(self) -> Array:
         """Deal every game, against the league as it now stands."""
-        self._learner.opponents = self._league.members
-        self._learner.opponent_odds = self._league.odds()
+        self._learner.opponents, self._learner.opponent_odds = self._league.pool()
         self.games_ended, self.wins = 0, 0.0
         return super().reset()
 
-    def step_wait(self) -> tuple[Array, Array, Array, list[dict[str, object]]]:
-        # Only logits that are NaN, or so vast that they outweigh the mask, give an illegal ask.
-        if not self._masks[self._learner.all, self._actions].all():
+    def advance(self, actions: Array) -> Outcome:
+        """`step`, without the cost of an info for each game."""
+        learner = self._learner
+        # Torch draws an illegal ask from logits that are NaN, or so vast as to outweigh the mask.
+        if not self._masks[learner.all, actions].all():
             raise Diverged
-        observations, rewards, done, infos = super().step_wait()
-        return observations, rewards * self._reward_scale, done, infos
-
-    def _on_games_ended(self, games: Array, win_shares: Array) -> None:
-        self._league.record(self._learner.lineups[games], win_shares)
-        self.games_ended += len(games)
-        self.wins += float(win_shares.sum())
+        rewards, terminated, truncated = learner.step(actions)
+        done, cut_off = terminated | truncated, np.flatnonzero(truncated)
+        last_seen = self._observe(cut_off)[0] if len(cut_off) else np.empty(0)
+        if len(ended := np.flatnonzero(done)):
+            shares = learner.win_shares(ended)
+            self._league.record(learner.lineups[ended], shares)
+            self.games_ended += len(ended)
+            self.wins += float(shares.sum())
+            learner.deal(ended)
+        return Outcome(self._observe_all(), rewards * self._reward_scale, done, cut_off, last_seen)
 
     def _observe(self, games: Array) -> tuple[Array, Array]:
         observations, masks = super()._observe(games)

@@ -66,7 +66,6 @@ class GoFishVecEnv(OwnsArrays, VecEnv):
         ended = np.flatnonzero(done)
         if len(ended):
             shares = self._learner.win_shares(ended)
-            self._on_games_ended(ended, shares)
             endings = zip(ended.tolist(), shares.tolist(), self._observe(ended)[0], strict=True)
             for game, share, observation in endings:
                 infos[game] = {
@@ -78,9 +77,6 @@ class GoFishVecEnv(OwnsArrays, VecEnv):
             self._returns[ended] = self._lengths[ended] = 0
             self._learner.deal(ended)
         return self._observe_all(), rewards, done, infos
-
-    def _on_games_ended(self, games: Array, win_shares: Array) -> None:
-        """For subclasses that keep score."""
 
     def _observe(self, games: Array) -> tuple[Array, Array]:
         return self._learner.observe(games)

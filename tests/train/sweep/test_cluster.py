@@ -62,7 +62,7 @@ def test_a_wait_that_gives_nothing_is_repeated(ray, start):
     [
         ({"threads": 6}, [[node(CPU=4), node(CPU=4)]], "6 CPU and 0 GPU"),
         ({"device": "cuda"}, [[node(CPU=4)]], "1 CPU and 1 GPU"),
-        ({}, [[node(CPU=4)], [node(alive=False, CPU=4)]], "1 CPU and 0 GPU"),
+        ({"threads": 1}, [[node(CPU=4)], [node(alive=False, CPU=4)]], "1 CPU and 0 GPU"),
     ],
 )
 def test_a_run_that_no_node_fits_fails_instead_of_waiting(ray, start, settings, nodes, needs):

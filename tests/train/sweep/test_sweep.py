@@ -134,7 +134,7 @@ def test_a_closed_output_does_not_stop_a_sweep(swept, out, monkeypatch):
 
 
 def test_a_run_with_the_report_of_fewer_steps_is_not_finished(swept, out):
-    (job,) = plan_jobs({"sabotaged": swept.configs["sabotaged"]}, [3])
+    (job,) = plan_jobs({"sabotaged": swept.configs["sabotaged"]}, [3], out)
     assert job.is_finished(out)
     report = job.folder(out).report
     report.write_text(json.dumps(json.loads(report.read_text()) | {"steps": 512}))
@@ -227,10 +227,29 @@ def test_a_changed_config_is_refused_before_anything_trains(out, started, change
     assert started == []
 
 
+def test_a_run_takes_one_thread_unless_its_config_asks_for_more(tmp_path):
+    jobs = plan_jobs({"plain": tiny(), "asking": tiny(threads=2)}, [0], tmp_path)
+    assert [job.config.threads for job in jobs] == [1, 2]
+
+
+def test_runs_begun_under_earlier_defaults_keep_them_and_so_do_new_seeds(started, tmp_path):
+    earlier = {
+        "opponents": ("medium",) * 2 + ("hard",) * 3,
+        "minibatch": 1024,
+        "learning_rate": 8e-3,
+    }
+    plain = load_config(**{name: TINY[name] for name in TINY.keys() - earlier})
+    first = train(tiny(**earlier), tmp_path / "a/seed-0", progress=False)
+    assert train(plain, first.folder, resume=True).policy.model == first.policy.model
+    run_sweep({"a": plain}, [0, 1], tmp_path)
+    assert started == ["a/seed-1"]
+    assert load_config(tmp_path / "a/seed-1/config.toml").stored().items() >= earlier.items()
+
+
 def test_a_changed_opponent_file_is_another_opponent(swept, tmp_path):
     def planned(source):
         shutil.copy(swept.out / source / "policy.onnx", tmp_path / "rival.onnx")
-        return plan_jobs({"a": tiny(opponents=tmp_path / "rival.onnx")}, [0])[0].config
+        return plan_jobs({"a": tiny(opponents=tmp_path / "rival.onnx")}, [0], tmp_path)[0].config
 
     first, second = "sabotaged/seed-3", "sabotaged/seed-4"
     assert planned(first) == planned(first) != planned(second)

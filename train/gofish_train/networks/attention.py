@@ -16,6 +16,9 @@ class HistoryAttention(nn.Module):
     """Each (seat, rank) attends to the asks for the rank that the seat made,
     and apart from those to the ones that it answered. Each channel is a head of its own."""
 
+    #: Each head in two roles, for two seats.
+    channels = 4 * _RECALL_CHANNELS
+
     def __init__(self, encoding: Encoding) -> None:
         super().__init__()
         self.layout = encoding.layout
@@ -31,7 +34,7 @@ class HistoryAttention(nn.Module):
         self.register_buffer("lateness", lateness, persistent=False)
 
     def forward(self, observations: Tensor) -> Tensor:
-        """[channel, seat, rank, batch]"""
+        """[batch, rank, opponent, channel]: by turns of the observer and of the opponent."""
         seat, target, rank, passed, draw, book = (
             self.layout[f"ask_{name}"].read(observations)
             for name in ("seat", "target", "rank", "passed", "draw", "book")
@@ -46,5 +49,10 @@ class HistoryAttention(nn.Module):
         concerned = (roles.unsqueeze(3) * rank.unsqueeze(2)).flatten(2).transpose(1, 2)
         total, weight = (concerned @ torch.cat([weights * values, weights], dim=2)).chunk(2, dim=2)
         # The 1 is the weight of attending to nothing.
-        recalled = (total / (1 + weight)).permute(2, 1, 0)
-        return recalled.reshape(2 * _RECALL_CHANNELS, seat.shape[2], rank.shape[2], -1)
+        recalled = total / (1 + weight)
+        players, ranks = seat.shape[2], rank.shape[2]
+        # [batch, role, seat, rank, head] to [batch, rank, seat, head and role]
+        recalled = recalled.reshape(-1, 2, players, ranks, _RECALL_CHANNELS)
+        recalled = recalled.permute(0, 3, 2, 4, 1).flatten(3)
+        others = recalled[:, :, 1:]
+        return torch.stack([recalled[:, :, :1].expand_as(others), others], dim=4).flatten(3)

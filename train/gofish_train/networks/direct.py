@@ -20,27 +20,27 @@ class DirectPolicy(MaskableActorCriticPolicy):
         raise NotImplementedError
 
     def _values_and_log_odds(self, observations: Any, masks: Any) -> tuple[Tensor, Tensor]:
+        """The odds are [action, batch]: torch's softmax is ten times slower along a short row."""
         logits, values = self._logits_and_values(observations)
         if masks is not None:
             illegal = torch.as_tensor(masks, device=logits.device).reshape(logits.shape) == 0
             logits = logits.masked_fill(illegal, _MASKED_LOGIT)
-        return values, logits.log_softmax(dim=1)
+        return values, logits.t().log_softmax(dim=0)
 
     def forward(
         self, obs: Tensor, deterministic: bool = False, action_masks: Any = None
     ) -> tuple[Tensor, Tensor, Tensor]:
         values, log_odds = self._values_and_log_odds(obs, action_masks)
         if deterministic:
-            actions = log_odds.argmax(dim=1, keepdim=True)
+            actions = log_odds.argmax(dim=0)
         else:
-            totals = log_odds.softmax(dim=1).cumsum(dim=1)
-            drawn = totals[:, -1:] * (1 - torch.rand_like(values))
-            actions = (totals < drawn).sum(dim=1, keepdim=True)
-        return actions.squeeze(1), values, log_odds.gather(1, actions).squeeze(1)
+            totals = log_odds.softmax(dim=0).cumsum(dim=0)
+            actions = (totals < totals[-1] * (1 - torch.rand_like(totals[-1]))).sum(dim=0)
+        return actions, values, log_odds.gather(0, actions.unsqueeze(0)).squeeze(0)
 
     def evaluate_actions(
         self, obs: Tensor, actions: Tensor, action_masks: Tensor | None = None
     ) -> tuple[Tensor, Tensor, Tensor]:
         values, log_odds = self._values_and_log_odds(obs, action_masks)
-        entropy = -(log_odds.softmax(dim=1) * log_odds).sum(dim=1)
-        return values, log_odds.gather(1, actions.reshape(-1, 1)).squeeze(1), entropy
+        entropy = -(log_odds.softmax(dim=0) * log_odds).sum(dim=0)
+        return values, log_odds.gather(0, actions.reshape(1, -1)).squeeze(0), entropy

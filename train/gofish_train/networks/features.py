@@ -1,89 +1,164 @@
-"""Regroups a flat observation by (opponent, rank) pair.
+"""Regroups a flat observation by (rank, opponent) pair.
 
-The batch is the last axis throughout, which keeps every copy and sum contiguous.
+Nearly every feature is a weighted sum of the observation's values, cut off at two ends. So the
+formulas here are worked once, on rows of an identity matrix, and a batch then costs one product.
 """
 
 from __future__ import annotations
 
+import math
+from types import SimpleNamespace
+from typing import Any, NamedTuple
+
+import numpy as np
 import torch
 from torch import Tensor, nn
 
 from gofish_env import Encoding
+from gofish_env.arrays import Array
+from gofish_env.observations import lay_out
 from gofish_train.networks.attention import HistoryAttention
 
 # Fractions of the deck are small numbers; this brings a usual hand near 1.
-_SIZE_SCALE = 6.0
-_LATELY = 6
-_POND_STEPS = (1, 2, 4, 7, 11, 16, 24)
+SIZE_SCALE = 6.0
+LATELY = 6
+POND_STEPS = (1, 2, 4, 7, 11, 16, 24)
+_BY_RANK = ("hand", "books", "known", "could", "recency", "chance")
 
-Fields = dict[str, Tensor]
+
+class Ramp(NamedTuple):
+    """A feature: a weight for each input, and where the sum is cut off."""
+
+    weights: Array
+    low: float = -np.inf
+    high: float = np.inf
 
 
-def _steps(cards: Tensor, count: int = 3) -> list[Tensor]:
+class Ramps(nn.Module):
+    """[batch, *shape, input] to [batch, *shape, feature]"""
+
+    weights: Tensor
+    low: Tensor
+    high: Tensor
+
+    def __init__(self, features: list[Any], shape: tuple[int, ...] = ()) -> None:
+        super().__init__()
+        ramps = [each if isinstance(each, Ramp) else Ramp(each) for each in features]
+        weights, low, high = map(np.array, zip(*ramps, strict=True))
+        # Tiled, since torch is slow to broadcast a short row.
+        low, high = np.tile(low, (*shape, 1)), np.tile(high, (*shape, 1))
+        for name, values in (("weights", weights.T), ("low", low), ("high", high)):
+            self.register_buffer(name, torch.tensor(values).float().contiguous(), persistent=False)
+
+    def forward(self, inputs: Tensor) -> Tensor:
+        return (inputs @ self.weights).clamp_(self.low, self.high)
+
+
+def _symbols(counts: dict[str, int]) -> SimpleNamespace:
+    """For each named input, and for `one` after them, [count, input]: the weights that pick it."""
+    layout = lay_out({name: (count,) for name, count in (counts | {"one": 1}).items()})
+    identity = np.eye(sum(counts.values()) + 1)
+    return SimpleNamespace(**{name: identity[field.slice] for name, field in layout.items()})
+
+
+def _steps(cards: Array, one: Array, count: int = 3) -> list[Ramp]:
     """Whether a share of a rank is at least one, two and three cards of four."""
-    quarters = 4 * cards
-    return [(quarters - step).clamp(0, 1) for step in range(count)]
+    return [Ramp(4 * cards - step * one, 0, 1) for step in range(count)]
+
+
+def _pair_features(given: SimpleNamespace, seat: int, ranks: int) -> list[Any]:
+    """Of one rank and the opponent in `seat`."""
+    (hand,), (one,), players = given.hand, given.one, len(given.books)
+    features: list[Any] = [*_steps(hand, one), given.books.sum(axis=0)]
+    if players > 2:
+        order = 2 * (seat - 1) / (players - 2) - 1
+        lead = (given.book_counts[0] - given.book_counts[seat]) * 4 / ranks
+        features += [order * one, SIZE_SCALE * given.hand_sizes[seat] - one, lead]
+    if hasattr(given, "known"):
+        known, could, recency = given.known, given.could, given.recency
+        features += [*_steps(given.unannounced[0], one), 4 * (hand - known[0])]
+        features += [could[0], recency[0], *_steps(known[seat], one), *_steps(could[seat], one, 2)]
+        features += [could[seat], recency[seat]]
+        # Recency falls fast, so older asks need a scale of their own.
+        features += [Ramp(LATELY * recency[each], high=1) for each in (0, seat)]
+        if players > 2:
+            features += [field[1:].sum(axis=0) - field[seat] for field in (4 * known, could)]
+    if hasattr(given, "chance"):
+        features.append(given.chance[seat - 1])
+    return features
+
+
+def _overall_features(given: SimpleNamespace, ranks: int) -> list[Any]:
+    (one,), (cards,) = given.one, given.pond_cards
+    sizes = SIZE_SCALE * given.hand_sizes - one
+    smallest = SIZE_SCALE * given.smallest_other_hand[0] - one
+    books, most = given.book_counts * 4 / ranks, given.most_other_books[0] * 4 / ranks
+    return [
+        *(sizes[0], sizes[1:].mean(axis=0)),
+        *(books[0], books[0] - books[1:].mean(axis=0), books[0] - most),
+        *(Ramp(-2 * size, low=0) for size in (sizes[0], smallest)),
+        4 * given.pond_size[0] - one,
+        *(Ramp(cards - (step - 0.5) * one, -0.5, 0.5) for step in POND_STEPS),
+        *given.timing,
+    ]
 
 
 class Features(nn.Module):
-    """Turns observations into what concerns one pair, as [feature, opponent, rank, batch], and
-    what concerns the game overall, as [feature, batch]."""
+    """Turns observations into what concerns one pair, as [batch, rank, opponent, feature], and
+    what concerns the game overall, as [batch, feature].
+
+    A pair has `pair_count` features and then a 1, by which a product adds its own bias.
+    """
+
+    laps: Tensor
 
     def __init__(self, encoding: Encoding) -> None:
         super().__init__()
-        self.given = [f for f in encoding.layout.values() if not f.name.startswith("ask_")]
-        self.players, self.ranks = encoding.rules.players, encoding.rules.ranks
-        self.deck_size = encoding.rules.deck_size
+        self.layout, self.deck_size = encoding.layout, encoding.rules.deck_size
+        self.players, self.ranks = players, ranks = encoding.rules.players, encoding.rules.ranks
+        #: How many values each of these fields has for a rank.
+        self.by_rank = {
+            name: math.prod(self.layout[name].shape[:-1])
+            for name in _BY_RANK
+            if name in self.layout
+        }
         self.history = HistoryAttention(encoding) if encoding.needs_log else None
-        self.seat_order: Tensor
-        order = torch.linspace(-1, 1, self.players - 1).reshape(-1, 1, 1)
-        self.register_buffer("seat_order", order, persistent=False)
-        with torch.no_grad():
-            self.pair_count, self.overall_count = map(len, self(torch.zeros(1, encoding.size)))
+        self.register_buffer("laps", torch.arange(1.0, players), persistent=False)
+        # Each names its inputs in the order in which `forward` joins them.
+        by_seat = {"hand_sizes": players, "book_counts": players}
+        unannounced = {"unannounced": 1} if "known" in self.layout else {}
+        given = _symbols(self.by_rank | unannounced | by_seat)
+        rows = [[*_pair_features(given, seat, ranks), *given.one] for seat in range(1, players)]
+        self.pairs = Ramps([feature for row in rows for feature in row], (ranks,))
+        self.pair_count = len(rows[0]) - 1 + (self.history.channels if self.history else 0)
+        others = {"smallest_other_hand": 1, "most_other_books": 1}
+        pond = {"pond_size": 1, "pond_cards": 1, "timing": players - 1}
+        overall = _overall_features(_symbols(by_seat | others | pond), ranks)
+        self.overall, self.overall_count = Ramps(overall), len(overall)
 
     def forward(self, observations: Tensor) -> tuple[Tensor, Tensor]:
-        columns = observations[:, : self.given[-1].slice.stop].t().contiguous()
-        fields = {
-            field.name: columns[field.slice].reshape(*field.shape, -1) for field in self.given
+        by_rank = {
+            name: observations[:, self.layout[name].slice].reshape(-1, rows, self.ranks)
+            for name, rows in self.by_rank.items()
         }
-        sizes = _SIZE_SCALE * fields["hand_sizes"] - 1
-        books = fields["books"].sum(dim=1) * (4 / self.ranks)
-        leads = books[:1] - books[1:]
-        pairs = [*_steps(fields["hand"]), fields["books"].sum(dim=0)]
-        if self.players > 2:
-            pairs += [self.seat_order, sizes[1:].unsqueeze(1), leads.unsqueeze(1)]
-        if "known" in fields:
-            pairs += self._memory(fields)
-        if "chance" in fields:
-            pairs.append(fields["chance"])
+        if "known" in by_rank:
+            by_rank["unannounced"] = by_rank["hand"] * (1 - by_rank["known"][:, :1].ceil())
+        sizes = observations[:, self.layout["hand_sizes"].slice]
+        pond = observations[:, self.layout["pond_size"].slice]
+        books, one = by_rank["books"].sum(dim=2), torch.ones_like(pond)
+        by_seat = torch.cat([sizes, books, one], dim=1).unsqueeze(2).expand(-1, -1, self.ranks)
+        pairs = self.pairs(torch.cat([*by_rank.values(), by_seat], dim=1).transpose(1, 2))
+        pairs = pairs.reshape(observations.shape[0], self.ranks, self.players - 1, -1)
         if self.history is not None:
-            for channel in self.history(observations).unbind():
-                pairs += [channel[:1], channel[1:]]
-        shape = (self.players - 1, self.ranks, observations.shape[0])
-        overall = [sizes[0], sizes[1:].mean(dim=0), books[0], leads.mean(dim=0), leads.amin(dim=0)]
-        overall += [(-2 * sizes[0]).clamp(min=0), (-2 * sizes[1:].amin(dim=0)).clamp(min=0)]
-        overall += self._pond(fields["pond_size"][0])
-        return torch.stack([feature.expand(shape) for feature in pairs]), torch.stack(overall)
+            pairs = torch.cat([pairs[..., :-1], self.history(observations), pairs[..., -1:]], dim=3)
+        others = sizes[:, 1:].amin(dim=1, keepdim=True), books[:, 1:].amax(dim=1, keepdim=True)
+        inputs = torch.cat([sizes, books, *others, pond, *self._cards_and_timing(pond), one], dim=1)
+        return pairs, self.overall(inputs)
 
-    def _memory(self, fields: Fields) -> list[Tensor]:
-        known, could, recency = fields["known"], fields["could"], fields["recency"]
-        unannounced = fields["hand"] * (1 - known[:1].ceil())
-        features = [*_steps(unannounced), 4 * (fields["hand"] - known[:1]), could[:1], recency[:1]]
-        features += [*_steps(known[1:]), *_steps(could[1:], 2), could[1:], recency[1:]]
-        # Recency falls fast, so older asks need a scale of their own.
-        lately = (_LATELY * recency).clamp(max=1)
-        features += [lately[:1], lately[1:]]
-        if self.players > 2:
-            features += [field[1:].sum(dim=0) - field[1:] for field in (4 * known, could)]
-        return features
-
-    def _pond(self, pond: Tensor) -> list[Tensor]:
+    def _cards_and_timing(self, pond: Tensor) -> tuple[Tensor, Tensor]:
         """Each miss draws a card, so the pond's size modulo the seats says who is on course to
         move when it runs dry and sweep up. A network does not find a modulo by itself."""
         cards = (pond * self.deck_size).round()
         lap = cards - self.players * ((cards + 0.5) / self.players).floor()
-        nearness = 4 / (4 + cards)
-        turns = [(lap == place).to(pond.dtype) - 1 / self.players for place in range(self.players)]
-        timing = [4 * nearness * turn for turn in turns[1:]]
-        stages = [(cards >= step).to(pond.dtype) - 0.5 for step in _POND_STEPS]
-        return [4 * pond - 1, *stages, *timing]
+        turns = (lap == self.laps).to(pond.dtype) - 1 / self.players
+        return cards, turns * (16 / (4 + cards))

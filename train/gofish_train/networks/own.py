@@ -14,7 +14,7 @@ from torch import Tensor, nn
 from gofish_env import Encoding
 from gofish_env.checks import Refusal
 from gofish_env.own_code import import_named, loading_code_of, name_of
-from gofish_train.networks.direct import DirectPolicy
+from gofish_train.networks.choices import TrainerPolicy
 
 
 class OwnNetwork(nn.Module):
@@ -51,7 +51,7 @@ class OwnNetwork(nn.Module):
         return self.forward(observations)[1]
 
 
-class OwnPolicy(DirectPolicy):
+class OwnPolicy(TrainerPolicy):
     def __init__(
         self,
         observation_space: spaces.Space[Any],

@@ -11,7 +11,8 @@ from gofish_env import Encoding
 from gofish_train.networks.features import Features
 
 # Keeps one step of the optimizer from moving the logits far.
-_SCORE_SCALE = 0.25
+SCORE_SCALE = 0.25
+HAND_FEATURES = 4
 # What checkpoints and SB3 zips call `Exchange.from_overall`.
 _STORED_OVERALL_LAYER = "table"
 
@@ -51,15 +52,16 @@ class Exchange(nn.Module):
         return self.get_submodule(_STORED_OVERALL_LAYER)
 
     def forward(self, pairs: Tensor, overall: Tensor) -> Tensor:
-        """`pairs` is [opponent, rank, batch, width], as is the result."""
-        opponents, ranks = pairs.shape[:2]
-        by_opponent = pairs.sum(dim=1, keepdim=True) / ranks
-        heard = self.from_overall(torch.cat([by_opponent.mean(dim=(0, 1)), overall], dim=1))
-        if not self.several_opponents:
-            return pairs + self.activate(self.own(pairs) + heard)
-        heard = heard + self.same_opponent(by_opponent)
-        by_rank = self.same_rank(pairs.sum(dim=0) / opponents)
-        return pairs + self.activate(self.own(pairs) + heard + by_rank)
+        """`pairs` is [batch, rank, opponent, width], as is the result."""
+        ranks, opponents = pairs.shape[1:3]
+        by_opponent = pairs.sum(dim=1) / ranks
+        heard = self.from_overall(torch.cat([by_opponent.mean(dim=1), overall], dim=1)).unsqueeze(1)
+        mixed = self.own(pairs)
+        if self.several_opponents:
+            heard = heard + self.same_opponent(by_opponent)
+            mixed += self.same_rank(pairs.sum(dim=2) / opponents).unsqueeze(2)
+        mixed += heard.unsqueeze(1)
+        return pairs + self.activate(mixed)
 
 
 class SharedNetwork(nn.Module):
@@ -84,6 +86,7 @@ class SharedNetwork(nn.Module):
         self.activate = _activation(activation_fn)
         self.view_size = encoding.size
         self.latent_dim_pi, self.latent_dim_vf = encoding.rules.num_actions, 2 * width
+        self.pool_scale = 2 / encoding.rules.num_actions
         self.features = Features(encoding)
         overall_count, several = self.features.overall_count, encoding.rules.players > 2
         self.embed = _before_relu(self.features.pair_count, width)
@@ -96,31 +99,30 @@ class SharedNetwork(nn.Module):
         self.critic_sees_hands = critic_sees_hands
         if critic_sees_hands:
             self.with_hands = nn.Linear(width, width)
-            self.embed_hands = _before_relu(4, width, bias=False)
+            self.embed_hands = _before_relu(HAND_FEATURES, width, bias=False)
             self.summarise_hands = nn.Linear(width, 2 * width)
 
     def _read(self, observations: Tensor) -> tuple[Tensor, Tensor, Tensor]:
         features, overall = self.features(observations[:, : self.view_size])
-        overall = overall.t()
-        shape = (self.features.players - 1, self.features.ranks, -1, self.embed.out_features)
-        pairs = self.activate(self.embed(features.flatten(1).t())).reshape(shape)
+        with_bias = torch.cat([self.embed.weight.t(), self.embed.bias.unsqueeze(0)])
+        pairs = self.activate(features @ with_bias)
         for exchange in self.exchanges:
             pairs = exchange(pairs, overall)
         summary = self.activate(self.summarise(torch.cat([self._pool(pairs), overall], dim=1)))
         return pairs, summary, overall
 
     def _pool(self, pairs: Tensor) -> Tensor:
-        return pairs.flatten(0, 1).sum(dim=0) * (2 / self.latent_dim_pi)
+        return pairs.flatten(1, 2).sum(dim=1) * self.pool_scale
 
     def _logits(self, pairs: Tensor, summary: Tensor, overall: Tensor) -> Tensor:
-        weights = self.weigh(torch.cat([summary, overall], dim=1)) * _SCORE_SCALE
-        return (pairs.flatten(0, 1) * weights).sum(dim=2).t().contiguous()
+        weights = self.weigh(torch.cat([summary, overall], dim=1)) * SCORE_SCALE
+        return (pairs * weights[:, None, None]).sum(dim=3).transpose(1, 2).flatten(1)
 
     def _critic(self, pairs: Tensor, summary: Tensor, observations: Tensor) -> Tensor:
         if not self.critic_sees_hands:
             return summary
-        held = observations[:, self.view_size :].t().reshape(pairs.shape[:3])
-        elsewhere = held.sum(dim=0) - held
+        held = observations[:, self.view_size :].unflatten(1, (-1, pairs.shape[1])).transpose(1, 2)
+        elsewhere = held.sum(dim=2, keepdim=True) - held
         hands = torch.stack([2 * held, held.ceil(), 2 * elsewhere, elsewhere.ceil()], dim=3)
         informed = self.activate(self.with_hands(pairs) + self.embed_hands(hands))
         return self.activate(summary + self.summarise_hands(self._pool(informed)))

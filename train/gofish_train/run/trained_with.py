@@ -14,6 +14,24 @@ from gofish_train.run.folder import RunFolder
 
 #: These change where a run trains, not what it is.
 HARDWARE = ("device", "threads")
+_FIRST_RELEASE_DEFAULTS = {
+    "opponents": ("medium",) * 2 + ("hard",) * 3,
+    "minibatch": 1024,
+    "learning_rate": 0.008,
+}
+
+
+def with_defaults_of(folder: RunFolder, config: TrainConfig) -> TrainConfig:
+    """A setting that `config` leaves out keeps the default that the folder's run began under."""
+    if not (folder.config.is_file() and folder.has_trained()):
+        return config
+    trained = _trained_settings(folder)
+    earlier = {
+        name: value
+        for name, value in _FIRST_RELEASE_DEFAULTS.items()
+        if name not in config.model_fields_set and trained[name] == value
+    }
+    return config.model_copy(update=earlier)
 
 
 def check_same_run(

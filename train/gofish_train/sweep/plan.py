@@ -19,8 +19,8 @@ from gofish_train.config import TrainConfig
 from gofish_train.opponents import load_opponents
 from gofish_train.run.checkpoint import read_checkpoint
 from gofish_train.run.folder import RunFolder
-from gofish_train.run.trained_with import HARDWARE, check_same_run
-from gofish_train.training import Callback, torch_threads, train
+from gofish_train.run.trained_with import HARDWARE, check_same_run, with_defaults_of
+from gofish_train.training import Callback, train
 
 MAX_CONFIGS = 40
 MAX_SEEDS = 1000
@@ -76,7 +76,7 @@ class Job:
 
     def run(self, root: Path, callback: Callback | None = None) -> None:
         """Train, or go on training. It changes the working folder, so it needs its own process."""
-        with chdir(root), torch_threads(self.config.threads):
+        with chdir(root):
             out = Path(self.path)
             train(
                 self.config, out, resume=True, progress=False, callback=callback, trust=self.trust
@@ -84,11 +84,15 @@ class Job:
 
 
 def plan_jobs(
-    configs: Mapping[str, TrainConfig], seeds: Iterable[int], trust: bool = False
+    configs: Mapping[str, TrainConfig], seeds: Iterable[int], root: Path, trust: bool = False
 ) -> list[Job]:
     """Seed by seed, so that a sweep cut short has some of every config."""
     _check_configs(configs)
-    chosen = _check_seeds(seeds)
+    chosen, configs = _check_seeds(seeds), dict(configs)
+    for name, config in configs.items():
+        runs = map(RunFolder, sorted((root / name).glob("seed-*")))
+        if begun := next(filter(RunFolder.has_trained, runs), None):
+            configs[name] = with_defaults_of(begun, config)
     portable = {name: _make_portable(name, config, trust) for name, config in configs.items()}
     return [
         Job(name, config.model_copy(update={"seed": seed}), inputs, trust)
@@ -162,6 +166,8 @@ def _make_portable(name: str, config: TrainConfig, trust: bool) -> tuple[TrainCo
             "opponents": tuple(map(carry, config.opponents, opponents)),
             "evaluate_against": tuple(map(carry, config.evaluate_against, judges)),
         }
+        if "threads" not in config.model_fields_set:
+            changes["threads"] = 1  # two runs do more on two cores than one run does
         if config.start_from:
             checkpoint = RunFolder(config.start_from).checkpoint
             read_checkpoint(checkpoint)

@@ -47,7 +47,8 @@ def run_sweep(
     have the name of the "config".
     """
     check_callback(callback)
-    root, jobs = check_path(out), plan_jobs(configs, seeds, trust)
+    root = check_path(out)
+    jobs = plan_jobs(configs, seeds, root, trust)
     if workers is not None:
         whole_number("workers", workers, 1)
     if root.exists() and not root.is_dir():
