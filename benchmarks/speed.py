@@ -63,12 +63,12 @@ def on_two_threads(method: Method) -> Rows:
 def on_two_workers(method: Method) -> Rows:
     matches = {
         "`evaluate` of `expert`": (["expert"], 20_000),
-        "`evaluate` of `search`": (["search"], 400),
-        "A tournament of `expert`, `hard` and `medium`": (["expert", "hard", "medium"], 10_000),
+        "`evaluate` of `search`": (["search"], 200),
+        "A tournament of `expert`, `hard` and `medium`": (["expert", "hard", "medium"], 6_000),
     }
     for label, (policies, games) in matches.items():
         sides = (workloads.our_match(policies, method.scaled(games), workers) for workers in (2, 1))
-        yield method.in_fewer_rounds().compare(label, *sides)
+        yield method.in_fewer_rounds().compare(f"{label}, {games:,} games", *sides)
 
 
 def by_batch_size(method: Method) -> Rows:
