@@ -120,11 +120,13 @@ def serve(
 def _run_until_interrupted(server: uvicorn.Server, listener: socket.socket) -> None:
     """On a daemon thread, whose workers are daemons too: Ctrl+C waits for no policy that thinks."""
     stopped = threading.Event()
+    own = listener.dup()  # a slow server may still be using it when the caller closes the first
 
     def run() -> None:
         try:
-            server.run([listener])
+            server.run([own])
         finally:
+            own.close()
             stopped.set()
 
     threading.Thread(target=run, daemon=True).start()

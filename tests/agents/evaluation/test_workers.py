@@ -125,6 +125,7 @@ def test_commands_show_a_bar_in_a_terminal_only(
     monkeypatch.setattr(progress, "_QUIET_SECONDS", -1)
     monkeypatch.setattr("rich.console.Console.is_terminal", in_terminal)
     monkeypatch.setenv("TERM", "xterm")
+    monkeypatch.setattr("rich._console", None)  # or later tests would print in colour too
     finished = gofish(*verb, "--games", 50, "--json")
     assert finished.out.startswith("{")
     assert ("of 50 games" in finished.err.replace("] of 50", "")) == in_terminal
