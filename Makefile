@@ -33,6 +33,7 @@ NOT_ON_OLDEST := \
 	tests/env/envs/test_vector_env.py::test_gymnasium_wrappers_count_the_episodes \
 	tests/env/envs/test_mask_in_info.py::test_pettingzoos_own_tests_pass \
 	tests/released/test_released_sb3_zip.py \
+	tests/train/test_training.py::test_lock_left_by_another_host_says_what_to_delete \
 	tests/app/commands/test_export_command.py::test_released_zip_brings_its_own_rules \
 	$(foreach case,tournament expert search, \
 		"tests/released/test_released_results.py::test_seeded_results_stay[$(case)]")
