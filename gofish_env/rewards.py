@@ -11,7 +11,7 @@ from numpy.typing import ArrayLike
 
 from gofish_env.arrays import Array
 from gofish_env.engine import loops
-from gofish_env.engine.rewards import BOOKS, NOTHING, REWARDS, WIN
+from gofish_env.engine.rewards import BOOKS, NOTHING, REWARDS, WIN, win_reward
 from gofish_env.engine.state import EVENT
 from gofish_env.engine.store import Store
 from gofish_env.own_code import call_for_rows, own_function
@@ -33,6 +33,12 @@ class Step:
 
 #: A built-in's name, a function from `Step` to [game, seat], or its "module:attribute".
 RewardLike: TypeAlias = str | Callable[[Step], ArrayLike]
+
+
+def win_rewards(shares: Array, players: int) -> Array:
+    """What "win" pays for each of these win shares."""
+    paid: Array = win_reward.py_func(shares, players)  # type: ignore[attr-defined]
+    return paid
 
 
 class Reward:

@@ -108,6 +108,7 @@ class TrainConfig(_RuleSettings):
     observation: Part = "belief"
     history_length: Count = Field(default=DEFAULT_HISTORY_LENGTH, ge=1, le=MAX_HISTORY_LENGTH)
     reward: Part = "books"
+    fade_to_win: Fraction = 0.0
     opponents: Names = Field(default=("medium",) * 2 + ("hard",) * 3, min_length=1, max_length=64)
 
     league_share: Fraction = 0.0
@@ -130,6 +131,8 @@ class TrainConfig(_RuleSettings):
     learning_rate: float = Field(default=0.012, gt=0, le=1)
     entropy: float = Field(default=0.03, ge=0, le=10)
     final_entropy: float = Field(default=0.0, ge=0, le=10)
+    magnet: float = Field(default=0.0, ge=0, le=10)
+    magnet_lag: Count = Field(default=1_000_000, ge=1)
     gamma: Fraction = 1.0
     gae_lambda: Fraction = 0.7
     clip_range: float = Field(default=0.2, gt=0, le=1)
@@ -158,6 +161,15 @@ class TrainConfig(_RuleSettings):
         """The name of the user's code in each setting that has some."""
         parts = {setting: getattr(self, setting) for setting in _PARTS}
         return {setting: name_of(part) for setting, part in parts.items() if _is_own(part)}
+
+    @property
+    def is_self_play(self) -> bool:
+        return "self" in self.opponents
+
+    @property
+    def values_every_seat(self) -> bool:
+        """Only a critic that sees every hand can say how the other seats stand."""
+        return self.is_self_play and self.critic == "hands"
 
     @property
     def rollout_size(self) -> int:
@@ -206,6 +218,8 @@ class TrainConfig(_RuleSettings):
                 f"minibatches of {self.minibatch} leave one sample over from a rollout of "
                 f"{self.rollout_size}: choose a minibatch that divides it."
             )
+        if "self" in self.evaluate_against:
+            raise Refusal('evaluate_against cannot name "self", which scores par by definition.')
         if self.critic == "hands" and self.network != "shared":
             raise Refusal('critic = "hands" needs network = "shared".')
         return self

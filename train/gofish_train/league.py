@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from gofish_agents.networks.policy_file import NetworkPolicy
-from gofish_env import Policy
+from gofish_env import Policy, Views
 from gofish_env.arrays import Array
 from gofish_env.observations import ObservationLike
 from gofish_env.turns import LEARNER
@@ -19,9 +19,22 @@ _MEMORY = 0.9
 _PRIOR_GAMES = 200
 
 
+class _Learner(Policy):
+    """Keeps the learner's place among the opponents. The trainer makes its asks."""
+
+    name = "self"
+
+    def act_batch(self, views: Views, rng: np.random.Generator) -> Array:
+        raise AssertionError("the learner's seats are never handed to a policy")
+
+
+SELF = _Learner()
+
+
 class League:
     """`bots` and up to `size` snapshots, which together fill `share` of the seats.
 
+    `SELF` may be one of the bots. No game counts for it, so its win share stays at par.
     With a share of 0 there is no league, and the bots are met equally often.
     """
 

@@ -22,11 +22,13 @@ from gofish_train.config import TrainConfig
 from gofish_train.export import to_policy
 from gofish_train.export.actor import trace_actor
 from gofish_train.league import League
+from gofish_train.magnet import Magnet
 from gofish_train.networks.choices import FlatPolicy
 from gofish_train.networks.compiled import CompiledSharedPolicy
 from gofish_train.networks.own import OwnPolicy, network_builder
 from gofish_train.ppo import BatchPPO
-from gofish_train.training_env import Diverged, TrainingEnv
+from gofish_train.self_play import SelfPlayPPO
+from gofish_train.training_env import Diverged, SelfPlayEnv, TrainingEnv
 
 # Several games long, so that few are cut off, yet over soon enough to wait for after Ctrl-C.
 _LEG_STEPS_PER_GAME = 128
@@ -49,10 +51,13 @@ class Learner:
     def __init__(self, config: TrainConfig, opponents: list[Policy]) -> None:
         self.config = config
         self.league = League(opponents, config.players, config.league_share, config.league_size)
-        self.env = TrainingEnv(config, self.league)
+        env_class, ppo_class = (
+            (SelfPlayEnv, SelfPlayPPO) if config.is_self_play else (TrainingEnv, BatchPPO)
+        )
+        self.env = env_class(config, self.league)
         self._remaining = 1.0
         policy_class, policy_settings = _choose_policy(config, self.env.encoding)
-        self.model = BatchPPO(
+        self.model = ppo_class(
             policy_class,
             self.env,
             learning_rate=lambda _: config.learning_rate * self._remaining,
@@ -70,6 +75,9 @@ class Learner:
         self.model.set_logger(Logger(folder=None, output_formats=[]))
         if "network" in config.own_parts:
             self._try_own_network()
+        if config.magnet:
+            lag = config.magnet_lag / config.rollout_size
+            self.model.magnet = Magnet(self.model.policy, config.magnet, lag)
 
     def _try_own_network(self) -> None:
         """Finds a network that does not fit, or cannot be exported, before it has trained."""
@@ -105,13 +113,17 @@ class Learner:
     def play_leg(self, on_progress: Callable[[int], None]) -> dict[str, float]:
         """Train for one leg, and return its figures for the log."""
         config, start = self.config, self.steps
-        rollouts = -(-_LEG_STEPS_PER_GAME // config.rollout_steps)
+        # In self-play a game takes a step for the asks of every seat.
+        steps_per_game = _LEG_STEPS_PER_GAME * (2 if config.is_self_play else 1)
+        rollouts = -(-steps_per_game // config.rollout_steps)
         length = min(rollouts * config.rollout_size, config.total_steps - start)
 
         def before_rollout() -> None:
             self._remaining = 1 - self.steps / config.total_steps
             fall = config.entropy - config.final_entropy
             self.model.ent_coef = config.final_entropy + fall * self._remaining
+            if config.fade_to_win:
+                self.env.win_weight = min((1 - self._remaining) / config.fade_to_win, 1.0)
             on_progress(self.steps)
 
         set_random_seed(derive_seed(config.seed, "learner", start) % 2**32)
@@ -138,7 +150,8 @@ class Learner:
             raise Diverged
 
     def state(self) -> dict[str, Any]:
-        return {
+        magnet = self.model.magnet
+        return ({} if magnet is None else {"magnet": magnet.policy.state_dict()}) | {
             "steps": self.steps,
             "weights": self.model.policy.state_dict(),
             "optimizer": self.model.policy.optimizer.state_dict(),
@@ -148,6 +161,8 @@ class Learner:
     def restore(self, state: dict[str, Any]) -> None:
         self.take_weights(state, "the checkpoint")
         self.model.policy.optimizer.load_state_dict(state["optimizer"])
+        if self.model.magnet is not None:
+            self.model.magnet.policy.load_state_dict(state["magnet"])
         self.league.restore(state["league"], self.config.observation)
         self.model.num_timesteps = state["steps"]
 
@@ -159,6 +174,8 @@ class Learner:
                 f"the network of {source} does not fit this run: it needs the same "
                 "players, observation, network, width, depth and critic."
             ) from None
+        if self.model.magnet is not None:
+            self.model.magnet.policy.load_state_dict(self.model.policy.state_dict())
 
 
 def passed_multiple(interval: int, before: int, after: int) -> bool:
@@ -172,7 +189,10 @@ def _choose_policy(config: TrainConfig, encoding: Encoding) -> tuple[Any, dict[s
         return FlatPolicy, {"net_arch": [config.width] * config.depth, "ortho_init": False}
     if config.network == "shared":
         settings = {"encoding": encoding, "critic_sees_hands": config.critic == "hands", **sizes}
-        return CompiledSharedPolicy, settings | {"threads": config.threads}
+        return CompiledSharedPolicy, settings | {
+            "threads": config.threads,
+            "seats_valued": config.players if config.values_every_seat else 1,
+        }
     defaults = {size: TrainConfig.model_fields[size].default for size in sizes}
     return OwnPolicy, {"build": network_builder(config.network, encoding, sizes, defaults)}
 

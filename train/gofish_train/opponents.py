@@ -14,6 +14,7 @@ from gofish_env.checks import Refusal
 from gofish_env.own_code import is_import_path
 from gofish_env.policy import require_rules
 from gofish_train.config import TrainConfig
+from gofish_train.league import SELF
 
 
 def load_opponents(config: TrainConfig, trust: bool) -> tuple[list[Policy], list[Policy]]:
@@ -28,7 +29,8 @@ def load_opponents(config: TrainConfig, trust: bool) -> tuple[list[Policy], list
             loaded[source] = load_opponent(source, config, trust)
         return loaded[source]
 
-    return list(map(once, config.opponents)), list(map(once, config.evaluate_against))
+    opponents = [SELF if source == SELF.name else once(source) for source in config.opponents]
+    return opponents, list(map(once, config.evaluate_against))
 
 
 def load_opponent(source: str, config: TrainConfig, trust: bool) -> Policy:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Generator
+from collections.abc import Generator, Sequence
 from typing import Any
 
 import numpy as np
@@ -11,6 +11,7 @@ from sb3_contrib import MaskablePPO
 from sb3_contrib.common.maskable.buffers import MaskableRolloutBuffer, MaskableRolloutBufferSamples
 
 from gofish_env.arrays import Array
+from gofish_train.magnet import Magnet
 
 
 class Rollout(MaskableRolloutBuffer):
@@ -27,18 +28,26 @@ class Rollout(MaskableRolloutBuffer):
             for column in (self.observations, self.actions, *figures, self.action_masks)
         ]
         order = torch.randperm(len(columns[0]))
-        for rows in order.split(batch_size or len(order)):
+        for rows in self._split(order, batch_size or len(order)):
             chosen = (column.take(rows.numpy(), axis=0) for column in columns)
-            yield MaskableRolloutBufferSamples(
+            samples = MaskableRolloutBufferSamples(
                 *(self.to_torch(each, copy=False) for each in chosen)
             )
+            # SB3 flattens the critic's values, of which an ask may have one for each seat.
+            yield samples._replace(returns=samples.returns.flatten())
+
+    def _split(self, order: torch.Tensor, size: int) -> Sequence[torch.Tensor]:
+        return order.split(size)  # type: ignore[no-any-return, no-untyped-call]
 
 
 class BatchPPO(MaskablePPO):
     """For a `TrainingEnv`. The update is SB3's own."""
 
+    _rollout_class = Rollout
+    magnet: Magnet | None = None
+
     def __init__(self, *args: Any, **kwargs: Any) -> None:
-        kwargs["rollout_buffer_class"] = Rollout
+        kwargs["rollout_buffer_class"] = self._rollout_class
         super().__init__(*args, **kwargs)
         # glibc hands freed memory back to the system, and faults it in again for each minibatch,
         # until it has seen a larger block freed. See M_MMAP_THRESHOLD in `man mallopt`.
@@ -72,6 +81,14 @@ class BatchPPO(MaskablePPO):
         self.num_timesteps += n_rollout_steps * env.num_envs
         return True
 
+    def train(self) -> None:
+        if self.magnet is not None:
+            self.magnet.pull(self.rollout_buffer)
+        super().train()
+        if self.magnet is not None:
+            self.magnet.follow(self.policy)
+
     def _values(self, observations: Array) -> torch.Tensor:
+        """[observation], or [observation, seat] from a critic that values every seat."""
         given = torch.as_tensor(observations, device=self.device)
-        return self.policy.predict_values(given).flatten().cpu()
+        return self.policy.predict_values(given).squeeze(1).cpu()

@@ -9,8 +9,10 @@ from gymnasium import spaces
 
 from gofish_env.arrays import Array
 from gofish_env.checks import Refusal
+from gofish_env.envs.every_seat import EverySeatBatch
+from gofish_env.rewards import win_rewards
 from gofish_train.config import TrainConfig
-from gofish_train.league import League
+from gofish_train.league import SELF, League
 from gofish_train.vec_env import GoFishVecEnv
 
 
@@ -51,6 +53,8 @@ class TrainingEnv(GoFishVecEnv):
             self.observation_space = spaces.Box(0.0, 1.0, (size,), np.float32)
         # Keeps a game of 13 books on the scale of a win, so that one set of settings fits both.
         self._reward_scale = self.rules.ranks**-0.5 if config.reward == "books" else 1.0
+        #: How much of each reward is `win`, in place of the config's.
+        self.win_weight = 0.0
         self.games_ended, self.wins = 0, 0.0
 
     def reset(self) -> Array:
@@ -62,19 +66,32 @@ class TrainingEnv(GoFishVecEnv):
     def advance(self, actions: Array) -> Outcome:
         """`step`, without the cost of an info for each game."""
         learner = self._learner
-        # Torch draws an illegal ask from logits that are NaN, or so vast as to outweigh the mask.
-        if not self._masks[learner.all, actions].all():
-            raise Diverged
+        self._require_legal(actions)
         rewards, terminated, truncated = learner.step(actions)
         done, cut_off = terminated | truncated, np.flatnonzero(truncated)
         last_seen = self._observe(cut_off)[0] if len(cut_off) else np.empty(0)
-        if len(ended := np.flatnonzero(done)):
-            shares = learner.win_shares(ended)
-            self._league.record(learner.lineups[ended], shares)
+        rewards *= self._reward_scale * (1 - self.win_weight)
+        if self.win_weight:
+            ended = np.flatnonzero(terminated)
+            rewards[ended] += self._win_rewards(learner.win_shares(ended))
+        self._deal_anew(np.flatnonzero(done))
+        return Outcome(self._observe_all(), rewards, done, cut_off, last_seen)
+
+    def _require_legal(self, actions: Array) -> None:
+        # Torch draws an illegal ask from logits that are NaN, or so vast as to outweigh the mask.
+        if not self._masks[self._learner.all, actions].all():
+            raise Diverged
+
+    def _win_rewards(self, shares: Array) -> Array:
+        return self.win_weight * win_rewards(shares, self.rules.players)
+
+    def _deal_anew(self, ended: Array) -> None:
+        if len(ended):
+            shares = self._learner.win_shares(ended)
+            self._league.record(self._learner.lineups[ended], shares)
             self.games_ended += len(ended)
             self.wins += float(shares.sum())
-            learner.deal(ended)
-        return Outcome(self._observe_all(), rewards * self._reward_scale, done, cut_off, last_seen)
+            self._learner.deal(ended)
 
     def _observe(self, games: Array) -> tuple[Array, Array]:
         observations, masks = super()._observe(games)
@@ -85,3 +102,39 @@ class TrainingEnv(GoFishVecEnv):
         rows = np.arange(len(games))[:, np.newaxis]
         hands = self._learner.batch.hands_of(games)[rows, others].reshape(len(games), -1)
         return np.hstack([observations, hands / self.rules.suits], dtype=np.float32), masks
+
+
+class SelfPlayEnv(TrainingEnv):
+    """For a league with `SELF`. Each step is the ask of whichever of the learner's seats moves."""
+
+    _batch_class = EverySeatBatch
+    _learner: EverySeatBatch
+
+    def __init__(self, config: TrainConfig, league: League) -> None:
+        super().__init__(config, league)
+        self._learner.own_place = league.bots.index(SELF)
+
+    @property
+    def movers(self) -> Array:
+        return self._learner.seats
+
+    def advance(self, actions: Array) -> Outcome:
+        """The rewards are [game, seat], and the last observations [game, seat, value]."""
+        learner = self._learner
+        self._require_legal(actions)
+        rewards, truncated = learner.step_seats(actions)
+        done, cut_off = learner.over, np.flatnonzero(truncated)
+        last_seen = self._observe_each_seat(cut_off) if len(cut_off) else np.empty(0)
+        rewards *= self._reward_scale * (1 - self.win_weight)
+        if self.win_weight:
+            ended = np.flatnonzero(done & ~truncated)
+            rewards[ended] += self._win_rewards(learner.batch.win_shares(ended))
+        self._deal_anew(np.flatnonzero(done))
+        return Outcome(self._observe_all(), rewards, done, cut_off, last_seen)
+
+    def _observe_each_seat(self, ended: Array) -> Array:
+        seen = []
+        for seat in range(self.rules.players):
+            self._learner.seats[ended] = seat
+            seen.append(self._observe(ended)[0])
+        return np.stack(seen, axis=1)

@@ -24,6 +24,8 @@ class GoFishVecEnv(OwnsArrays, VecEnv):
     The info of an ended game has `win_share`, and `episode` as SB3's `Monitor` would write it.
     """
 
+    _batch_class = LearnerBatch
+
     def __init__(
         self,
         num_envs: int,
@@ -33,7 +35,7 @@ class GoFishVecEnv(OwnsArrays, VecEnv):
         threads: int = 1,
         **settings: Any,
     ) -> None:
-        self._learner = learner = LearnerBatch(
+        self._learner = learner = self._batch_class(
             num_envs, load_pool(opponents), seat, threads, **settings
         )
         self.rules, self.encoding = learner.rules, learner.encoding

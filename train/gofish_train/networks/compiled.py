@@ -29,7 +29,8 @@ _WAKING_PAIRS = 800
 class CompiledSharedPolicy(TrainerPolicy, SharedPolicy):
     """The same weights and, but for rounding, the same results."""
 
-    def __init__(self, *args: Any, threads: int = 1, **kwargs: Any) -> None:
+    def __init__(self, *args: Any, threads: int = 1, seats_valued: int = 1, **kwargs: Any) -> None:
+        self._seats_valued = seats_valued
         super().__init__(*args, **kwargs)
         self._threads = threads
 
@@ -73,10 +74,10 @@ class CompiledNetwork:
     """
 
     def __init__(self, network: SharedNetwork, value: nn.Linear, threads: int) -> None:
-        plan, layers, parts = _plan(network), _layers(network), range(max(threads, 2))
-        self._actions = network.latent_dim_pi
+        plan, layers, parts = _plan(network), _layers(network, value), range(max(threads, 2))
+        self._actions, self._seats_valued = network.latent_dim_pi, value.out_features
         self._arrays = [(plan, layers, *_scratch(network, plan, layers)) for _ in parts]
-        self._gradients = [_layers(network) for _ in parts]
+        self._gradients = [_layers(network, value) for _ in parts]
         self.parameters, self._weights = zip(*_places(network, value, layers), strict=True)
         self._of_weights = [
             [place for _, place in _places(network, value, each)] for each in self._gradients
@@ -84,11 +85,11 @@ class CompiledNetwork:
         self._helpers = ThreadPoolExecutor(threads - 1, "gofish-network") if threads > 1 else None
 
     def forward(self, observations: Array) -> tuple[Array, Array]:
-        """[batch, action] and [batch, 1]"""
+        """[batch, action] and [batch, seat valued]"""
         for place, weights in zip(self._weights, self.parameters, strict=True):
             place[...] = weights.detach().numpy()
         logits = np.empty((len(observations), self._actions), np.float32)
-        values = np.empty((len(observations), 1), np.float32)
+        values = np.empty((len(observations), self._seats_valued), np.float32)
         self._run(kernels.forward, self._arrays, observations, logits, values)
         return logits, values
 
@@ -137,7 +138,7 @@ def _plan(network: SharedNetwork) -> kernels.Plan:
     return kernels.Plan(fields.players, fields.ranks, fields, network.critic_sees_hands, *scales)
 
 
-def _layers(network: SharedNetwork) -> kernels.Layers:
+def _layers(network: SharedNetwork, value: nn.Linear) -> kernels.Layers:
     width, levels = network.embed.out_features, len(network.exchanges)
     overall = network.features.overall_count + 1
     shapes = {
@@ -147,7 +148,7 @@ def _layers(network: SharedNetwork) -> kernels.Layers:
         "with_hands": (width, width),
         "embed_hands": (HAND_FEATURES + 1, width),
         "summarise_hands": (width + 1, 2 * width),
-        "value": (2 * width + 1, 1),
+        "value": (2 * width + 1, value.out_features),
         "from_overall": (levels, width + overall, width),
         **dict.fromkeys(("own", "same_opponent", "same_rank"), (levels, width, width)),
     }
@@ -203,7 +204,7 @@ def _scratch(
     )
     spare = kernels.Spare(
         scores=ones(network.latent_dim_pi),
-        values=ones(games, 1),
+        values=ones(games, layers.value.shape[1]),
         games=ones(2, games, width),
         summaries=ones(2, games, 2 * width),
         opponents=ones(2, opponents, width),

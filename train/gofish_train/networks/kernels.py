@@ -276,7 +276,7 @@ def forward(
     logits: Array,
     values: Array,
 ) -> None:
-    """Write `logits`, as [batch, action], and `values`, as [batch, 1]."""
+    """Write `logits`, as [batch, action], and `values`, as [batch, seat valued]."""
     games, opponents = len(block.overall), plan.players - 1
     pairs = block.pairs[-1].reshape(games, len(spare.scores), -1)
     for start in range(0, len(observations), games):
@@ -319,17 +319,12 @@ def _score_back(plan: Plan, block: Block, spare: Spare, of_logits: Array) -> Non
 @kernel
 def _value_back(layers: Layers, block: Block, spare: Spare, of_values: Array, out: Layers) -> None:
     """Write the gradient of what the critic reads, in `spare.summaries[0]`."""
-    of_critic, weights, of_weights = (
-        spare.summaries[0],
-        layers.value.reshape(-1),
-        out.value.reshape(-1),
-    )
-    for game in range(len(of_critic)):
-        given = of_values[game, 0] if game < len(of_values) else _ZERO
-        of_weights[-1] += given
-        for i in range(of_critic.shape[1]):
-            of_weights[i] += given * block.critic[game, i]
-            of_critic[game, i] = given * weights[i]
+    spare.values.fill(0)
+    _put(spare.values, 0, of_values)
+    _learn(out.value[:-1], block.critic, spare.values, spare.layer)
+    for game in range(len(spare.values)):
+        _add(out.value[-1], spare.values[game])
+    _multiply_back(spare.summaries[0], spare.values, layers.value)
 
 
 @kernel

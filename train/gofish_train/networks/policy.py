@@ -32,6 +32,8 @@ class SharedPolicy(DirectPolicy):
     `encoding=env.encoding`.
     """
 
+    _seats_valued = 1
+
     def __init__(
         self,
         observation_space: spaces.Space[Any],
@@ -66,7 +68,7 @@ class SharedPolicy(DirectPolicy):
         self.mlp_extractor = network  # type: ignore[assignment]
         # SB3's own last layer would mix the pairs' scores, and undo the sharing.
         self.action_net = nn.Identity()
-        self.value_net = nn.Linear(network.latent_dim_vf, 1)
+        self.value_net = nn.Linear(network.latent_dim_vf, self._seats_valued)
         own = None if self.activation_fn is nn.ReLU else torch.ones(())
         self.register_buffer(_OWN_ACTIVATION, own)
         if self.ortho_init:

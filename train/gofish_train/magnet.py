@@ -1,0 +1,47 @@
+"""A pull toward a slowly moving policy, as in magnetic mirror descent (arXiv 2206.05825).
+
+Players that only answer each other go round in circles. Held near a policy that trails them,
+they settle, and since it follows them they settle on an equilibrium.
+"""
+
+from __future__ import annotations
+
+import copy
+import math
+from typing import Any
+
+import torch
+
+_ROWS_AT_ONCE = 4096
+
+
+class Magnet:
+    """`policy` is a running mean of the learner's weights, about `lag` updates behind it."""
+
+    def __init__(self, policy: Any, weight: float, lag: float) -> None:
+        self.policy = copy.deepcopy(policy)
+        self.policy.set_training_mode(False)
+        self._weight, self._pace = weight, -math.expm1(-1 / lag)
+
+    @torch.no_grad()
+    def pull(self, rollout: Any) -> None:
+        """Charge each ask for being likelier than under the magnet. In the mean that is the
+        gradient of their KL divergence, and the update needs no other loss."""
+        columns = rollout.observations, rollout.actions, rollout.action_masks
+        flat = (torch.from_numpy(column).flatten(0, 1).split(_ROWS_AT_ONCE) for column in columns)
+        log_odds = []
+        for part in zip(*flat, strict=True):
+            observations, actions, masks = (each.to(self.policy.device) for each in part)
+            log_odds.append(
+                self.policy.evaluate_actions(observations, actions.long()[:, 0], masks)[1]
+            )
+        gap = torch.cat(log_odds).cpu().numpy().reshape(rollout.log_probs.shape) - rollout.log_probs
+        # PPO divides advantages by their spread, so this gives the weight the units of `entropy`.
+        rollout.advantages += self._weight * rollout.advantages.std() * gap
+
+    @torch.no_grad()
+    def follow(self, policy: Any) -> None:
+        for trailing, leading in zip(self.policy.parameters(), policy.parameters(), strict=True):
+            trailing.lerp_(leading, self._pace)
+        for trailing, leading in zip(self.policy.buffers(), policy.buffers(), strict=True):
+            trailing.copy_(leading)
