@@ -19,7 +19,7 @@ def command(
     *,
     rule_flags: dict[str, Any],
     opponents: Annotated[
-        str | None, typer.Option(help="Policies to train against, with commas between.")
+        str | None, typer.Option(help="Policies to train against, or self, with commas between.")
     ] = None,
     observation: Annotated[
         str | None,

@@ -122,10 +122,11 @@ def test_bad_config_gets_one_line_that_names_the_cause(tmp_path, content, messag
 )
 def test_published_config_loads_and_can_be_run_in_order(path):
     config = load_config(path)
-    if config.start_from:
-        source = load_config(path.with_name(f"{Path(config.start_from).name}.toml"))
-        for name in ("players", "observation", "network", "width", "depth", "critic"):
+    for folder in config.start_folders:
+        source = load_config(path.with_name(f"{Path(folder).name}.toml"))
+        for name in ("observation", "network", "width", "depth", "critic"):
             assert getattr(source, name) == getattr(config, name)
+        assert (source.players == 2) == (config.players == 2)
     assert "format_version = 1" in path.read_text()
 
 

@@ -45,6 +45,11 @@ def _path_as_text(value: Any) -> Any:
     return str(value) if isinstance(value, Path) else value
 
 
+def _paths(value: Any) -> Any:
+    is_list = isinstance(value, list | tuple)
+    return tuple(map(_path_as_text, value)) if is_list else _path_as_text(value)
+
+
 def _names(value: Any) -> Any:
     if isinstance(value, str):
         value = split_names(value)
@@ -119,7 +124,7 @@ class TrainConfig(_RuleSettings):
     width: Count = Field(default=32, ge=1, le=2048)
     depth: Count = Field(default=1, ge=1, le=16)
     critic: Literal["view", "hands"] = "view"
-    start_from: Annotated[str | None, pydantic.BeforeValidator(_path_as_text)] = None
+    start_from: Annotated[str | tuple[str, ...] | None, pydantic.BeforeValidator(_paths)] = None
     play: Literal["greedy", "sample"] = "greedy"
 
     steps: Count = Field(default=5_000_000, ge=1, le=10**12)
@@ -161,6 +166,11 @@ class TrainConfig(_RuleSettings):
         """The name of the user's code in each setting that has some."""
         parts = {setting: getattr(self, setting) for setting in _PARTS}
         return {setting: name_of(part) for setting, part in parts.items() if _is_own(part)}
+
+    @property
+    def start_folders(self) -> tuple[str, ...]:
+        given = self.start_from or ()
+        return (given,) if isinstance(given, str) else given
 
     @property
     def is_self_play(self) -> bool:
@@ -228,6 +238,9 @@ class TrainConfig(_RuleSettings):
         # Past the frozen model's guard, which would also count the setting as one that was set.
         if self.players == 2 and "opponents" not in self.model_fields_set:
             vars(self)["opponents"] = _OPPONENTS_OF_TWO
+        # Self-play settles on a mix of asks, and its likeliest ask alone can be read.
+        if self.is_self_play and "play" not in self.model_fields_set:
+            vars(self)["play"] = "sample"
 
     def check_rollout(self, encoding: Encoding) -> None:
         rollout_bytes = 4 * self.rollout_size * encoding.size

@@ -6,7 +6,8 @@ So a run that resumes between two legs ends with the same policy as one that nev
 
 from __future__ import annotations
 
-from collections.abc import Callable
+import copy
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import torch
@@ -26,6 +27,7 @@ from gofish_train.magnet import Magnet
 from gofish_train.networks.choices import FlatPolicy
 from gofish_train.networks.compiled import CompiledSharedPolicy
 from gofish_train.networks.own import OwnPolicy, network_builder
+from gofish_train.networks.weights import refit
 from gofish_train.ppo import BatchPPO
 from gofish_train.self_play import SelfPlayPPO
 from gofish_train.training_env import Diverged, SelfPlayEnv, TrainingEnv
@@ -166,13 +168,29 @@ class Learner:
         self.league.restore(state["league"], self.config.observation)
         self.model.num_timesteps = state["steps"]
 
+    def start_from(self, states: Sequence[dict[str, Any]], sources: Sequence[str]) -> None:
+        """Take the mean of these runs' weights."""
+        taken = []
+        for state, source in zip(states, sources, strict=True):
+            self.take_weights(state, source)
+            taken.append(copy.deepcopy(self.model.policy.state_dict()))
+        means = {
+            name: sum(each[name] for each in taken) / len(taken)
+            if first.is_floating_point()
+            else first
+            for name, first in taken[0].items()
+        }
+        self.take_weights({"weights": means}, "their mean")
+
     def take_weights(self, state: dict[str, Any], source: str) -> None:
         try:
-            self.model.policy.load_state_dict(state["weights"])
+            own = self.model.policy.state_dict()
+            self.model.policy.load_state_dict(refit(state["weights"], own))
         except RuntimeError:
             raise Refusal(
                 f"the network of {source} does not fit this run: it needs the same "
-                "players, observation, network, width, depth and critic."
+                "observation, network, width, depth and critic, and the same players unless "
+                "both have a shared network and three or more."
             ) from None
         if self.model.magnet is not None:
             self.model.magnet.policy.load_state_dict(self.model.policy.state_dict())

@@ -37,7 +37,7 @@ class Rollout(MaskableRolloutBuffer):
             yield samples._replace(returns=samples.returns.flatten())
 
     def _split(self, order: torch.Tensor, size: int) -> Sequence[torch.Tensor]:
-        return order.split(size)  # type: ignore[no-any-return, no-untyped-call]
+        return order.split(size)
 
 
 class BatchPPO(MaskablePPO):

@@ -76,8 +76,8 @@ def train(
     judges = list({id(judge): judge for judge in judges}.values())
     learner = Learner(config, opponents)
     if config.start_from and not (out and RunFolder(out).checkpoint.exists()):
-        source = read_checkpoint(RunFolder(config.start_from).checkpoint)
-        learner.take_weights(source["learner"], config.start_from)
+        saved = (read_checkpoint(RunFolder(each).checkpoint) for each in config.start_folders)
+        learner.start_from([each["learner"] for each in saved], config.start_folders)
     folder = RunFolder.create_numbered(config) if out is None else RunFolder(out)
     with exit_on_sigterm(), folder.locked(), torch_threads(learner.torch_threads):
         _check_folder(folder, config, resume)

@@ -1,4 +1,4 @@
-"""The part of an SB3 model that scores asks, traced to ONNX."""
+"""The parts of an SB3 model that score asks and value positions, traced to ONNX."""
 
 from __future__ import annotations
 
@@ -99,22 +99,41 @@ def trace_actor(policy: Any, normalizers: list[VecNormalize], size: int) -> byte
     actor: nn.Module = ActionValues(policy) if has_action_values(policy) else _Logits(policy)
     if normalizers:
         actor = nn.Sequential(*(_Normalize(each, size) for each in normalizers), actor)
+    return _trace(actor, size, "logits", type(policy).__name__)
+
+
+class _Values(nn.Module):
+    def __init__(self, policy: Any) -> None:
+        super().__init__()
+        self.network, self.head = policy.mlp_extractor, policy.value_net
+
+    def forward(self, observations: Tensor) -> Tensor:
+        values: Tensor = self.head(self.network.forward_critic(observations))
+        return values
+
+
+def trace_critic(policy: Any) -> bytes:
+    """An ONNX model from what the critic sees to its values."""
+    return _trace(_Values(policy), policy.observation_space.shape[0], "values", "the critic")
+
+
+def _trace(network: nn.Module, size: int, output: str, owner: str) -> bytes:
     file = io.BytesIO()
     try:
         # The tracing exporter is deprecated, but takes a tenth of a second where its successor
         # takes many, and a league exports often.
         with warnings.catch_warnings(action="ignore"):
             torch.onnx.export(
-                copy.deepcopy(actor).cpu().eval(),
+                copy.deepcopy(network).cpu().eval(),
                 (torch.zeros(2, size),),
                 file,  # type: ignore[arg-type]
                 input_names=["observations"],
-                output_names=["logits"],
-                dynamic_axes={"observations": {0: "batch"}, "logits": {0: "batch"}},
+                output_names=[output],
+                dynamic_axes={"observations": {0: "batch"}, output: {0: "batch"}},
                 opset_version=_OPSET,
                 dynamo=False,
             )
     except torch.onnx.OnnxExporterError as error:
         reason = str(error).splitlines()[0].rstrip(". ")
-        raise Refusal(f"cannot export the network of {type(policy).__name__}: {reason}.") from error
+        raise Refusal(f"cannot export the network of {owner}: {reason}.") from error
     return file.getvalue()

@@ -159,6 +159,14 @@ def _make_portable(name: str, config: TrainConfig, trust: bool) -> tuple[TrainCo
         inputs[copy] = policy.model
         return copy
 
+    def carry_run(source: str) -> str:
+        checkpoint = RunFolder(source).checkpoint
+        read_checkpoint(checkpoint)
+        content = checkpoint.read_bytes()
+        folder = copy_name(source, content)
+        inputs[f"{folder}/{checkpoint.name}"] = content
+        return folder
+
     try:
         _check_own_code(config)
         opponents, judges = load_opponents(config, trust)
@@ -168,12 +176,8 @@ def _make_portable(name: str, config: TrainConfig, trust: bool) -> tuple[TrainCo
         }
         if "threads" not in config.model_fields_set:
             changes["threads"] = 1  # two runs do more on two cores than one run does
-        if config.start_from:
-            checkpoint = RunFolder(config.start_from).checkpoint
-            read_checkpoint(checkpoint)
-            content = checkpoint.read_bytes()
-            changes["start_from"] = folder = copy_name(config.start_from, content)
-            inputs[f"{folder}/{checkpoint.name}"] = content
+        if folders := tuple(map(carry_run, config.start_folders)):
+            changes["start_from"] = folders[0] if isinstance(config.start_from, str) else folders
     except Refusal as error:
         raise Refusal(f"{name}: {error}") from None
     return config.model_copy(update=changes), inputs

@@ -1,0 +1,55 @@
+import json
+from pathlib import Path
+
+import pytest
+
+from gofish_agents import best_response, load
+from gofish_env import Refusal, Rules
+from gofish_train import exploit, train_responder
+from gofish_train.export.positions import played_positions
+
+VERSION_1 = Path(__file__).parent / "data/run_version_1"
+
+
+@pytest.mark.parametrize(
+    ("name", "rules"),
+    [
+        ("master", Rules()),
+        ("master", Rules(players=4)),
+        ("expert", Rules(players=3)),
+        (VERSION_1, None),
+    ],
+    ids=str,
+)
+def test_a_responder_can_start_as_the_target_itself(name, rules):
+    target = load(name, play="sample")
+    rules = rules or target.rules
+    learner = exploit._copy_of(
+        target, rules, {**vars(rules), "critic": "hands", "parallel_games": 2}
+    )
+    views = played_positions(rules)
+    copied = learner.policy("copy", "sample").probabilities(views)
+    assert copied == pytest.approx(target.probabilities(views), abs=1e-3)
+    free = {n for n, each in learner.model.policy.named_parameters() if each.requires_grad}
+    assert free
+    assert all("hands" in name or "value" in name for name in free)
+
+
+def test_the_better_responder_is_chosen_on_other_deals_than_it_is_scored_on(gofish):
+    report = json.loads(
+        gofish("exploit", VERSION_1, "--steps", 40_000, "--games", 2000, "--json").out
+    )
+    assert report["trials"].keys() == {"nothing", "target"}
+    assert report["start"] == max(report["trials"], key=report["trials"].get)
+    assert report["win_share"] != report["trials"][report["start"]]
+
+
+def test_a_responder_finds_most_of_what_can_be_found():
+    rules = Rules(ranks=3, suits=3, hand_size=2)
+    found = train_responder("tips", rules, steps=200_000, games=200_000, progress=False)
+    assert found.win_share - 0.5 > 0.8 * best_response("tips", rules).exploitability
+
+
+def test_a_bot_has_no_weights_to_start_from():
+    with pytest.raises(Refusal, match="only if that is a shared network"):
+        train_responder("hard", start="target")

@@ -1,0 +1,218 @@
+"""The learner in every seat: each ask is judged once, by what its own seat went on to earn."""
+
+import copy
+from unittest import mock
+
+import numpy as np
+import pytest
+import torch
+
+from gofish_agents import best_response, evaluate, load
+from gofish_env import Refusal
+from gofish_env.turns import LEARNER
+from gofish_train import load_config, train
+from gofish_train.learner import Learner
+from gofish_train.opponents import load_opponents
+from small_runs import LEAGUE, SMALL
+
+SELF_PLAY = SMALL | {"opponents": "self", "steps": 8192}
+
+
+def learner_with(**settings):
+    config = load_config(**{"opponents": "self", "parallel_games": 6, "width": 8} | settings)
+    return Learner(config, load_opponents(config, trust=False)[0])
+
+
+def collect(learner, rollouts):
+    """Every step that the environment took, and every rollout that PPO was handed."""
+    model, env, steps, handed = learner.model, learner.env, [], []
+    advance = env.advance
+
+    def watched(actions):
+        seen, movers = model._last_obs, env.movers.copy()
+        steps.append(
+            (seen, movers, (outcome := advance(actions)).rewards.copy(), outcome.done.copy())
+        )
+        return outcome
+
+    env.seed(0)
+    model._setup_learn(1)
+    with mock.patch.object(env, "advance", watched):
+        for _ in range(rollouts):
+            model.collect_rollouts(env, mock.Mock(), model.rollout_buffer, model.n_steps)
+            handed.append(copy.deepcopy(model.rollout_buffer))
+    return [np.array(column) for column in zip(*steps, strict=True)], handed
+
+
+def values_of(learner, observations):
+    with torch.no_grad():
+        return learner.model.policy.predict_values(torch.tensor(observations)).numpy()
+
+
+@pytest.mark.parametrize(("players", "opponents"), [(2, "self"), (4, "self,hard"), (10, "self")])
+def test_each_ask_waits_for_its_seats_next_one_even_across_rollouts(players, opponents):
+    learner = learner_with(
+        players=players, opponents=opponents, rollout_steps=3, gae_lambda=0.0, gamma=0.9
+    )
+    (seen, movers, rewards, ends), handed = collect(learner, 50)
+    assert ends.any()
+    wanted = []
+    for step, game in np.ndindex(movers.shape):
+        seat, earned = movers[step, game], 0.0
+        for later in range(step, len(movers)):
+            if later > step and movers[later, game] == seat:
+                wanted.append(earned + 0.9 * values_of(learner, seen[later, [game]])[0, 0])
+                break
+            earned += rewards[later, game, seat]
+            if ends[later, game]:
+                wanted.append(earned)
+                break
+    assert len(wanted) >= movers.size - 6 * players
+    returns = np.concatenate([rollout.returns.ravel() for rollout in handed])
+    assert np.sort(returns) == pytest.approx(np.sort(wanted), abs=1e-5)
+
+
+@pytest.mark.parametrize("players", [2, 3])
+def test_a_critic_that_sees_every_hand_learns_each_seats_return(players):
+    settings = {
+        "critic": "hands",
+        "rollout_steps": 40,
+        "gae_lambda": 1.0,
+        "ranks": 5,
+        "hand_size": 3,
+    }
+    learner = learner_with(players=players, **settings)
+    (_, movers, rewards, ends), (rollout,) = collect(learner, 1)
+    checked = 0
+    for step, game in np.ndindex(movers.shape):
+        if ends[step:, game].any():
+            earned = rewards[step : step + ends[step:, game].argmax() + 1, game].sum(axis=0)
+            from_mover = np.roll(earned, -movers[step, game])
+            assert rollout.returns[step, game] == pytest.approx(from_mover, abs=1e-5)
+            checked += from_mover.any()
+    assert checked > 50
+    assert rollout.advantages == pytest.approx((rollout.returns - rollout.values)[..., 0], abs=1e-5)
+
+
+def test_self_is_drawn_for_a_seat_as_any_other_name():
+    learner = learner_with(players=4, opponents="self,hard,self", parallel_games=2000)
+    learner.env.seed(0)
+    learner.env.reset()
+    lineups = learner.env._learner.lineups
+    assert set(lineups.flat) == {LEARNER, 1}
+    assert (lineups == 1).sum(axis=1).mean() == pytest.approx(1, abs=0.06)
+    assert (lineups[np.arange(2000), learner.env.movers] == LEARNER).all()
+
+
+@pytest.mark.parametrize("opponents", ["self", "hard"])
+def test_the_reward_fades_into_the_win(opponents):
+    def paid(weight, reward="books"):
+        env = learner_with(opponents=opponents, reward=reward, players=3, ranks=4, hand_size=3).env
+        env.win_weight = weight
+        env.seed(0)
+        env.reset()
+        return np.array([env.advance(env.action_masks().argmax(axis=1)).rewards for _ in range(30)])
+
+    assert paid(0, "win").any()
+    assert paid(0.25) == pytest.approx(0.75 * paid(0) + 0.25 * paid(0, "win"), abs=1e-6)
+
+
+@pytest.mark.parametrize(
+    "settings",
+    [
+        {"critic": "hands", "magnet": 0.5, "magnet_lag": 2000, "fade_to_win": 0.5},
+        {"opponents": "hard,self", "players": 3, "max_asks": 6, **LEAGUE},
+        {"network": "own_training:Net"},
+    ],
+    ids=["magnet", "mixed", "own network"],
+)
+def test_a_resumed_run_ends_as_an_unbroken_one(tmp_path, settings):
+    config, options = load_config(**SELF_PLAY | settings), {"progress": False}
+    whole = train(config, tmp_path / "whole", **options)
+    half = train(config, tmp_path / "broken", callback=lambda leg: False, **options)
+    assert half.policy.model != whole.policy.model
+    assert (
+        train(config, tmp_path / "broken", resume=True, **options).policy.model
+        == whole.policy.model
+    )
+
+
+def test_a_rollout_may_be_too_short_to_judge_any_ask():
+    learner = learner_with(players=10, parallel_games=2, rollout_steps=1, minibatch=2, steps=40)
+    learner.play_leg(lambda steps: None)
+    assert learner.finished
+
+
+@pytest.mark.parametrize("opponents", ["self", "hard"])
+def test_the_magnet_holds_the_policy_near_its_own(opponents):
+    def entropy_after(**magnet):
+        settings = {
+            "parallel_games": 64,
+            "minibatch": 256,
+            "steps": 16_384,
+            "entropy": 0.0,
+            "opponents": opponents,
+        }
+        return -learner_with(**settings, **magnet).play_leg(lambda steps: None)["entropy_loss"]
+
+    # The first policy is nearly even, and a magnet that hardly moves stays so.
+    held, trailing = (entropy_after(magnet=5.0, magnet_lag=lag) for lag in (10**9, 1))
+    assert held > 0.05 + max(trailing, entropy_after())
+
+
+def test_self_play_comes_near_an_equilibrium_without_meeting_a_bot():
+    rules = {"ranks": 3, "suits": 3, "hand_size": 2}
+    learner = learner_with(
+        **rules,
+        critic="hands",
+        reward="win",
+        width=32,
+        parallel_games=512,
+        steps=400_000,
+        minibatch=1024,
+    )
+    untrained = best_response(learner.policy("untrained", "sample")).exploitability
+    while not learner.finished:
+        learner.play_leg(lambda steps: None)
+    assert best_response(learner.policy("self", "sample")).exploitability < 0.003 < untrained / 4
+
+
+def test_a_run_starts_from_one_with_other_seats(tmp_path):
+    settings = SELF_PLAY | {"players": 3, "ranks": 4, "depth": 2, "critic": "hands", "steps": 1}
+    train(load_config(**settings), tmp_path / "three", progress=False)
+    settings |= {"start_from": tmp_path / "three", "learning_rate": 1e-30, "seed": 1}
+    for name, change in {"four": {"players": 4}, "alone": {"opponents": "hard"}}.items():
+        train(load_config(**settings | change), tmp_path / name, progress=False)
+    three, four = (
+        torch.load(tmp_path / n / "checkpoint.pt")["learner"]["weights"] for n in ("three", "four")
+    )
+    name = "mlp_extractor.summarise.weight"
+    torch.testing.assert_close(four[name][:, :-1], three[name])
+    assert load(tmp_path / "alone").model == load(tmp_path / "three").model
+    assert evaluate(tmp_path / "four", games=4).rules.players == 4
+    with pytest.raises(Refusal, match="does not fit this run"):
+        train(load_config(**settings | {"players": 2}), tmp_path / "two", progress=False)
+
+
+def test_self_is_no_yardstick():
+    with pytest.raises(Refusal, match="scores par by definition"):
+        load_config(evaluate_against="self")
+
+
+def test_a_run_starts_from_the_mean_of_several(tmp_path):
+    settings, folders = SELF_PLAY | {"steps": 1}, [tmp_path / name for name in "abc"]
+    for seed in (0, 1):
+        train(load_config(**settings, seed=seed), folders[seed], progress=False)
+    config = load_config(**settings, start_from=folders[:2], learning_rate=1e-30)
+    train(config, folders[2], progress=False)
+    a, b, c = (torch.load(each / "checkpoint.pt")["learner"]["weights"] for each in folders)
+    torch.testing.assert_close(c, {name: (a[name] + b[name]) / 2 for name in a})
+    assert load_config(folders[2] / "config.toml").start_from == config.start_from
+
+
+def test_self_play_samples_unless_told_otherwise():
+    assert [load_config(opponents=each).play for each in ("hard,self", "hard")] == [
+        "sample",
+        "greedy",
+    ]
+    assert load_config(opponents="self", play="greedy").play == "greedy"
