@@ -8,7 +8,7 @@ from numpy.typing import ArrayLike
 from gofish_env.arrays import Array
 from gofish_env.checks import IllegalAction, Refusal, integer_array, whole_number
 from gofish_env.engine import encode, loops
-from gofish_env.engine.state import PLAYING, TRUNCATED
+from gofish_env.engine.state import EVENT, PLAYING, TRUNCATED
 from gofish_env.engine.store import Store
 from gofish_env.engine.threads import MAX_THREADS, run_split
 from gofish_env.game import Game
@@ -62,6 +62,14 @@ class GameBatch(OwnsArrays):
         batch._store = store = Store(rules, len(decks), keep_log)
         batch._all = np.arange(len(decks), dtype=np.int64)
         loops.deal_decks(store.states, store.logs, batch._all, decks.astype(np.int64))
+        return batch
+
+    @classmethod
+    def _from_states(cls, rules: Rules, states: Array, observation: str) -> GameBatch:
+        """A batch without autoreset or logs, on games that a kernel has written."""
+        batch = cls(rules, 1, seed=0, observation=observation, autoreset=False)
+        batch._store.states, batch._store.logs = states, np.zeros((len(states), 0), EVENT)
+        batch._all = np.arange(len(states), dtype=np.int64)
         return batch
 
     def __len__(self) -> int:

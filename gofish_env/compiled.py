@@ -82,6 +82,16 @@ def batch_from_decks(rules: Rules, decks: Array, keep_log: bool) -> GameBatch:
     return GameBatch._from_decks(rules, decks, keep_log)
 
 
+def batch_from_states(rules: Rules, states: Array) -> GameBatch:
+    """A batch on these structs `GAME`, without autoreset or logs, that observes by "belief"."""
+    return GameBatch._from_states(rules, states, "belief")
+
+
+def batch_states(batch: GameBatch) -> Array:
+    """[game] of the struct `GAME`: the batch's own, not a copy."""
+    return batch._store.states
+
+
 def forfeit(game: Game) -> None:
     """End the game as an illegal ask by its mover would."""
     game._forfeit(WIN, np.empty(game.rules.players))

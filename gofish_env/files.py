@@ -41,6 +41,11 @@ def atomic_writer(path: str | Path) -> Iterator[BinaryIO]:
         draft.publish()
 
 
+def require_writable(path: str | Path) -> None:
+    """Fail now, and not after the work whose result is to go there. It makes the file's folder."""
+    _Draft(path).close()
+
+
 def write_atomically(path: str | Path, content: bytes | str) -> None:
     write_together({check_path(path): content})
 

@@ -13,6 +13,7 @@ from gofish_env.checks import Refusal, integer_array, one_of, whole_number
 from gofish_env.rule_fields import RuleField, choice, number, switch
 
 RANK_NAMES = ("A", "2", "3", "4", "5", "6", "7", "8", "9", "10", "J", "Q", "K")
+RANK_WORDS = ("ace", *RANK_NAMES[1:10], "jack", "queen", "king")
 MAX_PLAYERS = 10
 MAX_RANKS = len(RANK_NAMES)
 MAX_SUITS = 4

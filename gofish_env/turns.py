@@ -78,11 +78,22 @@ def _take_turns(
         turns.store.make_room_for_step()
         policy.play_in_place(turns, rng)
         return
-    views = batch._views(turns.games, batch._seats(None, len(turns.games)), asks_shown(policy))
-    chosen = policy.act_batch(views, rng) if states is None else states.act(turns.games, views, rng)
-    actions = check_asks(policy, chosen, batch, turns.games)
+    actions = choose_asks(policy, states, batch, turns.games, rng)
     paid, turns.movers[turns.games] = batch._ask(turns.games, actions, autoreset=False)
     seating.add_rows(turns.earned, turns.games, paid)
+
+
+def choose_asks(
+    policy: Policy,
+    states: SeatStates | None,
+    batch: GameBatch,
+    games: Array,
+    rng: np.random.Generator,
+) -> Array:
+    """The policy's legal actions for the movers of `games`. They are not played."""
+    views = batch._views(games, batch._seats(None, len(games)), asks_shown(policy))
+    chosen = policy.act_batch(views, rng) if states is None else states.act(games, views, rng)
+    return check_asks(policy, chosen, batch, games)
 
 
 def asks_shown(policy: Policy) -> int | None:

@@ -8,11 +8,13 @@ from typing import Any, Generic, TypeVar, overload
 import numpy as np
 
 from gofish_env.arrays import Array
-from gofish_env.checks import Refusal, whole_number
+from gofish_env.checks import IllegalAction, Refusal, whole_number
 from gofish_env.engine import loops
 from gofish_env.engine.state import EVENT, NOBODY, PLAYING, join_structs
 from gofish_env.events import Event, name_cards, read_events, seat_name
 from gofish_env.rules import RANK_NAMES, Rules
+from gofish_env.words.description import describe
+from gofish_env.words.reply_reader import read_reply
 
 MAX_RECENT_ASKS = 10_000
 
@@ -171,6 +173,24 @@ class View(_Fields[int]):
     def log(self) -> tuple[Event, ...]:
         """Everything that the seat has seen, in order."""
         return read_events(self._require_log()[0, : self._states["public"]["events"][0]])
+
+    def describe(self, memory: bool = False) -> str:
+        """The rules, the history, the table and the hand in plain words.
+
+        `memory` adds the table memory, which a reader could work out from the rest.
+        """
+        return describe(self, memory)
+
+    def parse_ask(self, text: str) -> int:
+        """The action that `text` names, or a ValueError that says why it is unclear or illegal."""
+        self._as_batch().require_movers()
+        target, rank = read_reply(text, self)
+        if target is None:
+            target = (self.seat + 1) % self.rules.players
+        action = self.rules.action(self.seat, target, rank)
+        if not self.action_mask[action]:
+            raise IllegalAction(explain_illegal(self, action))
+        return action
 
     def __eq__(self, other: object) -> bool:
         if not isinstance(other, View):

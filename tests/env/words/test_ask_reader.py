@@ -2,10 +2,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from gofish_app.table.ask_reader import read_ask
-from gofish_app.table.coach import Ask
 from gofish_app.table.sitting import NAMES
 from gofish_env import RANK_NAMES, Game, Refusal, Rules
+from gofish_env.words.ask_reader import Ask, read_ask
 
 
 def read(text, players, **fields):

@@ -5,17 +5,19 @@ from __future__ import annotations
 import itertools
 import re
 import unicodedata
+from collections import Counter
 from collections.abc import Iterator, Sequence
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
-from gofish_app.table.coach import Ask, legal_asks
-from gofish_app.table.narration import RANK_WORDS
-from gofish_env import RANK_NAMES, View
 from gofish_env.checks import Refusal, suggestion
+from gofish_env.rules import RANK_NAMES, RANK_WORDS
+
+if TYPE_CHECKING:
+    from gofish_env.views import View
 
 MAX_LENGTH = 300
 
-_WORD = re.compile(r"[0-9]+(?:s(?![^\W\d_]))?|[^\W\d_]+")
+_WORD = re.compile(r"[0-9]{1,9}(?:s(?![^\W\d_]))?|[^\W\d_]+")
 _NUMBER_WORDS = ("zero", "one", "two", "three", "four", "five", "six", "seven", "eight", "nine")
 _NUMBERS = {word: number for number, word in enumerate((*_NUMBER_WORDS, "ten"))}
 _RANKS = {
@@ -24,12 +26,32 @@ _RANKS = {
     for spelling in (name.lower(), word, *(w for w, n in _NUMBERS.items() if str(n) == name))
     for ending in ("", "es" if spelling == "six" else "s")
 }
-_SEAT_LABELS = {"seat", "player", "opponent", "p"}
+_SEAT_LABELS = {"seat", "player", "opponent", "target", "p"}
 _BEFORE_SEAT = {"from", *_SEAT_LABELS}
 _BEFORE_RANK = {"for", "any", "have", "has", "got", "me", "your", "want", "rank"}
 #: With one of these the text is a sentence that asks, and its other words may be anything.
-_ASKING = {"ask", "give", "fish", "please", "an", *_BEFORE_SEAT, *_BEFORE_RANK}
+_ASKING = {
+    "ask",
+    "give",
+    "fish",
+    "please",
+    "an",
+    "asks",
+    "asking",
+    "choose",
+    "pick",
+    "request",
+    *_BEFORE_SEAT,
+    *_BEFORE_RANK,
+}
 _DOUBTING = {"no", "not", "dont", "never", "except", "or", "instead"}
+
+
+class Ask(NamedTuple):
+    """`target` is None with nobody to ask."""
+
+    target: int | None
+    rank: int
 
 
 class _Mention(NamedTuple):
@@ -39,29 +61,41 @@ class _Mention(NamedTuple):
     seat: int | None = None
 
 
-def read_ask(text: str, view: View, names: Sequence[str] = ()) -> Ask:
+def read_ask(text: str, view: View, names: Sequence[str] = (), longest: int = MAX_LENGTH) -> Ask:
     """The one ask that `text` can mean, legal or not, or a Refusal that says what is unclear.
 
     A seat goes by its number or its one-word name, and may be left out if there is no choice.
     The hand never settles a doubt: whoever misread their cards would make an ask unmeant.
     """
-    if len(text) > MAX_LENGTH:
-        raise Refusal(f"an ask has at most {MAX_LENGTH} characters, not {len(text):,}.")
+    if len(text) > longest:
+        raise Refusal(f"an ask has at most {longest:,} characters, not {len(text):,}.")
     seats = {
         "".join(_words(name)) + ending: seat
         for seat, name in enumerate(names)
         for ending in ("", "s")
         if seat != view.seat
     }
-    mentions = list(_mentions(_words(text), seats))
+    # A word may be needed twice, as in "2 2", but no more often.
+    counts = Counter(_mentions(_words(text), seats))
+    mentions = [mention for mention, count in counts.items() for _ in range(min(count, 2))]
     readings = sorted(ask for ask in _readings(mentions) if ask[0] < view.rules.players)
     if len(readings) > 1:
-        choices = " or ".join(f'"{_spell(*ask)}"' for ask in readings)
+        choices = " or ".join(f'"{spell_ask(*ask)}"' for ask in readings)
         raise Refusal(f"that can be read in two ways: write {choices}.")
     ask = Ask(*readings[0]) if readings else _ask_without_seat(mentions, view)
     if ask.rank >= view.rules.ranks:
         raise Refusal(f"this deck has no {RANK_WORDS[ask.rank]}s.")
     return ask
+
+
+def ask_of(view: View, action: int) -> Ask:
+    target, rank = view.rules.target_and_rank(view.seat, action)
+    return Ask(target if view.hand_sizes[target] else None, rank)
+
+
+def open_seats(view: View) -> list[int]:
+    """The other seats that hold cards."""
+    return [seat for seat, size in enumerate(view.hand_sizes) if size and seat != view.seat]
 
 
 def _words(text: str) -> list[str]:
@@ -116,10 +150,10 @@ def _readings(mentions: Sequence[_Mention]) -> set[tuple[int, int]]:
 
 
 def _ask_without_seat(mentions: Sequence[_Mention], view: View) -> Ask:
-    targets = sorted({ask.target for ask in legal_asks(view) if ask.target is not None})
+    targets = open_seats(view)
     ranks = {mention.rank for mention in mentions}
     if ranks <= {None}:
-        example = _spell(targets[0] if targets else None, int(view.hand.argmax()))
+        example = spell_ask(targets[0] if targets else None, int(view.hand.argmax()))
         raise Refusal(f'name a rank, such as "{example}".')
     if absent := _readings(mentions):
         raise Refusal(f"there is no seat {min(absent)[0]} at a table of {view.rules.players}.")
@@ -127,11 +161,11 @@ def _ask_without_seat(mentions: Sequence[_Mention], view: View) -> Ask:
     if ranks or rank is None:
         raise Refusal("name just one rank and one seat.")
     if len(targets) > 1:
-        raise Refusal(f'say whom to ask, such as "{_spell(targets[0], rank)}".')
+        raise Refusal(f'say whom to ask, such as "{spell_ask(targets[0], rank)}".')
     return Ask(targets[0] if targets else None, rank)
 
 
-def _spell(seat: int | None, rank: int) -> str:
+def spell_ask(seat: int | None, rank: int) -> str:
     """The ask in words that have one reading."""
     plural = f"{RANK_WORDS[rank]}s"
     return plural if seat is None else f"{plural} from seat {seat}"

@@ -1,0 +1,1 @@
+"""The game in plain English: a view described, and an ask read."""
