@@ -1,6 +1,8 @@
 """Things that choose asks, the arena that scores them, and records of their games."""
 
+from gofish_agents.analysis.players import Analysis, analyse
 from gofish_agents.bots import BOTS
+from gofish_agents.chances.asks import action_values
 from gofish_agents.evaluation.arena import Result, evaluate
 from gofish_agents.evaluation.comparison import Comparison, compare, games_needed
 from gofish_agents.evaluation.tournament import Tournament, play_tournament
@@ -13,11 +15,13 @@ from gofish_agents.records.datasets import Dataset, to_arrays
 from gofish_agents.sampling.sampler import sample_game, sample_hands
 from gofish_agents.search import SearchPolicy
 from gofish_agents.solving.exact import BestResponse, best_response
+from gofish_agents.text import from_text
 from gofish_env import Policy
 from gofish_env.old_paths import keep_old_paths
 
 __all__ = [
     "BOTS",
+    "Analysis",
     "BestResponse",
     "Comparison",
     "Dataset",
@@ -26,10 +30,13 @@ __all__ = [
     "Result",
     "SearchPolicy",
     "Tournament",
+    "action_values",
+    "analyse",
     "best_response",
     "compare",
     "evaluate",
     "from_function",
+    "from_text",
     "games_needed",
     "iter_records",
     "load",
@@ -50,7 +57,7 @@ keep_old_paths(
         "comparison": "evaluation.comparison",
         "datasets": "records.datasets",
         "exact": "solving.exact",
-        "expert": "networks.expert",
+        "expert": "networks.shipped",
         "network": "networks.policy_file",
         "sampler": "sampling.sampler",
         "tournament": "evaluation.tournament",

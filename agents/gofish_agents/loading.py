@@ -8,11 +8,11 @@ import re
 from pathlib import Path
 from typing import TypeAlias
 
-from gofish_agents.bots import BOTS, make_bot
+from gofish_agents.bots import BOTS, Bot, HardBot, TipsBot, make_bot
 from gofish_agents.functions import from_function
-from gofish_agents.networks.expert import Expert
 from gofish_agents.networks.metadata import PLAY_MODES
-from gofish_agents.networks.policy_file import NetworkPolicy
+from gofish_agents.networks.policy_file import NetworkPolicy, RecurrentNetworkPolicy
+from gofish_agents.networks.shipped import Expert, Master, ShippedPolicy
 from gofish_agents.search import SearchPolicy
 from gofish_env import Policy
 from gofish_env.checks import Refusal, one_of, suggestion
@@ -22,7 +22,12 @@ from gofish_env.own_code import import_named, is_import_path, loading_code_of
 PolicyLike: TypeAlias = Policy | str | os.PathLike[str]
 
 POLICY_FILE = "policy.onnx"
-BUILT_IN = (*BOTS, "search", "expert")
+_SHIPPED = {"expert": Expert, "master": Master}
+BUILT_IN = (*BOTS, "search", *_SHIPPED)
+_BUILT_IN_CLASSES = (
+    *(Bot, HardBot, TipsBot, SearchPolicy),
+    *(Expert, Master, NetworkPolicy, RecurrentNetworkPolicy),
+)
 _SEARCH_WITH_BUDGET = re.compile(r"search:([0-9]+)")
 
 
@@ -43,11 +48,18 @@ def load(
         raise Refusal(f'only a policy file takes an observation, and "{loaded.name}" is not one.')
     if play is None:
         return loaded
-    if isinstance(loaded, Expert):
-        return Expert(one_of("way to play", play, PLAY_MODES))
+    if isinstance(loaded, ShippedPolicy):
+        return _SHIPPED[loaded.family](one_of("way to play", play, PLAY_MODES))
     if not isinstance(loaded, NetworkPolicy):
         raise Refusal(f'only a network can be told how to play, and "{loaded.name}" is not one.')
     return type(loaded)(loaded.model, loaded.name, play, loaded.encoding.observation)
+
+
+def is_built_in(policy: Policy) -> bool:
+    """Whether it runs no code of a user's, as a subclass or an own observation would."""
+    observes_own = isinstance(policy, NetworkPolicy) and policy.encoding.function is not None
+    is_patched = any(map(callable, vars(policy).values()))
+    return type(policy) in _BUILT_IN_CLASSES and not observes_own and not is_patched
 
 
 def split_names(text: str) -> list[str]:
@@ -84,8 +96,8 @@ def _find(
 def _built_in(name: str) -> Policy | None:
     if name in BOTS:
         return make_bot(name)
-    if name == "expert":
-        return Expert()
+    if name in _SHIPPED:
+        return _SHIPPED[name]()
     budget = _SEARCH_WITH_BUDGET.fullmatch(name)
     if name == "search" or budget:
         return SearchPolicy(budget=int(budget[1])) if budget else SearchPolicy()

@@ -29,6 +29,27 @@ class StoredRecord(Stored):
     rules: dict[str, Any] = Field(description="an object with the fields of Rules")
 
 
+class VersionedRecord(Versioned, StoredRecord):
+    """Both at once, for reading many lines."""
+
+
+class StoredRound(Stored):
+    pairing: int
+    first_deal: int
+    #: By game, as hexadecimal bytes. None once the round is in the file of records.
+    actions: list[str] | None
+    laps: int = Field(ge=0)
+    rng: dict[str, Any] | None
+    stand_ins: dict[str, list[int]]
+
+
+class StoredProgress(Stored):
+    match: dict[str, Any] = Field(description="an object with the match's settings")
+    has_records: bool = Field(description="true or false")
+    finished: bool = Field(description="true or false")
+    rounds: list[StoredRound] = Field(description="a list of rounds")
+
+
 class PolicyMetadata(Stored):
     rules: dict[str, Any] = Field(description="an object with the fields of Rules")
     observation: str = Field(description="the name of an observation")

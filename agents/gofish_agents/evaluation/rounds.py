@@ -5,62 +5,50 @@ from __future__ import annotations
 import itertools
 import warnings
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
+from pathlib import Path
 from typing import NamedTuple
 
-import numpy as np
-
+from gofish_agents.chances.luck import luck_of_play
+from gofish_agents.chances.values import ValueFunction
 from gofish_agents.crew import CORES, Crew, check_stopped
 from gofish_agents.evaluation.progress import MatchProgress
-from gofish_agents.records import Record
+from gofish_agents.evaluation.recorder import Recorder
+from gofish_agents.evaluation.schedule import Pairing, RoundPlan
+from gofish_agents.evaluation.tape import Tape
+from gofish_agents.text import Tally, TextPolicy, tallying
 from gofish_env import GameBatch, Policy, Rules
 from gofish_env.arrays import Array
-from gofish_env.checks import whole_number
-from gofish_env.compiled import batch_from_decks, first_decks
-from gofish_env.seeding import derive_rng, derive_seed
-from gofish_env.turns import play_turns
+from gofish_env.checks import Refusal, whole_number
+from gofish_env.compiled import batch_from_decks
+from gofish_env.seat_states import SeatStates
+from gofish_env.seeding import derive_rng
+from gofish_env.turns import add_states, play_turns
 
 MAX_WORKERS = 256
-# Fixed, since the policies' random numbers follow it: changing it changes every seeded result.
+# Fixed, since the policies' random numbers follow them: a change changes every seeded result.
 _GAMES_PER_ROUND = 2048
-
-
-class Pairing(NamedTuple):
-    """`policy` in one seat and `against` in the others, for at least `games` games."""
-
-    policy: Policy
-    against: Policy
-    games: int
-
-    def deals(self, players: int) -> int:
-        return -(-self.games // players)
+# A text policy gains nothing from a large batch, whose games would all finish at the very end.
+_GAMES_PER_TEXT_ROUND = 32
 
 
 class Round(NamedTuple):
-    """Finished games: each deal once for each seat, with the scored policy in `seats`."""
+    """Finished games: each deal once for each seat. `luck` is [game, seat], if it was measured."""
 
+    plan: RoundPlan
     batch: GameBatch
-    seats: Array
+    lineups: Array
+    luck: Array | None
+    tally: Tally
 
-    def own(self, by_seat: Array) -> Array:
-        return by_seat[np.arange(len(self.seats)), self.seats]
+    def own(self, by_seat: Array, place: int = 0) -> Array:
+        """[game]: the entries of the policy at that place of the pairing."""
+        return by_seat[self.lineups == place]
 
-    def deal_shares(self) -> Array:
+    def deal_shares(self, place: int = 0, adjusted: bool = False) -> Array:
         """The policy's win share on each deal, averaged over its seats."""
-        return self.own(self.batch.win_shares()).reshape(-1, self.batch.rules.players).mean(axis=1)
-
-    def records(self, policy: Policy, against: Policy) -> Iterator[Record]:
-        """Each game as a record. The round must have been played with `keep_log`."""
-        for slot, own_seat in enumerate(self.seats):
-            names = [describe(against)] * self.batch.rules.players
-            names[own_seat] = describe(policy)
-            yield Record.from_game(self.batch.game(slot), names)
-
-
-def describe(policy: Policy) -> str:
-    """A policy's name, and for a network how it plays."""
-    # The type is checked, here and below, since a user's subclass may use the name otherwise.
-    return f"{policy.name} ({policy.play})" if isinstance(policy.play, str) else policy.name
+        shares = self.batch.win_shares() - (self.luck if adjusted and self.luck is not None else 0)
+        return self.own(shares, place).reshape(-1, self.batch.rules.players).mean(axis=1)
 
 
 @contextmanager
@@ -72,33 +60,66 @@ def play_pairings(
     keep_log: bool = False,
     workers: int | None = 1,
     progress: bool = False,
+    values: ValueFunction | None = None,
+    record: str | Path | None = None,
+    resume: bool = False,
 ) -> Iterator[list[Iterator[Round]]]:
-    """The rounds of each pairing, which must be read in order.
+    """The rounds of each pairing, which must be read in order and to the end.
 
     The deals depend on the seed alone, and a round on nothing but its deals, so neither the other
     pairings nor the number of `workers` change a game. None is a worker for each core.
+    With `values` the luck is measured.
     """
+    if resume and record is None:
+        raise Refusal("say which match to resume, with --record.")
     at_once = _may_play_at_once(pairings, workers)
-    size, players = _GAMES_PER_ROUND // rules.players, rules.players
-    starts = [range(0, pairing.deals(players), size) for pairing in pairings]
-    jobs = (
-        (pairing, range(first, min(first + size, firsts.stop)))
-        for pairing, firsts in zip(pairings, starts, strict=True)
-        for first in firsts
+    starts = [_first_deals(pairing, rules.players) for pairing in pairings]
+
+    def plans() -> Iterator[RoundPlan]:
+        for number, (pairing, firsts) in enumerate(zip(pairings, starts, strict=True)):
+            for first in firsts:
+                deals = range(first, min(first + firsts.step, firsts.stop))
+                yield RoundPlan(number, pairing, deals, rules, seed)
+
+    recorder = (
+        None if record is None else Recorder(record, pairings, rules, seed).open(plans(), resume)
     )
-    bar = MatchProgress(players * sum(firsts.stop for firsts in starts), shown=progress)
+    bar = MatchProgress(rules.players * sum(firsts.stop for firsts in starts), shown=progress)
 
-    def play(job: tuple[Pairing, range]) -> Round:
-        return _play_round(*job, rules, seed, keep_log, bar)
+    def play(plan: RoundPlan) -> Round:
+        return _play_round(plan, keep_log, values, recorder, bar)
 
-    with bar, Crew(workers or CORES) as crew:
-        rounds = crew.in_order(play, jobs, at_once)
+    def settle(played: Round) -> Round:
+        if recorder is not None:
+            recorder.settle(played.plan)
+        return played
+
+    threads = max(workers or CORES, _rounds_to_keep_busy(pairings, rules.players))
+    with recorder or nullcontext(), bar, Crew(threads) as crew:
+        rounds = map(settle, crew.in_order(play, plans(), at_once))
         yield [itertools.islice(rounds, len(firsts)) for firsts in starts]
 
 
+def _text_policies(*pairings: Pairing) -> list[TextPolicy]:
+    policies = (policy for pairing in pairings for policy in pairing.policies)
+    return [policy for policy in policies if isinstance(policy, TextPolicy)]
+
+
+def _first_deals(pairing: Pairing, players: int) -> range:
+    games = _GAMES_PER_TEXT_ROUND if _text_policies(pairing) else _GAMES_PER_ROUND
+    return range(0, pairing.deals(players), games // players)
+
+
+def _rounds_to_keep_busy(pairings: Sequence[Pairing], players: int) -> int:
+    """A text policy is to move in one game of `players`, and its threads only wait."""
+    calls = max((policy.concurrency for policy in _text_policies(*pairings)), default=0)
+    return min(-(-calls * players // _GAMES_PER_TEXT_ROUND), MAX_WORKERS)
+
+
 def _may_play_at_once(pairings: Sequence[Pairing], workers: int | None) -> bool:
-    policies = [policy for pairing in pairings for policy in (pairing.policy, pairing.against)]
-    unsafe = [policy for policy in policies if not policy.thread_safe]
+    unsafe = [
+        policy for pairing in pairings for policy in pairing.policies if not policy.thread_safe
+    ]
     if workers is not None and whole_number("workers", workers, 1, MAX_WORKERS) > 1 and unsafe:
         warnings.warn(
             f'policy "{unsafe[0].name}" plays one batch at a time, however many workers there are. '
@@ -109,19 +130,36 @@ def _may_play_at_once(pairings: Sequence[Pairing], workers: int | None) -> bool:
 
 
 def _play_round(
-    pairing: Pairing, deals: range, rules: Rules, seed: int, keep_log: bool, bar: MatchProgress
+    plan: RoundPlan,
+    keep_log: bool,
+    values: ValueFunction | None,
+    recorder: Recorder | None,
+    bar: MatchProgress,
 ) -> Round:
-    policies, players = [pairing.policy, pairing.against], rules.players
-    # Derived, so that no environment with the same seed has trained on these deals.
-    decks = first_decks(rules, derive_seed(seed, "arena deals"), deals)
-    seats = np.tile(np.arange(players), len(decks))
+    policies, lineups = plan.pairing.policies, plan.lineups()
     keep_log = keep_log or any(policy.needs_log for policy in policies)
-    batch = batch_from_decks(rules, decks.repeat(players, axis=0), keep_log)
-    lineups = (np.arange(players) != seats[:, np.newaxis]).astype(np.int64)
-    rng = derive_rng(seed, "arena policies", deals.start)
-    with bar.playing(batch):
-        play_turns(batch, np.arange(len(seats)), lineups, policies, rng, after_lap=check_stopped)
-    return Round(batch, seats)
+    batch = batch_from_decks(plan.rules, plan.decks(), keep_log)
+    rng = derive_rng(plan.seed, "arena policies", plan.deals.start)
+    tape = Tape(plan) if recorder is None else recorder.tape(plan)
+    tally, states = dict(tape.mark.tally), dict[int, SeatStates]()
+    add_states(states, policies, batch)
+
+    def after_lap() -> None:
+        if recorder is not None or values is not None:
+            tape.add_lap(batch, rng, tally)
+        if recorder is not None:
+            recorder.save_if_due()
+        check_stopped()
+
+    with bar.playing(batch), tallying(tally):
+        games = tape.catch_up(batch, states, rng, after_lap)
+        play_turns(batch, games, lineups, policies, rng, states=states, after_lap=after_lap)
+        tape.end()
+        luck = None
+        if values is not None:
+            # The luck of the deal is left in, since it cancels over the deal's games.
+            luck = luck_of_play(tape.games(tape.mark.laps), values, policies, lineups)
+    return Round(plan, batch, lineups, luck, tally)
 
 
 def play_rounds(

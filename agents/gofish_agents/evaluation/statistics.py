@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from gofish_env.arrays import Array
 
 CONFIDENCE = 0.95
+_ADJUSTED_DOUBT = 0.2
 
 
 def student_margin(deviation: float, count: int) -> float:
@@ -52,3 +53,19 @@ class RunningMean:
             return self.lowest, self.highest
         margin = student_margin(self.deviation, self.count)
         return max(self.mean - margin, self.lowest), min(self.mean + margin, self.highest)
+
+
+class AdjustedMean(RunningMean):
+    """For results less their luck, which have no bounds and lie close together."""
+
+    @property
+    def deviation(self) -> float:
+        """The two samples that are added lie near the mean, or they would outweigh a short run."""
+        squares = max(self.total_of_squares - self.count * self.mean**2, 0.0)
+        return math.sqrt((squares + 2 * _ADJUSTED_DOUBT**2) / self.count)
+
+    def interval(self) -> tuple[float, float]:
+        if self.count < 2:
+            return min(self.lowest, self.mean), max(self.highest, self.mean)
+        margin = student_margin(self.deviation, self.count)
+        return self.mean - margin, self.mean + margin

@@ -11,9 +11,12 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from gofish_agents.chances.values import ValueFunction, values_to_adjust
 from gofish_agents.evaluation.arena import Result, choose_rules
 from gofish_agents.evaluation.comparison import MAX_GAMES, Comparison, Match, keep_match
-from gofish_agents.evaluation.rounds import Pairing, describe, play_pairings
+from gofish_agents.evaluation.results import Adjusted, DetailedResult
+from gofish_agents.evaluation.rounds import play_pairings
+from gofish_agents.evaluation.schedule import Pairing, describe
 from gofish_agents.loading import PolicyLike, load
 from gofish_env import Policy, Rules
 from gofish_env.checks import Refusal, one_of, whole_number
@@ -51,6 +54,7 @@ def play_tournament(
     against: PolicyLike | None = None,
     limits: Mapping[str, int] | None = None,
     on_result: Callable[[Result], None] | None = None,
+    adjust: bool | ValueFunction = False,
     workers: int | None = 1,
     progress: bool = False,
 ) -> Tournament:
@@ -58,7 +62,7 @@ def play_tournament(
 
     `limits` takes a policy's name in `policies` or in the reports.
     With `against`, differences are measured at a table of that policy, not head to head.
-    `workers` and `progress` are as in `evaluate`.
+    `adjust`, `workers` and `progress` are as in `evaluate`. Ratings are from the raw results.
     """
     entrants = _load_entrants(policies)
     judges = [] if against is None else [load(against)]
@@ -77,7 +81,10 @@ def play_tournament(
     pairings = [pair(entrants[one], entrants[other]) for one, other in met]
     pairings += [pair(policy, judge) for judge in judges for policy in entrants.values()]
     played: list[Match] = []
-    with play_pairings(pairings, rules, seed, workers=workers, progress=progress) as rounds:
+    values = values_to_adjust(adjust, rules)
+    with play_pairings(
+        pairings, rules, seed, workers=workers, progress=progress, values=values
+    ) as rounds:
         for each in zip(pairings, rounds, strict=True):
             played.append(keep_match(*each, rules, seed))
             if on_result:
@@ -136,7 +143,11 @@ def _other_side(match: Match) -> Match:
         high=1 - result.low,
         mean_books=match.books_down - result.mean_books,
     )
-    return Match(mirrored, 1 - match.deal_shares, match.books_down)
+    if isinstance(mirrored, DetailedResult) and (own := result.adjusted):
+        others = Adjusted(1 - own.win_share, 1 - own.high, 1 - own.low)
+        mirrored = dataclasses.replace(mirrored, adjusted=others)
+    adjusted = None if match.adjusted_shares is None else 1 - match.adjusted_shares
+    return Match(mirrored, 1 - match.deal_shares, match.books_down, adjusted)
 
 
 def _fit_ratings(names: list[str], results: list[Result]) -> dict[str, float]:

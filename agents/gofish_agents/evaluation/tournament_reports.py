@@ -14,6 +14,7 @@ from rich.table import Table
 from rich.text import Text
 
 from gofish_agents.evaluation.comparison import Comparison, games_needed
+from gofish_agents.evaluation.reports import colour_of, details_json
 from gofish_agents.evaluation.tournament import Tournament
 from gofish_agents.formats import csv_text
 from gofish_env.files import check_path, write_together
@@ -35,6 +36,7 @@ def tournament_json(tournament: Tournament, precision: float = DEFAULT_PRECISION
         "results": [
             {name: getattr(result, name) for name in ("policy", "against", *_RESULT_COLUMNS)}
             | {"games_needed": games_needed(result, precision)}
+            | details_json(result)
             for result in tournament.results.values()
         ],
         "differences": [
@@ -52,7 +54,17 @@ def _difference_row(gap: Comparison, precision: float) -> dict[str, Any]:
         "second_against": gap.second.against,
         **{name: getattr(gap, name) for name in _DIFFERENCE_COLUMNS},
         "games_needed": games_needed(gap, precision),
+        **({} if gap.adjusted is None else {"adjusted": dataclasses.asdict(gap.adjusted)}),
     }
+
+
+def _flat(rows: list[dict[str, Any]]) -> list[dict[str, Any]]:
+    """For a CSV file, whose rows all have the same columns of single values."""
+    flat = []
+    for row in rows:
+        adjusted = {f"adjusted_{name}": value for name, value in row.get("adjusted", {}).items()}
+        flat.append({k: v for k, v in row.items() if k not in ("adjusted", "stand_ins")} | adjusted)
+    return flat
 
 
 def save_tournament(
@@ -67,18 +79,19 @@ def save_tournament(
     write_together(
         {
             folder / "tournament.json": json.dumps(report, indent=2) + "\n",
-            **{folder / f"{part}.csv": csv_text(report[part]) for part in _CSV_PARTS},
+            **{folder / f"{part}.csv": csv_text(_flat(report[part])) for part in _CSV_PARTS},
             folder / "heat_map.png": picture.getvalue(),
         }
     )
 
 
-def pairings_grid(tournament: Tournament) -> Table:
+def pairings_grid(tournament: Tournament, adjusted: bool = False) -> Table:
     names, par = tournament.policies, 1 / tournament.rules.players
+    kind = "Adjusted win" if adjusted else "Win"
     counts = sorted({result.games for result in tournament.results.values()})
     games = f"{counts[0]:,}" if len(counts) == 1 else f"{counts[0]:,} to {counts[-1]:,}"
     grid = Table(
-        title=f"Win share (%) against a table of each: {tournament.rules}",
+        title=f"{kind} share (%) against a table of each: {tournament.rules}",
         caption=f"± is the 95% margin. Par is {par:.1%}. "
         f"{games} games a pairing. Seed {tournament.seed}.",
         box=box.SIMPLE_HEAD,
@@ -94,9 +107,9 @@ def pairings_grid(tournament: Tournament) -> Table:
             if result is None:
                 cells.append(Text("-"))
                 continue
-            colour = "green" if result.low > par else "red" if result.high < par else ""
-            margin = (result.high - result.low) / 2
-            cells.append(Text(f"{100 * result.win_share:.1f} ±{100 * margin:.1f}", colour))
+            share = result.adjusted if adjusted and result.adjusted else result
+            margin = 50 * (share.high - share.low)
+            cells.append(Text(f"{100 * share.win_share:.1f} ±{margin:.1f}", colour_of(share, par)))
         grid.add_row(Text(policy), f"{rating:+.0f}", *cells)
     return grid
 
@@ -111,12 +124,16 @@ def differences_grid(tournament: Tournament, precision: float = DEFAULT_PRECISIO
         grid.add_column(heading, overflow="fold")
     for heading in ("difference", "95% interval", f"games for ±{100 * precision:g}"):
         grid.add_column(heading, justify="right", no_wrap=True)
+    if gaps[0].adjusted:
+        grid.add_column("adjusted", justify="right", no_wrap=True)
     for gap in gaps:
+        less = gap.adjusted
         grid.add_row(
             Text(gap.first.policy),
             Text(gap.second.policy),
             f"{100 * gap.difference:+.1f}",
             f"{100 * gap.low:+.1f} to {100 * gap.high:+.1f}",
             f"{games_needed(gap, precision):,}",
+            *([f"{100 * less.difference:+.1f} ±{50 * (less.high - less.low):.1f}"] if less else []),
         )
     return grid

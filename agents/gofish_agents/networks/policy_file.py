@@ -23,7 +23,7 @@ if TYPE_CHECKING:
 
 MAX_FILE_BYTES = 2**30
 # Small enough that a network's activations stay in the processor's cache.
-_ROWS_PER_RUN = 256
+ROWS_PER_RUN = 256
 
 
 class NetworkPolicy(Policy):
@@ -103,8 +103,8 @@ class NetworkPolicy(Policy):
         inputs = self.encoding.encode(views), *state
         count = len(views)
         outputs = [np.empty((count, views.rules.num_actions)), *map(np.empty_like, state)]
-        for start in range(0, count, _ROWS_PER_RUN):
-            rows = slice(start, start + _ROWS_PER_RUN)
+        for start in range(0, count, ROWS_PER_RUN):
+            rows = slice(start, start + ROWS_PER_RUN)
             for number, part in enumerate(self._run(*[each[rows] for each in inputs])):
                 outputs[number][rows] = part
         return outputs
@@ -170,6 +170,11 @@ def _check_size(size: int, name: str | Path) -> None:
 
 def _open(model: bytes, name: str) -> tuple[Any, Metadata]:
     """An onnxruntime session, and what the file says of itself."""
+    session = open_session(model, name)
+    return session, read_metadata(session.get_modelmeta().custom_metadata_map, name)
+
+
+def open_session(model: bytes, name: str) -> Any:
     # Some builds report their use over the network, and read this as they start.
     os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")
     import onnxruntime  # slow to import, and bots do without it
@@ -179,10 +184,9 @@ def _open(model: bytes, name: str) -> tuple[Any, Metadata]:
     options.intra_op_num_threads = options.inter_op_num_threads = 1
     options.log_severity_level = 4
     try:
-        session = onnxruntime.InferenceSession(model, options, providers=["CPUExecutionProvider"])
+        return onnxruntime.InferenceSession(model, options, providers=["CPUExecutionProvider"])
     except Exception as error:  # onnxruntime's errors share no base class
         raise Refusal(why_unreadable(model, name, error)) from None
-    return session, read_metadata(session.get_modelmeta().custom_metadata_map, name)
 
 
 def tag_model(model: bytes, encoding: Encoding, play: str) -> bytes:

@@ -2,12 +2,12 @@
 
 from __future__ import annotations
 
-import unicodedata
 from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
 import numpy as np
 
+from gofish_agents.records.blocks import composed
 from gofish_agents.records.record import Record
 from gofish_env import Encoding, GameBatch
 from gofish_env.arrays import Array
@@ -44,14 +44,14 @@ def to_arrays(
     records = _check_records(records)
     encoding = Encoding(records[0].rules, observation, history_length)
     if player is not None:
-        player = _composed(str(player))
-        one_of("player", player, sorted({_composed(n) for each in records for n in each.players}))
+        player = composed(str(player))
+        one_of("player", player, sorted({composed(n) for each in records for n in each.players}))
     data = _allocate(sum(len(record.actions) for record in records), encoding)
     filled = 0
     for first in range(0, len(records), _GAMES_AT_ONCE):
         chunk = records[first : first + _GAMES_AT_ONCE]
         part = _replay(chunk, encoding, reward)
-        names = np.array([list(map(_composed, record.players)) for record in chunk], object)
+        names = np.array([list(map(composed, record.players)) for record in chunk], object)
         kept = slice(None) if player is None else names[part.games, part.seats] == player
         part.games[:] += first
         count = len(part.actions[kept])
@@ -60,11 +60,6 @@ def to_arrays(
         filled += count
     # Rows past `filled` were never written, so they take no memory.
     return Dataset(*(column[:filled] for column in data))
-
-
-def _composed(name: str) -> str:
-    """Keyboards and file systems spell an accented letter in two ways."""
-    return unicodedata.normalize("NFC", name)
 
 
 def _check_records(records: Iterable[Record]) -> list[Record]:

@@ -56,14 +56,7 @@ class Record:
 
     def to_json(self) -> str:
         """One line, without its line break."""
-        fields = {
-            "format_version": FORMAT_VERSION,
-            "rules": rules_to_json(self.rules),
-            "players": self.players,
-            "deck": self.deck,
-            "actions": self.actions,
-        }
-        return json.dumps(fields, separators=(",", ":"))
+        return record_line(self.rules, self.players, self.deck, self.actions)
 
     @classmethod
     def from_json(cls, line: str | bytes) -> Record:
@@ -78,6 +71,20 @@ class Record:
         check_format_version("the record", version, FORMAT_VERSION)
         stored = validate(StoredRecord, parsed)
         return cls(rules_from_json(stored.rules), stored.deck, stored.actions, stored.players)
+
+
+def record_line(
+    rules: Rules, players: Sequence[str], deck: Sequence[int], actions: Sequence[int]
+) -> str:
+    """`Record.to_json` of a game that is known to be legal."""
+    fields = {
+        "format_version": FORMAT_VERSION,
+        "rules": rules_to_json(rules),
+        "players": players,
+        "deck": deck,
+        "actions": actions,
+    }
+    return json.dumps(fields, separators=(",", ":"))
 
 
 def _why_not_json(line: str | bytes, error: Exception) -> str:

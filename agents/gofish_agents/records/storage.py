@@ -26,12 +26,15 @@ def iter_records(path: str | Path, start: int = 0) -> Iterator[Record]:
     The first `start` records are passed over unread.
     """
     skipped = whole_number("start", start, 0, sys.maxsize)
-    for number, line in itertools.islice(_numbered_lines(path), skipped, None):
-        try:
-            record = Record.from_json(line)
-        except Refusal as error:
-            raise Refusal(f"{path}, line {number}: {_wrong_layout(line) or error}") from None
-        yield record
+    for number, line in itertools.islice(numbered_lines(path), skipped, None):
+        yield read_line(path, number, line)
+
+
+def read_line(path: str | Path, number: int, line: bytes) -> Record:
+    try:
+        return Record.from_json(line)
+    except Refusal as error:
+        raise Refusal(f"{path}, line {number}: {_wrong_layout(line) or error}") from None
 
 
 def _wrong_layout(line: bytes) -> str | None:
@@ -44,7 +47,7 @@ def _wrong_layout(line: bytes) -> str | None:
     return None
 
 
-def _numbered_lines(path: str | Path) -> Iterator[tuple[int, bytes]]:
+def numbered_lines(path: str | Path) -> Iterator[tuple[int, bytes]]:
     """The lines that are not blank."""
     with check_path(path).open("rb") as stored:
         # Not by the name: the first release wrote plain text under any name, .gz too.
@@ -70,10 +73,14 @@ def read_records(path: str | Path) -> list[Record]:
     return list(iter_records(path))
 
 
+def wants_gzip(path: str | Path) -> bool:
+    return check_path(path).suffix.lower() == ".gz"
+
+
 @contextmanager
 def record_writer(path: str | Path) -> Iterator[Callable[[Record], None]]:
     """A function that adds a record. The file takes the place of `path` if the block ends well."""
-    packed = check_path(path).suffix.lower() == ".gz"
+    packed = wants_gzip(path)
     with (
         atomic_writer(path) as stored,
         # With no name and no time in it, the same games give the same bytes.

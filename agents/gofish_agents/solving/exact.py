@@ -8,7 +8,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from gofish_agents.evaluation.arena import choose_rules
-from gofish_agents.evaluation.rounds import describe
+from gofish_agents.evaluation.schedule import describe
 from gofish_agents.loading import PolicyLike, load
 from gofish_agents.solving import game_tree
 from gofish_env import Policy, RecurrentPolicy, Rules, Views

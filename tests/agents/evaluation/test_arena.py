@@ -142,7 +142,7 @@ def test_policy_that_breaks_the_rules_is_named(choose, message):
         ({"seed": -1}, "seed must be"),
         ({"rules": "classic"}, "rules must be a Rules"),
         ({"rules": {}}, "rules must be a Rules"),
-        ({"against": ["easy", "hard"]}, "a policy is a Policy, a name or a path"),
+        ({"against": [["easy"]]}, "a policy is a Policy, a name or a path"),
         ({"record": True}, "a path is text or a Path"),
     ],
 )

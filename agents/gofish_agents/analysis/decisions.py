@@ -1,0 +1,71 @@
+"""What the asks of recorded games cost, each judged from the view of the seat that made it."""
+
+from __future__ import annotations
+
+from collections.abc import Collection, Iterator
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from gofish_agents.chances.asks import DEFAULT_SAMPLES, Rating, default_values, rate_ask
+from gofish_agents.chances.luck import luck_of_deals, luck_of_play
+from gofish_agents.chances.values import win_chances
+from gofish_agents.crew import check_stopped
+from gofish_agents.records import Record
+from gofish_agents.records.games import Games, pad_actions
+from gofish_env import Game, View
+from gofish_env.arrays import Array
+from gofish_env.compiled import batch_states
+from gofish_env.seeding import derive_rng
+
+#: A game that is longer has stalled, and the rest of it would be the same asks again.
+MOST_ASKS_RATED = 300
+_PLAYOUTS = 100
+# Samples times legal asks: a large table has many asks, and slow playouts to judge them.
+_MOST_TRIALS = 4096
+
+
+class Turn(NamedTuple):
+    view: View
+    action: int
+
+    def rate(self, samples: int = DEFAULT_SAMPLES, game: int = 0) -> Rating:
+        """The same every time. Another `game` draws other samples."""
+        check_stopped()
+        choices = int(self.view.action_mask.sum())
+        samples = 1 if choices == 1 else min(samples, _MOST_TRIALS // choices)
+        rng = derive_rng(game, "rating an ask", self.view.asks, samples)
+        return rate_ask(self.view, self.action, rng, samples)
+
+
+def turns_of(record: Record, seats: Collection[int]) -> Iterator[Turn]:
+    game = Game(record.rules, deck=record.deck)
+    for action in record.actions[:MOST_ASKS_RATED]:
+        if game.mover in seats:
+            yield Turn(game.view(game.mover), action)
+        game.step(action)
+
+
+@dataclass(frozen=True)
+class Course:
+    """How one game went, with all hands open. Each array ends in an axis of seats."""
+
+    #: [step, seat]: the chance of winning after that many asks.
+    chances: Array
+    luck_of_deal: Array
+    luck_of_draws: Array
+
+
+def course_of(record: Record) -> Course:
+    rules = record.rules
+    games = Games(rules, np.array([record.deck]), pad_actions([bytes(record.actions)]))
+    values = default_values(rules, derive_rng(0, "the course of a game"), _PLAYOUTS)
+    batch = games.deal()
+    states = batch_states(batch).repeat(len(record.actions) + 1)
+    for step, _ in enumerate(games.laps(batch)):
+        states[step] = batch_states(batch)[0]
+    states[-1] = batch_states(batch)[0]
+    chances = win_chances(values, rules, states)
+    early = games._replace(actions=games.actions[:, :MOST_ASKS_RATED])
+    return Course(chances, luck_of_deals(games, values)[0], luck_of_play(early, values)[0])

@@ -1,0 +1,50 @@
+"""Rates with intervals, where a deal and all its games are one sample."""
+
+from __future__ import annotations
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+
+from gofish_agents.evaluation.statistics import student_margin
+from gofish_env.arrays import Array
+
+
+@dataclass(frozen=True)
+class Figure:
+    """A mean over `count` games or asks. `low` and `high` bound its 95% interval, and are None
+    where one deal is all that there is to go by."""
+
+    value: float
+    low: float | None
+    high: float | None
+    count: int
+
+
+def mean_of(deals: Array, totals: Array, counts: Array, is_share: bool = False) -> Figure | None:
+    """The sum of `totals` over that of `counts`. `deals` numbers the deal of each entry."""
+    totals, counts = np.bincount(deals, totals), np.bincount(deals, counts)
+    totals, counts = totals[counts > 0], counts[counts > 0]
+    if len(counts) == 0:
+        return None
+    value, count = float(totals.sum() / counts.sum()), round(counts.sum())
+    if len(counts) == 1:
+        return Figure(value, None, None, count)
+    deviation = float(np.std((totals - value * counts) / counts.mean(), ddof=1))
+    if is_share:
+        return Figure(value, *_wilson(value, deviation, len(counts)), count)
+    margin = student_margin(deviation, len(counts))
+    return Figure(value, value - margin, value + margin, count)
+
+
+def _wilson(share: float, deviation: float, deals: int) -> tuple[float, float]:
+    """Wilson's interval, for as many independent trials as would vary this much.
+
+    Unlike Student's, it claims no certainty for a thing that was never seen.
+    """
+    trials = deals * (share * (1 - share) / deviation**2 if deviation > 1e-9 else 1)
+    pull = student_margin(1.0, deals) ** 2 * deals / trials
+    margin = math.sqrt(pull * share * (1 - share) + pull**2 / 4)
+    low, high = ((share + pull / 2 + side * margin) / (1 + pull) for side in (-1, 1))
+    return min(max(low, 0.0), share), max(min(high, 1.0), share)

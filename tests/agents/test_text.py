@@ -1,0 +1,105 @@
+import pickle
+import re
+import threading
+
+import gymnasium
+import numpy as np
+import pytest
+
+from gofish_agents import evaluate, from_text, play_tournament, save_tournament
+from gofish_agents.evaluation.results import StandIns
+from gofish_env import Game, GameBatch, Refusal, Rules
+
+SMALL = Rules(players=3, ranks=5, hand_size=3)
+VIEW = Game(Rules(), deck=np.arange(52) % 13).view(0)
+
+
+def first_on_offer(prompt):
+    """Plays by reading alone."""
+    seat = re.search(r"You may ask (seat \d)", prompt)
+    rank = re.search(r"It is your move.* for (\w+)", prompt)[1]
+    return f"I hold two kings, not 4s.\nAsk: {rank} from {seat[1]}" if seat else rank
+
+
+def test_a_reader_can_play_whole_games_and_concurrency_changes_nothing():
+    one, many = (evaluate(from_text(first_on_offer, n), "hard", SMALL, 45) for n in (1, 20))
+    assert one == many
+    assert one.policy == "first_on_offer"
+    assert one.stand_ins[0].asks > 100
+    assert one.stand_ins[0].random == 0
+
+
+@pytest.mark.parametrize("concurrency", [1, 5, 24])
+def test_just_so_many_calls_run_at_once(concurrency):
+    lock, full, calls = threading.Lock(), threading.Event(), {"now": 0, "most": 0}
+
+    def reply(prompt):
+        with lock:
+            calls["now"] += 1
+            calls["most"] = max(calls.values())
+            if calls["now"] == concurrency:
+                full.set()
+        assert full.wait(60)
+        with lock:
+            calls["now"] -= 1
+        return first_on_offer(prompt)
+
+    evaluate(from_text(reply, concurrency), "hard", Rules(max_asks=2), 96)
+    assert calls["most"] == concurrency
+
+
+def test_a_bad_answer_is_asked_again_with_the_reason():
+    prompts, answers = [], iter(["hmm", "2s from seat 1", "3s from seat 1"])
+    policy = from_text(lambda prompt: prompts.append(prompt) or next(answers))
+    assert policy.act(VIEW, np.random.default_rng(0)) == 2
+    assert prompts[0].startswith(VIEW.describe())
+    assert 'You replied "hmm"' in prompts[1]
+    assert "cannot ask for 2: it holds none" in prompts[2].removeprefix(prompts[1])
+    assert (policy.asks, policy.stand_ins) == (1, 0)
+
+
+def test_reports_count_the_random_asks_of_each_match(tmp_path):
+    calls = []
+    mute = from_text(lambda prompt: calls.append(prompt) or "", retries=1, memory=True, name="mute")
+    evaluate(mute, "hard", SMALL, 3)
+    earlier = len(calls)
+    result = evaluate("hard", mute, SMALL, 3)
+    asks = (len(calls) - earlier) // 2
+    assert result.stand_ins == (StandIns("mute", asks, asks),)
+    assert f"a random ask stood in for {asks} of the {asks} asks of mute (100.0%)" in str(result)
+    assert "What everyone can work out" in calls[0]
+    save_tournament(play_tournament([mute, "hard", "easy"], SMALL, 3), tmp_path)
+    assert (tmp_path / "tournament.json").read_text().count('"stand_ins"') == 4
+    assert (
+        len({line.count(",") for line in (tmp_path / "results.csv").read_text().splitlines()}) == 1
+    )
+
+
+def test_it_is_an_opponent_in_an_environment_and_can_be_pickled():
+    policy = pickle.loads(pickle.dumps(from_text(first_on_offer)))
+    gymnasium.make("gofish_env:GoFish-v0", opponents=policy, seat=1).reset(seed=0)
+    assert policy.asks > policy.stand_ins == 0
+
+
+def test_an_error_in_a_reply_is_not_taken_for_a_bad_answer():
+    def reply(prompt):
+        raise ValueError("no quota")
+
+    views = GameBatch(Rules(), 9, seed=0, keep_log=True).views()
+    with pytest.raises(ValueError, match="no quota"):
+        from_text(reply).act_batch(views, np.random.default_rng(0))
+    with pytest.raises(Refusal, match="must return text, not NoneType"):
+        from_text(lambda prompt: None).act_batch(views, np.random.default_rng(0))
+
+
+def test_bad_arguments_are_refused():
+    async def later(prompt):
+        return ""
+
+    for arguments, message in [
+        (["gpt"], "plain function"),
+        ([later], "plain function"),
+        ([str, 0], "concurrency"),
+    ]:
+        with pytest.raises(Refusal, match=message):
+            from_text(*arguments)
