@@ -9,7 +9,17 @@ from typing import Annotated, NoReturn
 
 import typer
 
-from gofish_app.commands import evaluate, exploit, export, play, replay, sweep, tournament, train
+from gofish_app.commands import (
+    analyse,
+    evaluate,
+    exploit,
+    export,
+    play,
+    replay,
+    sweep,
+    tournament,
+    train,
+)
 from gofish_app.commands.process import outliving_readers, sigterm_as_interrupt
 from gofish_env import Refusal
 
@@ -23,6 +33,7 @@ app.command("train")(train.command)
 app.command("eval")(evaluate.command)
 app.command("play")(play.command)
 app.command("replay")(replay.command)
+app.command("analyse")(analyse.command)
 app.command("tournament")(tournament.command)
 app.command("exploit")(exploit.command)
 app.command("sweep")(sweep.command)

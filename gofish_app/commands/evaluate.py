@@ -10,22 +10,35 @@ import typer
 
 from gofish_app.commands import options
 from gofish_app.rule_flags import rules_from_flags
+from gofish_env.checks import Refusal
+from gofish_env.rules import MAX_PLAYERS
 
 
 @options.with_rule_flags
 def command(
     policy: Annotated[str, typer.Argument(help=options.POLICY_HELP)],
     against: Annotated[
-        str, typer.Option(help="Who fills the other seats. With commas, one result for each.")
-    ] = "hard",
+        str | None,
+        typer.Option(help="Who fills the other seats: hard. With commas, one result for each."),
+    ] = None,
     *,
+    table: Annotated[
+        str | None,
+        typer.Option(
+            help="A policy for each other seat, with commas between, in place of --against."
+        ),
+    ] = None,
     rule_flags: dict[str, Any],
     games: Annotated[int, options.count("Games against each opponent.")] = 20_000,
     seed: options.Seed = 0,
     play: options.Play = None,
     record: Annotated[
-        Path | None, typer.Option(help="Write every game to this file, as JSON Lines.")
+        Path | None, typer.Option(help="Write each game to this file as it ends, as JSON Lines.")
     ] = None,
+    resume: Annotated[
+        bool, typer.Option("--resume", help="Play only the games that the --record file lacks.")
+    ] = False,
+    adjust: options.Adjust = False,
     observation: Annotated[
         str | None,
         typer.Option(
@@ -36,7 +49,7 @@ def command(
     trust: options.Trust = False,
     as_json: options.Json = False,
 ) -> None:
-    """Score a policy against a table of another.
+    """Score a policy against a table of another, or at a mixed table.
 
     The rules are those that the policy was made for, or else classic with 2 players.
     """
@@ -47,11 +60,21 @@ def command(
     from gofish_agents.evaluation.reports import results_json, results_table
     from gofish_agents.loading import split_names
 
+    if table is not None and against is not None:
+        raise Refusal("give --against or --table, not both.")
     player = load(policy, play=play, observation=observation, trust=trust)
-    opponents = [load(name, trust=trust) for name in split_names(against)]
+    named = table if table is not None else "hard" if against is None else against
+    opponents = [load(name, trust=trust) for name in split_names(named)]
+    if table is not None and 0 < len(opponents) < MAX_PLAYERS:
+        rule_flags = {"players": len(opponents) + 1} | rule_flags
     rules = rules_from_flags([player, *opponents], **rule_flags)
     results = evaluate_each(
-        player, opponents, rules, games, seed, record=record, workers=workers, progress=True
+        *(player, opponents if table is None else [opponents], rules, games, seed),
+        record=record,
+        resume=resume,
+        adjust=adjust,
+        workers=workers,
+        progress=True,
     )
     if as_json:
         print(json.dumps(results_json(results)))

@@ -38,6 +38,9 @@ Workers = Annotated[
     int | None,
     typer.Option(help="Threads that play; one a core by default. No result depends on it."),
 ]
+Adjust = Annotated[
+    bool, typer.Option("--adjust", help="Also give each win share with the luck taken out.")
+]
 Json = Annotated[bool, typer.Option("--json", help="Print one JSON object, for programs.")]
 
 

@@ -22,7 +22,7 @@ def command(
     *,
     rule_flags: dict[str, Any],
     coach: Annotated[
-        str | None, typer.Option(help="Who gives advice. By default expert, or else hard.")
+        str | None, typer.Option(help="Who gives advice. By default master, or else hard.")
     ] = None,
     seed: Annotated[int | None, typer.Option(help="Repeats the deals and the replies.")] = None,
     trust: options.Trust = False,
@@ -33,8 +33,8 @@ def command(
 ) -> None:
     """Play against any policy, in the browser or in the terminal.
 
-    The page offers easy, medium, hard, expert and the policies named here, which start in the
-    other seats. The rules start as those that a policy was made for, or else classic.
+    The page offers easy, medium, hard, expert, master and the policies named here, which start in
+    the other seats. The rules start as those that a policy was made for, or else classic.
     """
     from gofish_app.table.menu import Menu
     from gofish_app.table.warm_up import warm_up

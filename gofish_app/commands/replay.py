@@ -10,18 +10,23 @@ import typer
 
 from gofish_app.commands import options
 from gofish_app.web import options as web
+from gofish_env.checks import Refusal, whole_number
 
 
 def command(
     file: Annotated[Path, typer.Argument(help="Game records, one to a line.")],
     game: Annotated[int, options.count("The game to start at, counted from 1.")] = 1,
+    ask: Annotated[int, options.count("The ask to start before, counted from 0.")] = 0,
+    player: Annotated[
+        str | None, typer.Option(help="Whose view to take, by name, wherever it sits.")
+    ] = None,
     seat: Annotated[
-        int | None, typer.Option(help="Whose view to take, from 0. All cards, if not set.")
+        int | None, typer.Option(help="The seat whose view to take, from 0. All cards, if not set.")
     ] = None,
     coach: Annotated[
         str | None,
         typer.Option(
-            help=f"Whose preferences to show: expert, or else hard. {options.POLICY_HELP}"
+            help=f"Whose preferences to show: master, or else hard. {options.POLICY_HELP}"
         ),
     ] = None,
     trust: options.Trust = False,
@@ -30,24 +35,31 @@ def command(
     no_browser: web.NoBrowser = False,
     terminal: web.Terminal = False,
 ) -> None:
-    """Step through recorded games, and see where a policy would have played otherwise."""
+    """Step through recorded games, and see what each ask cost and who would have differed."""
+    from gofish_agents.records.blocks import composed, find_player
     from gofish_app.table.menu import Menu
-    from gofish_app.table.review import Review, read_block
+    from gofish_app.table.review import Review, seat_of
+    from gofish_app.table.shelf import Shelf
     from gofish_app.table.warm_up import warm_up
 
     menu = Menu(coach=coach, trust=trust)
-    records, has_more = read_block(file, game)
-    review = Review(records[game], seat)
+    shelf = Shelf.from_file(file)
+    record = shelf[game]
+    if player is not None:
+        if seat is not None:
+            raise Refusal("give --player or --seat, not both.")
+        player = find_player(player, set(map(composed, record.players)), f"Game {game:,} has")
+        seat = seat_of(record, player)
+    review = Review(record, seat)
+    whole_number("the ask", ask, 0, review.asks)
     menu.fit_coach(review.record.rules)
     if terminal:
         from gofish_app.terminal.replay import TerminalReplay
 
-        TerminalReplay(review, menu.adviser(menu.coach)).run()
+        TerminalReplay(review, menu.adviser(menu.coach)).run(ask)
     else:
         from gofish_app.web.server import replay_app, serve
 
-        if has_more:
-            print(f"Games {min(records):,} to {max(records):,} are on show: --game finds others.")
-        app = replay_app(records, menu, file.name, game, seat, host)
-        prepare = functools.partial(warm_up, menu.policies(), [records[game].rules])
+        app = replay_app(shelf, menu, file.name, game, seat, host, ask=ask, player=player)
+        prepare = functools.partial(warm_up, menu.policies(), [record.rules])
         serve(app, host, port, not no_browser, prepare)

@@ -36,6 +36,7 @@ def command(
     out: Annotated[
         Path, typer.Option(help="The folder for the JSON, the CSV files and the heat map.")
     ] = Path("tournament"),
+    adjust: options.Adjust = False,
     workers: options.Workers = None,
     trust: options.Trust = False,
     as_json: options.Json = False,
@@ -64,6 +65,7 @@ def command(
         seed,
         against=judge,
         limits=limits,
+        adjust=adjust,
         workers=workers,
         progress=True,
         on_result=lambda result: print(result, file=sys.stderr),
@@ -75,6 +77,8 @@ def command(
             print(json.dumps(reports.tournament_json(tournament, precision)))
         else:
             rich.print(reports.pairings_grid(tournament))
+            if adjust:
+                rich.print(reports.pairings_grid(tournament, adjusted=True))
             rich.print(reports.differences_grid(tournament, precision))
     print(f"Wrote the JSON, the CSV files and heat_map.png to {out}.", file=sys.stderr)
 

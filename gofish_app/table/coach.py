@@ -5,12 +5,10 @@ from __future__ import annotations
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
-from typing import NamedTuple
 
 import numpy as np
 
 from gofish_agents.choice import TIE
-from gofish_app.table.narration import RANK_WORDS
 from gofish_app.table.policy_calls import (
     State,
     choose,
@@ -21,14 +19,9 @@ from gofish_app.table.policy_calls import (
 from gofish_env import Encoding, Policy, RecurrentPolicy, Rules, View
 from gofish_env.arrays import Array
 from gofish_env.checks import Refusal
+from gofish_env.rules import RANK_WORDS
 from gofish_env.seeding import derive_rng
-
-
-class Ask(NamedTuple):
-    """`target` is None with nobody to ask."""
-
-    target: int | None
-    rank: int
+from gofish_env.words.ask_reader import Ask, ask_of
 
 
 @dataclass(frozen=True)
@@ -60,11 +53,6 @@ class Advice:
     options: tuple[Option, ...]
     note: str | None = None
     remark: str | None = None
-
-
-def ask_of(view: View, action: int) -> Ask:
-    target, rank = view.rules.target_and_rank(view.seat, action)
-    return Ask(target if view.hand_sizes[target] else None, rank)
 
 
 def legal_asks(view: View) -> dict[Ask, int]:

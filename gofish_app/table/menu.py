@@ -9,8 +9,8 @@ from typing import Any, NamedTuple
 
 from gofish_agents import load
 from gofish_agents.evaluation.arena import own_rules
-from gofish_agents.networks.expert import Expert
 from gofish_agents.networks.policy_file import NetworkPolicy
+from gofish_agents.networks.shipped import ShippedPolicy
 from gofish_app.rule_flags import rules_from_flags
 from gofish_app.table.names import display_names
 from gofish_app.table.narration import count_of
@@ -20,9 +20,9 @@ from gofish_env import Policy, Rules
 from gofish_env.checks import Refusal, one_of
 from gofish_env.rules import PRESETS
 
-LEVELS = ("easy", "medium", "hard", "expert")
+LEVELS = ("easy", "medium", "hard", "expert", "master")
 DEFAULT_OPPONENT = "medium"
-DEFAULT_COACH = "expert"
+DEFAULT_COACH = "master"
 COACH_FOR_ANY_RULES = "hard"
 
 
@@ -120,7 +120,9 @@ class Menu:
 
 def _as_adviser(policy: Policy) -> Policy:
     """A greedy network shows its softmax, which has the same top."""
-    return load(policy, play="sample") if isinstance(policy, NetworkPolicy | Expert) else policy
+    return (
+        load(policy, play="sample") if isinstance(policy, NetworkPolicy | ShippedPolicy) else policy
+    )
 
 
 def summarise(rules: Rules) -> str:

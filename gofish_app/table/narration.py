@@ -6,10 +6,9 @@ import itertools
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
-from gofish_env import RANK_NAMES, Event, Game, Rules
+from gofish_env import Event, Game, Rules
+from gofish_env.rules import RANK_WORDS
 
-_WORDS = {"A": "ace", "J": "jack", "Q": "queen", "K": "king"}
-RANK_WORDS = tuple(_WORDS.get(name, name) for name in RANK_NAMES)
 _COUNT_WORDS = {2: "two", 3: "three", 4: "four", 5: "five"}
 
 

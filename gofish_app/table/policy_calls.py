@@ -10,10 +10,8 @@ from typing import TypeAlias
 
 import numpy as np
 
-from gofish_agents.bots import Bot, HardBot, TipsBot
-from gofish_agents.networks.expert import Expert
-from gofish_agents.networks.policy_file import NetworkPolicy, RecurrentNetworkPolicy
-from gofish_agents.search import SearchPolicy
+from gofish_agents.loading import is_built_in
+from gofish_agents.networks.shipped import ShippedPolicy
 from gofish_env import IllegalAction, Policy, RecurrentPolicy, Rules, View, Views
 from gofish_env.arrays import Array
 from gofish_env.checks import Refusal, integer_array
@@ -23,14 +21,7 @@ from gofish_env.seat_states import act_with_state, initial_state
 #: What a recurrent policy remembers in one seat. None before its first ask, and for other policies.
 State: TypeAlias = Array | None
 
-_BUILT_IN = (Bot, HardBot, TipsBot, Expert, NetworkPolicy, RecurrentNetworkPolicy, SearchPolicy)
 _users_code = threading.Lock()
-
-
-def is_built_in(policy: Policy) -> bool:
-    """Whether it runs no code of a user's, as a subclass or an own observation would."""
-    observes_own = isinstance(policy, NetworkPolicy) and policy.encoding.function is not None
-    return type(policy) in _BUILT_IN and not observes_own
 
 
 def thread_guard(policy: Policy) -> AbstractContextManager[object]:
@@ -43,11 +34,11 @@ def require_playable(policy: Policy, rules: Rules) -> None:
         with thread_guard(policy):
             require_rules(policy, rules)
     except Refusal:
-        if not isinstance(policy, Expert):
+        if not isinstance(policy, ShippedPolicy):
             raise
         # Its own words suggest policies that the pages do not offer.
         raise Refusal(
-            "expert has no network for these rules. Choose hard, which plays any."
+            f"{policy.family} has no network for these rules. Choose hard, which plays any."
         ) from None
 
 

@@ -2,30 +2,28 @@
 
 from __future__ import annotations
 
-import itertools
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from pathlib import Path
 
-from gofish_agents.records import Record, iter_records
+from gofish_agents.analysis.decisions import turns_of
+from gofish_agents.records import Record
+from gofish_agents.records.blocks import composed
 from gofish_app.table.coach import (
     Advice,
-    Ask,
     Memory,
     advise,
-    ask_of,
     consult,
     follow,
     table_memory,
 )
 from gofish_app.table.names import display_names
-from gofish_app.table.narration import Beat, count_of, narrate, verdict
+from gofish_app.table.narration import Beat, narrate, verdict
 from gofish_app.table.policy_calls import State
 from gofish_env import Game, Policy, View
 from gofish_env.checks import Refusal, whole_number
+from gofish_env.words.ask_reader import Ask, ask_of
 
 MAX_ASKS = 10_000
-GAMES_PER_BLOCK = 1000
 
 
 @dataclass(frozen=True)
@@ -39,6 +37,17 @@ class Position:
     mover: int | None = None
     played: Ask | None = None
     advice: Advice | None = None
+
+
+@dataclass(frozen=True)
+class Cost:
+    """The chance of winning that the ask after `step` gave up beside the `best`, as in `Rating`."""
+
+    step: int
+    seat: int
+    cost: float
+    fair_cost: float
+    best: Ask
 
 
 class Review:
@@ -96,6 +105,15 @@ class Review:
             states[view.seat] = follow(policy, [view], states[view.seat])
         return steps
 
+    def costs(self, start: int = 0) -> Iterator[Cost]:
+        """Of the asks from step `start` on. As with advice, another seat's would tell its cards."""
+        seats = range(self.record.rules.players) if self.seat is None else [self.seat]
+        for turn in turns_of(self.record, seats):
+            if (view := turn.view).asks >= start:
+                rating = turn.rate()
+                best = ask_of(view, rating.best)
+                yield Cost(view.asks, view.seat, rating.cost, rating.fair_cost, best)
+
     def _movers_views(self, seat: int | None, stop: int) -> Iterator[View]:
         """What `seat`, or each seat, saw at its asks before step `stop`."""
         game = Game(self.record.rules, deck=self.record.deck)
@@ -105,15 +123,7 @@ class Review:
             game.step(action)
 
 
-def read_block(path: str | Path, game: int) -> tuple[dict[int, Record], bool]:
-    """The block of a file's games that holds `game`, numbered from 1, and whether more follow."""
-    game = whole_number("the game's number", game, 1)
-    first = game - (game - 1) % GAMES_PER_BLOCK
-    records = itertools.islice(iter_records(path, start=first - 1), GAMES_PER_BLOCK + 1)
-    block = dict(enumerate(records, first))
-    if game not in block:
-        # Games that were skipped were not counted.
-        held = count_of(max(block, default=0), "game") if block or first == 1 else "too few games"
-        raise Refusal(f"{path} holds {held}, so it has no game {game:,}.")
-    has_more = block.pop(first + GAMES_PER_BLOCK, None) is not None
-    return block, has_more
+def seat_of(record: Record, player: str, preferred: int | None = None) -> int | None:
+    """Where `player` sits in this game, if anywhere. Of several seats, `preferred` or the first."""
+    seats = [seat for seat, name in enumerate(record.players) if composed(name) == composed(player)]
+    return preferred if preferred in seats else next(iter(seats), None)

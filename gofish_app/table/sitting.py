@@ -9,12 +9,14 @@ from typing import NamedTuple
 from numpy.typing import ArrayLike
 
 from gofish_agents.records import Record
-from gofish_app.table.coach import Ask, legal_asks
-from gofish_app.table.narration import RANK_WORDS, Beat, narrate, verdict
+from gofish_app.table.coach import legal_asks
+from gofish_app.table.narration import Beat, narrate, verdict
 from gofish_app.table.policy_calls import State, choose, log_failure, require_playable
 from gofish_env import Game, IllegalAction, Policy, Rules, View
 from gofish_env.checks import Refusal, whole_number
+from gofish_env.rules import RANK_WORDS
 from gofish_env.seeding import check_seed, derive_rng, derive_seed
+from gofish_env.words.ask_reader import Ask
 
 YOU = 0
 NAMES = ("You", "Otto", "Coral", "Shelly")

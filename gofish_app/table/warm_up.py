@@ -7,10 +7,12 @@ from collections.abc import Iterable
 import numpy as np
 
 from gofish_agents import load
+from gofish_agents.analysis.decisions import Turn, course_of
+from gofish_agents.loading import is_built_in
 from gofish_agents.records import Record
 from gofish_agents.search import SearchPolicy
 from gofish_app.table.coach import advise
-from gofish_app.table.policy_calls import choose, is_built_in, require_playable
+from gofish_app.table.policy_calls import choose, require_playable
 from gofish_app.table.review import Review
 from gofish_env import Game, Policy, Rules
 from gofish_env.checks import Refusal
@@ -44,6 +46,8 @@ def warm_up(policies: Iterable[Policy], rule_sets: Iterable[Rules]) -> None:
         review = Review(Record.from_game(game.copy(), [""] * rules.players), view.seat)
         review.beats()
         review.position(0)
+        Turn(view, view.legal_actions()[0]).rate(samples=1)
+        course_of(Record(rules, game.deck, game.actions[:1], review.record.players))
 
 
 def _late_game(rules: Rules, rng: np.random.Generator) -> Game:

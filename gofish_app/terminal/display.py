@@ -11,9 +11,11 @@ from rich.table import Column
 from rich.table import Table as Grid
 from rich.text import Text
 
-from gofish_app.table.coach import Advice, Ask, Memory
-from gofish_app.table.narration import RANK_WORDS, Beat, Scene, count_of
+from gofish_app.table.coach import Advice, Memory
+from gofish_app.table.narration import Beat, Scene, count_of
 from gofish_env import RANK_NAMES
+from gofish_env.rules import RANK_WORDS
+from gofish_env.words.ask_reader import Ask
 
 MAX_OPTIONS_SHOWN = 12
 

@@ -8,7 +8,6 @@ from collections.abc import Sequence
 from rich.console import Console
 
 from gofish_agents.records import write_records
-from gofish_app.table.ask_reader import read_ask
 from gofish_app.table.coach import advise, legal_asks, table_memory
 from gofish_app.table.menu import summarise
 from gofish_app.table.names import display_name
@@ -17,6 +16,7 @@ from gofish_app.terminal import display
 from gofish_env import Policy, Rules
 from gofish_env.checks import Refusal
 from gofish_env.files import check_path
+from gofish_env.words.ask_reader import read_ask
 
 SECONDS_PER_ASK = 0.7
 HELP = """\

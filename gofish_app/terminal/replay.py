@@ -10,7 +10,10 @@ from gofish_app.terminal import display
 from gofish_env import Policy
 from gofish_env.checks import Refusal
 
-HELP = "Enter: next ask | b: back | d: next difference | a number: after that many asks | quit"
+HELP = (
+    "Enter: next ask | b: back | d: next difference | c: costliest ask | "
+    "a number: after that many asks | quit"
+)
 
 
 class TerminalReplay:
@@ -20,8 +23,8 @@ class TerminalReplay:
         self._beats = review.beats()
         self._console = Console(highlight=False)
 
-    def run(self) -> None:
-        console, step = self._console, 0
+    def run(self, step: int = 0) -> None:
+        console = self._console
         display.say(console, f"{self._review.record.rules}, {self._review.asks:,} asks", "bold")
         display.say(console, HELP, "dim")
         self._show(step)
@@ -41,6 +44,12 @@ class TerminalReplay:
             return max(step - 1, 0)
         if command.isdecimal():
             return int(min(float(command), last))  # int refuses thousands of digits
+        if command in ("c", "costliest"):
+            with display.while_thinking(self._console, "The review"):
+                costliest = max(self._review.costs(), key=lambda each: each.cost, default=None)
+            if costliest is None:
+                raise Refusal("this view has no ask to rate.")
+            return costliest.step
         if command not in ("d", "difference"):
             raise Refusal(HELP)
         with display.while_thinking(self._console, self._coach_name):
@@ -62,6 +71,9 @@ class TerminalReplay:
         coming = display.describe_ask(*position.played, review.names)
         display.say(console, f"Next, {review.names[position.mover]} will {coming}.")
         if advice := position.advice:
+            if (rated := next(review.costs(step), None)) and rated.cost > 0:
+                best = display.describe_ask(*rated.best, review.names)
+                display.say(console, f"That costs {100 * rated.cost:.1f} points: better to {best}.")
             liked = [(each.target, each.rank) for each in advice.options if each.favourite]
             if liked and position.played not in liked:
                 instead = display.describe_ask(*liked[0], review.names)

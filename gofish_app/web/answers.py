@@ -8,8 +8,8 @@ from typing import Any
 from fastapi import Response
 
 from gofish_app.table.menu import Menu
-from gofish_app.table.narration import RANK_WORDS
 from gofish_env import RANK_NAMES, Rules
+from gofish_env.rules import RANK_WORDS
 
 
 def answer(**fields: Any) -> Response:

@@ -70,6 +70,11 @@ def play_routes(lobby: Lobby) -> APIRouter:
         # The released name of the field is "tables".
         return answer(tables=rule_sets, names=NAMES, opponents=opponents, **describe_policies(menu))
 
+    @routes.get("/shelf")
+    def no_shelf() -> Response:
+        """Tells the replay page that it shows a game of this table, and not a file."""
+        return answer(shelf=None, **describe_policies(menu))
+
     @routes.post("/games")
     def deal(body: Deal) -> Response:
         choice = RulesChoice(body.preset, len(body.opponents) + 1, body.must_hold, body.ends)

@@ -2,28 +2,37 @@
 
 from __future__ import annotations
 
+import time
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 from fastapi import APIRouter, Response
 
+from gofish_agents.analysis.decisions import MOST_ASKS_RATED, course_of
+from gofish_agents.chances.values import shipped_critic
 from gofish_agents.records import Record
+from gofish_agents.records.blocks import composed
 from gofish_app.table.menu import Menu
-from gofish_app.table.review import Review
+from gofish_app.table.names import display_names
+from gofish_app.table.review import Review, seat_of
+from gofish_app.table.shelf import Shelf
 from gofish_app.web.answers import answer, describe_deck, describe_policies
 from gofish_env.checks import Refusal
 
+_SECONDS_PER_ANSWER = 0.4
+_GAMES_SIZED = 1000
+_PLAYERS_OFFERED = 200
+
 
 @dataclass(frozen=True)
-class Shelf:
-    """The games of a file that are on show, and where the page starts."""
+class Opening:
+    """Where the page of a file starts, unless its address says otherwise."""
 
     file: str
-    first: int
-    #: How many players each game has.
-    sizes: list[int]
     game: int
+    ask: int
     seat: int | None
+    player: str | None
 
 
 @dataclass(frozen=True)
@@ -39,12 +48,30 @@ class PlayedGame:
         return Review(self.record, seat, self.names, self.you)
 
 
-def replay_routes(find: Callable[[str], PlayedGame], menu: Menu, shelf: Shelf | None) -> APIRouter:
+def shelf_routes(shelf: Shelf, opening: Opening, menu: Menu) -> APIRouter:
     routes = APIRouter(prefix="/api")
 
     @routes.get("/shelf")
     def on_show() -> Response:
-        return answer(shelf=shelf, **describe_policies(menu))
+        # `first` and `sizes` are released fields, of the thousand games round the opening one.
+        first = opening.game - (opening.game - 1) % _GAMES_SIZED
+        sized = {"count": len(shelf), "first": first, "sizes": shelf.sizes(first, _GAMES_SIZED)}
+        return answer(shelf=vars(opening) | sized, **describe_policies(menu))
+
+    @routes.get("/shelf/games")
+    def games(player: str | None = None, outcome: str | None = None, start: int = 1) -> Response:
+        page = shelf.look(player, outcome, start)
+        names = page.players[:_PLAYERS_OFFERED]
+        labels = zip(names, display_names(names, "player"), strict=True)
+        return answer(
+            **vars(page) | {"players": [{"name": n, "label": text} for n, text in labels]}
+        )
+
+    return routes
+
+
+def replay_routes(find: Callable[[str], PlayedGame], menu: Menu) -> APIRouter:
+    routes = APIRouter(prefix="/api")
 
     @routes.get("/records/{key}")
     def download(key: str) -> Response:
@@ -53,10 +80,12 @@ def replay_routes(find: Callable[[str], PlayedGame], menu: Menu, shelf: Shelf | 
         return Response(f"{line}\n", headers=headers, media_type="application/jsonl")
 
     @routes.get("/records/{key}/story")
-    def story(key: str, seat: int | None = None) -> Response:
+    def story(key: str, seat: int | None = None, player: str | None = None) -> Response:
         game = find(key)
-        review = game.review(seat)
+        review = game.review(seat if player is None else seat_of(game.record, player, seat))
         return answer(
+            seat=review.seat,
+            players=list(map(composed, game.record.players)),
             rules=str(game.record.rules),
             ranks=describe_deck(game.record.rules),
             names=review.names,
@@ -76,6 +105,24 @@ def replay_routes(find: Callable[[str], PlayedGame], menu: Menu, shelf: Shelf | 
         found = find(key).review(seat).position(step, adviser)
         played = None if found.played is None else found.played._asdict()
         return answer(**vars(found) | {"played": played})
+
+    @routes.get("/records/{key}/course")
+    def course(key: str) -> Response:
+        record = find(key).review(None).record
+        figures = {name: each.round(4).tolist() for name, each in vars(course_of(record)).items()}
+        return answer(
+            judge="playouts" if shipped_critic(record.rules) is None else "network", **figures
+        )
+
+    @routes.get("/records/{key}/costs")
+    def costs(key: str, seat: int | None = None, start: int = 0) -> Response:
+        """A few at a time, so that a page which has moved on leaves no work behind."""
+        found, stop = [], time.monotonic() + _SECONDS_PER_ANSWER
+        for cost in find(key).review(seat).costs(start):
+            found.append(vars(cost) | {"best": cost.best._asdict()})
+            if time.monotonic() > stop:
+                return answer(costs=found, next=cost.step + 1)
+        return answer(costs=found, next=None, most_rated=MOST_ASKS_RATED)
 
     @routes.get("/records/{key}/differences")
     def differences(key: str, policy: str, seat: int | None = None) -> Response:

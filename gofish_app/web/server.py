@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import contextlib
 import mimetypes
+import re
 import socket
 import threading
 import webbrowser
@@ -18,12 +19,13 @@ from fastapi.staticfiles import StaticFiles
 
 from gofish_agents.records import Record
 from gofish_app.table.menu import Menu
+from gofish_app.table.shelf import Shelf
 from gofish_app.table.sitting import YOU
 from gofish_app.web.guards import LOOPBACK_NAMES, install_guards
 from gofish_app.web.lobby import Lobby
 from gofish_app.web.options import LOOPBACK, USUAL_PORT
 from gofish_app.web.play_api import play_routes
-from gofish_app.web.replay_api import PlayedGame, Shelf, replay_routes
+from gofish_app.web.replay_api import Opening, PlayedGame, replay_routes, shelf_routes
 from gofish_env.checks import Refusal, whole_number
 
 STATIC = Path(__file__).with_name("static")
@@ -39,7 +41,7 @@ def play_app(lobby: Lobby, host: str = LOOPBACK) -> FastAPI:
 
     app = _app({"/": "play.html", "/replay": "replay.html"}, host)
     app.include_router(play_routes(lobby))
-    app.include_router(replay_routes(finished_game, lobby.menu, None))
+    app.include_router(replay_routes(finished_game, lobby.menu))
     return app
 
 
@@ -50,17 +52,20 @@ def replay_app(
     game: int,
     seat: int | None = None,
     host: str = LOOPBACK,
+    *,
+    ask: int = 0,
+    player: str | None = None,
 ) -> FastAPI:
-    shelf = Shelf(file, min(records), [r.rules.players for r in records.values()], game, seat)
-    by_key = {str(number): record for number, record in records.items()}
+    shelf = records if isinstance(records, Shelf) else Shelf.from_records(file, records)
 
     def game_in_file(key: str) -> PlayedGame:
-        if key not in by_key:
-            raise HTTPException(404, f"the games on show are {min(records)} to {max(records)}.")
-        return PlayedGame(by_key[key])
+        if not re.fullmatch("[0-9]{1,9}", key) or int(key) not in shelf:
+            raise HTTPException(404, f"the games on show are 1 to {len(shelf)}.")
+        return PlayedGame(shelf[int(key)])
 
     app = _app({"/": "replay.html"}, host)
-    app.include_router(replay_routes(game_in_file, menu, shelf))
+    app.include_router(shelf_routes(shelf, Opening(file, game, ask, seat, player), menu))
+    app.include_router(replay_routes(game_in_file, menu))
     return app
 
 

@@ -101,7 +101,7 @@ def test_the_terminal_takes_a_bluff_and_tells_the_house_rules(gofish, monkeypatc
 
 
 def test_only_a_coach_that_nobody_named_gives_way_to_one_that_fits():
-    for named, players, coach in [(None, 2, "expert"), (None, 5, "hard"), ("expert", 5, "expert")]:
+    for named, players, coach in [(None, 2, "master"), (None, 5, "hard"), ("expert", 5, "expert")]:
         menu = Menu(coach=named)
         menu.fit_coach(Rules(players=players))
         assert menu.coach == coach

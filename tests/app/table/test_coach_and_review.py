@@ -2,13 +2,14 @@ import numpy as np
 import pytest
 
 from gofish_agents import load
-from gofish_agents.records import Record, write_records
+from gofish_agents.records import Record
 from gofish_app.table import review
-from gofish_app.table.coach import Ask, Memory, Option, advise, table_memory
+from gofish_app.table.coach import Memory, Option, advise, table_memory
 from gofish_app.table.names import display_name, display_names
-from gofish_app.table.narration import RANK_WORDS
-from gofish_app.table.review import Review, read_block
+from gofish_app.table.review import Review
 from gofish_env import Game, Rules
+from gofish_env.rules import RANK_WORDS
+from gofish_env.words.ask_reader import Ask
 from tables import Cheat, Crash, HeadsUp, Mistaken, Wayward, bot_record
 
 # Seat 0 holds A 2 3 and seat 1 holds 2 4 5. The pond starts with two 6s.
@@ -167,19 +168,9 @@ def test_long_names_keep_the_part_that_tells_them_apart():
         assert name.endswith("/seed-1")
 
 
-def test_a_long_file_is_read_a_block_at_a_time(tmp_path, monkeypatch):
-    monkeypatch.setattr(review, "GAMES_PER_BLOCK", 2)
-    records, path = [bot_record(SMALL, seed) for seed in range(5)], tmp_path / "games.jsonl"
-    write_records(path, records)
-    assert read_block(path, 4) == ({3: records[2], 4: records[3]}, True)
-    assert read_block(path, 5) == ({5: records[4]}, False)
-    with pytest.raises(ValueError, match="holds 5 games, so it has no game 6"):
-        read_block(path, 6)
-    with pytest.raises(ValueError, match="too few games, so it has no game 7"):
-        read_block(path, 7)
-
-
-def test_games_before_the_block_are_not_replayed(tmp_path):
-    record, path = bot_record(SMALL), tmp_path / "games.jsonl"
-    path.write_text('{"would be refused": 1}\n' * 3000 + f"{record.to_json()}\n")
-    assert read_block(path, 3001) == ({3001: record}, False)
+def test_costs_are_of_the_watched_seat_alone_and_the_same_from_any_start():
+    record = bot_record(Rules(players=3, ranks=6, hand_size=3), bot="random")
+    everyone = list(Review(record).costs())
+    assert [each.step for each in everyone] == list(range(len(record.actions)))
+    assert list(Review(record, 1).costs(5)) == [each for each in everyone[5:] if each.seat == 1]
+    assert min(each.cost for each in everyone) == 0 < max(each.cost for each in everyone)

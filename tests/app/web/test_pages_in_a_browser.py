@@ -1,17 +1,20 @@
 """The pages in a real browser. Each game has a twin in Python that says what the page must show."""
 
 import os
+import re
 import shutil
 from contextlib import ExitStack, contextmanager
 
 import pytest
 from playwright.sync_api import expect, sync_playwright
 
-from gofish_agents import load
+from gofish_agents import evaluate, load
+from gofish_agents.analysis.decisions import course_of
 from gofish_agents.records import read_records
 from gofish_app.table.coach import advise, legal_asks, table_memory
-from gofish_app.table.menu import Menu, summarise
+from gofish_app.table.menu import Menu, RulesChoice, summarise
 from gofish_app.table.review import Review
+from gofish_app.table.shelf import Shelf
 from gofish_app.web.lobby import Lobby
 from gofish_app.web.server import play_app, replay_app
 from gofish_env import RANK_NAMES, Rules
@@ -375,7 +378,7 @@ def test_a_double_click_on_draw_does_not_skip_ahead(sit):
 
 def test_setup_offers_named_policies_and_explains_a_refusal(visit):
     page = visit(play_app(Lobby(Menu(["tables:HeadsUp"]), Rules(), seed=0)))
-    offered = ["Easy", "Medium", "Hard", "Expert", "tables:HeadsUp"]
+    offered = ["Easy", "Medium", "Hard", "Expert", "Master", "tables:HeadsUp"]
     expect(page.get_by_label("Otto").locator("option")).to_have_text(offered)
     page.get_by_role("radio", name="3").check()
     page.get_by_role("radio", name="Five card").check()
@@ -445,7 +448,7 @@ def test_a_page_that_has_fallen_behind_says_so_and_catches_up(sit):
 def test_replay_steps_through_any_record_and_shows_names_as_text(visit):
     names = ['<img src=x onerror="alert(1)">', "<b>bold</b>", "third"]
     record = bot_record(Rules(players=3), bot="random", players=names)
-    crowd = bot_record(Rules(players=10, max_asks=12))
+    crowd = bot_record(Rules(players=10, max_asks=12), players=[*"abcdefg", "third", "i", "j"])
     tiny = play_out(first_round(Rules(ranks=3, suits=2, hand_size=1), 0)).record()
     app = replay_app({1: record, 2: crowd, 3: tiny}, Menu(coach="hard"), "<i>.jsonl", 1)
     page = visit(app)
@@ -471,7 +474,7 @@ def test_replay_steps_through_any_record_and_shows_names_as_text(visit):
     page.select_option("#seat", "2")
     expect(page.locator(".near .name")).to_have_text("third")
     assert_at(Review(record, 2), step)
-    for number, other in [(2, Review(crowd, 2)), (3, Review(tiny))]:
+    for number, other in [(2, Review(crowd, 7)), (3, Review(tiny))]:
         page.fill("#game", str(number))
         page.keyboard.press("Enter")
         assert_at(other, 0)
@@ -539,3 +542,75 @@ def test_a_phone_shows_the_difference_the_rules_and_the_ends_of_names(visit):
     assert near["bottom"] <= controls["top"]
     assert box["top"] <= played["top"] < played["bottom"] <= box["bottom"] + 1
     assert name["left"] < room["left"] < name["right"] <= room["right"] + 1
+
+
+@pytest.mark.parametrize("viewport", [DESKTOP, PHONE], ids=["desktop", "phone"])
+def test_a_lost_game_and_its_costliest_ask_are_found_and_the_address_keeps_them(
+    visit, viewport, tmp_path
+):
+    path = tmp_path / "games.jsonl"
+    evaluate("easy", "hard", Rules(ranks=6, hand_size=4), 1200, record=path)
+    shelf = Shelf.from_file(path)
+    lost = [n for n, r in shelf.items() if r.players.index("easy") not in r.replay().winners]
+    page = visit(replay_app(shelf, Menu(coach="hard"), path.name, 1), viewport)
+
+    def assert_at(number, step):
+        review = Review(shelf[number], shelf[number].players.index("easy"))
+        expect(page).to_have_url(re.compile(rf"\?game={number}&ask={step}&player=easy"))
+        expect(page.locator("#counter")).to_have_text(f"Ask {step} of {review.asks}")
+        expect(page.locator(".near .name")).to_have_text("easy")
+        assert_shows(page, [beat for beat in review.beats() if beat.ask == step][-1].scene)
+        return review
+
+    expect(page.locator("#game-count")).to_have_text("of 1,200")
+    tap(page, "#find")
+    expect(page.locator("#found")).to_have_text("1 to 50 of 1,200 games.")
+    page.select_option("#filter-player", label="easy")
+    page.select_option("#filter-outcome", "lost")
+    expect(page.locator("#found")).to_have_text(f"1 to 50 of {len(lost)} games.")
+    tap(page, "#later")
+    expect(page.locator("#found")).to_have_text(f"51 to 100 of {len(lost)} games.")
+    expect(page.locator("#game-list .winner bdi")).to_have_text(["hard"] * 50)
+    tap(page, "#game-list li:first-child button")
+    worst = max(assert_at(lost[50], 0).costs(), key=lambda each: each.cost)
+    tap(page, '#costliest[aria-disabled="false"]')
+    assert_at(lost[50], worst.step)
+    for shown in ("#chart", "#cost", "#find", "#costliest", "#next", ".near .hand"):
+        expect(page.locator(shown)).to_be_in_viewport(ratio=0.99)
+    assert page.evaluate("document.documentElement.scrollWidth <= innerWidth")
+
+    page.keyboard.press("n")
+    assert_at(lost[51], 0)
+    page.go_back()
+    assert_at(lost[50], worst.step)
+    page.reload()
+    assert_at(lost[50], worst.step)
+    expect(page.locator("#cost")).to_contain_text(f"Costs {100 * worst.cost:.1f} points")
+    for number in (1199, 1200):
+        page.fill("#game", str(number))
+        page.keyboard.press("Enter")
+        worst = max(assert_at(number, 0).costs(), key=lambda each: each.cost)
+    page.keyboard.press("c")
+    assert_at(1200, worst.step)
+
+
+def test_the_review_of_a_game_at_the_table_tells_luck_from_play(visit):
+    lobby = Lobby(Menu(coach="hard"), Rules(), 0)
+    game = lobby.deal(RulesChoice("classic", 2), ["medium"])
+    record = play_out(game.sitting).record()
+    page = visit(play_app(lobby), PHONE)
+    page.goto(f"{page.url}replay?game={game.key}")
+    end = 100 * (record.replay().winners == [0])
+    expect(page.locator(".account caption")).to_have_text(
+        f"You went from 50% to {end}% of the win:"
+    )
+    points = [
+        int(each.replace("\u2212", "-")) for each in page.locator(".account td").all_inner_texts()
+    ]
+    course, own = course_of(record), list(Review(record, 0).costs())
+    assert points[:2] == [round(100 * course.luck_of_deal[0]), round(100 * course.luck_of_draws[0])]
+    assert points[2] == -round(100 * sum(each.fair_cost for each in own)) < 0
+    assert sum(points) == end - 50
+    expect(page.locator("#chart polyline")).to_have_count(2)
+    expect(page.locator("#chart .cost")).to_have_count(len(own))
+    expect(page.locator("#chances b").first).to_have_text(f"{course.chances[0, 0]:.0%}")

@@ -63,9 +63,10 @@ def look(client, game):
 
 @pytest.mark.parametrize("preset", ["classic", "five_card", "draw_five"])
 @pytest.mark.parametrize("players", [2, 3, 4])
-def test_expert_plays_and_advises_at_every_table(client, preset, players):
-    game = deal(client, ["expert"] * (players - 1), preset).json()
-    advice = client.get(f"/api/games/{game['key']}/coach?policy=expert").json()["advice"]
+@pytest.mark.parametrize("level", ["expert", "master"])
+def test_shipped_network_plays_and_advises_at_every_table(client, preset, players, level):
+    game = deal(client, [level] * (players - 1), preset).json()
+    advice = client.get(f"/api/games/{game['key']}/coach?policy={level}").json()["advice"]
     assert advice["note"] is None
     assert sum(o["probability"] for o in advice["options"]) == pytest.approx(1, abs=0.01)
     while not game["verdict"]:
@@ -92,6 +93,7 @@ def everything_on_offer(client, lobby, rules, deck, actions):
     paths = ["games/key", "games/key/coach?policy=hard", "games/key/coach?policy=tables:Crash"]
     paths += ["records/key", "records/key/story", "records/key/steps/0?policy=hard"]
     paths += ["records/key/differences?policy=hard", "shelf"]
+    paths += ["records/key/course", "records/key/costs?seat=0"]
     answers += [client.get(f"/api/{path}") for path in paths]
     revision = answers[-len(paths)].json()["revision"]
     illegal = {

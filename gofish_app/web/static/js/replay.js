@@ -1,12 +1,15 @@
 // The replay page. A step is the number of asks that have been played.
 
+import { readAddress, writeAddress } from "./address.js";
 import { memoryGrid, ratingsGrid, sameAsk } from "./advice.js";
 import { byId, countOf, fillSelect, html, setEnabled } from "./dom.js";
+import { GameList } from "./games.js";
 import { onKeys } from "./input.js";
 import { get, latestOnly, report } from "./server.js";
 import { rememberAdviser, rememberSwitch } from "./storage.js";
 import { Table } from "./table.js";
 import { Teller, announce } from "./teller.js";
+import { Verdict } from "./verdict.js";
 
 const ALL_CARDS = "all";
 const REST_MS = 600;
@@ -14,13 +17,18 @@ const [slider, gamePicker, seatPicker, policyPicker] = ["step", "game", "seat", 
 
 // What the pickers name. `story` is theirs, or null while it loads.
 let key, teller;
+// The view follows `player` from game to game, and `seat` is where it sits in this one.
+let player = null;
 let seat = null;
 let story = null;
 let step = 0;
+let shownStep = null;
 // What a failed load goes back to.
 let lastShown = null;
 let differences = [];
 let autoplay = null;
+let shelfSize = null;
+const verdict = new Verdict({ onCosts: showCost, onPick: goTo });
 
 const policyLabel = () => policyPicker.selectedOptions[0].text;
 const ask = (path, query) => get(`records/${encodeURIComponent(key)}/${path}`, { seat, ...query });
@@ -28,9 +36,10 @@ const called = (place) => (place === story.you ? "you" : story.names[place]);
 
 // Takes the cards away first: they may be ones that the newly chosen seat must not see.
 function open(wanted) {
-  if (story) lastShown = { key, seat, step, story };
-  ({ key, seat, step } = { key, seat, step, ...wanted });
+  if (story) lastShown = { key, player, step, story };
+  ({ key, player, seat, step } = { key, player, seat, step, ...wanted });
   story = null;
+  verdict.clear();
   setAutoplay(false);
   teller?.stop();
   byId("table").replaceChildren(html("p", { class: "status", role: "status" }, "Loading the game…"));
@@ -42,25 +51,28 @@ function open(wanted) {
 }
 
 const loadStory = latestOnly({
-  load: () => ask("story"),
+  load: () => ask("story", { player }),
   show: showStory,
   fail: (error) => {
     report(error);
     if (!lastShown) return byId("table").replaceChildren(html("p", { class: "note" }, error.message));
-    ({ key, seat, step } = lastShown);
+    ({ key, player, step } = lastShown);
     showStory(lastShown.story);
   },
 });
 
 function showStory(answer) {
   story = answer;
+  seat = story.seat;
+  if (shelfSize && seat !== null) player = story.players[seat];
   teller = new Teller(new Table(byId("table"), { ...story, near: seat ?? 0 }), story.beats);
   const views = story.names.map((_, place) => ({ name: place, label: `As ${called(place)}` }));
   fillSelect(seatPicker, [{ name: ALL_CARDS, label: "All cards open" }, ...views], seat ?? ALL_CARDS);
-  if (Number.isInteger(key)) gamePicker.value = key;
+  if (shelfSize) gamePicker.value = key;
   byId("about").textContent = story.rules;
   byId("timeline").inert = false;
   slider.max = story.asks;
+  verdict.open(story, seat ?? story.you, ask);
   goTo(step);
   consultOnGame();
 }
@@ -112,18 +124,29 @@ const loadPosition = latestOnly({
 function showPosition({ memory, mover, played, advice }, isWhole) {
   const { books } = story.beats[teller.told - 1].scene;
   const columns = { odds: true, policy: policyLabel(), played };
+  shownStep = step;
   teller.table.setMover(mover);
   byId("memory").hidden = !byId("show-memory").checked;
   byId("memory").replaceChildren(...memoryGrid(memory, story, books));
   byId("advice").replaceChildren(...(advice ? ratingsGrid(advice, story, columns) : []));
-  byId("coming").replaceChildren(...(played ? comment(mover, played, advice) : []));
+  byId("coming").replaceChildren(...(played ? [...comment(mover, played, advice), html("span", { id: "cost" })] : []));
+  showCost();
   if (isWhole) byId("coach-status").textContent = "";
   for (const id of ["coach", "coming"]) byId(id).classList.remove("stale");
 }
 
+const inWords = ({ target, rank }) => `${target === null ? "fish" : `ask ${called(target)}`} for ${story.ranks[rank].plural}`;
+
+function showCost() {
+  const rated = verdict.costAt(step);
+  // Until the position has come, the words beside it are of another ask.
+  if (!rated || shownStep !== step) return;
+  const points = (100 * rated.cost).toFixed(1);
+  const better = html("span", { class: "wide" }, `: better to ${inWords(rated.best)}`);
+  byId("cost")?.replaceChildren(" ", Number(points) ? html("b", { class: "costs" }, `Costs ${points} points`, better, ".") : "Costs nothing.");
+}
+
 function comment(mover, played, advice) {
-  const inWords = ({ target, rank }) =>
-    `${target === null ? "fish" : `ask ${called(target)}`} for ${story.ranks[rank].plural}`;
   const coming = `Next, ${called(mover)} will ${inWords(played)}. `;
   if (!advice) return [coming, html("span", { class: "hint" }, "Advice would show their cards, which this view hides.")];
   const liked = advice.options.filter((option) => option.favourite);
@@ -160,6 +183,8 @@ function showStep() {
   // At rest the cards matter more than the bubbles over them.
   if (!teller.telling) teller.table.hush();
   slider.value = step;
+  verdict.showStep(step);
+  writeAddress({ key, step, player, seat });
   byId("counter").textContent = `Ask ${step} of ${story.asks}`;
   teller.table.showResult(ended && story.verdict, ended ? story.winners : []);
   for (const id of ["first", "back"]) setEnabled(byId(id), step > 0);
@@ -182,47 +207,56 @@ const moves = {
   },
   last: () => goTo(Infinity),
   difference: () => differences.length > 0 && goTo(differences.find((each) => each > step) ?? differences[0]),
+  costliest: async () => {
+    const costliest = await verdict.costliest(step);
+    if (costliest !== undefined) goTo(costliest);
+  },
   autoplay: () => {
     if (step === story?.asks && autoplay === null) goTo(0);
     setAutoplay(autoplay === null);
   },
 };
 
-function offerGames({ first, sizes, game }) {
-  const last = first + sizes.length - 1;
-  Object.assign(gamePicker, { min: first, max: last, value: game });
-  byId("game-picker").hidden = first === last;
-  byId("game-count").textContent = first === 1 ? `of ${last}` : `(${first} to ${last})`;
+// Returns the keys of the list.
+function offerGames({ count, game }) {
+  shelfSize = count;
+  Object.assign(gamePicker, { min: 1, max: count, value: game });
+  byId("game-picker").hidden = byId("find").hidden = count === 1;
+  byId("game-count").textContent = `of ${count.toLocaleString("en")}`;
   gamePicker.addEventListener("change", () => {
-    const wanted = gamePicker.valueAsNumber;
-    if (gamePicker.checkValidity()) return open({ key: wanted, step: 0, seat: seat < sizes[wanted - first] ? seat : null });
+    if (gamePicker.checkValidity()) return open({ key: gamePicker.valueAsNumber, step: 0 });
     gamePicker.value = key;
-    report(new Error(`The games on show are ${first} to ${last}.`));
+    report(new Error(`The games on show are 1 to ${count}.`));
   });
+  const list = new GameList(count, (number, chosen) => open({ key: number, step: 0, player: chosen ?? player }));
+  const find = () => list.show(Number(key));
+  byId("find").addEventListener("click", find);
+  const turn = (direction) => () => list.step(Number(key), direction).catch(report);
+  return { f: find, n: turn(1), p: turn(-1) };
 }
 
 async function start() {
   const { shelf, policies, coach } = await get("shelf");
   fillSelect(policyPicker, policies, coach);
   rememberAdviser(policyPicker, coach);
-  if (shelf) {
-    offerGames(shelf);
-    byId("file").append(html("bdi", {}, shelf.file));
-  }
+  const listKeys = shelf && offerGames(shelf);
+  if (shelf) byId("file").append(html("bdi", {}, shelf.file));
   byId("back-to-table").hidden = Boolean(shelf);
   for (const [id, move] of Object.entries(moves)) byId(id).addEventListener("click", move);
-  const { first, back, next, last, difference } = moves;
-  onKeys({ Home: first, ArrowLeft: back, ArrowRight: next, End: last, d: difference, " ": moves.autoplay });
+  const { first, back, next, last, difference, costliest } = moves;
+  onKeys({ Home: first, ArrowLeft: back, ArrowRight: next, End: last, d: difference, c: costliest, " ": moves.autoplay, ...listKeys });
   slider.addEventListener("input", () => goTo(slider.valueAsNumber));
   rememberSwitch(byId("show-memory"), consultOnPosition);
   seatPicker.addEventListener("change", () => {
-    open({ seat: seatPicker.value === ALL_CARDS ? null : Number(seatPicker.value) });
+    open({ player: null, seat: seatPicker.value === ALL_CARDS ? null : Number(seatPicker.value) });
   });
   policyPicker.addEventListener("change", () => {
     consultOnPosition();
     consultOnGame();
   });
-  await open(shelf ? { key: shelf.game, seat: shelf.seat } : { key: new URLSearchParams(location.search).get("game") });
+  const opening = { key: shelf?.game, step: shelf?.ask ?? 0, seat: shelf?.seat ?? null, player: shelf?.player ?? null };
+  addEventListener("popstate", () => open(readAddress() ?? opening));
+  await open(readAddress() ?? opening);
 }
 
 start().catch(report);
