@@ -19,6 +19,7 @@ from gofish_train.opponents import load_opponents
 CASES = {
     "2 players": {},
     "4 players": {"players": 4},
+    "2 players, self-play": {"opponents": "self"},
     "2 players, `depth = 2`": {"depth": 2},
     '2 players, `network = "flat"`': {"network": "flat", "width": 128, "depth": 2},
     "2 players, 10,240 games": {"parallel_games": 10_240, "rollout_steps": 16},
@@ -38,8 +39,10 @@ def time_calls(owner, method, spent):
 
 
 def stock_model(config):
+    """It has no self-play, so there it meets `hard`."""
+    opponents = "hard" if config.is_self_play else config.opponents
     env = GoFishVecEnv(
-        config.parallel_games, config.opponents, rules=config.rules, observation=config.observation
+        config.parallel_games, opponents, rules=config.rules, observation=config.observation
     )
     if config.network == "shared":
         policy, network = SharedPolicy, {"width": config.width, "depth": config.depth}

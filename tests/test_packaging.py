@@ -14,13 +14,14 @@ from hatchling.builders.wheel import WheelBuilder
 from playing import ROOT
 
 PACKAGES = {"gofish_env", "gofish_agents", "gofish_train", "gofish_app"}
+NETWORKS = ("experts", "masters", "critics", "values")
 WITHOUT_TORCH = """
 import sys
 sys.modules["torch"] = None
 import gofish_agents, gofish_env
 from gofish_app.cli import main
 assert all(sys.argv[1] in package.__file__ for package in (gofish_agents, gofish_env))
-sys.argv[1:] = ["eval", "expert", "--games", "4", "--json"]
+sys.argv[1:] = ["eval", "master", "--against", "expert", "--adjust", "--games", "4", "--json"]
 main()
 """
 
@@ -38,13 +39,13 @@ def test_wheel_claims_only_its_own_names_and_carries_its_data(wheel):
     assert {name.split("/")[0] for name in names if "dist-info" not in name} == PACKAGES
     assert {f"{package}/py.typed" for package in PACKAGES} <= names
     assert {
-        "gofish_agents/networks/experts/draw_five_4p.onnx",
+        *(f"gofish_agents/networks/{kind}/draw_five_4p.onnx" for kind in NETWORKS),
         "gofish_app/web/static/play.html",
     } <= names
-    assert Path(wheel.filename).stat().st_size < 3e6
+    assert Path(wheel.filename).stat().st_size < 6e6
 
 
-def test_wheel_scores_the_expert_without_torch_beside_a_users_own_modules(wheel, tmp_path):
+def test_wheel_scores_its_networks_without_torch_beside_a_users_own_modules(wheel, tmp_path):
     wheel.extractall(tmp_path / "site")
     # Kernels that other tests have compiled need not be compiled again.
     for root, package in ((ROOT, "gofish_env"), (ROOT / "agents", "gofish_agents")):
