@@ -18,7 +18,7 @@ from playing import HOUSE_RULES
         ("master", "expert", "five_card", 3, 4000),
         ("master", "expert", "draw_five", 2, 3000),
         ("master", "expert", "draw_five", 3, 4000),
-        ("master", "expert", "draw_five", 4, 4000),
+        ("master", "expert", "draw_five", 4, 6000),
         *(
             ("expert", "hard", preset, players, 3000)
             for preset in ("classic", "draw_five")
