@@ -51,7 +51,7 @@ class LocalModel:
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--model", default="HuggingFaceTB/SmolLM2-135M-Instruct")
-    parser.add_argument("--games", type=int, default=16)
+    parser.add_argument("--games", type=int, default=10)
     parser.add_argument("--record", default="language_model.jsonl")
     options = parser.parse_args()
     # One call at a time, since torch already uses every core.
