@@ -181,7 +181,10 @@ def test_a_run_starts_from_one_with_other_seats(tmp_path):
     settings = SELF_PLAY | {"players": 3, "ranks": 4, "depth": 2, "critic": "hands", "steps": 1}
     train(load_config(**settings), tmp_path / "three", progress=False)
     settings |= {"start_from": tmp_path / "three", "learning_rate": 1e-30, "seed": 1}
-    for name, change in {"four": {"players": 4}, "alone": {"opponents": "hard"}}.items():
+    for name, change in {
+        "four": {"players": 4},
+        "alone": {"opponents": "hard", "play": "sample"},
+    }.items():
         train(load_config(**settings | change), tmp_path / name, progress=False)
     three, four = (
         torch.load(tmp_path / n / "checkpoint.pt")["learner"]["weights"] for n in ("three", "four")

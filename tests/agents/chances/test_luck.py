@@ -125,7 +125,7 @@ def test_each_shipped_value_network_knows_who_is_winning(preset, players):
     batch = GameBatch(rules, 100, seed=0, observation="belief", autoreset=False)
     expected = np.zeros((2, 100, players))
     while len(live := np.flatnonzero(~batch.over)):
-        if len(late := live[batch.pond_sizes[live] == 1]):
+        if len(late := live[batch.pond_sizes[live] > 0]):
             expected[:, late] = [
                 each(rules)(batch)[late] for each in (shipped_critic, shipped_values)
             ]
