@@ -137,6 +137,43 @@ def floats(_: Any, lanes: Any) -> Any:
 
 
 @_intrinsic
+def multiply_add(_: Any, lanes: Any, number: Any, added: Any) -> Any:
+    """`lanes * number + added`, of floats, in one instruction where the processor has it."""
+
+    def emit(context: Any, builder: Any, _: Any, values: Any) -> Any:
+        kind = ir.FunctionType(values[0].type, [values[0].type] * 3)
+        function = cgutils.get_or_insert_function(builder.module, kind, f"llvm.fmuladd.v{ROW}f32")
+        return builder.call(function, [values[0], _spread(builder, values[1]), values[2]])
+
+    return lanes(lanes, types.float32, lanes), emit
+
+
+@_intrinsic
+def where_positive(_: Any, tested: Any, lanes: Any) -> Any:
+    """`lanes` where the floats of `tested` are above zero or NaN, and zero elsewhere."""
+
+    def emit(context: Any, builder: Any, _: Any, values: Any) -> Any:
+        zeros = values[0].type(None)
+        return builder.select(builder.fcmp_unordered(">", values[0], zeros), values[1], zeros)
+
+    return lanes(tested, lanes), emit
+
+
+@_intrinsic
+def total(_: Any, lanes: Any) -> Any:
+    """The sum of floats, taken in halves."""
+
+    def emit(context: Any, builder: Any, _: Any, values: Any) -> Any:
+        sums, half = values[0], ROW
+        while half := half // 2:
+            turned = _LANE_NUMBERS.type([(lane + half) % ROW for lane in range(ROW)])
+            sums = builder.fadd(sums, builder.shuffle_vector(sums, sums, turned))
+        return builder.extract_element(sums, ir.IntType(32)(0))
+
+    return types.float32(lanes), emit
+
+
+@_intrinsic
 def bits(_: Any, lanes: Any) -> Any:
     """A number with a bit set for each lane that is not zero, lane 0 lowest."""
 

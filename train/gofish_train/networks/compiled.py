@@ -16,12 +16,12 @@ from gofish_env.arrays import Array
 from gofish_train.networks import kernels
 from gofish_train.networks.choices import TrainerPolicy
 from gofish_train.networks.feature_kernels import ABSENT, Fields
+from gofish_train.networks.matrices import TILE_ROWS
 from gofish_train.networks.policy import SharedPolicy
 from gofish_train.networks.shared import HAND_FEATURES, SCORE_SCALE, SharedNetwork
 
-# OpenBLAS starts threads of its own for a product of more multiplications than this.
+# Past this many multiplications for one observation's layer, torch's products are the faster.
 _MAX_PRODUCT = 2**18
-_MAX_BLOCK = 16
 # Waking a thread takes about as long as this many pairs, so the caller does that many more.
 _WAKING_PAIRS = 800
 
@@ -36,10 +36,8 @@ class CompiledSharedPolicy(TrainerPolicy, SharedPolicy):
 
     @functools.cached_property
     def compiled(self) -> CompiledNetwork | None:
-        """None for a network with attention, a very wide one, or one on a GPU."""
         network: Any = self.mlp_extractor
-        fits = network.features.history is None and _block_size(network) > 0
-        if fits and self.device.type == "cpu":
+        if can_compile(network) and self.device.type == "cpu":
             return CompiledNetwork(network, self.value_net, self._threads)
         return None
 
@@ -59,6 +57,7 @@ class _Pass(torch.autograd.Function):
         ctx: Any, network: CompiledNetwork, observations: Tensor, *_: Tensor
     ) -> tuple[Tensor, ...]:
         ctx.network, ctx.observations = network, observations.contiguous().numpy()
+        network.read_weights()
         return tuple(map(torch.from_numpy, network.forward(ctx.observations)))
 
     @staticmethod
@@ -68,7 +67,7 @@ class _Pass(torch.autograd.Function):
 
 
 class CompiledNetwork:
-    """The arrays that the kernels work on. `backward` uses the weights of the last `forward`.
+    """The arrays that the kernels work on. Their weights are those of the last `read_weights`.
 
     One thread cuts a batch into the same two parts as two do, so both round alike.
     """
@@ -77,6 +76,7 @@ class CompiledNetwork:
         plan, layers, parts = _plan(network), _layers(network, value), range(max(threads, 2))
         self._actions, self._seats_valued = network.latent_dim_pi, value.out_features
         self._arrays = [(plan, layers, *_scratch(network, plan, layers)) for _ in parts]
+        self._layers = layers
         self._gradients = [_layers(network, value) for _ in parts]
         self.parameters, self._weights = zip(*_places(network, value, layers), strict=True)
         self._of_weights = [
@@ -84,10 +84,12 @@ class CompiledNetwork:
         ]
         self._helpers = ThreadPoolExecutor(threads - 1, "gofish-network") if threads > 1 else None
 
-    def forward(self, observations: Array) -> tuple[Array, Array]:
-        """[batch, action] and [batch, seat valued]"""
+    def read_weights(self) -> None:
         for place, weights in zip(self._weights, self.parameters, strict=True):
             place[...] = weights.detach().numpy()
+
+    def forward(self, observations: Array) -> tuple[Array, Array]:
+        """[batch, action] and [batch, seat valued]"""
         logits = np.empty((len(observations), self._actions), np.float32)
         values = np.empty((len(observations), self._seats_valued), np.float32)
         self._run(kernels.forward, self._arrays, observations, logits, values)
@@ -95,7 +97,8 @@ class CompiledNetwork:
 
     def backward(self, observations: Array, of_logits: Array, of_values: Array) -> list[Array]:
         """A gradient for each of `parameters`."""
-        arrays = [(*own, out) for own, out in zip(self._arrays, self._gradients, strict=True)]
+        back = _transposed(self._layers)
+        arrays = [(*own, back, out) for own, out in zip(self._arrays, self._gradients, strict=True)]
         parts = self._run(kernels.backward, arrays, observations, of_logits, of_values)
         by_parameter = zip(*self._of_weights[:parts], strict=True)
         return [functools.reduce(np.add, places).copy() for places in by_parameter]
@@ -118,14 +121,15 @@ class CompiledNetwork:
         return parts
 
 
-def _block_size(network: SharedNetwork) -> int:
+def can_compile(network: SharedNetwork) -> bool:
+    """Not one with attention, or a very wide one."""
     features, (width, inputs) = network.features, network.embed.weight.shape
     widest = max(inputs + 1, width if network.exchanges or network.critic_sees_hands else 0)
     for_one = (
         network.latent_dim_pi * widest * width,
         2 * width * (width + features.overall_count + 1),
     )
-    return min(_MAX_PRODUCT // max(for_one), _MAX_BLOCK)
+    return features.history is None and max(for_one) <= _MAX_PRODUCT
 
 
 def _plan(network: SharedNetwork) -> kernels.Plan:
@@ -155,6 +159,18 @@ def _layers(network: SharedNetwork, value: nn.Linear) -> kernels.Layers:
     return kernels.Layers(**{name: np.zeros(shape, np.float32) for name, shape in shapes.items()})
 
 
+def _transposed(layers: kernels.Layers) -> kernels.Layers:
+    """Without the rows of the overall features and the bias, which need no gradient."""
+    width = layers.embed.shape[1]
+    reads_summary = {"weigh": 2 * width, "value": 2 * width}
+    return kernels.Layers(
+        **{
+            name: layer[..., : reads_summary.get(name, width), :].swapaxes(-1, -2).copy()
+            for name, layer in layers._asdict().items()
+        }
+    )
+
+
 def _places(
     network: SharedNetwork, value: nn.Linear, layers: kernels.Layers
 ) -> list[tuple[Tensor, Array]]:
@@ -177,7 +193,7 @@ def _places(
 def _scratch(
     network: SharedNetwork, plan: kernels.Plan, layers: kernels.Layers
 ) -> tuple[kernels.Block, kernels.Spare]:
-    games, width, levels = _block_size(network), network.embed.out_features, len(layers.own)
+    games, width, levels = TILE_ROWS, network.embed.out_features, len(layers.own)
     opponents, ranks = games * (plan.players - 1), games * plan.ranks
     pairs = games * network.latent_dim_pi
 
@@ -206,10 +222,9 @@ def _scratch(
         scores=ones(network.latent_dim_pi),
         values=ones(games, layers.value.shape[1]),
         games=ones(2, games, width),
-        summaries=ones(2, games, 2 * width),
+        summary=ones(games, 2 * width),
         opponents=ones(2, opponents, width),
         ranks=ones(2, ranks, width),
         pairs=ones(3, pairs, width),
-        layer=ones(max(layer.size for layer in layers)),
     )
     return block, spare
