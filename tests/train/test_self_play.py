@@ -123,8 +123,9 @@ def test_the_reward_fades_into_the_win(opponents):
         {"critic": "hands", "magnet": 0.5, "magnet_lag": 2000, "fade_to_win": 0.5},
         {"opponents": "hard,self", "players": 3, "max_asks": 6, **LEAGUE},
         {"network": "own_training:Net"},
+        {"optimizer": "soap", "minibatch": 128},
     ],
-    ids=["magnet", "mixed", "own network"],
+    ids=["magnet", "mixed", "own network", "soap"],
 )
 def test_a_resumed_run_ends_as_an_unbroken_one(tmp_path, settings):
     config, options = load_config(**SELF_PLAY | settings), {"progress": False}
@@ -156,8 +157,9 @@ def test_the_magnet_holds_the_policy_near_its_own(opponents):
         return -learner_with(**settings, **magnet).play_leg(lambda steps: None)["entropy_loss"]
 
     # The first policy is nearly even, and a magnet that hardly moves stays so.
+    even = entropy_after(learning_rate=1e-30)
     held, trailing = (entropy_after(magnet=5.0, magnet_lag=lag) for lag in (10**9, 1))
-    assert held > 0.05 + max(trailing, entropy_after())
+    assert abs(even - held) < (even - max(trailing, entropy_after())) / 4
 
 
 def test_self_play_comes_near_an_equilibrium_without_meeting_a_bot():

@@ -133,6 +133,7 @@ class TrainConfig(_RuleSettings):
     rollout_steps: Count = Field(default=16, ge=1, le=4096)
     minibatch: Count = Field(default=2048, ge=2)
     epochs: Count = Field(default=1, ge=1, le=100)
+    optimizer: Literal["adam", "soap"] = "adam"
     learning_rate: float = Field(default=0.012, gt=0, le=1)
     entropy: float = Field(default=0.03, ge=0, le=10)
     final_entropy: float = Field(default=0.0, ge=0, le=10)

@@ -70,7 +70,7 @@ class Learner:
             gae_lambda=config.gae_lambda,
             clip_range=config.clip_range,
             vf_coef=config.value_weight,
-            policy_kwargs=policy_settings | {"optimizer_kwargs": {"eps": 1e-5, "fused": True}},
+            policy_kwargs=policy_settings | _choose_optimizer(config.optimizer),
             seed=derive_seed(config.seed, "weights") % 2**32,
             device=_check_device(config.device),
         )
@@ -213,6 +213,16 @@ def _choose_policy(config: TrainConfig, encoding: Encoding) -> tuple[Any, dict[s
         }
     defaults = {size: TrainConfig.model_fields[size].default for size in sizes}
     return OwnPolicy, {"build": network_builder(config.network, encoding, sizes, defaults)}
+
+
+def _choose_optimizer(name: str) -> dict[str, Any]:
+    """Its part of SB3's `policy_kwargs`."""
+    if name == "adam":
+        return {"optimizer_kwargs": {"eps": 1e-5, "fused": True}}
+    from pytorch_optimizer import SOAP  # takes over a second to import
+
+    settings = {"betas": (0.9, 0.99), "eps": 1e-6, "weight_decay": 0, "precondition_frequency": 20}
+    return {"optimizer_class": SOAP, "optimizer_kwargs": settings}
 
 
 def _check_device(name: str) -> str:

@@ -11,7 +11,6 @@ import onnx
 import torch
 from torch import Tensor
 
-_NETWORK = "mlp_extractor."
 # The layers whose inputs end with the overall features, and so with one for each opponent.
 _READS_OVERALL = re.compile(r"mlp_extractor\.(exchanges\.\d+\.table|summarise|weigh)\.weight")
 _EXCHANGE_PRODUCT = re.compile(r"/(exchanges\.\d+)/(\w+)/MatMul")
@@ -19,7 +18,7 @@ _VALUE = ("value_net.weight", "value_net.bias")
 
 
 class Actor(NamedTuple):
-    """The part of a shared network that scores asks, by the names that a checkpoint has."""
+    """The part of a shared network that scores asks."""
 
     width: int
     depth: int
@@ -42,7 +41,7 @@ def read_actor(model: bytes) -> Actor | None:
             elif node.name == "/MatMul":
                 found["embed.weight"], found["embed.bias"] = matrix[:, :-1], matrix[:, -1]
     exchanges = sum(name.endswith("table.bias") for name in found)
-    weights = {_NETWORK + name: torch.tensor(values) for name, values in found.items()}
+    weights = {name: torch.tensor(values) for name, values in found.items()}
     return Actor(len(found["weigh.bias"]), exchanges + 1, weights)
 
 
