@@ -575,6 +575,8 @@ def test_a_lost_game_and_its_costliest_ask_are_found_and_the_address_keeps_them(
     worst = max(assert_at(lost[50], 0).costs(), key=lambda each: each.cost)
     tap(page, '#costliest[aria-disabled="false"]')
     assert_at(lost[50], worst.step)
+    if BROWSER == "firefox":  # where Playwright scrolls whatever it clicks to the middle
+        page.evaluate("scrollTo(0, 0)")
     for shown in ("#chart", "#cost", "#find", "#costliest", "#next", ".near .hand"):
         expect(page.locator(shown)).to_be_in_viewport(ratio=0.99)
     assert page.evaluate("document.documentElement.scrollWidth <= innerWidth")
