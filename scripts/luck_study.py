@@ -2,7 +2,8 @@
 
 factors   how many times fewer games an adjusted score needs, and what it costs
 coverage  how often its interval holds the true share
-losses    the mean loss per ask of four players, beside their results
+losses    the mean loss per ask of four players, beside their results against master, or
+          against the policy that is named next
 exact     action values beside the exact ones, by the critic of runs/master/small_3x4
 """
 
@@ -70,13 +71,13 @@ def coverage(matches=300, deals=20):
     print(f"{true}\n{covered} of {matches} held it; their mean was {shares.mean():.2%}.")
 
 
-def losses():
+def losses(against="master"):
     print("| Players | Player | Win share | Loss per ask | Asks rated |")
     with tempfile.TemporaryDirectory() as folder:
         path = Path(folder, "games.jsonl")
-        for players, rated in ((2, 120), (4, 40)):
+        for players, rated in ((2, 1000), (4, 400)):
             for name in ("random", "medium", "hard", "master"):
-                evaluate(name, "tips", Rules(players), 6000, SEED, record=path)
+                evaluate(name, against, Rules(players), 6000, SEED, record=path)
                 figures = analyse(path, name, [], rated_games=rated)[0].players[0].figures
                 share, loss = figures["win_share"], figures["loss_per_ask"]
                 print(
@@ -115,4 +116,5 @@ def exact(positions=40):
 
 
 if __name__ == "__main__":
-    {study.__name__: study for study in (factors, coverage, losses, exact)}[sys.argv[1]]()
+    studies = {study.__name__: study for study in (factors, coverage, losses, exact)}
+    studies[sys.argv[1]](*sys.argv[2:])
