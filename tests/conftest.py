@@ -1,4 +1,5 @@
 import os
+import signal
 import sys
 from typing import NamedTuple
 
@@ -7,6 +8,8 @@ from hypothesis import settings
 
 # The tests run side by side, where torch's idle threads would only spin in each other's way.
 os.environ.setdefault("OMP_NUM_THREADS", "1")
+# A background job inherits a deafness to Ctrl-C, and a test that presses it would wait for ever.
+signal.signal(signal.SIGINT, signal.default_int_handler)
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")
 
