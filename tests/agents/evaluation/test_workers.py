@@ -92,12 +92,8 @@ def test_ctrl_c_stops_every_worker(games):
                 threading.Timer(0.2, os.kill, (os.getpid(), signal.SIGINT)).start()
             return super().act_batch(views, rng)
 
-    usual = signal.signal(signal.SIGINT, signal.default_int_handler)
-    try:
-        with pytest.raises(KeyboardInterrupt):
-            evaluate(Endless(10**7), "random", Rules(ranks=5, hand_size=6), games, workers=2)
-    finally:
-        signal.signal(signal.SIGINT, usual)
+    with pytest.raises(KeyboardInterrupt):
+        evaluate(Endless(10**7), "random", Rules(ranks=5, hand_size=6), games, workers=2)
     assert not crew_threads()
 
 
