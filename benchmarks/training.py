@@ -13,8 +13,8 @@ from report import print_table
 from sb3_contrib import MaskablePPO
 
 from gofish_train import GoFishVecEnv, SharedPolicy, load_config
-from gofish_train.learner import Learner
 from gofish_train.opponents import load_opponents
+from gofish_train.trainer import Trainer
 
 CASES = {
     "2 players": {},
@@ -60,11 +60,11 @@ def rate(model, steps):
 
 def measure(name, settings, rounds):
     configs = [load_config(**settings, threads=threads) for threads in (1, 2)]
-    learners = [Learner(config, load_opponents(config, trust=False)[0]) for config in configs]
-    sides = [(stock_model(configs[0]), 1), *((each.model, each.torch_threads) for each in learners)]
+    trainers = [Trainer(config, load_opponents(config, trust=False)[0]) for config in configs]
+    sides = [(stock_model(configs[0]), 1), *((each.model, each.torch_threads) for each in trainers)]
     for model, _ in sides:
         rate(model, 1)  # loads the kernels
-    one, spent = learners[0], Counter()
+    one, spent = trainers[0], Counter()
     for owner, method in ((one.env, "advance"), (one.model, "train"), (one.model, "learn")):
         time_calls(owner, method, spent)
     rates = [[], [], []]

@@ -4,18 +4,17 @@ import gymnasium
 import pettingzoo
 
 from gofish_env import gofish_v0
-from gofish_env.advantages import seat_advantages
 from gofish_env.batch import GameBatch, sample_actions
-from gofish_env.checks import IllegalAction, Refusal
 from gofish_env.envs.single_agent import GoFishEnv
 from gofish_env.envs.vector import GoFishVectorEnv
 from gofish_env.events import Event, Outcome
 from gofish_env.game import Game
 from gofish_env.observations import Encoding
-from gofish_env.old_paths import keep_old_paths
 from gofish_env.policy import Policy, RecurrentPolicy
 from gofish_env.rewards import Step
 from gofish_env.rules import RANK_NAMES, Rules
+from gofish_env.utils.advantages import seat_advantages
+from gofish_env.utils.checks import IllegalAction, Refusal
 from gofish_env.views import View, Views
 
 __version__ = "0.1.0"
@@ -40,16 +39,6 @@ __all__ = [
     "sample_actions",
     "seat_advantages",
 ]
-
-keep_old_paths(
-    __name__,
-    {
-        "aec": "envs.aec",
-        "parallel": "envs.parallel",
-        "seat": "envs.single_agent",
-        "vector": "envs.vector",
-    },
-)
 
 # The one link to gofish_agents, bound late: it turns opponents' names into policies.
 gymnasium.register(

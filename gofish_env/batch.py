@@ -5,18 +5,18 @@ from __future__ import annotations
 import numpy as np
 from numpy.typing import ArrayLike
 
-from gofish_env.arrays import Array
-from gofish_env.checks import IllegalAction, Refusal, integer_array, whole_number
 from gofish_env.engine import encode, loops
 from gofish_env.engine.state import EVENT, PLAYING, TRUNCATED
 from gofish_env.engine.store import Store
 from gofish_env.engine.threads import MAX_THREADS, run_split
 from gofish_env.game import Game
 from gofish_env.observations import DEFAULT_HISTORY_LENGTH, Encoding, ObservationLike
-from gofish_env.pickling import OwnsArrays
 from gofish_env.rewards import Reward, RewardLike
 from gofish_env.rules import Rules, check_decks, check_rules
-from gofish_env.seeding import check_seed
+from gofish_env.utils.arrays import Array
+from gofish_env.utils.checks import IllegalAction, Refusal, integer_array, whole_number
+from gofish_env.utils.pickling import OwnsArrays
+from gofish_env.utils.seeding import check_seed
 from gofish_env.views import Views, explain_illegal
 
 MAX_GAMES = 2**24

@@ -7,9 +7,9 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from gofish_env.arrays import Array
 from gofish_env.engine import state
 from gofish_env.rules import RANK_NAMES
+from gofish_env.utils.arrays import Array
 
 _KINDS = {
     state.ASK: "ask",

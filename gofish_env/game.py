@@ -7,18 +7,18 @@ from collections.abc import Iterable
 import numpy as np
 from numpy.typing import ArrayLike
 
-from gofish_env.arrays import Array
-from gofish_env.checks import IllegalAction, Refusal, whole_number
 from gofish_env.engine import encode, loops
 from gofish_env.engine.rewards import WIN
 from gofish_env.engine.state import ASK, NOBODY, PLAYING, TERMINATED, TRUNCATED, Struct
 from gofish_env.engine.store import Store
 from gofish_env.events import Event, Outcome, name_cards, read_events, seat_name
 from gofish_env.observations import Encoding
-from gofish_env.pickling import OwnsArrays
 from gofish_env.rewards import Reward
 from gofish_env.rules import RANK_NAMES, Rules, check_decks, check_rules
-from gofish_env.seeding import check_seed
+from gofish_env.utils.arrays import Array
+from gofish_env.utils.checks import IllegalAction, Refusal, whole_number
+from gofish_env.utils.pickling import OwnsArrays
+from gofish_env.utils.seeding import check_seed
 from gofish_env.views import View, explain_illegal
 
 _ONLY = np.zeros(1, np.int64)

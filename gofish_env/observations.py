@@ -12,13 +12,13 @@ import numpy as np
 from gymnasium import spaces
 from numpy.typing import ArrayLike
 
-from gofish_env.arrays import Array
-from gofish_env.checks import Refusal, whole_number
 from gofish_env.engine import encode, loops
 from gofish_env.engine.layout import ABSENT, OBSERVATIONS, PLACES, field_shapes
 from gofish_env.engine.store import Store
-from gofish_env.own_code import call_for_rows, name_of, own_function
 from gofish_env.rules import Rules, check_rules
+from gofish_env.utils.arrays import Array
+from gofish_env.utils.checks import Refusal, whole_number
+from gofish_env.utils.user_code import call_for_rows, name_of, own_function
 from gofish_env.views import View, Views
 
 ENCODINGS = tuple(OBSERVATIONS)

@@ -7,9 +7,9 @@ from typing import Any
 
 import numpy as np
 
-from gofish_env.arrays import Array
-from gofish_env.checks import IllegalAction, Refusal, integer_array
 from gofish_env.rules import Rules
+from gofish_env.utils.arrays import Array
+from gofish_env.utils.checks import IllegalAction, Refusal, integer_array
 from gofish_env.views import View, Views
 
 

@@ -9,12 +9,12 @@ from typing import Any, TypeAlias
 import numpy as np
 from numpy.typing import ArrayLike
 
-from gofish_env.arrays import Array
 from gofish_env.engine import loops
 from gofish_env.engine.rewards import BOOKS, NOTHING, REWARDS, WIN, win_reward
 from gofish_env.engine.state import EVENT
 from gofish_env.engine.store import Store
-from gofish_env.own_code import call_for_rows, own_function
+from gofish_env.utils.arrays import Array
+from gofish_env.utils.user_code import call_for_rows, own_function
 
 
 @dataclass(frozen=True, eq=False)

@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from gofish_env.checks import Refusal, one_of, whole_number
+from gofish_env.utils.checks import Refusal, one_of, whole_number
 
 
 @dataclass(frozen=True)

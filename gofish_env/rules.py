@@ -9,8 +9,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from gofish_env.checks import Refusal, integer_array, one_of, whole_number
 from gofish_env.rule_fields import RuleField, choice, number, switch
+from gofish_env.utils.checks import Refusal, integer_array, one_of, whole_number
 
 RANK_NAMES = ("A", "2", "3", "4", "5", "6", "7", "8", "9", "10", "J", "Q", "K")
 RANK_WORDS = ("ace", *RANK_NAMES[1:10], "jack", "queen", "king")

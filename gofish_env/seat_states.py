@@ -6,10 +6,10 @@ from typing import Any
 
 import numpy as np
 
-from gofish_env.arrays import Array
-from gofish_env.checks import Refusal
-from gofish_env.pickling import OwnsArrays
 from gofish_env.policy import RecurrentPolicy
+from gofish_env.utils.arrays import Array
+from gofish_env.utils.checks import Refusal
+from gofish_env.utils.pickling import OwnsArrays
 from gofish_env.views import Views
 
 

@@ -8,13 +8,13 @@ from collections.abc import Callable, Sequence
 import numpy as np
 from numpy.typing import ArrayLike
 
-from gofish_env.arrays import Array
 from gofish_env.batch import GameBatch
-from gofish_env.checks import IllegalAction
-from gofish_env.compiled import CompiledPolicy, Turns
 from gofish_env.engine import loops, seating
+from gofish_env.kernel_api import CompiledPolicy, Turns
 from gofish_env.policy import Policy, RecurrentPolicy
 from gofish_env.seat_states import SeatStates
+from gofish_env.utils.arrays import Array
+from gofish_env.utils.checks import IllegalAction
 
 LEARNER = seating.LEARNER
 
@@ -28,9 +28,9 @@ def play_turns(
     *,
     states: dict[int, SeatStates] | None = None,
     movers: Array | None = None,
-    after_lap: Callable[[], None] | None = None,
+    after_step: Callable[[], None] | None = None,
 ) -> Array:
-    """Play `games`, an ask in each and lap after lap, until each is over or waits on a LEARNER.
+    """Play `games`, an ask in each and step after step, until each is over or waits on a LEARNER.
 
     `lineups[game, seat]` is an index into `policies`, or LEARNER. The batch must not autoreset.
     Returns rewards[game, seat], summed, for the whole batch.
@@ -56,8 +56,8 @@ def play_turns(
                 _take_turns(policies[number], states.get(number), batch, turns, rng)
         if hands_before is not None:
             seating.add_rows(earned, games, reward.pay(store, games, hands_before))
-        if after_lap is not None:
-            after_lap()
+        if after_step is not None:
+            after_step()
 
 
 def add_states(states: dict[int, SeatStates], policies: Sequence[Policy], batch: GameBatch) -> None:

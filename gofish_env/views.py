@@ -7,14 +7,14 @@ from typing import Any, Generic, TypeVar, overload
 
 import numpy as np
 
-from gofish_env.arrays import Array
-from gofish_env.checks import IllegalAction, Refusal, whole_number
 from gofish_env.engine import loops
 from gofish_env.engine.state import EVENT, NOBODY, PLAYING, join_structs
 from gofish_env.events import Event, name_cards, read_events, seat_name
 from gofish_env.rules import RANK_NAMES, Rules
-from gofish_env.words.description import describe
-from gofish_env.words.reply_reader import read_reply
+from gofish_env.text.description import describe
+from gofish_env.text.reply_reader import read_reply
+from gofish_env.utils.arrays import Array
+from gofish_env.utils.checks import IllegalAction, Refusal, whole_number
 
 MAX_RECENT_ASKS = 10_000
 

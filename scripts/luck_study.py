@@ -15,11 +15,11 @@ from pathlib import Path
 import numpy as np
 
 from gofish_agents import Policy, action_values, analyse, evaluate, load
-from gofish_agents.chances.values import ValueNetwork, shipped_values
 from gofish_agents.evaluation.rounds import play_pairings
 from gofish_agents.evaluation.schedule import Pairing
 from gofish_agents.evaluation.statistics import AdjustedMean
 from gofish_agents.solving.every_game import exact_action_values
+from gofish_agents.values.value_functions import ValueNetwork, shipped_values
 from gofish_env import Game, Rules
 
 SEED = 2026
@@ -89,12 +89,12 @@ def losses(against="master"):
 
 
 def exact(positions=40):
-    from ship_masters import finish_run, learner_of
+    from ship_masters import finish_run, trainer_of
 
     from gofish_train.export.actor import trace_critic
 
     config, folder = finish_run("small_3x4")
-    critic = ValueNetwork(trace_critic(learner_of(config, folder).model.policy))
+    critic = ValueNetwork(trace_critic(trainer_of(config, folder).model.policy))
     # Greedy, which it nearly is, since the games of a policy that samples are too many to list.
     judges = {"playouts": (None, load("hard")), "critic": (critic, load(folder, play="greedy"))}
     rng, errors = np.random.default_rng(SEED), {name: [] for name in judges}

@@ -13,23 +13,23 @@ from matplotlib.figure import Figure
 from gofish_agents import best_response, evaluate
 from gofish_train import load_config
 from gofish_train.exploit import best_responder
-from gofish_train.learner import Learner
 from gofish_train.opponents import load_opponents
+from gofish_train.trainer import Trainer
 
 ROOT = Path(__file__).parents[1]
-SEEDS, LEG = (11, 12, 13), 2**19
+SEEDS, ITERATION = (11, 12, 13), 2**19
 GAMES, RESPONDER_STEPS = 10_000, 500_000
 
 
-def checkpoints(name, seed, legs):
-    """The policy after each of these counts of legs, of which the last ends the run."""
+def checkpoints(name, seed, iterations):
+    """The policy after each of these counts of iterations, of which the last ends the run."""
     path = ROOT / f"train/configs/master/{name}.toml"
-    config = load_config(path, seed=seed, steps=legs[-1] * LEG)
-    learner = Learner(config, load_opponents(config, trust=False)[0])
-    for count in legs:
-        while learner.steps < count * LEG:
-            learner.play_leg(lambda steps: None)
-        yield learner.policy("self-play")
+    config = load_config(path, seed=seed, steps=iterations[-1] * ITERATION)
+    trainer = Trainer(config, load_opponents(config, trust=False)[0])
+    for count in iterations:
+        while trainer.steps < count * ITERATION:
+            trainer.train_iteration(lambda steps: None)
+        yield trainer.policy("self-play")
 
 
 def full_game(policy, seed):
@@ -43,13 +43,13 @@ def small_deck(policy, seed):
     return [100 * best_response(policy).exploitability]
 
 
-def study(name, legs, measure):
+def study(name, iterations, measure):
     """[seed, checkpoint, figure]"""
     figures = np.array(
-        [[measure(p, seed) for p in checkpoints(name, seed, legs)] for seed in SEEDS]
+        [[measure(p, seed) for p in checkpoints(name, seed, iterations)] for seed in SEEDS]
     )
-    print(name, legs, figures.round(3).tolist(), flush=True)
-    return np.array(legs) * LEG / 1e6, figures
+    print(name, iterations, figures.round(3).tolist(), flush=True)
+    return np.array(iterations) * ITERATION / 1e6, figures
 
 
 def draw_band(axes, steps, by_seed, label):

@@ -7,15 +7,15 @@ and its critic beside it, to judge asks. fit_values.py then makes the networks t
 import sys
 from pathlib import Path
 
-from gofish_env.files import write_together
+from gofish_env.utils.files import write_together
 from gofish_train import load_config, train
 from gofish_train.export.actor import trace_critic
-from gofish_train.learner import Learner
 from gofish_train.opponents import load_opponents
 from gofish_train.run.checkpoint import read_checkpoint
+from gofish_train.trainer import Trainer
 
 ROOT = Path(__file__).resolve().parents[1]
-NETWORKS = ROOT / "agents/gofish_agents/networks"
+NETWORKS = ROOT / "agents/gofish_agents/neural"
 TABLES = [path.stem for path in sorted(NETWORKS.glob("experts/*.onnx"))]
 
 
@@ -30,10 +30,10 @@ def finish_run(name):
     return config, folder
 
 
-def learner_of(config, folder):
-    learner = Learner(config, load_opponents(config, trust=False)[0])
-    learner.take_weights(read_checkpoint(folder / "checkpoint.pt")["learner"], str(folder))
-    return learner
+def trainer_of(config, folder):
+    trainer = Trainer(config, load_opponents(config, trust=False)[0])
+    trainer.take_weights(read_checkpoint(folder / "checkpoint.pt")["learner"], str(folder))
+    return trainer
 
 
 if __name__ == "__main__":
@@ -43,7 +43,7 @@ if __name__ == "__main__":
             {
                 NETWORKS / f"masters/{table}.onnx": (folder / "policy.onnx").read_bytes(),
                 NETWORKS / f"critics/{table}.onnx": trace_critic(
-                    learner_of(config, folder).model.policy
+                    trainer_of(config, folder).model.policy
                 ),
             }
         )

@@ -8,5 +8,5 @@ for name in classic_2p_base "${shipped[@]}" small_3x3 small_3x4; do
     gofish train "train/configs/expert/$name.toml" --out "runs/expert/$name" --resume
 done
 for name in "${shipped[@]}"; do
-    cp "runs/expert/$name/policy.onnx" "agents/gofish_agents/networks/experts/$name.onnx"
+    cp "runs/expert/$name/policy.onnx" "agents/gofish_agents/neural/experts/$name.onnx"
 done

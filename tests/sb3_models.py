@@ -6,7 +6,7 @@ import torch
 from sb3_contrib import QRDQN, MaskablePPO
 from stable_baselines3 import DQN
 
-from gofish_agents.choice import draw
+from gofish_agents.action_selection import draw
 from gofish_env import GameBatch, Policy, Rules, gofish_v0, sample_actions
 from gofish_train import GoFishVecEnv
 

@@ -9,7 +9,7 @@ SMALL = {
     "rollout_steps": 64,
     "minibatch": 512,
     "width": 8,
-    "steps": 6144,  # three legs
+    "steps": 6144,  # three iterations
     "evaluate_every": 4096,
     "evaluation_games": 100,
     "final_games": 100,

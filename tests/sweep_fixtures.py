@@ -79,13 +79,15 @@ def train_in_this_process(monkeypatch):
     """Spares a sweep the start of its workers. Returns the list of the runs that are started."""
     paths, jobs = [], []
 
-    def open_workers(root, address, on_leg):
+    def open_workers(root, address, on_iteration):
         def wait():
             job = jobs.pop(0)
             paths.append(job.path)
             if job.name == "doomed":
                 return Ending(job, lost=True)
-            return Ending(job, attempt(job.pickled(), root, on_leg and partial(on_leg, job)))
+            return Ending(
+                job, attempt(job.pickled(), root, on_iteration and partial(on_iteration, job))
+            )
 
         return SimpleNamespace(start=jobs.append, wait=wait, close=jobs.clear)
 

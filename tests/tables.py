@@ -10,7 +10,7 @@ import numpy as np
 from gofish_agents import load, write_records
 from gofish_agents.records import Record
 from gofish_app.table.coach import legal_asks
-from gofish_app.table.sitting import Sitting, round_seeds
+from gofish_app.table.human_game import HumanGame, round_seeds
 from gofish_env import Game, Policy, RecurrentPolicy, Rules
 
 
@@ -110,25 +110,25 @@ class HeadsUp(Wayward):
             raise ValueError("HeadsUp plays two-player games only.")
 
 
-def plain_ask(sitting):
+def plain_ask(human_game):
     """An ask that varies with the game, so that no table stalls on it."""
-    asks = list(legal_asks(sitting.view))
-    return asks[sitting.view.asks % len(asks)]
+    asks = list(legal_asks(human_game.view))
+    return asks[human_game.view.asks % len(asks)]
 
 
-def play_out(sitting, until=lambda sitting: False):
-    while not sitting.over and not until(sitting):
-        sitting.ask(*plain_ask(sitting))
-    return sitting
+def play_out(human_game, until=lambda human_game: False):
+    while not human_game.over and not until(human_game):
+        human_game.ask(*plain_ask(human_game))
+    return human_game
 
 
 def first_round(rules, seed, opponent="medium"):
     """The first game that `gofish play --seed` deals."""
-    return Sitting(rules, [load(opponent)] * (rules.players - 1), next(round_seeds(seed)))
+    return HumanGame(rules, [load(opponent)] * (rules.players - 1), next(round_seeds(seed)))
 
 
-def nobody_to_ask(sitting):
-    return any(ask.target is None for ask in legal_asks(sitting.view))
+def nobody_to_ask(human_game):
+    return any(ask.target is None for ask in legal_asks(human_game.view))
 
 
 @functools.cache
@@ -136,8 +136,8 @@ def seed_where(rules, happens):
     """A seed whose first round, played by `plain_ask`, is short and comes to `happens`."""
     found = []
     for seed in range(2000):
-        if happens(sitting := play_out(first_round(rules, seed), happens)):
-            log = play_out(sitting).view.log
+        if happens(human_game := play_out(first_round(rules, seed), happens)):
+            log = play_out(human_game).view.log
             found.append((sum(event[:2] == ("ask", 0) for event in log), seed))
         if len(found) == 8:
             break

@@ -39,7 +39,7 @@ def test_wheel_claims_only_its_own_names_and_carries_its_data(wheel):
     assert {name.split("/")[0] for name in names if "dist-info" not in name} == PACKAGES
     assert {f"{package}/py.typed" for package in PACKAGES} <= names
     assert {
-        *(f"gofish_agents/networks/{kind}/draw_five_4p.onnx" for kind in NETWORKS),
+        *(f"gofish_agents/neural/{kind}/draw_five_4p.onnx" for kind in NETWORKS),
         "gofish_app/web/static/play.html",
     } <= names
     assert Path(wheel.filename).stat().st_size < 6e6

@@ -2,22 +2,21 @@
 
 from gofish_agents.analysis.players import Analysis, analyse
 from gofish_agents.bots import BOTS
-from gofish_agents.chances.asks import action_values
 from gofish_agents.evaluation.arena import Result, evaluate
 from gofish_agents.evaluation.comparison import Comparison, compare, games_needed
 from gofish_agents.evaluation.tournament import Tournament, play_tournament
 from gofish_agents.evaluation.tournament_reports import save_tournament
-from gofish_agents.functions import from_function
+from gofish_agents.function_policy import from_function
 from gofish_agents.loading import load
-from gofish_agents.networks.policy_file import save_onnx
+from gofish_agents.neural.policy_file import save_onnx
 from gofish_agents.records import Record, iter_records, read_records, write_records
 from gofish_agents.records.datasets import Dataset, to_arrays
 from gofish_agents.sampling.sampler import sample_game, sample_hands
 from gofish_agents.search import SearchPolicy
 from gofish_agents.solving.exact import BestResponse, best_response
-from gofish_agents.text import from_text
+from gofish_agents.text_policy import from_text
+from gofish_agents.values.action_values import action_values
 from gofish_env import Policy
-from gofish_env.old_paths import keep_old_paths
 
 __all__ = [
     "BOTS",
@@ -49,18 +48,3 @@ __all__ = [
     "to_arrays",
     "write_records",
 ]
-
-keep_old_paths(
-    __name__,
-    {
-        "arena": "evaluation.arena",
-        "comparison": "evaluation.comparison",
-        "datasets": "records.datasets",
-        "exact": "solving.exact",
-        "expert": "networks.shipped",
-        "network": "networks.policy_file",
-        "sampler": "sampling.sampler",
-        "tournament": "evaluation.tournament",
-        "tournament_reports": "evaluation.tournament_reports",
-    },
-)

@@ -8,9 +8,9 @@ from pathlib import Path
 from typing import Any
 
 from gofish_env import Rules
-from gofish_env.checks import Refusal, suggestion, whole_number
-from gofish_env.files import write_atomically
 from gofish_env.rules import RULE_FIELDS
+from gofish_env.utils.checks import Refusal, suggestion, whole_number
+from gofish_env.utils.files import write_atomically
 
 # The rules that every stored file names.
 _FIRST_RULES = (

@@ -9,15 +9,15 @@ from pathlib import Path
 from typing import TypeAlias
 
 from gofish_agents.bots import BOTS, Bot, HardBot, TipsBot, make_bot
-from gofish_agents.functions import from_function
-from gofish_agents.networks.metadata import PLAY_MODES
-from gofish_agents.networks.policy_file import NetworkPolicy, RecurrentNetworkPolicy
-from gofish_agents.networks.shipped import Expert, Master, ShippedPolicy
+from gofish_agents.function_policy import from_function
+from gofish_agents.neural.metadata import PLAY_MODES
+from gofish_agents.neural.policy_file import NetworkPolicy, RecurrentNetworkPolicy
+from gofish_agents.neural.shipped import Expert, Master, ShippedPolicy
 from gofish_agents.search import SearchPolicy
 from gofish_env import Policy
-from gofish_env.checks import Refusal, one_of, suggestion
 from gofish_env.observations import ObservationLike
-from gofish_env.own_code import import_named, is_import_path, loading_code_of
+from gofish_env.utils.checks import Refusal, one_of, suggestion
+from gofish_env.utils.user_code import import_named, is_import_path, loading_code_of
 
 PolicyLike: TypeAlias = Policy | str | os.PathLike[str]
 

@@ -7,7 +7,7 @@ from typing import Any, TypeVar
 
 from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
-from gofish_env.checks import Refusal
+from gofish_env.utils.checks import Refusal
 
 
 class Stored(BaseModel):
@@ -38,12 +38,13 @@ class StoredRound(Stored):
     first_deal: int
     #: By game, as hexadecimal bytes. None once the round is in the file of records.
     actions: list[str] | None
+    #: How many steps the round has taken.
     laps: int = Field(ge=0)
     rng: dict[str, Any] | None
     stand_ins: dict[str, list[int]]
 
 
-class StoredProgress(Stored):
+class StoredResumeFile(Stored):
     match: dict[str, Any] = Field(description="an object with the match's settings")
     has_records: bool = Field(description="true or false")
     finished: bool = Field(description="true or false")

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from gofish_app.commands import options
-from gofish_env.checks import Refusal
+from gofish_env.utils.checks import Refusal
 
 if TYPE_CHECKING:
     from gofish_agents.analysis.players import Analysis
@@ -44,7 +44,7 @@ def command(
     from gofish_agents.analysis.players import analyse
     from gofish_agents.analysis.reports import analyses_json
     from gofish_app.table.names import display_names
-    from gofish_env.files import require_writable
+    from gofish_env.utils.files import require_writable
 
     if picture is not None:
         if picture.suffix.lower() not in _PICTURE_KINDS:
@@ -81,7 +81,7 @@ def _print(analysis: Analysis, names: list[str], file: Path, every_player: bool)
 
 def _draw(analyses: list[Analysis], names: list[list[str]], path: Path) -> None:
     from gofish_agents.analysis.picture import draw_analyses
-    from gofish_env.files import atomic_writer
+    from gofish_env.utils.files import atomic_writer
 
     if len(analyses) > _MOST_DRAWN:
         raise Refusal(

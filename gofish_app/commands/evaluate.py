@@ -10,8 +10,8 @@ import typer
 
 from gofish_app.commands import options
 from gofish_app.rule_flags import rules_from_flags
-from gofish_env.checks import Refusal
 from gofish_env.rules import MAX_PLAYERS
+from gofish_env.utils.checks import Refusal
 
 
 @options.with_rule_flags

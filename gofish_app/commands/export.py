@@ -9,9 +9,9 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from gofish_app.commands import options
-from gofish_env.checks import Refusal, one_of
-from gofish_env.files import check_path
 from gofish_env.observations import ENCODINGS
+from gofish_env.utils.checks import Refusal, one_of
+from gofish_env.utils.files import check_path
 
 if TYPE_CHECKING:
     from gofish_env import Encoding, Rules
@@ -48,7 +48,7 @@ def command(
     --normalize. If any other wrapper changed observations or actions, the file would not play as
     the model did, and the zip may not show it.
     """
-    from gofish_agents.networks.metadata import PLAY_MODES
+    from gofish_agents.neural.metadata import PLAY_MODES
 
     one_of("way to play", play, PLAY_MODES)
     if policy.suffix.lower() != ".onnx":

@@ -13,9 +13,9 @@ from typing import Annotated, Any
 
 import typer
 
-from gofish_env.checks import Refusal
 from gofish_env.rule_fields import RuleField
 from gofish_env.rules import PRESETS, RULE_FIELDS
+from gofish_env.utils.checks import Refusal
 
 POLICY_HELP = 'A built-in name, a run folder, an .onnx file or "module:attribute".'
 # A point needs an exponent, since 20.000 is twenty to some and twenty thousand to others.

@@ -9,7 +9,7 @@ import typer
 
 from gofish_app.commands import options
 from gofish_app.web import options as web
-from gofish_env.checks import Refusal
+from gofish_env.utils.checks import Refusal
 
 
 @options.with_rule_flags

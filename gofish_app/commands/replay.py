@@ -10,7 +10,7 @@ import typer
 
 from gofish_app.commands import options
 from gofish_app.web import options as web
-from gofish_env.checks import Refusal, whole_number
+from gofish_env.utils.checks import Refusal, whole_number
 
 
 def command(
@@ -38,13 +38,13 @@ def command(
     """Step through recorded games, and see what each ask cost and who would have differed."""
     from gofish_agents.records.blocks import composed, find_player
     from gofish_app.table.menu import Menu
+    from gofish_app.table.record_index import RecordIndex
     from gofish_app.table.review import Review, seat_of
-    from gofish_app.table.shelf import Shelf
     from gofish_app.table.warm_up import warm_up
 
     menu = Menu(coach=coach, trust=trust)
-    shelf = Shelf.from_file(file)
-    record = shelf[game]
+    index = RecordIndex.from_file(file)
+    record = index[game]
     if player is not None:
         if seat is not None:
             raise Refusal("give --player or --seat, not both.")
@@ -60,6 +60,6 @@ def command(
     else:
         from gofish_app.web.server import replay_app, serve
 
-        app = replay_app(shelf, menu, file.name, game, seat, host, ask=ask, player=player)
+        app = replay_app(index, menu, file.name, game, seat, host, ask=ask, player=player)
         prepare = functools.partial(warm_up, menu.policies(), [record.rules])
         serve(app, host, port, not no_browser, prepare)

@@ -8,7 +8,7 @@ from typing import Annotated, Any
 import typer
 
 from gofish_app.commands import options
-from gofish_env.checks import Refusal
+from gofish_env.utils.checks import Refusal
 
 
 @options.with_rule_flags

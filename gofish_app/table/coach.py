@@ -8,7 +8,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from gofish_agents.choice import TIE
+from gofish_agents.action_selection import TIE
 from gofish_app.table.policy_calls import (
     State,
     choose,
@@ -17,11 +17,11 @@ from gofish_app.table.policy_calls import (
     require_playable,
 )
 from gofish_env import Encoding, Policy, RecurrentPolicy, Rules, View
-from gofish_env.arrays import Array
-from gofish_env.checks import Refusal
 from gofish_env.rules import RANK_WORDS
-from gofish_env.seeding import derive_rng
-from gofish_env.words.ask_reader import Ask, ask_of
+from gofish_env.text.ask_reader import Ask, ask_of
+from gofish_env.utils.arrays import Array
+from gofish_env.utils.checks import Refusal
+from gofish_env.utils.seeding import derive_rng
 
 
 @dataclass(frozen=True)

@@ -11,12 +11,12 @@ from typing import TypeAlias
 import numpy as np
 
 from gofish_agents.loading import is_built_in
-from gofish_agents.networks.shipped import ShippedPolicy
+from gofish_agents.neural.shipped import ShippedPolicy
 from gofish_env import IllegalAction, Policy, RecurrentPolicy, Rules, View, Views
-from gofish_env.arrays import Array
-from gofish_env.checks import Refusal, integer_array
 from gofish_env.policy import require_rules
 from gofish_env.seat_states import act_with_state, initial_state
+from gofish_env.utils.arrays import Array
+from gofish_env.utils.checks import Refusal, integer_array
 
 #: What a recurrent policy remembers in one seat. None before its first ask, and for other policies.
 State: TypeAlias = Array | None

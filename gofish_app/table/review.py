@@ -20,8 +20,8 @@ from gofish_app.table.names import display_names
 from gofish_app.table.narration import Beat, narrate, verdict
 from gofish_app.table.policy_calls import State
 from gofish_env import Game, Policy, View
-from gofish_env.checks import Refusal, whole_number
-from gofish_env.words.ask_reader import Ask, ask_of
+from gofish_env.text.ask_reader import Ask, ask_of
+from gofish_env.utils.checks import Refusal, whole_number
 
 MAX_ASKS = 10_000
 

@@ -15,8 +15,8 @@ from gofish_app.table.coach import advise
 from gofish_app.table.policy_calls import choose, require_playable
 from gofish_app.table.review import Review
 from gofish_env import Game, Policy, Rules
-from gofish_env.checks import Refusal
-from gofish_env.seeding import derive_rng
+from gofish_env.utils.checks import Refusal
+from gofish_env.utils.seeding import derive_rng
 
 # With two players, `search` searches only when the pond is nearly empty.
 _LATE_POND = 5

@@ -15,7 +15,7 @@ from gofish_app.table.coach import Advice, Memory
 from gofish_app.table.narration import Beat, Scene, count_of
 from gofish_env import RANK_NAMES
 from gofish_env.rules import RANK_WORDS
-from gofish_env.words.ask_reader import Ask
+from gofish_env.text.ask_reader import Ask
 
 MAX_OPTIONS_SHOWN = 12
 

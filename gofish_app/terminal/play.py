@@ -9,14 +9,14 @@ from rich.console import Console
 
 from gofish_agents.records import write_records
 from gofish_app.table.coach import advise, legal_asks, table_memory
+from gofish_app.table.human_game import HumanGame, OpponentFailed, round_seeds
 from gofish_app.table.menu import summarise
 from gofish_app.table.names import display_name
-from gofish_app.table.sitting import OpponentFailed, Sitting, round_seeds
 from gofish_app.terminal import display
 from gofish_env import Policy, Rules
-from gofish_env.checks import Refusal
-from gofish_env.files import check_path
-from gofish_env.words.ask_reader import read_ask
+from gofish_env.text.ask_reader import read_ask
+from gofish_env.utils.checks import Refusal
+from gofish_env.utils.files import check_path
 
 SECONDS_PER_ASK = 0.7
 HELP = """\
@@ -65,8 +65,8 @@ class TerminalPlay:
                 self._save(line[len("save") :].strip().strip("\"'"))
                 return
             case ["undo" | "u"]:
-                self._sitting.undo()
-                self._told = len(self._sitting.beats())
+                self._human_game.undo()
+                self._told = len(self._human_game.beats())
                 self._say("Your last question is taken back.")
             case ["coach" | "c"]:
                 self._coaching = not self._coaching
@@ -77,44 +77,46 @@ class TerminalPlay:
         self._show()
 
     def _ask(self, line: str) -> None:
-        sitting = self._sitting
-        ask = read_ask(line, sitting.view, sitting.names)
+        human_game = self._human_game
+        ask = read_ask(line, human_game.view, human_game.names)
         with self._console.status("") as status:
-            sitting.ask(*ask, lambda seat: status.update(display.thinking(sitting.names[seat])))
+            human_game.ask(
+                *ask, lambda seat: status.update(display.thinking(human_game.names[seat]))
+            )
 
     def _deal(self) -> None:
-        self._sitting = Sitting(self._rules, self._opponents, next(self._seeds))
+        self._human_game = HumanGame(self._rules, self._opponents, next(self._seeds))
         self._told = 0
 
     def _save(self, name: str) -> None:
-        record, path = self._sitting.record(), check_path(name)
+        record, path = self._human_game.record(), check_path(name)
         if not name or path.exists():
             raise Refusal('name a file that does not exist yet, such as "save game.jsonl".')
         write_records(path, [record])
         self._say(f"Saved {path}. Watch it with gofish replay.")
 
     def _show(self) -> None:
-        sitting, console = self._sitting, self._console
-        beats = sitting.beats()
+        human_game, console = self._human_game, self._console
+        beats = human_game.beats()
         for number, line in enumerate(display.sentences(beats[self._told :])):
             if number and console.is_terminal:
                 time.sleep(SECONDS_PER_ASK)
             self._say(line)
         self._told = len(beats)
-        seated = zip(sitting.names[1:], sitting.opponents, strict=True)
+        seated = zip(human_game.names[1:], human_game.opponents, strict=True)
         labels = [f"{name} ({display_name(policy.name)})" for name, policy in seated]
-        display.show_scene(console, beats[-1].scene, [sitting.names[0], *labels])
-        if sitting.verdict:
-            self._say(sitting.verdict, "bold green")
+        display.show_scene(console, beats[-1].scene, [human_game.names[0], *labels])
+        if human_game.verdict:
+            self._say(human_game.verdict, "bold green")
             self._say("Type new, save FILE, undo or quit.", "dim")
             return
-        view = sitting.view
+        view = human_game.view
         if self._coaching:
-            display.show_memory(console, table_memory(view), sitting.names)
+            display.show_memory(console, table_memory(view), human_game.names)
             coach = display_name(self._coach.name)
             with display.while_thinking(console, coach):
-                advice = advise(view, self._coach, sitting.earlier_views())
-            display.show_advice(console, advice, sitting.names, coach)
+                advice = advise(view, self._coach, human_game.earlier_views())
+            display.show_advice(console, advice, human_game.names, coach)
         if any(ask.target is None for ask in legal_asks(view)):
             self._say("Nobody has cards to ask for. Name a rank to go fish.")
 

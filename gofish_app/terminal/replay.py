@@ -8,7 +8,7 @@ from gofish_app.table.names import display_name
 from gofish_app.table.review import Review
 from gofish_app.terminal import display
 from gofish_env import Policy
-from gofish_env.checks import Refusal
+from gofish_env.utils.checks import Refusal
 
 HELP = (
     "Enter: next ask | b: back | d: next difference | c: costliest ask | "

@@ -10,9 +10,9 @@ from fastapi.exceptions import RequestValidationError
 from fastapi.responses import JSONResponse
 from starlette.exceptions import HTTPException
 
+from gofish_app.table.human_game import OpponentFailed
 from gofish_app.table.names import printable
-from gofish_app.table.sitting import OpponentFailed
-from gofish_env.checks import Refusal
+from gofish_env.utils.checks import Refusal
 
 MAX_BODY_BYTES = 4096
 MAX_ERROR_LENGTH = 400

@@ -11,11 +11,11 @@ from dataclasses import dataclass, field
 
 from fastapi import HTTPException
 
+from gofish_app.table.human_game import HumanGame, check_table_size, round_seeds
 from gofish_app.table.menu import Menu, RulesChoice
-from gofish_app.table.sitting import Sitting, check_table_size, round_seeds
 from gofish_env import Rules
-from gofish_env.checks import one_of
 from gofish_env.rules import RULE_FIELDS
+from gofish_env.utils.checks import one_of
 
 MAX_GAMES = 100
 
@@ -25,7 +25,7 @@ class OpenGame:
     key: str
     choice: RulesChoice
     opponents: list[str]
-    sitting: Sitting
+    human_game: HumanGame
     #: Counts every change, undo too, so that a click made on an older position can be told.
     revision: int = 0
     #: The seat whose policy is choosing. It may be read without the lock.
@@ -34,11 +34,11 @@ class OpenGame:
 
     def ask(self, revision: int, target: int | None, rank: int) -> None:
         with self._changing(revision):
-            self.sitting.ask(target, rank, lambda seat: setattr(self, "thinking", seat))
+            self.human_game.ask(target, rank, lambda seat: setattr(self, "thinking", seat))
 
     def undo(self, revision: int) -> None:
         with self._changing(revision):
-            self.sitting.undo()
+            self.human_game.undo()
 
     @contextmanager
     def _changing(self, revision: int) -> Iterator[None]:
@@ -73,8 +73,8 @@ class Lobby:
         policies = [self.menu[name] for name in opponents]
         with self._lock:
             seed = next(self._seeds)
-        sitting = Sitting(self.rule_sets[choice], policies, seed)
-        game = OpenGame(secrets.token_urlsafe(16), choice, opponents, sitting)
+        human_game = HumanGame(self.rule_sets[choice], policies, seed)
+        game = OpenGame(secrets.token_urlsafe(16), choice, opponents, human_game)
         with self._lock:
             self._games[game.key] = game
             if len(self._games) > MAX_GAMES:

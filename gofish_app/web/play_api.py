@@ -6,10 +6,10 @@ from fastapi import APIRouter, Response
 from pydantic import BaseModel, ConfigDict
 
 from gofish_app.table.coach import advise, legal_asks, table_memory
+from gofish_app.table.human_game import NAMES, TABLE_SIZES
 from gofish_app.table.menu import RulesChoice, summarise
-from gofish_app.table.sitting import NAMES, TABLE_SIZES
-from gofish_app.web.answers import answer, describe_deck, describe_policies
 from gofish_app.web.lobby import Lobby, OpenGame
+from gofish_app.web.responses import answer, describe_deck, describe_policies
 
 
 class _Body(BaseModel):
@@ -38,20 +38,20 @@ def play_routes(lobby: Lobby) -> APIRouter:
 
     def state(game: OpenGame) -> Response:
         with game.lock:
-            sitting, (preset, _, must_hold, ends) = game.sitting, game.choice
+            human_game, (preset, _, must_hold, ends) = game.human_game, game.choice
             return answer(
                 key=game.key,
                 revision=game.revision,
                 deal=Deal(preset=preset, opponents=game.opponents, must_hold=must_hold, ends=ends),
-                summary=summarise(sitting.rules),
-                ranks=describe_deck(sitting.rules),
-                names=sitting.names,
+                summary=summarise(human_game.rules),
+                ranks=describe_deck(human_game.rules),
+                names=human_game.names,
                 labels=lobby.labels(game),
-                beats=sitting.beats(),
-                asks=[ask._asdict() for ask in legal_asks(sitting.view)],
-                can_undo=sitting.can_undo,
-                winners=sitting.winners,
-                verdict=sitting.verdict,
+                beats=human_game.beats(),
+                asks=[ask._asdict() for ask in legal_asks(human_game.view)],
+                can_undo=human_game.can_undo,
+                winners=human_game.winners,
+                verdict=human_game.verdict,
             )
 
     @routes.get("/menu")
@@ -70,10 +70,10 @@ def play_routes(lobby: Lobby) -> APIRouter:
         # The released name of the field is "tables".
         return answer(tables=rule_sets, names=NAMES, opponents=opponents, **describe_policies(menu))
 
-    @routes.get("/shelf")
-    def no_shelf() -> Response:
+    @routes.get("/index")
+    def no_index() -> Response:
         """Tells the replay page that it shows a game of this table, and not a file."""
-        return answer(shelf=None, **describe_policies(menu))
+        return answer(index=None, **describe_policies(menu))
 
     @routes.post("/games")
     def deal(body: Deal) -> Response:
@@ -100,13 +100,17 @@ def play_routes(lobby: Lobby) -> APIRouter:
     def thinking(key: str) -> Response:
         game = lobby.find(key)
         seat = game.thinking
-        return answer(name=None if seat is None else game.sitting.names[seat])
+        return answer(name=None if seat is None else game.human_game.names[seat])
 
     @routes.get("/games/{key}/coach")
     def coach(key: str, policy: str | None = None) -> Response:
         game = lobby.find(key)
         with game.lock:
-            revision, view, earlier = game.revision, game.sitting.view, game.sitting.earlier_views()
+            revision, view, earlier = (
+                game.revision,
+                game.human_game.view,
+                game.human_game.earlier_views(),
+            )
         # A view never changes, so the game goes on while a slow coach thinks.
         advice = advise(view, None if policy is None else menu.adviser(policy), earlier)
         return answer(revision=revision, memory=table_memory(view), advice=advice)

@@ -9,15 +9,15 @@ from dataclasses import dataclass
 from fastapi import APIRouter, Response
 
 from gofish_agents.analysis.decisions import MOST_ASKS_RATED, course_of
-from gofish_agents.chances.values import shipped_critic
 from gofish_agents.records import Record
 from gofish_agents.records.blocks import composed
+from gofish_agents.values.value_functions import shipped_critic
 from gofish_app.table.menu import Menu
 from gofish_app.table.names import display_names
+from gofish_app.table.record_index import RecordIndex
 from gofish_app.table.review import Review, seat_of
-from gofish_app.table.shelf import Shelf
-from gofish_app.web.answers import answer, describe_deck, describe_policies
-from gofish_env.checks import Refusal
+from gofish_app.web.responses import answer, describe_deck, describe_policies
+from gofish_env.utils.checks import Refusal
 
 _SECONDS_PER_ANSWER = 0.4
 _GAMES_SIZED = 1000
@@ -48,19 +48,19 @@ class PlayedGame:
         return Review(self.record, seat, self.names, self.you)
 
 
-def shelf_routes(shelf: Shelf, opening: Opening, menu: Menu) -> APIRouter:
+def index_routes(index: RecordIndex, opening: Opening, menu: Menu) -> APIRouter:
     routes = APIRouter(prefix="/api")
 
-    @routes.get("/shelf")
+    @routes.get("/index")
     def on_show() -> Response:
         # `first` and `sizes` are released fields, of the thousand games round the opening one.
         first = opening.game - (opening.game - 1) % _GAMES_SIZED
-        sized = {"count": len(shelf), "first": first, "sizes": shelf.sizes(first, _GAMES_SIZED)}
-        return answer(shelf=vars(opening) | sized, **describe_policies(menu))
+        sized = {"count": len(index), "first": first, "sizes": index.sizes(first, _GAMES_SIZED)}
+        return answer(index=vars(opening) | sized, **describe_policies(menu))
 
-    @routes.get("/shelf/games")
+    @routes.get("/index/games")
     def games(player: str | None = None, outcome: str | None = None, start: int = 1) -> Response:
-        page = shelf.look(player, outcome, start)
+        page = index.look(player, outcome, start)
         names = page.players[:_PLAYERS_OFFERED]
         labels = zip(names, display_names(names, "player"), strict=True)
         return answer(

@@ -18,15 +18,15 @@ from fastapi.responses import HTMLResponse
 from fastapi.staticfiles import StaticFiles
 
 from gofish_agents.records import Record
+from gofish_app.table.human_game import YOU
 from gofish_app.table.menu import Menu
-from gofish_app.table.shelf import Shelf
-from gofish_app.table.sitting import YOU
+from gofish_app.table.record_index import RecordIndex
 from gofish_app.web.guards import LOOPBACK_NAMES, install_guards
 from gofish_app.web.lobby import Lobby
 from gofish_app.web.options import LOOPBACK, USUAL_PORT
 from gofish_app.web.play_api import play_routes
-from gofish_app.web.replay_api import Opening, PlayedGame, replay_routes, shelf_routes
-from gofish_env.checks import Refusal, whole_number
+from gofish_app.web.replay_api import Opening, PlayedGame, index_routes, replay_routes
+from gofish_env.utils.checks import Refusal, whole_number
 
 STATIC = Path(__file__).with_name("static")
 _SECONDS_TO_STOP = 1.0
@@ -37,7 +37,9 @@ def play_app(lobby: Lobby, host: str = LOOPBACK) -> FastAPI:
     def finished_game(key: str) -> PlayedGame:
         game = lobby.find(key)
         with game.lock:
-            return PlayedGame(game.sitting.record(), game.sitting.names, YOU, lobby.labels(game))
+            return PlayedGame(
+                game.human_game.record(), game.human_game.names, YOU, lobby.labels(game)
+            )
 
     app = _app({"/": "play.html", "/replay": "replay.html"}, host)
     app.include_router(play_routes(lobby))
@@ -56,15 +58,15 @@ def replay_app(
     ask: int = 0,
     player: str | None = None,
 ) -> FastAPI:
-    shelf = records if isinstance(records, Shelf) else Shelf.from_records(file, records)
+    index = records if isinstance(records, RecordIndex) else RecordIndex.from_records(file, records)
 
     def game_in_file(key: str) -> PlayedGame:
-        if not re.fullmatch("[0-9]{1,9}", key) or int(key) not in shelf:
-            raise HTTPException(404, f"the games on show are 1 to {len(shelf)}.")
-        return PlayedGame(shelf[int(key)])
+        if not re.fullmatch("[0-9]{1,9}", key) or int(key) not in index:
+            raise HTTPException(404, f"the games on show are 1 to {len(index)}.")
+        return PlayedGame(index[int(key)])
 
     app = _app({"/": "replay.html"}, host)
-    app.include_router(shelf_routes(shelf, Opening(file, game, ask, seat, player), menu))
+    app.include_router(index_routes(index, Opening(file, game, ask, seat, player), menu))
     app.include_router(replay_routes(game_in_file, menu))
     return app
 

@@ -4,14 +4,14 @@ from __future__ import annotations
 
 import numpy as np
 
-from gofish_env.arrays import Array
 from gofish_env.engine import play
 from gofish_env.engine.jit import kernel
-from gofish_env.engine.lanes import floats, load, store_some
 from gofish_env.engine.layout import ABSENT
 from gofish_env.engine.loops import fetch_ahead, observer
 from gofish_env.engine.memory import chance_of_holding
+from gofish_env.engine.simd import floats, load, store_some
 from gofish_env.engine.state import ASK, HIDDEN_DRAW, NOBODY, SHOWN_DRAW, Struct
+from gofish_env.utils.arrays import Array
 
 # Scaling by it spends the range on small numbers, where one more or less matters most.
 COULD_MIDPOINT = 4

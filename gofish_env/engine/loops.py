@@ -4,11 +4,10 @@ from __future__ import annotations
 
 import numpy as np
 
-from gofish_env.arrays import Array
 from gofish_env.engine import play, rewards
 from gofish_env.engine.jit import kernel
-from gofish_env.engine.lanes import bits, count_bits, load_some, prefetch
 from gofish_env.engine.shuffle import shuffle
+from gofish_env.engine.simd import bits, count_bits, load_some, prefetch
 from gofish_env.engine.state import (
     ASK,
     DEAL,
@@ -21,6 +20,7 @@ from gofish_env.engine.state import (
     UNKNOWN,
     Struct,
 )
+from gofish_env.utils.arrays import Array
 
 MOVER = -1
 # A game's `next_mover` is negative once it is over, and says how it ended.

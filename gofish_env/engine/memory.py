@@ -6,10 +6,10 @@ can be of that rank: the others were already there when the seat last showed tha
 
 from __future__ import annotations
 
-from gofish_env.arrays import Array
 from gofish_env.engine.jit import kernel
-from gofish_env.engine.lanes import load, load_some, store
+from gofish_env.engine.simd import load, load_some, store
 from gofish_env.engine.state import MAX_AGE, Struct
+from gofish_env.utils.arrays import Array
 
 
 @kernel

@@ -4,10 +4,9 @@ from __future__ import annotations
 
 from typing import Any
 
-from gofish_env.arrays import Array
 from gofish_env.engine import memory
 from gofish_env.engine.jit import kernel
-from gofish_env.engine.lanes import bits, load, store_some
+from gofish_env.engine.simd import bits, load, store_some
 from gofish_env.engine.state import (
     ASK,
     BOOK,
@@ -26,6 +25,7 @@ from gofish_env.engine.state import (
     Struct,
     rule_code,
 )
+from gofish_env.utils.arrays import Array
 
 ASKED_MOVES = rule_code("after_miss", "asked")
 FIRST_OUT = rule_code("ends", "first_out")
@@ -33,7 +33,7 @@ FIRST_OUT = rule_code("ends", "first_out")
 
 @kernel
 def seat_after(public: Struct, seat: int, places: int) -> int:
-    """The seat `places` further round the table, for less than one lap."""
+    """The seat `places` further round the table, which are fewer than the players."""
     later = seat + places
     return later - public.players if later >= public.players else later
 
@@ -50,7 +50,7 @@ def can_be_asked(public: Struct, offset: int) -> bool:
 
 @kernel
 def ranks_to_name(public: Struct, hand: Array) -> Any:
-    """Lanes that are 1 for the ranks that a seat with `hand` may ask for."""
+    """Vector that are 1 for the ranks that a seat with `hand` may ask for."""
     return load(hand, 0) > 0 if public.must_hold else load(public.book_owners, 0) == NOBODY
 
 

@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
-from gofish_env.arrays import Array
 from gofish_env.engine.jit import kernel
 from gofish_env.engine.state import NOBODY, TERMINATED, Struct
+from gofish_env.utils.arrays import Array
 
 REWARDS = ("win", "books")
 WIN, BOOKS = range(len(REWARDS))

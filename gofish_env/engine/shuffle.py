@@ -4,8 +4,8 @@ from __future__ import annotations
 
 import numpy as np
 
-from gofish_env.arrays import Array
 from gofish_env.engine.jit import kernel
+from gofish_env.utils.arrays import Array
 
 
 @kernel

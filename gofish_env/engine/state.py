@@ -7,8 +7,8 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
-from gofish_env.arrays import Array
 from gofish_env.rules import MAX_PLAYERS, MAX_RANKS, MAX_SUITS, RULE_FIELDS, Rules
+from gofish_env.utils.arrays import Array
 
 #: One element of a structured array, whose fields a kernel reads as attributes.
 Struct: TypeAlias = Any

@@ -4,15 +4,16 @@ from __future__ import annotations
 
 import numpy as np
 
-from gofish_env.arrays import Array
 from gofish_env.engine import loops
 from gofish_env.engine.state import EVENT, GAME, MAX_OTHER_EVENTS, VIEW, write_rules
 from gofish_env.rules import Rules
+from gofish_env.utils.arrays import Array
+from gofish_env.utils.pickling import OwnsArrays
 
 _FIRST_LOG_ASKS = 128
 
 
-class Store:
+class Store(OwnsArrays):
     """Game states and their logs. Logs grow on demand, since few games come near `max_asks`."""
 
     def __init__(self, rules: Rules, size: int, keep_log: bool) -> None:

@@ -14,7 +14,7 @@ from collections.abc import Callable
 from queue import SimpleQueue
 from typing import Any, TypeAlias
 
-from gofish_env.arrays import Array
+from gofish_env.utils.arrays import Array
 
 MAX_THREADS = 256
 # Waking a thread takes about as long as this many asks, so the caller does that much more.

@@ -9,15 +9,15 @@ from gymnasium import spaces
 from pettingzoo import AECEnv
 
 from gofish_env import rendering
-from gofish_env.arrays import Array
-from gofish_env.checks import IllegalAction, Refusal, one_of
 from gofish_env.engine.loops import PLAYED_OUT
 from gofish_env.envs.settings import Settings, ShowsSettings, ended_deck_error, with_max_cycles
 from gofish_env.events import seat_name
 from gofish_env.game import Game, new_tally
 from gofish_env.observations import Encoding, Field, lay_out
-from gofish_env.pickling import OwnsArrays
-from gofish_env.seeding import check_seed, derive_rng
+from gofish_env.utils.arrays import Array
+from gofish_env.utils.checks import IllegalAction, Refusal, one_of
+from gofish_env.utils.pickling import OwnsArrays
+from gofish_env.utils.seeding import check_seed, derive_rng
 
 # The observation with its mask, or under mask="info" the observation alone.
 Observation = Any

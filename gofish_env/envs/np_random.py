@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import numpy as np
 
-from gofish_env.seeding import check_seed
+from gofish_env.utils.seeding import check_seed
 
 
 class FollowsNpRandom:

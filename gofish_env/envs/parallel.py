@@ -8,11 +8,11 @@ from typing import Any, TypeVar
 from gymnasium import spaces
 from pettingzoo import ParallelEnv
 
-from gofish_env.arrays import Array
-from gofish_env.checks import Refusal
 from gofish_env.envs.aec import GoFishAEC, Observation
 from gofish_env.envs.settings import ShowsSettings, with_max_cycles
 from gofish_env.game import Game
+from gofish_env.utils.arrays import Array
+from gofish_env.utils.checks import Refusal
 
 Value = TypeVar("Value")
 ByAgent = dict[str, Value]

@@ -5,11 +5,11 @@ from __future__ import annotations
 import warnings
 from typing import Any
 
-from gofish_env.checks import Refusal, one_of, suggestion, whole_number
 from gofish_env.observations import DEFAULT_HISTORY_LENGTH, Encoding, Field, ObservationLike
 from gofish_env.rendering import RENDER_MODES
 from gofish_env.rewards import Reward, RewardLike
 from gofish_env.rules import MAX_ASKS, RULE_FIELDS, Rules, resolve_rules
+from gofish_env.utils.checks import Refusal, one_of, suggestion, whole_number
 
 _KEYWORDS = (
     *("preset", "observation", "history_length", "reward", "on_illegal", "render_mode"),

@@ -9,12 +9,12 @@ import gymnasium
 from gymnasium import spaces
 
 from gofish_env import rendering
-from gofish_env.arrays import Array
-from gofish_env.checks import IllegalAction, whole_number
-from gofish_env.envs.lone_learner import LoneLearner
 from gofish_env.envs.np_random import FollowsNpRandom
 from gofish_env.envs.settings import ShowsSettings
+from gofish_env.envs.single_seat_game import SingleSeatGame
 from gofish_env.policy import Policy
+from gofish_env.utils.arrays import Array
+from gofish_env.utils.checks import IllegalAction, whole_number
 from gofish_env.views import Views
 
 
@@ -30,8 +30,8 @@ class GoFishEnv(FollowsNpRandom, ShowsSettings, gymnasium.Env[Array, Any]):
     def __init__(
         self, opponents: Policy | Sequence[Policy], *, seat: int | None = None, **settings: Any
     ) -> None:
-        self._learner = LoneLearner(opponents, seat, **settings)
-        self._settings = self._learner.settings
+        self._seat_batch = SingleSeatGame(opponents, seat, **settings)
+        self._settings = self._seat_batch.settings
         self.render_mode = self._settings.render_mode
         self.observation_space = self.encoding.space()
         self.action_space = spaces.Discrete(self.rules.num_actions)
@@ -42,41 +42,41 @@ class GoFishEnv(FollowsNpRandom, ShowsSettings, gymnasium.Env[Array, Any]):
     ) -> tuple[Array, dict[str, Any]]:
         start, deck = self._seed_to_start_from(seed), (options or {}).get("deck")
         if start is None and deck is None:
-            self._learner.deal_next()
+            self._seat_batch.deal_next()
         else:
-            self._learner.reset(start, deck)
+            self._seat_batch.reset(start, deck)
         self._note_reset(seed)
         return self._observe()
 
     def step(self, action: Any) -> tuple[Array, float, bool, bool, dict[str, Any]]:
-        learner = self._learner
-        learner.require_started()
-        if learner.over.item():
+        seat_batch = self._seat_batch
+        seat_batch.require_started()
+        if seat_batch.over.item():
             raise RuntimeError("the game is over: call reset().")
         action = whole_number("an action", action, 0, self._last_action, IllegalAction)
-        reward, terminated, truncated = learner.step_one(action)
+        reward, terminated, truncated = seat_batch.step_one(action)
         observation, info = self._observe()
         if terminated or truncated:
-            info["win_share"] = float(learner.win_shares(learner.all)[0])
+            info["win_share"] = float(seat_batch.win_shares(seat_batch.all)[0])
         return observation, reward, terminated, truncated, info
 
     def _observe(self) -> tuple[Array, dict[str, Any]]:
         if self.render_mode == "human":
             self.render()
-        observation, mask = self._learner.observe_one()
+        observation, mask = self._seat_batch.observe_one()
         self._mask = mask.copy()
-        return observation, {"action_mask": mask, "seat": self._learner.seats.item()}
+        return observation, {"action_mask": mask, "seat": self._seat_batch.seats.item()}
 
     def action_masks(self) -> Array:
         """[action], int8: the learner's legal asks. All ones once the game is over."""
-        self._learner.require_started()
+        self._seat_batch.require_started()
         mask: Array = self._mask.copy()
         return mask
 
     def views(self) -> Views:
         """The learner's view, as a batch of one."""
-        return self._learner.views()
+        return self._seat_batch.views()
 
     def render(self) -> Any:
-        frames = self._learner.render()
+        frames = self._seat_batch.render()
         return frames[0] if frames else None

@@ -10,14 +10,14 @@ from gymnasium import spaces
 from gymnasium.vector import AutoresetMode, VectorEnv
 from gymnasium.vector.utils import batch_space
 
-from gofish_env.arrays import Array
-from gofish_env.checks import Refusal
-from gofish_env.envs.learner_batch import LearnerBatch
 from gofish_env.envs.np_random import FollowsNpRandom
 from gofish_env.envs.settings import ShowsSettings
 from gofish_env.envs.single_agent import GoFishEnv
+from gofish_env.envs.single_seat_batch import SingleSeatBatch
 from gofish_env.policy import Policy
-from gofish_env.seeding import check_seed, derive_seed
+from gofish_env.utils.arrays import Array
+from gofish_env.utils.checks import Refusal
+from gofish_env.utils.seeding import check_seed, derive_seed
 from gofish_env.views import Views
 
 Info = dict[str, Any]
@@ -50,9 +50,9 @@ class GoFishVectorEnv(FollowsNpRandom, ShowsSettings, VectorEnv[Array, Array, Ar
         self.metadata = self.metadata | {"autoreset_mode": mode}
         self._same_step = mode == AutoresetMode.SAME_STEP
         self._autoresets = mode != AutoresetMode.DISABLED
-        self._learner = LearnerBatch(num_envs, opponents, seat, threads, **settings)
-        self.num_envs = len(self._learner.batch)
-        self._settings = self._learner.settings
+        self._seat_batch = SingleSeatBatch(num_envs, opponents, seat, threads, **settings)
+        self.num_envs = len(self._seat_batch.batch)
+        self._settings = self._seat_batch.settings
         self.render_mode = self._settings.render_mode
         self.single_observation_space = self.encoding.space()
         self.single_action_space = spaces.Discrete(self.rules.num_actions)
@@ -69,7 +69,7 @@ class GoFishVectorEnv(FollowsNpRandom, ShowsSettings, VectorEnv[Array, Array, Ar
         options = options or {}
         games = self._marked(options["reset_mask"]) if "reset_mask" in options else None
         one_seed = self._one_seed(seed)
-        self._learner.reset(self._seed_to_start_from(one_seed), options.get("deck"), games)
+        self._seat_batch.reset(self._seed_to_start_from(one_seed), options.get("deck"), games)
         self._note_reset(one_seed)
         return self._observe()
 
@@ -93,17 +93,17 @@ class GoFishVectorEnv(FollowsNpRandom, ShowsSettings, VectorEnv[Array, Array, Ar
         return derive_seed(*map(check_seed, seed))
 
     def step(self, actions: Array) -> tuple[Array, Array, Array, Array, Info]:
-        learner = self._learner
-        learner.require_started()
-        ended_before = np.flatnonzero(learner.over)
+        seat_batch = self._seat_batch
+        seat_batch.require_started()
+        ended_before = np.flatnonzero(seat_batch.over)
         if len(ended_before) and not self._autoresets:
             raise RuntimeError(
                 f"game {ended_before[0]} is over, and autoreset is disabled: "
                 'call reset(options={"reset_mask": terminated | truncated}) first.'
             )
-        rewards, terminated, truncated = learner.step(actions)
+        rewards, terminated, truncated = seat_batch.step(actions)
         endings = self._describe_endings(terminated | truncated)
-        learner.deal(np.flatnonzero(learner.over) if self._same_step else ended_before)
+        seat_batch.deal(np.flatnonzero(seat_batch.over) if self._same_step else ended_before)
         observations, info = self._observe()
         return observations, rewards, terminated, truncated, info | endings
 
@@ -111,13 +111,13 @@ class GoFishVectorEnv(FollowsNpRandom, ShowsSettings, VectorEnv[Array, Array, Ar
         games = np.flatnonzero(ended)
         if len(games) == 0:
             return {}
-        learner = self._learner
-        info = {"win_share": self._spread(learner.win_shares(games), games)}
+        seat_batch = self._seat_batch
+        info = {"win_share": self._spread(seat_batch.win_shares(games), games)}
         if not self._same_step:
             return _with_presence(info, ended)
-        observations, masks = learner.observe(games)
+        observations, masks = seat_batch.observe(games)
         info["action_mask"] = self._spread(masks, games)
-        info["seat"] = self._spread(learner.seats[games], games)
+        info["seat"] = self._spread(seat_batch.seats[games], games)
         final = np.full(self.num_envs, None, object)
         for game, observation in zip(games, observations, strict=True):
             final[game] = observation
@@ -133,23 +133,23 @@ class GoFishVectorEnv(FollowsNpRandom, ShowsSettings, VectorEnv[Array, Array, Ar
     def _observe(self) -> tuple[Array, Info]:
         if self.render_mode == "human":
             self.render()
-        observations, masks = self._learner.observe()
+        observations, masks = self._seat_batch.observe()
         self._masks = masks.copy()
-        info = {"action_mask": masks, "seat": self._learner.seats.copy()}
+        info = {"action_mask": masks, "seat": self._seat_batch.seats.copy()}
         return observations, _with_presence(info, np.ones(self.num_envs, np.bool_))
 
     def action_masks(self) -> Array:
         """[game, action], int8: the learner's legal asks. All ones in a game that is over."""
-        self._learner.require_started()
+        self._seat_batch.require_started()
         masks: Array = self._masks.copy()
         return masks
 
     def views(self) -> Views:
         """The learner's view of each game."""
-        return self._learner.views()
+        return self._seat_batch.views()
 
     def render(self) -> tuple[Any, ...] | None:
-        return tuple(self._learner.render()) or None
+        return tuple(self._seat_batch.render()) or None
 
 
 def _with_presence(info: Info, present: Array) -> Info:

@@ -7,11 +7,11 @@ import textwrap
 import numpy as np
 from PIL import Image, ImageDraw
 
-from gofish_env.arrays import Array
 from gofish_env.events import seat_name
 from gofish_env.game import Game
 from gofish_env.rendering import sprites
 from gofish_env.rendering.sprites import BOOK, CARD, GOLD, font
+from gofish_env.utils.arrays import Array
 
 # Video codecs want both sides of a frame in multiples of 16.
 WIDTH, HEADER, ROW = 736, 80, 80

@@ -25,7 +25,7 @@ class Tuned(Mine):
 class Unfinished(Policy):
     pass
 
-class Shelf:
+class RecordIndex:
     policy = Mine()
 
 wrapped = from_function(choose, "history")
@@ -45,7 +45,7 @@ def test_built_in_names_load_and_pickle():
 
 
 @pytest.mark.usefixtures("my_bots")
-@pytest.mark.parametrize("attribute", ["choose", "Mine", "Shelf.policy", "wrapped"])
+@pytest.mark.parametrize("attribute", ["choose", "Mine", "RecordIndex.policy", "wrapped"])
 def test_module_attribute_loads_from_the_working_folder(attribute):
     policy = pickle.loads(pickle.dumps(load(f"my_bots:{attribute}")))
     expected = evaluate(from_function(lambda _, masks: first_legal(masks)), "easy", games=50)

@@ -5,7 +5,7 @@ import pytest
 from gofish_agents import load, read_records
 from gofish_env import Rules
 from gofish_train import load_config
-from networks import save_most_held
+from onnx_models import save_most_held
 from playing import ROOT
 
 HOUSE = Rules(must_hold=False, ends="first_out")
@@ -37,7 +37,7 @@ def test_config_keeps_them(tmp_path):
 def test_files_from_before_the_house_rules_open_without_them():
     stored = [
         *read_records(ROOT / "tests/agents/records/data/records_v1.jsonl"),
-        load(ROOT / "tests/agents/networks/data/policy_v1.onnx"),
+        load(ROOT / "tests/agents/neural/data/policy_v1.onnx"),
         load_config(ROOT / "tests/train/data/run_version_1/config.toml"),
     ]
     assert {(each.rules.must_hold, each.rules.ends) for each in stored} == {(True, "all_books")}

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 
-from gofish_env.files import atomic_writer, write_atomically, write_together
+from gofish_env.utils.files import atomic_writer, write_atomically, write_together
 
 
 @pytest.fixture

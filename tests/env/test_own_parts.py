@@ -10,7 +10,7 @@ import pytest
 
 from gofish_agents import Record, evaluate, from_function, to_arrays
 from gofish_env import Encoding, Game, GameBatch, Refusal, Rules, gofish_v0, sample_actions
-from gofish_env.own_code import is_import_path, name_of
+from gofish_env.utils.user_code import is_import_path, name_of
 from playing import TABLES, Spy, finished_game, first_illegal, first_legal, positions, trace
 
 THREE = Rules(players=3, ranks=6, hand_size=3)

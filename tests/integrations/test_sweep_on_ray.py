@@ -89,16 +89,16 @@ def test_own_code_travels_and_the_callback_stays_here(cluster, tmp_path, monkeyp
     monkeypatch.syspath_prepend(code)
     own = {"network": "lab.nets:Net", "observation": "lab.nets:last_two", "steps": 1536}
     config = load_config(**TINY | own, reward=lambda step: step.win_reward)
-    legs = []
+    iterations = []
 
-    def two_legs(leg):
+    def two_iterations(iteration):
         shutil.rmtree(code, ignore_errors=True)
-        legs.append((leg["config"], leg["seed"], leg["steps"]))
-        return leg["steps"] < 1024
+        iterations.append((iteration["config"], iteration["seed"], iteration["steps"]))
+        return iteration["steps"] < 1024
 
-    run_sweep({"own": config}, [0, 1], tmp_path / "ray", ray="auto", callback=two_legs)
-    assert sorted(legs) == [("own", seed, steps) for seed in (0, 1) for steps in (512, 1024)]
-    alone = train(config, tmp_path / "alone", callback=lambda leg: leg["steps"] < 1024)
+    run_sweep({"own": config}, [0, 1], tmp_path / "ray", ray="auto", callback=two_iterations)
+    assert sorted(iterations) == [("own", seed, steps) for seed in (0, 1) for steps in (512, 1024)]
+    alone = train(config, tmp_path / "alone", callback=lambda iteration: iteration["steps"] < 1024)
     assert (tmp_path / "ray/own/seed-0/policy.onnx").read_bytes() == alone.policy.model
 
 

@@ -5,7 +5,7 @@ from gofish_agents import load
 from gofish_env.turns import LEARNER
 from gofish_train import load_config
 from gofish_train.league import League
-from gofish_train.learner import Learner
+from gofish_train.trainer import Trainer
 from small_runs import LEAGUE, SMALL
 
 
@@ -58,11 +58,11 @@ def test_a_bot_named_twice_is_seated_once_with_both_shares():
 
 
 def test_snapshots_take_seats_in_training():
-    learner = Learner(load_config(**SMALL | LEAGUE | {"league_size": 2}), [load("hard")])
+    trainer = Trainer(load_config(**SMALL | LEAGUE | {"league_size": 2}), [load("hard")])
     for _ in range(2):
-        learner.play_leg(lambda steps: None)
-    met = learner.league.state()["games"]
-    assert [member.name for member in learner.league.members] == [
+        trainer.train_iteration(lambda steps: None)
+    met = trainer.league.state()["games"]
+    assert [member.name for member in trainer.league.members] == [
         "hard",
         "snapshot at 2048",
         "snapshot at 4096",

@@ -13,8 +13,8 @@ from torch import nn
 from gofish_agents import BOTS, evaluate, load
 from gofish_env import GameBatch, Refusal
 from gofish_train import load_config, train
-from gofish_train.learner import Learner
 from gofish_train.opponents import load_opponents
+from gofish_train.trainer import Trainer
 from own_training import NAMES, OBJECTS, Counting, Net, last_two
 from small_runs import LEAGUE, SMALL
 
@@ -28,24 +28,29 @@ def own(**settings):
 
 
 @pytest.fixture(scope="module")
-def legs():
+def iterations():
     return []
 
 
 @pytest.fixture(scope="module")
-def unbroken(tmp_path_factory, legs):
-    return train(own(**NAMES), tmp_path_factory.mktemp("own"), progress=False, callback=legs.append)
+def unbroken(tmp_path_factory, iterations):
+    return train(
+        own(**NAMES), tmp_path_factory.mktemp("own"), progress=False, callback=iterations.append
+    )
 
 
-def test_callback_gets_each_legs_row_and_scores(unbroken, legs):
+def test_callback_gets_each_iterations_row_and_scores(unbroken, iterations):
     rows = list(csv.DictReader((unbroken.folder / "progress.csv").read_text().splitlines()))
-    assert [{name: str(leg[name]) for name in rows[0]} for leg in legs] == rows
-    assert [list(leg["results"]) for leg in legs] == [[], ["hard"], ["hard"]]
-    assert (legs[0]["folder"], legs[1]["results"]["hard"].games) == (unbroken.folder, 100)
+    assert [{name: str(iteration[name]) for name in rows[0]} for iteration in iterations] == rows
+    assert [list(iteration["results"]) for iteration in iterations] == [[], ["hard"], ["hard"]]
+    assert (iterations[0]["folder"], iterations[1]["results"]["hard"].games) == (
+        unbroken.folder,
+        100,
+    )
 
 
 def test_stopped_run_is_scored_and_resumes_to_the_unbroken_policy(unbroken, tmp_path):
-    stopped = train(own(**OBJECTS), tmp_path, progress=False, callback=lambda leg: np.False_)
+    stopped = train(own(**OBJECTS), tmp_path, progress=False, callback=lambda iteration: np.False_)
     report = json.loads((tmp_path / "report.json").read_text())
     assert (stopped.steps, report["steps"], len(report["results"])) == (2048, 2048, len(BOTS))
     resumed = train(load_config(tmp_path / "config.toml"), tmp_path, resume=True, progress=False)
@@ -54,9 +59,9 @@ def test_stopped_run_is_scored_and_resumes_to_the_unbroken_policy(unbroken, tmp_
     assert curves[0] == curves[1]
 
 
-def test_callback_that_raises_leaves_its_leg_saved(tmp_path):
+def test_callback_that_raises_leaves_its_iteration_saved(tmp_path):
     with pytest.raises(ZeroDivisionError):
-        train(small(), tmp_path, progress=False, callback=lambda leg: 1 / 0)
+        train(small(), tmp_path, progress=False, callback=lambda iteration: 1 / 0)
     assert torch.load(tmp_path / "checkpoint.pt")["learner"]["steps"] == 2048
 
 
@@ -73,9 +78,9 @@ def test_policy_file_is_the_users_network_on_the_users_observation(unbroken):
 
 
 def test_own_reward_is_what_is_learned_from():
-    learner = Learner(small(reward=lambda step: 7 * step.win_reward), [load("random")])
-    learner.play_leg(lambda steps: None)
-    assert np.abs(learner.model.rollout_buffer.rewards).max() == 7
+    trainer = Trainer(small(reward=lambda step: 7 * step.win_reward), [load("random")])
+    trainer.train_iteration(lambda steps: None)
+    assert np.abs(trainer.model.rollout_buffer.rewards).max() == 7
 
 
 def test_file_with_an_own_observation_is_an_opponent_on_trust_or_by_its_name(unbroken):

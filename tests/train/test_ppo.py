@@ -10,8 +10,8 @@ from sb3_contrib import MaskablePPO
 
 from gofish_agents import load
 from gofish_train import load_config
-from gofish_train.learner import Learner
-from gofish_train.networks.direct import DirectPolicy
+from gofish_train.networks.logit_policy import DirectPolicy
+from gofish_train.trainer import Trainer
 
 COLUMNS = (
     "observations",
@@ -24,9 +24,9 @@ COLUMNS = (
 )
 
 
-def learner_with(**settings):
+def trainer_with(**settings):
     small = {"parallel_games": 8, "rollout_steps": 24, "minibatch": 50, "reward": "win"}
-    return Learner(load_config(**small | settings), [load("hard")])
+    return Trainer(load_config(**small | settings), [load("hard")])
 
 
 def rollout_by(collect, model):
@@ -40,7 +40,7 @@ def rollout_by(collect, model):
 
 @pytest.mark.parametrize("max_asks", [12, 1000])
 def test_rollout_is_the_one_that_sb3_would_collect(max_asks):
-    model = learner_with(ranks=5, hand_size=3, max_asks=max_asks, critic="hands", gamma=0.9).model
+    model = trainer_with(ranks=5, hand_size=3, max_asks=max_asks, critic="hands", gamma=0.9).model
     ours, stock = (rollout_by(kind.collect_rollouts, model) for kind in (type(model), MaskablePPO))
     assert ours.episode_starts[1:].any()
     for column in COLUMNS:
@@ -48,7 +48,7 @@ def test_rollout_is_the_one_that_sb3_would_collect(max_asks):
 
 
 def test_minibatches_hold_each_step_once_and_whole():
-    model = learner_with().model
+    model = trainer_with().model
     rollout = rollout_by(type(model).collect_rollouts, model)
     batches = list(rollout.get(50))
     assert [len(batch.actions) for batch in batches] == [50, 50, 50, 42]
@@ -60,11 +60,11 @@ def test_minibatches_hold_each_step_once_and_whole():
 
 @pytest.fixture
 def positions():
-    learner = learner_with(network="flat", players=3)
-    learner.model.policy.action_net.weight.data *= 10
-    learner.env.seed(0)
-    observations = torch.from_numpy(learner.env.reset())
-    return learner.model.policy, observations, torch.from_numpy(learner.env.action_masks())
+    trainer = trainer_with(network="flat", players=3)
+    trainer.model.policy.action_net.weight.data *= 10
+    trainer.env.seed(0)
+    observations = torch.from_numpy(trainer.env.reset())
+    return trainer.model.policy, observations, torch.from_numpy(trainer.env.action_masks())
 
 
 def test_compiled_softmax_gives_torchs_values_and_gradients(positions):
@@ -93,9 +93,9 @@ def test_asks_are_drawn_with_their_odds(positions):
 def test_one_thread_and_two_train_the_same_weights():
     weights = []
     for threads in (1, 2):
-        learner = learner_with(
+        trainer = trainer_with(
             parallel_games=512, rollout_steps=2, minibatch=512, steps=2048, threads=threads
         )
-        learner.play_leg(lambda steps: None)
-        weights.append(learner.model.policy.state_dict())
+        trainer.train_iteration(lambda steps: None)
+        weights.append(trainer.model.policy.state_dict())
     torch.testing.assert_close(*weights, atol=0, rtol=0)

@@ -11,21 +11,21 @@ from gofish_agents import best_response, evaluate, load
 from gofish_env import Refusal
 from gofish_env.turns import LEARNER
 from gofish_train import load_config, train
-from gofish_train.learner import Learner
 from gofish_train.opponents import load_opponents
+from gofish_train.trainer import Trainer
 from small_runs import LEAGUE, SMALL
 
 SELF_PLAY = SMALL | {"opponents": "self", "steps": 8192}
 
 
-def learner_with(**settings):
+def trainer_with(**settings):
     config = load_config(**{"opponents": "self", "parallel_games": 6, "width": 8} | settings)
-    return Learner(config, load_opponents(config, trust=False)[0])
+    return Trainer(config, load_opponents(config, trust=False)[0])
 
 
-def collect(learner, rollouts):
+def collect(trainer, rollouts):
     """Every step that the environment took, and every rollout that PPO was handed."""
-    model, env, steps, handed = learner.model, learner.env, [], []
+    model, env, steps, handed = trainer.model, trainer.env, [], []
     advance = env.advance
 
     def watched(actions):
@@ -44,24 +44,24 @@ def collect(learner, rollouts):
     return [np.array(column) for column in zip(*steps, strict=True)], handed
 
 
-def values_of(learner, observations):
+def values_of(trainer, observations):
     with torch.no_grad():
-        return learner.model.policy.predict_values(torch.tensor(observations)).numpy()
+        return trainer.model.policy.predict_values(torch.tensor(observations)).numpy()
 
 
 @pytest.mark.parametrize(("players", "opponents"), [(2, "self"), (4, "self,hard"), (10, "self")])
 def test_each_ask_waits_for_its_seats_next_one_even_across_rollouts(players, opponents):
-    learner = learner_with(
+    trainer = trainer_with(
         players=players, opponents=opponents, rollout_steps=3, gae_lambda=0.0, gamma=0.9
     )
-    (seen, movers, rewards, ends), handed = collect(learner, 50)
+    (seen, movers, rewards, ends), handed = collect(trainer, 50)
     assert ends.any()
     wanted = []
     for step, game in np.ndindex(movers.shape):
         seat, earned = movers[step, game], 0.0
         for later in range(step, len(movers)):
             if later > step and movers[later, game] == seat:
-                wanted.append(earned + 0.9 * values_of(learner, seen[later, [game]])[0, 0])
+                wanted.append(earned + 0.9 * values_of(trainer, seen[later, [game]])[0, 0])
                 break
             earned += rewards[later, game, seat]
             if ends[later, game]:
@@ -81,8 +81,8 @@ def test_a_critic_that_sees_every_hand_learns_each_seats_return(players):
         "ranks": 5,
         "hand_size": 3,
     }
-    learner = learner_with(players=players, **settings)
-    (_, movers, rewards, ends), (rollout,) = collect(learner, 1)
+    trainer = trainer_with(players=players, **settings)
+    (_, movers, rewards, ends), (rollout,) = collect(trainer, 1)
     checked = 0
     for step, game in np.ndindex(movers.shape):
         if ends[step:, game].any():
@@ -95,19 +95,19 @@ def test_a_critic_that_sees_every_hand_learns_each_seats_return(players):
 
 
 def test_self_is_drawn_for_a_seat_as_any_other_name():
-    learner = learner_with(players=4, opponents="self,hard,self", parallel_games=2000)
-    learner.env.seed(0)
-    learner.env.reset()
-    lineups = learner.env._learner.lineups
+    trainer = trainer_with(players=4, opponents="self,hard,self", parallel_games=2000)
+    trainer.env.seed(0)
+    trainer.env.reset()
+    lineups = trainer.env._trainer.lineups
     assert set(lineups.flat) == {LEARNER, 1}
     assert (lineups == 1).sum(axis=1).mean() == pytest.approx(1, abs=0.06)
-    assert (lineups[np.arange(2000), learner.env.movers] == LEARNER).all()
+    assert (lineups[np.arange(2000), trainer.env.movers] == LEARNER).all()
 
 
 @pytest.mark.parametrize("opponents", ["self", "hard"])
 def test_the_reward_fades_into_the_win(opponents):
     def paid(weight, reward="books"):
-        env = learner_with(opponents=opponents, reward=reward, players=3, ranks=4, hand_size=3).env
+        env = trainer_with(opponents=opponents, reward=reward, players=3, ranks=4, hand_size=3).env
         env.win_weight = weight
         env.seed(0)
         env.reset()
@@ -130,7 +130,7 @@ def test_the_reward_fades_into_the_win(opponents):
 def test_a_resumed_run_ends_as_an_unbroken_one(tmp_path, settings):
     config, options = load_config(**SELF_PLAY | settings), {"progress": False}
     whole = train(config, tmp_path / "whole", **options)
-    half = train(config, tmp_path / "broken", callback=lambda leg: False, **options)
+    half = train(config, tmp_path / "broken", callback=lambda iteration: False, **options)
     assert half.policy.model != whole.policy.model
     assert (
         train(config, tmp_path / "broken", resume=True, **options).policy.model
@@ -139,9 +139,9 @@ def test_a_resumed_run_ends_as_an_unbroken_one(tmp_path, settings):
 
 
 def test_a_rollout_may_be_too_short_to_judge_any_ask():
-    learner = learner_with(players=10, parallel_games=2, rollout_steps=1, minibatch=2, steps=40)
-    learner.play_leg(lambda steps: None)
-    assert learner.finished
+    trainer = trainer_with(players=10, parallel_games=2, rollout_steps=1, minibatch=2, steps=40)
+    trainer.train_iteration(lambda steps: None)
+    assert trainer.finished
 
 
 @pytest.mark.parametrize("opponents", ["self", "hard"])
@@ -154,7 +154,9 @@ def test_the_magnet_holds_the_policy_near_its_own(opponents):
             "entropy": 0.0,
             "opponents": opponents,
         }
-        return -learner_with(**settings, **magnet).play_leg(lambda steps: None)["entropy_loss"]
+        return -trainer_with(**settings, **magnet).train_iteration(lambda steps: None)[
+            "entropy_loss"
+        ]
 
     # The first policy is nearly even, and a magnet that hardly moves stays so.
     even = entropy_after(learning_rate=1e-30)
@@ -164,7 +166,7 @@ def test_the_magnet_holds_the_policy_near_its_own(opponents):
 
 def test_self_play_comes_near_an_equilibrium_without_meeting_a_bot():
     rules = {"ranks": 3, "suits": 3, "hand_size": 2}
-    learner = learner_with(
+    trainer = trainer_with(
         **rules,
         critic="hands",
         reward="win",
@@ -173,10 +175,10 @@ def test_self_play_comes_near_an_equilibrium_without_meeting_a_bot():
         steps=400_000,
         minibatch=1024,
     )
-    untrained = best_response(learner.policy("untrained", "sample")).exploitability
-    while not learner.finished:
-        learner.play_leg(lambda steps: None)
-    assert best_response(learner.policy("self", "sample")).exploitability < 0.003 < untrained / 4
+    untrained = best_response(trainer.policy("untrained", "sample")).exploitability
+    while not trainer.finished:
+        trainer.train_iteration(lambda steps: None)
+    assert best_response(trainer.policy("self", "sample")).exploitability < 0.003 < untrained / 4
 
 
 def test_a_run_starts_from_one_with_other_seats(tmp_path):

@@ -17,8 +17,8 @@ from tensorboard.backend.event_processing.event_accumulator import EventAccumula
 from gofish_agents import BOTS, evaluate, load
 from gofish_env import Refusal
 from gofish_train import load_config, opponents, train, train_responder
-from gofish_train.learner import Learner
 from gofish_train.run.folder import RunFolder
+from gofish_train.trainer import Trainer
 from small_runs import LEAGUE, SMALL
 
 STORED_RUN = Path(__file__).parent / "data" / "run_version_1"
@@ -30,7 +30,7 @@ def small_run(out, resume=False, **settings):
 
 def crashed_run(out, resume=False, **settings):
     with (
-        mock.patch.object(Learner, "play_leg", side_effect=MemoryError),
+        mock.patch.object(Trainer, "train_iteration", side_effect=MemoryError),
         pytest.raises(MemoryError),
     ):
         small_run(out, resume, **settings)
@@ -73,7 +73,7 @@ def test_run_folder_holds_the_config_logs_picture_policy_and_report(finished):
     assert report["results"][BOTS.index("hard")]["win_share"] == again.win_share
 
 
-def test_learning_rate_falls_over_the_whole_run_not_over_each_leg(finished):
+def test_learning_rate_falls_over_the_whole_run_not_over_each_iteration(finished):
     rates = list(map(float, column(RunFolder(finished.folder).progress, "learning_rate")))
     assert rates == pytest.approx([0.012 * left / 6 for left in (5, 3, 1)])
 
@@ -84,16 +84,16 @@ def test_same_seed_gives_the_same_policy_and_another_seed_another(finished, tmp_
 
 
 def test_resumed_run_and_its_league_end_as_if_never_stopped(with_league, tmp_path, monkeypatch):
-    play_leg = Learner.play_leg
+    train_iteration = Trainer.train_iteration
 
-    def crash(learner, on_progress):
-        figures = play_leg(learner, on_progress)
-        if learner.steps > 4096:
+    def crash(trainer, on_progress):
+        figures = train_iteration(trainer, on_progress)
+        if trainer.steps > 4096:
             raise MemoryError
         return figures
 
     with monkeypatch.context() as patch:
-        patch.setattr(Learner, "play_leg", crash)
+        patch.setattr(Trainer, "train_iteration", crash)
         with pytest.raises(MemoryError):
             small_run(tmp_path, **LEAGUE)
     resumed = small_run(tmp_path, resume=True, **LEAGUE)
@@ -241,7 +241,7 @@ def test_run_outlives_a_closed_output_and_files_that_are_held_open(tmp_path, mon
 def test_each_policy_is_loaded_and_exported_once(tmp_path):
     with (
         mock.patch.object(opponents, "load", wraps=load) as loads,
-        mock.patch.object(Learner, "policy", autospec=True, side_effect=Learner.policy) as exports,
+        mock.patch.object(Trainer, "policy", autospec=True, side_effect=Trainer.policy) as exports,
     ):
         small_run(tmp_path, steps=1, opponents="hard,hard", evaluate_against="hard,hard")
     assert (loads.call_count, exports.call_count) == (1, 1)

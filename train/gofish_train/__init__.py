@@ -1,9 +1,11 @@
 """Training with Stable-Baselines3. The only package that imports torch."""
 
-from gofish_env.old_paths import keep_old_paths
+import sys
+
 from gofish_train.config import TrainConfig, load_config
 from gofish_train.exploit import train_responder
 from gofish_train.export import save_policy, to_policy
+from gofish_train.networks import policy
 from gofish_train.networks.policy import SharedPolicy
 from gofish_train.training import Run, train
 from gofish_train.vec_env import GoFishVecEnv
@@ -20,12 +22,5 @@ __all__ = [
     "train_responder",
 ]
 
-keep_old_paths(
-    __name__,
-    {
-        "attention": "networks.attention",
-        "features": "networks.features",
-        "network": "networks.shared",
-        "policy": "networks.policy",
-    },
-)
+# Stored Stable-Baselines3 zips name `SharedPolicy` under this path too.
+sys.modules[f"{__name__}.policy"] = policy

@@ -15,12 +15,12 @@ from pydantic import Field
 from gofish_agents.formats import check_format_version
 from gofish_agents.loading import split_names
 from gofish_env import Encoding, Policy, Rules
-from gofish_env.checks import Refusal, suggestion
-from gofish_env.files import check_path
 from gofish_env.observations import DEFAULT_HISTORY_LENGTH, MAX_HISTORY_LENGTH
-from gofish_env.own_code import is_import_path, name_of
 from gofish_env.rewards import Reward
 from gofish_env.rules import RULE_FIELDS
+from gofish_env.utils.checks import Refusal, suggestion
+from gofish_env.utils.files import check_path
+from gofish_env.utils.user_code import is_import_path, name_of
 
 FORMAT_VERSION = 1
 MAX_FILE_BYTES = 2**20

@@ -6,11 +6,11 @@ from typing import Any
 
 import numpy as np
 
-from gofish_agents.networks.policy_file import NetworkPolicy
+from gofish_agents.neural.policy_file import NetworkPolicy
 from gofish_env import Policy, Views
-from gofish_env.arrays import Array
 from gofish_env.observations import ObservationLike
 from gofish_env.turns import LEARNER
+from gofish_env.utils.arrays import Array
 
 # An opponent against which the learner wins this much less of par is met e times as often.
 _TEMPERATURE = 0.1
@@ -19,7 +19,7 @@ _MEMORY = 0.9
 _PRIOR_GAMES = 200
 
 
-class _Learner(Policy):
+class _Self(Policy):
     """Keeps the learner's place among the opponents. The trainer makes its asks."""
 
     name = "self"
@@ -28,7 +28,7 @@ class _Learner(Policy):
         raise AssertionError("the learner's seats are never handed to a policy")
 
 
-SELF = _Learner()
+SELF = _Self()
 
 
 class League:

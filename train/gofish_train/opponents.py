@@ -7,12 +7,12 @@ from contextlib import suppress
 import onnx
 
 from gofish_agents import load
-from gofish_agents.networks.metadata import read_metadata
-from gofish_agents.networks.policy_file import NetworkPolicy
+from gofish_agents.neural.metadata import read_metadata
+from gofish_agents.neural.policy_file import NetworkPolicy
 from gofish_env import Policy
-from gofish_env.checks import Refusal
-from gofish_env.own_code import is_import_path
 from gofish_env.policy import require_rules
+from gofish_env.utils.checks import Refusal
+from gofish_env.utils.user_code import is_import_path
 from gofish_train.config import TrainConfig
 from gofish_train.league import SELF
 

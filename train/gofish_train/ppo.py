@@ -10,7 +10,7 @@ import torch
 from sb3_contrib import MaskablePPO
 from sb3_contrib.common.maskable.buffers import MaskableRolloutBuffer, MaskableRolloutBufferSamples
 
-from gofish_env.arrays import Array
+from gofish_env.utils.arrays import Array
 from gofish_train.magnet import Magnet
 
 

@@ -9,7 +9,7 @@ import numpy as np
 import torch
 
 from gofish_env import seat_advantages
-from gofish_env.arrays import Array
+from gofish_env.utils.arrays import Array
 from gofish_train.ppo import BatchPPO, Rollout
 from gofish_train.training_env import Diverged
 

@@ -16,12 +16,11 @@ import torch
 
 from gofish_agents import BOTS, Policy, Result, evaluate
 from gofish_agents.evaluation.reports import results_json
-from gofish_agents.networks.policy_file import NetworkPolicy
-from gofish_env.checks import Refusal
-from gofish_env.files import write_atomically
-from gofish_env.seeding import derive_seed
+from gofish_agents.neural.policy_file import NetworkPolicy
+from gofish_env.utils.checks import Refusal
+from gofish_env.utils.files import write_atomically
+from gofish_env.utils.seeding import derive_seed
 from gofish_train.config import TrainConfig, load_config
-from gofish_train.learner import Learner, passed_multiple
 from gofish_train.opponents import load_opponents
 from gofish_train.run.checkpoint import read_checkpoint, write_checkpoint
 from gofish_train.run.curve import draw_curve
@@ -29,9 +28,10 @@ from gofish_train.run.display import Display
 from gofish_train.run.folder import RunFolder
 from gofish_train.run.interrupts import deferred_interrupt, exit_on_sigterm
 from gofish_train.run.log import RunLog
-from gofish_train.run.trained_with import HARDWARE, check_same_run, with_defaults_of
+from gofish_train.run.settings_check import HARDWARE, check_same_run, with_defaults_of
+from gofish_train.trainer import Trainer, passed_multiple
 
-#: Takes a leg's figures, and returns False to stop the run.
+#: Takes an iteration's figures, and returns False to stop the run.
 Callback = Callable[[dict[str, Any]], Any]
 
 
@@ -58,7 +58,7 @@ def train(
     """Train a policy in the folder `out`, or in a new one under runs/.
 
     With `resume`, go on from the last checkpoint in `out`, if it has one. `callback` gets the
-    figures of each leg once that is saved, and stops the run by returning False. `trust` lets an
+    figures of each saved iteration, and stops the run by returning False. `trust` lets an
     opponent's file import the observation that it names.
     """
     config = TrainConfig() if config is None else config
@@ -74,23 +74,23 @@ def train(
     # Whatever can be refused is, before a folder is made.
     opponents, judges = load_opponents(config, trust)
     judges = list({id(judge): judge for judge in judges}.values())
-    learner = Learner(config, opponents)
+    trainer = Trainer(config, opponents)
     if config.start_from and not (out and RunFolder(out).checkpoint.exists()):
         saved = (read_checkpoint(RunFolder(each).checkpoint) for each in config.start_folders)
-        learner.start_from([each["learner"] for each in saved], config.start_folders)
+        trainer.start_from([each["learner"] for each in saved], config.start_folders)
     folder = RunFolder.create_numbered(config) if out is None else RunFolder(out)
-    with exit_on_sigterm(), folder.locked(), torch_threads(learner.torch_threads):
+    with exit_on_sigterm(), folder.locked(), torch_threads(trainer.torch_threads):
         _check_folder(folder, config, resume)
-        with closing(_open_run(learner, folder)) as log:
-            with Display(config.total_steps, learner.steps, progress) as display:
-                trainer = _Trainer(learner, judges, folder, log, display)
-                trainer.train_legs(callback)
-            return trainer.finish()
+        with closing(_open_run(trainer, folder)) as log:
+            with Display(config.total_steps, trainer.steps, progress) as display:
+                loop = _TrainingLoop(trainer, judges, folder, log, display)
+                loop.train_iterations(callback)
+            return loop.finish()
 
 
 def check_callback(callback: Any) -> None:
     if callback is not None and (not callable(callback) or isinstance(callback, type)):
-        raise Refusal(f"callback must be a function of a leg's figures, not {callback!r}.")
+        raise Refusal(f"callback must be a function of an iteration's figures, not {callback!r}.")
 
 
 def goes_on(callback: Callback | None, figures: dict[str, Any]) -> bool:
@@ -116,26 +116,26 @@ def _check_folder(folder: RunFolder, config: TrainConfig, resume: bool) -> None:
     check_same_run(folder, config, may_change, remedy)
 
 
-def _open_run(learner: Learner, folder: RunFolder) -> RunLog:
+def _open_run(trainer: Trainer, folder: RunFolder) -> RunLog:
     # These follow the first checkpoint: with them alone, starting over would lose a policy.
     begun = any(file.exists() for file in (folder.checkpoint, folder.progress, folder.report))
     saved = read_checkpoint(folder.checkpoint) if begun else {}
     if saved:
-        learner.restore(saved["learner"])
-    if learner.steps > learner.config.total_steps:
+        trainer.restore(saved["learner"])
+    if trainer.steps > trainer.config.total_steps:
         raise Refusal(
-            f"{folder.path} has already trained for {learner.steps:,} steps: steps cannot be less."
+            f"{folder.path} has already trained for {trainer.steps:,} steps: steps cannot be less."
         )
-    if not learner.finished or load_config(folder.config).stored() != learner.config.stored():
-        write_atomically(folder.config, learner.config.to_toml())
+    if not trainer.finished or load_config(folder.config).stored() != trainer.config.stored():
+        write_atomically(folder.config, trainer.config.to_toml())
     return RunLog(folder, saved.get("progress", []), saved.get("evaluations", []))
 
 
 @dataclass
-class _Trainer:
+class _TrainingLoop:
     """Takes a run from where its folder left it to its end."""
 
-    learner: Learner
+    trainer: Trainer
     judges: list[Policy]
     folder: RunFolder
     log: RunLog
@@ -143,39 +143,39 @@ class _Trainer:
     #: The steps and the policy of the last export.
     _exported: tuple[int, NetworkPolicy] | None = None
 
-    def train_legs(self, callback: Callback | None) -> None:
-        learner, config, folder = self.learner, self.learner.config, self.folder
-        start = f"Resuming at step {learner.steps:,} of" if learner.steps else "Training for"
+    def train_iterations(self, callback: Callback | None) -> None:
+        trainer, config, folder = self.trainer, self.trainer.config, self.folder
+        start = f"Resuming at step {trainer.steps:,} of" if trainer.steps else "Training for"
         started = time.perf_counter() - self.log.seconds
         with deferred_interrupt() as interrupted:
             say = self.display.say
             say(f"{start} {config.total_steps:,} steps in {folder.path} ({config.rules}).")
-            while not learner.finished and not interrupted.is_set():
-                figures = self._train_leg(started)
-                if not goes_on(callback, figures) and not learner.finished:
-                    say(f"The callback stopped the run at step {learner.steps:,}.")
+            while not trainer.finished and not interrupted.is_set():
+                figures = self._train_iteration(started)
+                if not goes_on(callback, figures) and not trainer.finished:
+                    say(f"The callback stopped the run at step {trainer.steps:,}.")
                     if not figures["results"]:
                         self._evaluate()  # so that the curve ends where the run does
                     break
-            self.display.show_steps(learner.steps)
+            self.display.show_steps(trainer.steps)
             if interrupted.is_set():
-                if learner.steps:
+                if trainer.steps:
                     self._save_policy()
                 command = f"gofish train --resume --out {shlex.quote(str(folder.path))}"
                 command += " --trust" if config.own_parts else ""
-                say(f"Saved at step {learner.steps:,}. To go on: {command}")
+                say(f"Saved at step {trainer.steps:,}. To go on: {command}")
 
-    def _train_leg(self, started: float) -> dict[str, Any]:
+    def _train_iteration(self, started: float) -> dict[str, Any]:
         """Returns the figures for a callback."""
-        learner, config, log = self.learner, self.learner.config, self.log
-        before = learner.steps
-        figures = learner.play_leg(self.display.show_steps)
-        log.add_progress(learner.steps, time.perf_counter() - started, figures)
-        due = learner.finished or passed_multiple(config.evaluate_every, before, learner.steps)
+        trainer, config, log = self.trainer, self.trainer.config, self.log
+        before = trainer.steps
+        figures = trainer.train_iteration(self.display.show_steps)
+        log.add_progress(trainer.steps, time.perf_counter() - started, figures)
+        due = trainer.finished or passed_multiple(config.evaluate_every, before, trainer.steps)
         results = self._evaluate() if due else {}
         state = {
             "config": config.stored(),
-            "learner": learner.state(),
+            "learner": trainer.state(),
             "progress": log.progress,
             "evaluations": log.evaluations,
         }
@@ -187,15 +187,15 @@ class _Trainer:
         return about | log.progress[-1]
 
     def _policy(self) -> NetworkPolicy:
-        if self._exported is None or self._exported[0] != self.learner.steps:
-            self._exported = self.learner.steps, self.learner.policy(str(self.folder.path))
+        if self._exported is None or self._exported[0] != self.trainer.steps:
+            self._exported = self.trainer.steps, self.trainer.policy(str(self.folder.path))
         return self._exported[1]
 
     def _save_policy(self) -> None:
         write_atomically(self.folder.policy, self._policy().model)
 
     def _evaluate(self) -> dict[str, Result]:
-        config, steps = self.learner.config, self.learner.steps
+        config, steps = self.trainer.config, self.trainer.steps
         # Not the final report's deals, which a choice made on this curve cannot then flatter.
         seed = derive_seed(config.seed, "learning curve")
         results = {}
@@ -207,7 +207,7 @@ class _Trainer:
         return results
 
     def finish(self) -> Run:
-        config, steps, folder, log = self.learner.config, self.learner.steps, self.folder, self.log
+        config, steps, folder, log = self.trainer.config, self.trainer.steps, self.folder, self.log
         self.display.say("Scoring the policy against every bot.")
         self._save_policy()
         log.write()

@@ -7,10 +7,10 @@ from typing import NamedTuple
 import numpy as np
 from gymnasium import spaces
 
-from gofish_env.arrays import Array
-from gofish_env.checks import Refusal
-from gofish_env.envs.every_seat import EverySeatBatch
+from gofish_env.envs.self_play_batch import SelfPlayBatch
 from gofish_env.rewards import win_rewards
+from gofish_env.utils.arrays import Array
+from gofish_env.utils.checks import Refusal
 from gofish_train.config import TrainConfig
 from gofish_train.league import SELF, League
 from gofish_train.vec_env import GoFishVecEnv
@@ -59,27 +59,27 @@ class TrainingEnv(GoFishVecEnv):
 
     def reset(self) -> Array:
         """Deal every game, against the league as it now stands."""
-        self._learner.opponents, self._learner.opponent_odds = self._league.pool()
+        self._seat_batch.opponents, self._seat_batch.opponent_odds = self._league.pool()
         self.games_ended, self.wins = 0, 0.0
         return super().reset()
 
     def advance(self, actions: Array) -> Outcome:
         """`step`, without the cost of an info for each game."""
-        learner = self._learner
+        seat_batch = self._seat_batch
         self._require_legal(actions)
-        rewards, terminated, truncated = learner.step(actions)
+        rewards, terminated, truncated = seat_batch.step(actions)
         done, cut_off = terminated | truncated, np.flatnonzero(truncated)
         last_seen = self._observe(cut_off)[0] if len(cut_off) else np.empty(0)
         rewards *= self._reward_scale * (1 - self.win_weight)
         if self.win_weight:
             ended = np.flatnonzero(terminated)
-            rewards[ended] += self._win_rewards(learner.win_shares(ended))
+            rewards[ended] += self._win_rewards(seat_batch.win_shares(ended))
         self._deal_anew(np.flatnonzero(done))
         return Outcome(self._observe_all(), rewards, done, cut_off, last_seen)
 
     def _require_legal(self, actions: Array) -> None:
         # Torch draws an illegal ask from logits that are NaN, or so vast as to outweigh the mask.
-        if not self._masks[self._learner.all, actions].all():
+        if not self._masks[self._seat_batch.all, actions].all():
             raise Diverged
 
     def _win_rewards(self, shares: Array) -> Array:
@@ -87,54 +87,54 @@ class TrainingEnv(GoFishVecEnv):
 
     def _deal_anew(self, ended: Array) -> None:
         if len(ended):
-            shares = self._learner.win_shares(ended)
-            self._league.record(self._learner.lineups[ended], shares)
+            shares = self._seat_batch.win_shares(ended)
+            self._league.record(self._seat_batch.lineups[ended], shares)
             self.games_ended += len(ended)
             self.wins += float(shares.sum())
-            self._learner.deal(ended)
+            self._seat_batch.deal(ended)
 
     def _observe(self, games: Array) -> tuple[Array, Array]:
         observations, masks = super()._observe(games)
         if not self._show_hands:
             return observations, masks
         players = self.rules.players
-        others = (self._learner.seats[games, np.newaxis] + np.arange(1, players)) % players
+        others = (self._seat_batch.seats[games, np.newaxis] + np.arange(1, players)) % players
         rows = np.arange(len(games))[:, np.newaxis]
-        hands = self._learner.batch.hands_of(games)[rows, others].reshape(len(games), -1)
+        hands = self._seat_batch.batch.hands_of(games)[rows, others].reshape(len(games), -1)
         return np.hstack([observations, hands / self.rules.suits], dtype=np.float32), masks
 
 
 class SelfPlayEnv(TrainingEnv):
     """For a league with `SELF`. Each step is the ask of whichever of the learner's seats moves."""
 
-    _batch_class = EverySeatBatch
-    _learner: EverySeatBatch
+    _batch_class = SelfPlayBatch
+    _seat_batch: SelfPlayBatch
 
     def __init__(self, config: TrainConfig, league: League) -> None:
         super().__init__(config, league)
-        self._learner.own_place = league.bots.index(SELF)
+        self._seat_batch.own_place = league.bots.index(SELF)
 
     @property
     def movers(self) -> Array:
-        return self._learner.seats
+        return self._seat_batch.seats
 
     def advance(self, actions: Array) -> Outcome:
         """The rewards are [game, seat], and the last observations [game, seat, value]."""
-        learner = self._learner
+        seat_batch = self._seat_batch
         self._require_legal(actions)
-        rewards, truncated = learner.step_seats(actions)
-        done, cut_off = learner.over, np.flatnonzero(truncated)
+        rewards, truncated = seat_batch.step_seats(actions)
+        done, cut_off = seat_batch.over, np.flatnonzero(truncated)
         last_seen = self._observe_each_seat(cut_off) if len(cut_off) else np.empty(0)
         rewards *= self._reward_scale * (1 - self.win_weight)
         if self.win_weight:
             ended = np.flatnonzero(done & ~truncated)
-            rewards[ended] += self._win_rewards(learner.batch.win_shares(ended))
+            rewards[ended] += self._win_rewards(seat_batch.batch.win_shares(ended))
         self._deal_anew(np.flatnonzero(done))
         return Outcome(self._observe_all(), rewards, done, cut_off, last_seen)
 
     def _observe_each_seat(self, ended: Array) -> Array:
         seen = []
         for seat in range(self.rules.players):
-            self._learner.seats[ended] = seat
+            self._seat_batch.seats[ended] = seat
             seen.append(self._observe(ended)[0])
         return np.stack(seen, axis=1)

@@ -12,10 +12,10 @@ from stable_baselines3.common.vec_env.base_vec_env import VecEnvIndices
 
 from gofish_agents.envs import Opponents, load_pool
 from gofish_env import GoFishEnv, Views
-from gofish_env.arrays import Array
-from gofish_env.checks import Refusal
-from gofish_env.envs.learner_batch import LearnerBatch
-from gofish_env.pickling import OwnsArrays
+from gofish_env.envs.single_seat_batch import SingleSeatBatch
+from gofish_env.utils.arrays import Array
+from gofish_env.utils.checks import Refusal
+from gofish_env.utils.pickling import OwnsArrays
 
 
 class GoFishVecEnv(OwnsArrays, VecEnv):
@@ -24,7 +24,7 @@ class GoFishVecEnv(OwnsArrays, VecEnv):
     The info of an ended game has `win_share`, and `episode` as SB3's `Monitor` would write it.
     """
 
-    _batch_class = LearnerBatch
+    _batch_class = SingleSeatBatch
 
     def __init__(
         self,
@@ -35,14 +35,14 @@ class GoFishVecEnv(OwnsArrays, VecEnv):
         threads: int = 1,
         **settings: Any,
     ) -> None:
-        self._learner = learner = self._batch_class(
+        self._seat_batch = seat_batch = self._batch_class(
             num_envs, load_pool(opponents), seat, threads, **settings
         )
-        self.rules, self.encoding = learner.rules, learner.encoding
+        self.rules, self.encoding = seat_batch.rules, seat_batch.encoding
         self.layout = self.encoding.layout
-        self.render_mode = learner.settings.render_mode
+        self.render_mode = seat_batch.settings.render_mode
         actions: spaces.Space[Any] = spaces.Discrete(self.rules.num_actions)
-        super().__init__(len(learner.batch), self.encoding.space(), actions)
+        super().__init__(len(seat_batch.batch), self.encoding.space(), actions)
         self.metadata = dict(GoFishEnv.metadata)
         self._returns = np.zeros(self.num_envs)
         self._lengths = np.zeros(self.num_envs, np.int64)
@@ -50,7 +50,7 @@ class GoFishVecEnv(OwnsArrays, VecEnv):
     def reset(self) -> Array:
         """Deal every game. `set_options` may give a "deck" for all, or one each."""
         decks = [options["deck"] for options in self._options if "deck" in options]
-        self._learner.reset(self._seeds[0], decks or None)
+        self._seat_batch.reset(self._seeds[0], decks or None)
         self._reset_seeds()
         self._reset_options()
         self._returns[:] = self._lengths[:] = 0
@@ -60,14 +60,14 @@ class GoFishVecEnv(OwnsArrays, VecEnv):
         self._actions = actions
 
     def step_wait(self) -> tuple[Array, Array, Array, list[dict[str, Any]]]:
-        rewards, terminated, truncated = self._learner.step(self._actions)
+        rewards, terminated, truncated = self._seat_batch.step(self._actions)
         self._returns += rewards
         self._lengths += 1
         done = terminated | truncated
         infos: list[dict[str, Any]] = [{} for _ in range(self.num_envs)]
         ended = np.flatnonzero(done)
         if len(ended):
-            shares = self._learner.win_shares(ended)
+            shares = self._seat_batch.win_shares(ended)
             endings = zip(ended.tolist(), shares.tolist(), self._observe(ended)[0], strict=True)
             for game, share, observation in endings:
                 infos[game] = {
@@ -77,35 +77,35 @@ class GoFishVecEnv(OwnsArrays, VecEnv):
                     "episode": {"r": float(self._returns[game]), "l": int(self._lengths[game])},
                 }
             self._returns[ended] = self._lengths[ended] = 0
-            self._learner.deal(ended)
+            self._seat_batch.deal(ended)
         return self._observe_all(), rewards, done, infos
 
     def _observe(self, games: Array) -> tuple[Array, Array]:
-        return self._learner.observe(games)
+        return self._seat_batch.observe(games)
 
     def _observe_all(self) -> Array:
         if self.render_mode == "human":
             self.render()
-        observations, self._masks = self._observe(self._learner.all)
+        observations, self._masks = self._observe(self._seat_batch.all)
         return observations
 
     def action_masks(self) -> Array:
         """[game, action]"""
-        self._learner.require_started()
+        self._seat_batch.require_started()
         return self._masks.copy()
 
     def views(self) -> Views:
         """What the learner sees of each game."""
-        return self._learner.views()
+        return self._seat_batch.views()
 
     def get_images(self) -> list[Any]:
-        return self._learner.render()
+        return self._seat_batch.render()
 
     def render(self, mode: str | None = None) -> Any:
         """One tiled picture under "rgb_array", and a text for each game under "ansi"."""
         if self.render_mode == "rgb_array":
             return super().render(mode)
-        frames = self._learner.render()
+        frames = self._seat_batch.render()
         return frames if self.render_mode == "ansi" else None
 
     def close(self) -> None:

@@ -8,16 +8,16 @@ from typing import NamedTuple
 
 import numpy as np
 
-from gofish_agents.chances.asks import DEFAULT_SAMPLES, Rating, default_values, rate_ask
-from gofish_agents.chances.luck import luck_of_deals, luck_of_play
-from gofish_agents.chances.values import win_chances
-from gofish_agents.crew import check_stopped
 from gofish_agents.records import Record
 from gofish_agents.records.games import Games, pad_actions
+from gofish_agents.values.action_values import DEFAULT_SAMPLES, Rating, default_values, rate_ask
+from gofish_agents.values.luck import luck_of_deals, luck_of_play
+from gofish_agents.values.value_functions import win_chances
+from gofish_agents.worker_pool import check_stopped
 from gofish_env import Game, View
-from gofish_env.arrays import Array
-from gofish_env.compiled import batch_states
-from gofish_env.seeding import derive_rng
+from gofish_env.kernel_api import batch_states
+from gofish_env.utils.arrays import Array
+from gofish_env.utils.seeding import derive_rng
 
 #: A game that is longer has stalled, and the rest of it would be the same asks again.
 MOST_ASKS_RATED = 300
@@ -63,7 +63,7 @@ def course_of(record: Record) -> Course:
     values = default_values(rules, derive_rng(0, "the course of a game"), _PLAYOUTS)
     batch = games.deal()
     states = batch_states(batch).repeat(len(record.actions) + 1)
-    for step, _ in enumerate(games.laps(batch)):
+    for step, _ in enumerate(games.steps(batch)):
         states[step] = batch_states(batch)[0]
     states[-1] = batch_states(batch)[0]
     chances = win_chances(values, rules, states)

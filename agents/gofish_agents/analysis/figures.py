@@ -8,7 +8,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from gofish_agents.evaluation.statistics import student_margin
-from gofish_env.arrays import Array
+from gofish_env.utils.arrays import Array
 
 
 @dataclass(frozen=True)

@@ -1,4 +1,4 @@
-"""Counts what each seat did in each game, a lap of all the games at a time."""
+"""Counts what each seat did in each game, a step of all the games at a time."""
 
 from __future__ import annotations
 
@@ -8,7 +8,7 @@ import numpy as np
 
 from gofish_agents.records.games import Games
 from gofish_env import Encoding, GameBatch, Rules
-from gofish_env.arrays import Array
+from gofish_env.utils.arrays import Array
 
 POND_STAGES = ("early", "middle", "late", "empty")
 
@@ -25,8 +25,8 @@ def count_habits(games: Games) -> dict[str, Count]:
     shape = len(batch), games.rules.players
     counts = {name: Count(*np.zeros((2, *shape), np.float32)) for name in _names(games.rules)}
     counts["cards_lost_once_named"].out_of[:] = 1
-    for live, actions in games.laps(batch):
-        _count_lap(batch, live, actions, belief, counts)
+    for live, actions in games.steps(batch):
+        _count_step(batch, live, actions, belief, counts)
     return counts
 
 
@@ -39,7 +39,7 @@ def _names(rules: Rules) -> list[str]:
     ]
 
 
-def _count_lap(
+def _count_step(
     batch: GameBatch, games: Array, actions: Array, belief: Encoding, counts: dict[str, Count]
 ) -> None:
     """What is "sure" follows from the mover's own hand and the table memory."""

@@ -13,19 +13,19 @@ import numpy as np
 from gofish_agents.analysis.decisions import Turn, turns_of
 from gofish_agents.analysis.figures import Figure, mean_of
 from gofish_agents.analysis.habits import Count, count_habits
-from gofish_agents.chances.asks import Rating
-from gofish_agents.chances.luck import luck_of_deals, luck_of_play
-from gofish_agents.chances.values import ValueFunction, values_to_adjust
-from gofish_agents.crew import CORES, Crew
 from gofish_agents.evaluation.results import Adjusted
 from gofish_agents.evaluation.rounds import MAX_WORKERS
 from gofish_agents.records import Record
 from gofish_agents.records.blocks import Block, blocks_of, composed, find_player, read_blocks
 from gofish_agents.records.games import NO_ASK, Games
+from gofish_agents.values.action_values import Rating
+from gofish_agents.values.luck import luck_of_deals, luck_of_play
+from gofish_agents.values.value_functions import ValueFunction, values_to_adjust
+from gofish_agents.worker_pool import CORES, WorkerPool
 from gofish_env import Rules
-from gofish_env.arrays import Array
-from gofish_env.checks import Refusal, whole_number
-from gofish_env.words.ask_reader import ask_of, spell_ask
+from gofish_env.text.ask_reader import ask_of, spell_ask
+from gofish_env.utils.arrays import Array
+from gofish_env.utils.checks import Refusal, whole_number
 
 MAX_GAMES = 10**6
 MAX_PLAYERS_SHOWN = 6
@@ -101,11 +101,11 @@ def analyse(
         rules: values_to_adjust(adjust, rules)
         for rules in dict.fromkeys(b.games.rules for b in blocks)
     }
-    with Crew(threads) as crew:
-        parts = list(crew.in_order(lambda b: _count(b, values[b.games.rules]), blocks, True))
+    with WorkerPool(threads) as pool:
+        parts = list(pool.in_order(lambda b: _count(b, values[b.games.rules]), blocks, True))
         tables = [_Table([part for part in parts if part.games.rules == rules]) for rules in values]
         return [
-            table.analysis(table.players(chosen, beside is None), rated_games, crew)
+            table.analysis(table.players(chosen, beside is None), rated_games, pool)
             for table in tables
             if player is None or chosen[0] in table.names
         ]
@@ -178,12 +178,12 @@ class _Table:
             *map(np.concatenate, zip(*(part.counts[name] for part in self._parts), strict=True))
         )
 
-    def analysis(self, players: list[str], rated_games: int, crew: Crew) -> Analysis:
+    def analysis(self, players: list[str], rated_games: int, pool: WorkerPool) -> Analysis:
         unfinished = int(np.count_nonzero(~self._count("win_share").out_of[:, 0]))
-        profiles = tuple(self._profile(name, rated_games, crew) for name in players)
+        profiles = tuple(self._profile(name, rated_games, pool) for name in players)
         return Analysis(self.rules, len(self._numbers), unfinished, profiles)
 
-    def _profile(self, player: str, rated_games: int, crew: Crew) -> Profile:
+    def _profile(self, player: str, rated_games: int, pool: WorkerPool) -> Profile:
         sits = self._codes == self.names[player]
         deals, games = self._deals[sits.nonzero()[0]], np.flatnonzero(sits.any(axis=1))
         figures: dict[str, Figure | None] = {}
@@ -193,7 +193,7 @@ class _Table:
         adjusted = _as_adjusted(figures.pop("adjusted", None))
         # A fair choice from all over the file, which an even stride through rotating seats is not.
         rated = np.sort(np.random.default_rng(0).permutation(games)[:rated_games])
-        figures["loss_per_ask"], costliest = self._rate(rated, sits, crew)
+        figures["loss_per_ask"], costliest = self._rate(rated, sits, pool)
         found = {name: figure for name, figure in figures.items() if figure is not None}
         return Profile(player, len(games), found, adjusted, costliest)
 
@@ -204,7 +204,7 @@ class _Table:
         return Record(self.rules, deck.tolist(), actions[actions != NO_ASK].tolist(), names[0])
 
     def _rate(
-        self, rows: Array, sits: Array, crew: Crew
+        self, rows: Array, sits: Array, pool: WorkerPool
     ) -> tuple[Figure | None, tuple[Decision, ...]]:
         """Every ask is rated roughly, and those that look costliest again, with care."""
 
@@ -215,13 +215,13 @@ class _Table:
             ]
 
         losses, counts, suspects = [], [], list[tuple[Rating, int, Turn]]()
-        for rated in crew.in_order(rate_game, rows, True):
+        for rated in pool.in_order(rate_game, rows, True):
             losses.append(sum(rating.fair_cost for rating, _, _ in rated))
             counts.append(len(rated))
             suspects = sorted(suspects + rated, key=lambda each: -each[0].cost)[
                 : 2 * COSTLIEST_KEPT
             ]
-        decisions = crew.in_order(lambda each: self._decision(*each[1:]), suspects, True)
+        decisions = pool.in_order(lambda each: self._decision(*each[1:]), suspects, True)
         costliest = sorted((each for each in decisions if each.cost > 0), key=lambda d: -d.cost)
         loss = mean_of(self._deals[rows], np.array(losses), np.array(counts))
         return loss, tuple(costliest[:COSTLIEST_KEPT])

@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
-from gofish_env.arrays import Array
 from gofish_env.engine.jit import kernel
 from gofish_env.engine.state import Struct
+from gofish_env.utils.arrays import Array
 
 
 @kernel

@@ -7,13 +7,13 @@ from typing import NamedTuple
 
 import numpy as np
 
+from gofish_agents.action_selection import even_over_best
 from gofish_agents.bots import scores
-from gofish_agents.bots.turns import lone_asker, play_in_place
-from gofish_agents.choice import even_over_best
+from gofish_agents.bots.in_place import play_in_place, single_game_asker
 from gofish_env import Rules, Views
-from gofish_env.arrays import Array
-from gofish_env.checks import whole_number
-from gofish_env.compiled import CompiledPolicy, LoneAsker, Turns, view_states
+from gofish_env.kernel_api import CompiledPolicy, SingleGameAsker, Turns, view_states
+from gofish_env.utils.arrays import Array
+from gofish_env.utils.checks import whole_number
 
 
 class HardWeights(NamedTuple):
@@ -79,8 +79,8 @@ class Bot(CompiledPolicy):
     def play_in_place(self, turns: Turns, rng: np.random.Generator) -> None:
         play_in_place(turns, self.style, self.weights(turns.store.rules), rng)
 
-    def lone_asker(self, rules: Rules) -> LoneAsker:
-        return lone_asker(self.style, self.weights(rules), rules)
+    def single_game_asker(self, rules: Rules) -> SingleGameAsker:
+        return single_game_asker(self.style, self.weights(rules), rules)
 
     def probabilities(self, views: Views) -> Array:
         views.require_movers()

@@ -4,14 +4,14 @@ from __future__ import annotations
 
 import numpy as np
 
+from gofish_agents.action_selection import pick_best
 from gofish_agents.bots.house_rules import claims, first_out_result, seems_to_hold
-from gofish_agents.choice import pick_best
-from gofish_env.arrays import Array
 from gofish_env.engine.jit import kernel
-from gofish_env.engine.lanes import bits, count_bits
 from gofish_env.engine.memory import chance_of_holding
 from gofish_env.engine.play import FIRST_OUT, can_be_asked, ranks_to_name, seat_after
+from gofish_env.engine.simd import bits, count_bits
 from gofish_env.engine.state import Struct
+from gofish_env.utils.arrays import Array
 
 RANDOM, EASY, MEDIUM, HARD, TIPS = range(5)
 EASY_MEMORY = 5

@@ -6,19 +6,19 @@ from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import TypeAlias, cast
 
-from gofish_agents.chances.values import ValueFunction, values_to_adjust
 from gofish_agents.evaluation.results import Adjusted, DetailedResult, Share, StandIns
 from gofish_agents.evaluation.results import Result as Result
 from gofish_agents.evaluation.rounds import Round, play_pairings
 from gofish_agents.evaluation.schedule import Pairing
 from gofish_agents.evaluation.statistics import AdjustedMean, RunningMean
 from gofish_agents.loading import PolicyLike, load
-from gofish_agents.text import Tally, add_to_tally
+from gofish_agents.text_policy import Tally, add_to_tally
+from gofish_agents.values.value_functions import ValueFunction, values_to_adjust
 from gofish_env import Policy, Rules
-from gofish_env.checks import Refusal, whole_number
 from gofish_env.policy import require_rules
 from gofish_env.rules import MAX_PLAYERS, check_rules
-from gofish_env.seeding import check_seed
+from gofish_env.utils.checks import Refusal, whole_number
+from gofish_env.utils.seeding import check_seed
 
 MAX_GAMES = 10**10
 

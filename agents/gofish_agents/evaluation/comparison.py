@@ -9,16 +9,16 @@ from typing import NamedTuple, cast
 
 import numpy as np
 
-from gofish_agents.chances.values import ValueFunction, values_to_adjust
 from gofish_agents.evaluation.arena import Result, choose_rules, score_match
 from gofish_agents.evaluation.rounds import Round, play_pairings, play_rounds
 from gofish_agents.evaluation.schedule import Pairing
 from gofish_agents.evaluation.statistics import AdjustedMean, RunningMean
 from gofish_agents.loading import PolicyLike, load
+from gofish_agents.values.value_functions import ValueFunction, values_to_adjust
 from gofish_env import Policy, Rules
-from gofish_env.arrays import Array
-from gofish_env.checks import Refusal, whole_number
-from gofish_env.seeding import check_seed
+from gofish_env.utils.arrays import Array
+from gofish_env.utils.checks import Refusal, whole_number
+from gofish_env.utils.seeding import check_seed
 
 # Each deal's share is kept, to pair it.
 MAX_GAMES = 10**8

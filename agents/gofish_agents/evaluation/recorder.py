@@ -15,16 +15,16 @@ from typing import Any, Self
 
 import numpy as np
 
-from gofish_agents.evaluation import progress_file
+from gofish_agents.evaluation import resume_file
+from gofish_agents.evaluation.action_log import ActionLog
 from gofish_agents.evaluation.schedule import Pairing, RoundPlan
-from gofish_agents.evaluation.tape import Tape
 from gofish_agents.formats import rules_to_json
 from gofish_agents.records.games import Games
 from gofish_agents.records.record import record_line
 from gofish_agents.records.storage import wants_gzip
 from gofish_env import Rules
-from gofish_env.arrays import Array
-from gofish_env.files import atomic_writer, check_path, require_writable, write_atomically
+from gofish_env.utils.arrays import Array
+from gofish_env.utils.files import atomic_writer, check_path, require_writable, write_atomically
 
 # Each save writes the file anew, and the next waits this many times as long as that took.
 _PLAY_PER_SAVE = 10
@@ -43,7 +43,7 @@ class Recorder:
         require_writable(self._path)
         names = [pairing.names for pairing in pairings]
         self._match = {"players": names, "rules": rules_to_json(rules), "seed": seed}
-        self._tapes: dict[tuple[int, int], Tape] = {}
+        self._action_logs: dict[tuple[int, int], ActionLog] = {}
         self._tallies: list[dict[str, Any]] = []
         self._settled_bytes = self._settled_games = self._saved_games = 0
         self._has_progress = False
@@ -51,10 +51,10 @@ class Recorder:
 
     def open(self, plans: Iterable[RoundPlan], resume: bool) -> Self:
         if resume:
-            tapes = progress_file.recall_tapes(self._path, self._match, plans)
-            self._tapes = {tape.plan.key: tape for tape in tapes}
+            action_logs = resume_file.recall_action_logs(self._path, self._match, plans)
+            self._action_logs = {action_log.plan.key: action_log for action_log in action_logs}
         else:
-            progress_file.set_aside(self._path)
+            resume_file.set_aside(self._path)
         return self
 
     def __enter__(self) -> Self:
@@ -72,9 +72,9 @@ class Recorder:
                 self._path,
             )
 
-    def tape(self, plan: RoundPlan) -> Tape:
+    def action_log(self, plan: RoundPlan) -> ActionLog:
         with self._lock:
-            return self._tapes.setdefault(plan.key, Tape(plan))
+            return self._action_logs.setdefault(plan.key, ActionLog(plan))
 
     def save_if_due(self) -> None:
         with self._lock:
@@ -85,18 +85,18 @@ class Recorder:
     def settle(self, plan: RoundPlan) -> None:
         """Take the next round of the match, which is over."""
         with self._lock:
-            mark = (tape := self._tapes[plan.key]).mark
-            lines = self._packed(_lines(plan, tape.games(mark.laps), mark.finished))
+            mark = (action_log := self._action_logs[plan.key]).mark
+            lines = self._packed(_lines(plan, action_log.games(mark.steps), mark.finished))
             # Ctrl-C may come between any two lines, and the round must be in one place only.
             self._settled.seek(self._settled_bytes)
             written = self._settled_bytes + self._settled.write(lines)
-            self._settled_bytes, self._settled_games, self._tapes = (
+            self._settled_bytes, self._settled_games, self._action_logs = (
                 written,
                 self._settled_games + plan.size,
-                {key: each for key, each in self._tapes.items() if key != plan.key},
+                {key: each for key, each in self._action_logs.items() if key != plan.key},
             )
             if mark.tally:
-                self._tallies.append(progress_file.round_json(plan.key, mark, None))
+                self._tallies.append(resume_file.round_json(plan.key, mark, None))
         self.save_if_due()
 
     def _packed(self, lines: bytes) -> bytes:
@@ -105,13 +105,13 @@ class Recorder:
 
     def _save(self, finished: bool) -> None:
         lines, rounds, count = [], list(self._tallies), self._settled_games
-        for key, tape in sorted(self._tapes.items()):
-            mark = tape.mark
-            games = tape.games(mark.laps)
-            lines.append(_lines(tape.plan, games, mark.finished))
+        for key, action_log in sorted(self._action_logs.items()):
+            mark = action_log.mark
+            games = action_log.games(mark.steps)
+            lines.append(_lines(action_log.plan, games, mark.finished))
             count += int(mark.finished.sum())
-            if mark.laps or mark.tally:
-                rounds.append(progress_file.round_json(key, mark, games))
+            if mark.steps or mark.tally:
+                rounds.append(resume_file.round_json(key, mark, games))
         if count > self._saved_games or finished:
             with atomic_writer(self._path) as file:
                 self._settled.truncate(self._settled_bytes)
@@ -119,11 +119,11 @@ class Recorder:
                 shutil.copyfileobj(self._settled, file)
                 file.write(self._packed(b"".join(lines)))
             self._saved_games = count
-        path = progress_file.progress_path(self._path)
+        path = resume_file.resume_path(self._path)
         # A finished match keeps it only for its count of stand-ins, which no record has.
         if rounds or (count and not finished):
             state = {"has_records": count > 0, "finished": finished, "rounds": rounds}
-            about = {"format_version": progress_file.FORMAT_VERSION, "match": self._match}
+            about = {"format_version": resume_file.FORMAT_VERSION, "match": self._match}
             write_atomically(path, json.dumps(about | state) + "\n")
             self._has_progress = True
         elif finished:

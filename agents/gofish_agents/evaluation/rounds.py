@@ -9,21 +9,21 @@ from contextlib import contextmanager, nullcontext
 from pathlib import Path
 from typing import NamedTuple
 
-from gofish_agents.chances.luck import luck_of_play
-from gofish_agents.chances.values import ValueFunction
-from gofish_agents.crew import CORES, Crew, check_stopped
-from gofish_agents.evaluation.progress import MatchProgress
+from gofish_agents.evaluation.action_log import ActionLog
+from gofish_agents.evaluation.progress_bar import MatchProgress
 from gofish_agents.evaluation.recorder import Recorder
 from gofish_agents.evaluation.schedule import Pairing, RoundPlan
-from gofish_agents.evaluation.tape import Tape
-from gofish_agents.text import Tally, TextPolicy, tallying
+from gofish_agents.text_policy import Tally, TextPolicy, tallying
+from gofish_agents.values.luck import luck_of_play
+from gofish_agents.values.value_functions import ValueFunction
+from gofish_agents.worker_pool import CORES, WorkerPool, check_stopped
 from gofish_env import GameBatch, Policy, Rules
-from gofish_env.arrays import Array
-from gofish_env.checks import Refusal, whole_number
-from gofish_env.compiled import batch_from_decks
+from gofish_env.kernel_api import batch_from_decks
 from gofish_env.seat_states import SeatStates
-from gofish_env.seeding import derive_rng
 from gofish_env.turns import add_states, play_turns
+from gofish_env.utils.arrays import Array
+from gofish_env.utils.checks import Refusal, whole_number
+from gofish_env.utils.seeding import derive_rng
 
 MAX_WORKERS = 256
 # Fixed, since the policies' random numbers follow them: a change changes every seeded result.
@@ -95,8 +95,8 @@ def play_pairings(
         return played
 
     threads = max(workers or CORES, _rounds_to_keep_busy(pairings, rules.players))
-    with recorder or nullcontext(), bar, Crew(threads) as crew:
-        rounds = map(settle, crew.in_order(play, plans(), at_once))
+    with recorder or nullcontext(), bar, WorkerPool(threads) as pool:
+        rounds = map(settle, pool.in_order(play, plans(), at_once))
         yield [itertools.islice(rounds, len(firsts)) for firsts in starts]
 
 
@@ -140,25 +140,25 @@ def _play_round(
     keep_log = keep_log or any(policy.needs_log for policy in policies)
     batch = batch_from_decks(plan.rules, plan.decks(), keep_log)
     rng = derive_rng(plan.seed, "arena policies", plan.deals.start)
-    tape = Tape(plan) if recorder is None else recorder.tape(plan)
-    tally, states = dict(tape.mark.tally), dict[int, SeatStates]()
+    action_log = ActionLog(plan) if recorder is None else recorder.action_log(plan)
+    tally, states = dict(action_log.mark.tally), dict[int, SeatStates]()
     add_states(states, policies, batch)
 
-    def after_lap() -> None:
+    def after_step() -> None:
         if recorder is not None or values is not None:
-            tape.add_lap(batch, rng, tally)
+            action_log.add_step(batch, rng, tally)
         if recorder is not None:
             recorder.save_if_due()
         check_stopped()
 
     with bar.playing(batch), tallying(tally):
-        games = tape.catch_up(batch, states, rng, after_lap)
-        play_turns(batch, games, lineups, policies, rng, states=states, after_lap=after_lap)
-        tape.end()
+        games = action_log.catch_up(batch, states, rng, after_step)
+        play_turns(batch, games, lineups, policies, rng, states=states, after_step=after_step)
+        action_log.end()
         luck = None
         if values is not None:
             # The luck of the deal is left in, since it cancels over the deal's games.
-            luck = luck_of_play(tape.games(tape.mark.laps), values, policies, lineups)
+            luck = luck_of_play(action_log.games(action_log.mark.steps), values, policies, lineups)
     return Round(plan, batch, lineups, luck, tally)
 
 

@@ -10,9 +10,9 @@ from typing import NamedTuple
 import numpy as np
 
 from gofish_env import Policy, Rules
-from gofish_env.arrays import Array
-from gofish_env.compiled import first_decks
-from gofish_env.seeding import derive_seed
+from gofish_env.kernel_api import first_decks
+from gofish_env.utils.arrays import Array
+from gofish_env.utils.seeding import derive_seed
 
 
 class Pairing(NamedTuple):

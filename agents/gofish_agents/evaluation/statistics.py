@@ -5,7 +5,7 @@ from __future__ import annotations
 import math
 from dataclasses import dataclass
 
-from gofish_env.arrays import Array
+from gofish_env.utils.arrays import Array
 
 CONFIDENCE = 0.95
 _ADJUSTED_DOUBT = 0.2

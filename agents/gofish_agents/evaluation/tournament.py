@@ -11,16 +11,16 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from gofish_agents.chances.values import ValueFunction, values_to_adjust
 from gofish_agents.evaluation.arena import Result, choose_rules
 from gofish_agents.evaluation.comparison import MAX_GAMES, Comparison, Match, keep_match
 from gofish_agents.evaluation.results import Adjusted, DetailedResult
 from gofish_agents.evaluation.rounds import play_pairings
 from gofish_agents.evaluation.schedule import Pairing, describe
 from gofish_agents.loading import PolicyLike, load
+from gofish_agents.values.value_functions import ValueFunction, values_to_adjust
 from gofish_env import Policy, Rules
-from gofish_env.checks import Refusal, one_of, whole_number
-from gofish_env.seeding import check_seed
+from gofish_env.utils.checks import Refusal, one_of, whole_number
+from gofish_env.utils.seeding import check_seed
 
 MAX_POLICIES = 24
 _ELO_SCALE = 400 / math.log(10)

@@ -17,7 +17,7 @@ from gofish_agents.evaluation.comparison import Comparison, games_needed
 from gofish_agents.evaluation.reports import colour_of, details_json
 from gofish_agents.evaluation.tournament import Tournament
 from gofish_agents.formats import csv_text
-from gofish_env.files import check_path, write_together
+from gofish_env.utils.files import check_path, write_together
 
 FORMAT_VERSION = 1
 DEFAULT_PRECISION = 0.01

@@ -16,9 +16,9 @@ from gofish_agents.records.games import Games, pad_actions
 from gofish_agents.records.record import FORMAT_VERSION, Record
 from gofish_agents.records.storage import numbered_lines, read_line
 from gofish_env import Rules
-from gofish_env.arrays import Array
-from gofish_env.checks import Refusal, suggestion
 from gofish_env.rules import check_decks
+from gofish_env.utils.arrays import Array
+from gofish_env.utils.checks import Refusal, suggestion
 
 _GAMES_PER_BLOCK = 2048
 _NAMES_LISTED = 20

@@ -10,10 +10,10 @@ import numpy as np
 from gofish_agents.records.blocks import composed
 from gofish_agents.records.record import Record
 from gofish_env import Encoding, GameBatch
-from gofish_env.arrays import Array
-from gofish_env.checks import Refusal, one_of
 from gofish_env.observations import DEFAULT_HISTORY_LENGTH, ObservationLike
 from gofish_env.rewards import RewardLike
+from gofish_env.utils.arrays import Array
+from gofish_env.utils.checks import Refusal, one_of
 
 MAX_BYTES = 2**35
 _GAMES_AT_ONCE = 2048

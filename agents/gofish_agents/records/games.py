@@ -8,8 +8,8 @@ from typing import NamedTuple
 import numpy as np
 
 from gofish_env import GameBatch, Rules
-from gofish_env.arrays import Array
-from gofish_env.compiled import batch_from_decks
+from gofish_env.kernel_api import batch_from_decks
+from gofish_env.utils.arrays import Array
 
 NO_ASK = -1
 
@@ -31,8 +31,8 @@ class Games(NamedTuple):
     def deal(self, keep_log: bool = False) -> GameBatch:
         return batch_from_decks(self.rules, self.decks, keep_log)
 
-    def laps(self, batch: GameBatch) -> Iterator[tuple[Array, Array]]:
-        """Play the games on `batch`, from `deal`. Before each lap, yield its games and actions."""
+    def steps(self, batch: GameBatch) -> Iterator[tuple[Array, Array]]:
+        """Play the games on `batch`, from `deal`. Before each step, yield its games and actions."""
         for column in self.actions.T:
             if len(games := np.flatnonzero(column != NO_ASK)):
                 actions = column[games].astype(np.int64)
@@ -42,7 +42,7 @@ class Games(NamedTuple):
     def replay(self, keep_log: bool = False) -> GameBatch:
         """The games after their last asks."""
         batch = self.deal(keep_log)
-        for _ in self.laps(batch):
+        for _ in self.steps(batch):
             pass
         return batch
 

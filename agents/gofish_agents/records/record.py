@@ -8,8 +8,8 @@ from dataclasses import dataclass
 
 from gofish_agents.formats import check_format_version, rules_from_json, rules_to_json
 from gofish_env import Game, Rules
-from gofish_env.checks import Refusal
 from gofish_env.rules import check_rules
+from gofish_env.utils.checks import Refusal
 
 FORMAT_VERSION = 1
 

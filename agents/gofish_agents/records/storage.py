@@ -12,8 +12,8 @@ from contextlib import contextmanager, nullcontext
 from pathlib import Path
 
 from gofish_agents.records.record import Record
-from gofish_env.checks import Refusal, whole_number
-from gofish_env.files import atomic_writer, check_path
+from gofish_env.utils.checks import Refusal, whole_number
+from gofish_env.utils.files import atomic_writer, check_path
 
 # Room for a game of the highest max_asks.
 MAX_LINE_BYTES = 2**23

@@ -8,10 +8,10 @@ from __future__ import annotations
 
 import numpy as np
 
-from gofish_env.arrays import Array
 from gofish_env.engine.jit import kernel
 from gofish_env.engine.state import Struct
 from gofish_env.rules import MAX_RANKS, MAX_SUITS
+from gofish_env.utils.arrays import Array
 
 _GUESSES_KEPT = 4
 

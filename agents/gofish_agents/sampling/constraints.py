@@ -10,10 +10,10 @@ from __future__ import annotations
 import numpy as np
 
 from gofish_agents.sampling.ask_evidence import EVIDENCE, note_guess
-from gofish_env.arrays import Array
 from gofish_env.engine.jit import kernel
 from gofish_env.engine.state import ASK, BOOK, DRAW, MAX_CARDS, NOBODY, SHOWN_DRAW, UNKNOWN, Struct
 from gofish_env.rules import MAX_PLAYERS, MAX_RANKS, MAX_SUITS
+from gofish_env.utils.arrays import Array
 
 CONSTRAINTS = np.dtype(
     [

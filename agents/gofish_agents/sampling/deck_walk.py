@@ -13,11 +13,11 @@ import numpy as np
 
 from gofish_agents.sampling.ask_evidence import likelihood
 from gofish_agents.sampling.constraints import CONSTRAINTS, read_constraints
-from gofish_env.arrays import Array
 from gofish_env.engine.jit import kernel
 from gofish_env.engine.shuffle import below, mix
 from gofish_env.engine.state import MAX_CARDS, NOBODY, Struct
 from gofish_env.rules import MAX_RANKS
+from gofish_env.utils.arrays import Array
 
 EMPTY = -1
 # One ring in this many grows by another card.

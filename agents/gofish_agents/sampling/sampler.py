@@ -6,10 +6,10 @@ import numpy as np
 
 from gofish_agents.sampling import deck_walk
 from gofish_env import Game, View
-from gofish_env.arrays import Array
-from gofish_env.checks import Refusal, whole_number
-from gofish_env.compiled import forfeit, view_logs, view_states
 from gofish_env.engine.state import GAME, NOBODY
+from gofish_env.kernel_api import forfeit, view_logs, view_states
+from gofish_env.utils.arrays import Array
+from gofish_env.utils.checks import Refusal, whole_number
 
 MAX_SAMPLES = 10**6
 STEPS_PER_CARD = 200

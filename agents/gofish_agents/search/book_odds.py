@@ -11,19 +11,19 @@ import functools
 
 import numpy as np
 
+from gofish_agents.action_selection import pick_best
 from gofish_agents.bots import HardBot
 from gofish_agents.bots.scores import HARD, score_asks
-from gofish_agents.choice import pick_best
 from gofish_agents.sampling.deck_walk import uniform
 from gofish_env import Rules
-from gofish_env.arrays import Array
 from gofish_env.engine import loops, play
 from gofish_env.engine.jit import kernel
 from gofish_env.engine.shuffle import mix
 from gofish_env.engine.state import MAX_CARDS, NOBODY, PLAYING, ROW, Struct
 from gofish_env.engine.store import Store
 from gofish_env.rules import MAX_PLAYERS, MAX_RANKS, MAX_SUITS
-from gofish_env.seeding import derive_seed
+from gofish_env.utils.arrays import Array
+from gofish_env.utils.seeding import derive_seed
 
 _SEATS_COUNTED = 24_000
 # Past this a game has stalled, and would only be counted again and again.

@@ -4,16 +4,16 @@ from __future__ import annotations
 
 import numpy as np
 
+from gofish_agents.action_selection import TIE, pick_best
 from gofish_agents.bots.scores import HARD, score_asks
-from gofish_agents.choice import TIE, pick_best
 from gofish_agents.sampling import deck_walk
 from gofish_agents.search.book_odds import SCRATCH, hard_ask, prospects
-from gofish_env.arrays import Array
 from gofish_env.engine import play
 from gofish_env.engine.jit import kernel
 from gofish_env.engine.shuffle import mix
 from gofish_env.engine.state import GAME, PLAYING, Struct
 from gofish_env.rules import MAX_PLAYERS, MAX_RANKS
+from gofish_env.utils.arrays import Array
 
 _MOST_ACTIONS = (MAX_PLAYERS - 1) * MAX_RANKS
 _PLAYOUTS_PER_CANDIDATE = 32

@@ -7,18 +7,18 @@ from typing import NamedTuple
 
 import numpy as np
 
+from gofish_agents.action_selection import TIE, draw
 from gofish_agents.bots import HardBot, HardWeights
 from gofish_agents.bots.scores import HARD, score_views
-from gofish_agents.choice import TIE, draw
-from gofish_agents.crew import check_stopped, share_rows
 from gofish_agents.search import playouts
 from gofish_agents.search.book_odds import learn_book_odds
+from gofish_agents.worker_pool import check_stopped, share_rows
 from gofish_env import Policy, Views
-from gofish_env.arrays import Array
-from gofish_env.checks import whole_number
-from gofish_env.compiled import view_logs, view_states
 from gofish_env.engine.state import MAX_CARDS
+from gofish_env.kernel_api import view_logs, view_states
 from gofish_env.rules import MAX_SUITS
+from gofish_env.utils.arrays import Array
+from gofish_env.utils.checks import whole_number
 
 DEFAULT_BUDGET = 400
 MAX_BUDGET = 10**7

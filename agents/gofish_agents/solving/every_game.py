@@ -8,8 +8,8 @@ import numpy as np
 
 from gofish_agents.records.games import NO_ASK, Games
 from gofish_env import Policy, Rules, View
-from gofish_env.arrays import Array
-from gofish_env.compiled import view_logs
+from gofish_env.kernel_api import view_logs
+from gofish_env.utils.arrays import Array
 
 
 def every_deck(rules: Rules) -> Games:

@@ -12,12 +12,12 @@ from typing import NamedTuple
 import numpy as np
 
 from gofish_env import Rules, Views
-from gofish_env.arrays import Array
-from gofish_env.compiled import store_views, view_logs
 from gofish_env.engine import loops
 from gofish_env.engine.rewards import WIN
 from gofish_env.engine.state import EVENT, PLAYING, join_structs
 from gofish_env.engine.store import Store
+from gofish_env.kernel_api import store_views, view_logs
+from gofish_env.utils.arrays import Array
 
 
 class Nodes(NamedTuple):

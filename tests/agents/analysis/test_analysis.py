@@ -9,7 +9,7 @@ from gofish_agents.analysis.decisions import course_of
 from gofish_agents.analysis.figures import mean_of
 from gofish_app.table.coach import advise
 from gofish_env import Game, Refusal, Rules
-from gofish_env.words.ask_reader import ask_of
+from gofish_env.text.ask_reader import ask_of
 from tables import bot_record
 
 

@@ -19,7 +19,7 @@ def short_rounds(monkeypatch):
     monkeypatch.setattr(rounds, "_GAMES_PER_ROUND", 24)
 
 
-def crew_threads():
+def pool_threads():
     return [each for each in threading.enumerate() if re.match("gofish-(job|part)", each.name)]
 
 
@@ -28,7 +28,7 @@ def test_result_and_records_are_the_same_for_any_number(policy, rules, tmp_path)
     paths = {workers: tmp_path / f"{workers}.jsonl" for workers in (1, 2, 5, None)}
     results = {evaluate(policy, "hard", rules, 100, record=paths[n], workers=n) for n in paths}
     assert len(results) == len({path.read_text() for path in paths.values()}) == 1
-    assert not crew_threads()
+    assert not pool_threads()
 
 
 @pytest.mark.parametrize("rules", [SMALL, Rules()], ids=str)
@@ -78,7 +78,7 @@ def test_error_in_a_worker_reaches_the_caller_and_stops_the_rest():
 
     with pytest.raises(KeyError, match="mine"):
         evaluate(Broken(), games=10**9, workers=2)
-    assert not crew_threads()
+    assert not pool_threads()
 
 
 @pytest.mark.parametrize("games", [2, 10**6])
@@ -94,7 +94,7 @@ def test_ctrl_c_stops_every_worker(games):
 
     with pytest.raises(KeyboardInterrupt):
         evaluate(Endless(10**7), "random", Rules(ranks=5, hand_size=6), games, workers=2)
-    assert not crew_threads()
+    assert not pool_threads()
 
 
 def test_bad_number_of_workers_is_refused():

@@ -9,7 +9,7 @@ from gofish_agents import evaluate, exact, from_function, load
 from gofish_agents.solving.exact import best_response
 from gofish_agents.solving.game_tree import most_events
 from gofish_env import Game, GameBatch, Policy, Rules, Views
-from gofish_env.compiled import view_states
+from gofish_env.kernel_api import view_states
 from playing import first_legal
 
 SMALL = Rules(ranks=3, suits=3, hand_size=2)

@@ -7,7 +7,7 @@ import pytest
 from gofish_agents import evaluate
 from gofish_agents.records import read_records
 from gofish_env import Rules
-from networks import save_most_held
+from onnx_models import save_most_held
 
 pytestmark = pytest.mark.usefixtures("user_folder")
 

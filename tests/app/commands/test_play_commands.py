@@ -17,7 +17,7 @@ from gofish_app.table.policy_calls import is_built_in
 from gofish_app.table.review import Review
 from gofish_app.web import server
 from gofish_env import RANK_NAMES, Rules
-from networks import linear_model, save_most_held
+from onnx_models import linear_model, save_most_held
 from tables import bot_record, first_round, nobody_to_ask, plain_ask, play_out, seed_where
 
 
@@ -33,12 +33,12 @@ def typing(gofish, monkeypatch):
     return run
 
 
-def questions(sitting):
+def questions(human_game):
     """Plays the game out, and gives each question as a person would type it."""
-    while not sitting.over:
-        target, rank = plain_ask(sitting)
+    while not human_game.over:
+        target, rank = plain_ask(human_game)
         yield f"{'' if target is None else target} {RANK_NAMES[rank]}s"
-        sitting.ask(target, rank)
+        human_game.ask(target, rank)
 
 
 @pytest.mark.parametrize("players", [2, 4])

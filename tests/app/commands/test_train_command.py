@@ -8,8 +8,8 @@ from pathlib import Path
 import pytest
 
 from gofish_train import load_config, train
-from gofish_train.learner import Learner
 from gofish_train.run.checkpoint import read_checkpoint
+from gofish_train.trainer import Trainer
 from small_runs import SMALL, flags
 
 LONGER = SMALL | {"steps": 5 * 2048}
@@ -104,21 +104,21 @@ def test_killed_it_resumes_to_the_same_policy(gofish, tmp_path, unbroken_policy)
 
 
 def test_ctrl_c_and_sigterm_save_first(gofish, tmp_path, unbroken_policy, monkeypatch):
-    play_leg = Learner.play_leg
-    # One stop often sends SIGTERM twice. A second Ctrl-C gives up the leg.
+    train_iteration = Trainer.train_iteration
+    # One stop often sends SIGTERM twice. A second Ctrl-C gives up the iteration.
     for signals, code, steps in (
         ([signal.SIGINT], 130, 2048),
         ([signal.SIGTERM] * 2, 143, 4096),
         ([signal.SIGINT] * 2, 130, 4096),
     ):
 
-        def signalled(learner, on_progress, signals=signals):
+        def signalled(trainer, on_progress, signals=signals):
             for number in signals:
                 signal.raise_signal(number)
-            return play_leg(learner, on_progress)
+            return train_iteration(trainer, on_progress)
 
         with monkeypatch.context() as patch:
-            patch.setattr(Learner, "play_leg", signalled)
+            patch.setattr(Trainer, "train_iteration", signalled)
             done = gofish("train", "--resume", "--out", tmp_path, *flags(LONGER))
         assert done.code == code
         assert read_checkpoint(tmp_path / "checkpoint.pt")["learner"]["steps"] == steps

@@ -9,7 +9,7 @@ from gofish_app.table.names import display_name, display_names
 from gofish_app.table.review import Review
 from gofish_env import Game, Rules
 from gofish_env.rules import RANK_WORDS
-from gofish_env.words.ask_reader import Ask
+from gofish_env.text.ask_reader import Ask
 from tables import Cheat, Crash, HeadsUp, Mistaken, Wayward, bot_record
 
 # Seat 0 holds A 2 3 and seat 1 holds 2 4 5. The pond starts with two 6s.

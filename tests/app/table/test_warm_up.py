@@ -12,7 +12,7 @@ from numba.core import event
 from gofish_app.table.coach import advise
 from gofish_app.table.menu import Menu
 from gofish_app.table.review import Review
-from gofish_app.table.sitting import Sitting
+from gofish_app.table.human_game import HumanGame
 from gofish_app.table.warm_up import warm_up
 from gofish_env import Rules
 from tables import plain_ask
@@ -21,12 +21,12 @@ menu = Menu(["search:2"])
 warm_up(menu.policies(), [Rules()])
 with event.install_recorder("numba:compiler_lock") as compiles:
     for seated in (["search:2"], ["hard", "easy", "expert"]):
-        sitting = Sitting(Rules(players=len(seated) + 1), [menu[name] for name in seated], 0)
+        human_game = HumanGame(Rules(players=len(seated) + 1), [menu[name] for name in seated], 0)
         for name in menu.names[:-1]:
-            advise(sitting.view, menu.adviser(name))
-        while not sitting.over:
-            sitting.ask(*plain_ask(sitting))
-    review = Review(sitting.record())
+            advise(human_game.view, menu.adviser(name))
+        while not human_game.over:
+            human_game.ask(*plain_ask(human_game))
+    review = Review(human_game.record())
     review.beats(), review.position(3), review.differences(menu["hard"])
 print("compiles:", len(compiles.buffer))
 """

@@ -13,8 +13,8 @@ from gofish_agents.analysis.decisions import course_of
 from gofish_agents.records import read_records
 from gofish_app.table.coach import advise, legal_asks, table_memory
 from gofish_app.table.menu import Menu, RulesChoice, summarise
+from gofish_app.table.record_index import RecordIndex
 from gofish_app.table.review import Review
-from gofish_app.table.shelf import Shelf
 from gofish_app.web.lobby import Lobby
 from gofish_app.web.server import play_app, replay_app
 from gofish_env import RANK_NAMES, Rules
@@ -550,12 +550,12 @@ def test_a_lost_game_and_its_costliest_ask_are_found_and_the_address_keeps_them(
 ):
     path = tmp_path / "games.jsonl"
     evaluate("easy", "hard", Rules(ranks=6, hand_size=4), 1200, record=path)
-    shelf = Shelf.from_file(path)
-    lost = [n for n, r in shelf.items() if r.players.index("easy") not in r.replay().winners]
-    page = visit(replay_app(shelf, Menu(coach="hard"), path.name, 1), viewport)
+    index = RecordIndex.from_file(path)
+    lost = [n for n, r in index.items() if r.players.index("easy") not in r.replay().winners]
+    page = visit(replay_app(index, Menu(coach="hard"), path.name, 1), viewport)
 
     def assert_at(number, step):
-        review = Review(shelf[number], shelf[number].players.index("easy"))
+        review = Review(index[number], index[number].players.index("easy"))
         expect(page).to_have_url(re.compile(rf"\?game={number}&ask={step}&player=easy"))
         expect(page.locator("#counter")).to_have_text(f"Ask {step} of {review.asks}")
         expect(page.locator(".near .name")).to_have_text("easy")
@@ -599,7 +599,7 @@ def test_a_lost_game_and_its_costliest_ask_are_found_and_the_address_keeps_them(
 def test_the_review_of_a_game_at_the_table_tells_luck_from_play(visit):
     lobby = Lobby(Menu(coach="hard"), Rules(), 0)
     game = lobby.deal(RulesChoice("classic", 2), ["medium"])
-    record = play_out(game.sitting).record()
+    record = play_out(game.human_game).record()
     page = visit(play_app(lobby), PHONE)
     page.goto(f"{page.url}replay?game={game.key}")
     end = 100 * (record.replay().winners == [0])

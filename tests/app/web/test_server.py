@@ -12,8 +12,8 @@ from gofish_agents import load
 from gofish_agents.records import Record
 from gofish_agents.search import SearchPolicy
 from gofish_app.table import policy_calls
+from gofish_app.table.human_game import HumanGame
 from gofish_app.table.menu import Menu, RulesChoice
-from gofish_app.table.sitting import Sitting
 from gofish_app.web import lobby as lobby_module
 from gofish_app.web.lobby import Lobby, OpenGame
 from gofish_app.web.server import STATIC, listen, play_app, replay_app
@@ -80,26 +80,26 @@ def test_shipped_network_plays_and_advises_at_every_table(client, preset, player
 
 def everything_on_offer(client, lobby, rules, deck, actions):
     """Each answer that the page can get, from the deal until `actions` have been played."""
-    sitting = Sitting(rules, [Scripted(actions)] * (rules.players - 1), deck=deck)
+    human_game = HumanGame(rules, [Scripted(actions)] * (rules.players - 1), deck=deck)
     choice = RulesChoice("classic", rules.players, rules.must_hold, rules.ends)
-    lobby._games["key"] = OpenGame("key", choice, ["easy"] * (rules.players - 1), sitting)
+    lobby._games["key"] = OpenGame("key", choice, ["easy"] * (rules.players - 1), human_game)
     answers = []
-    while sitting.view.asks < len(actions):
+    while human_game.view.asks < len(actions):
         game = client.get("/api/games/key").json()
-        target, rank = rules.target_and_rank(0, actions[sitting.view.asks])
+        target, rank = rules.target_and_rank(0, actions[human_game.view.asks])
         target = None if game["asks"][0]["target"] is None else target
         asked = {"revision": game["revision"], "target": target, "rank": rank}
         answers.append(client.post("/api/games/key/ask", json=asked))
     paths = ["games/key", "games/key/coach?policy=hard", "games/key/coach?policy=tables:Crash"]
     paths += ["records/key", "records/key/story", "records/key/steps/0?policy=hard"]
-    paths += ["records/key/differences?policy=hard", "shelf"]
+    paths += ["records/key/differences?policy=hard", "index"]
     paths += ["records/key/course", "records/key/costs?seat=0"]
     answers += [client.get(f"/api/{path}") for path in paths]
     revision = answers[-len(paths)].json()["revision"]
     illegal = {
         "revision": revision,
         "target": int(rules.must_hold),
-        "rank": int(sitting.view.hand.argmin()),
+        "rank": int(human_game.view.hand.argmin()),
     }
     answers.append(client.post("/api/games/key/ask", json=illegal))
     answers.append(client.post("/api/games/key/undo", json={"revision": revision}))
@@ -162,7 +162,7 @@ def test_a_failing_opponent_leaves_the_game_and_tells_only_the_terminal(client, 
 
 
 def test_a_bug_in_the_server_is_not_taken_for_bad_input(lobby, monkeypatch, caplog):
-    monkeypatch.setattr(Sitting, "beats", lambda _: int("secret"))
+    monkeypatch.setattr(HumanGame, "beats", lambda _: int("secret"))
     with client_of(play_app(lobby)) as client:
         failed = deal(client)
     assert failed.status_code == 500
@@ -383,7 +383,7 @@ def test_replay_answers_for_any_rules_and_explains_bad_requests():
         assert "from 0 to 9" in get("1/steps/-1?policy=hard")["error"]
         assert "no policy on offer" in get("1/steps/0?policy=tables:Crash")["error"]
         assert "1 to 1" in get("2/story")["error"]
-        assert client.get("/api/shelf", headers={"host": "elsewhere.test"}).status_code == 403
+        assert client.get("/api/index", headers={"host": "elsewhere.test"}).status_code == 403
 
 
 def test_a_taken_port_is_an_error_only_if_it_was_asked_for(monkeypatch):

@@ -11,7 +11,7 @@ import pytest
 from gymnasium.vector import AsyncVectorEnv, SyncVectorEnv
 
 from gofish_env import Rules, gofish_v0
-from networks import save_most_held
+from onnx_models import save_most_held
 from playing import first_legal, send_traces, trace
 
 RULES = Rules(players=3, ranks=6, suits=3, hand_size=3)

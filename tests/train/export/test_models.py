@@ -12,7 +12,7 @@ from stable_baselines3.common.vec_env import VecNormalize
 from gofish_agents import evaluate, load
 from gofish_env import Encoding, Refusal, Rules
 from gofish_train import SharedPolicy, load_config, save_policy, to_policy
-from gofish_train.learner import Learner
+from gofish_train.trainer import Trainer
 from sb3_models import (
     RULES,
     AsItself,
@@ -218,7 +218,7 @@ def test_diverged_model_is_refused(algorithm):
 
 def test_learner_whose_critic_sees_hands_exports_its_actor():
     config = load_config(**vars(RULES), critic="hands", parallel_games=8, observation="memory")
-    learner = Learner(config, [load("random")])
+    trainer = Trainer(config, [load("random")])
     hands = np.ones((len(positions()), RULES.num_actions), np.float32)
-    policy = learner.policy("learner", "greedy")
-    assert_asks_alike(policy, learner.model, lambda view: np.hstack([view, hands]))
+    policy = trainer.policy("learner", "greedy")
+    assert_asks_alike(policy, trainer.model, lambda view: np.hstack([view, hands]))

@@ -9,15 +9,15 @@ import torch
 from gofish_agents import load
 from gofish_env import sample_actions
 from gofish_train import SharedPolicy, load_config
-from gofish_train.learner import Learner
+from gofish_train.trainer import Trainer
 
 
-def learner_with(**settings):
-    learner = Learner(load_config(parallel_games=5, **settings), [load("random")])
+def trainer_with(**settings):
+    trainer = Trainer(load_config(parallel_games=5, **settings), [load("random")])
     with torch.no_grad():
-        for weights in learner.model.policy.parameters():
+        for weights in trainer.model.policy.parameters():
             weights.add_(0.2 * torch.randn_like(weights))
-    return learner
+    return trainer
 
 
 def played(env):
@@ -46,8 +46,8 @@ def both_ways(policy, observations):
     ],
 )
 def test_kernels_give_torchs_outputs_and_gradients(settings):
-    learner = learner_with(**settings)
-    policy, observations = learner.model.policy, played(learner.env)
+    trainer = trainer_with(**settings)
+    policy, observations = trainer.model.policy, played(trainer.env)
     assert policy.compiled is not None
     parameters = list(policy.parameters())
     ours, torchs = both_ways(policy, observations)
@@ -58,8 +58,8 @@ def test_kernels_give_torchs_outputs_and_gradients(settings):
 
 
 def test_a_copy_plays_by_its_own_weights():
-    learner = learner_with()
-    policy, observations = learner.model.policy, played(learner.env)
+    trainer = trainer_with()
+    policy, observations = trainer.model.policy, played(trainer.env)
     policy(observations)
     twin = copy.deepcopy(policy)
     twin.mlp_extractor.embed.weight.data.neg_()
@@ -69,6 +69,6 @@ def test_a_copy_plays_by_its_own_weights():
 
 @pytest.mark.parametrize("settings", [{"observation": "history"}, {"width": 512}])
 def test_other_networks_are_left_to_torch(settings):
-    learner = learner_with(**settings)
-    assert learner.model.policy.compiled is None
-    assert learner.model.policy(played(learner.env))[0].shape == (75,)
+    trainer = trainer_with(**settings)
+    assert trainer.model.policy.compiled is None
+    assert trainer.model.policy(played(trainer.env))[0].shape == (75,)

@@ -6,10 +6,10 @@ from stable_baselines3.common.torch_layers import BaseFeaturesExtractor
 from torch import nn
 
 from gofish_agents import evaluate, load
-from gofish_agents.choice import softmax
+from gofish_agents.action_selection import softmax
 from gofish_env import Encoding, GameBatch, Rules, sample_actions
 from gofish_train import GoFishVecEnv, SharedPolicy, load_config, save_policy, to_policy
-from gofish_train.learner import Learner
+from gofish_train.trainer import Trainer
 
 
 def scrambled(model):
@@ -180,10 +180,10 @@ def test_layout_that_the_spaces_do_not_settle_is_asked_for():
 
 
 def test_hands_reach_the_critic_and_never_the_actor():
-    learner = Learner(load_config(players=3, critic="hands", parallel_games=8), [load("hard")])
-    model, observations = scrambled(learner.model), learner.env.reset()
-    size = learner.env.encoding.size
-    others = learner.env.layout["hand_sizes"].read(observations[:, :size])[:, 1:] * 52
+    trainer = Trainer(load_config(players=3, critic="hands", parallel_games=8), [load("hard")])
+    model, observations = scrambled(trainer.model), trainer.env.reset()
+    size = trainer.env.encoding.size
+    others = trainer.env.layout["hand_sizes"].read(observations[:, :size])[:, 1:] * 52
     assert np.allclose(observations[:, size:].reshape(8, 2, 13).sum(axis=2) * 4, others)
     blanked = observations.copy()
     blanked[:, size:] = 0

@@ -42,11 +42,11 @@ def swept(tmp_path_factory):
         "sabotaged": tiny(**SABOTAGED),
         ODD_NAME: tiny(opponents=rival, evaluate_against=["random", rival], start_from=str(rival)),
     }
-    legs = []
+    iterations = []
 
-    def watch(leg):
-        legs.append(leg)
-        return leg["config"] != "own"
+    def watch(iteration):
+        iterations.append(iteration)
+        return iteration["config"] != "own"
 
     own = {"own": tiny(**OBJECTS | {"steps": 1024, "reward": lambda step: step.win_reward})}
     (home / "fuse").mkdir()
@@ -67,7 +67,7 @@ def swept(tmp_path_factory):
     comparison = run_sweep(configs, SEEDS, out, progress=False)
     return SimpleNamespace(
         home=home,
-        legs=legs,
+        iterations=iterations,
         own=own,
         out=out,
         configs=configs,
@@ -96,7 +96,7 @@ def test_a_killed_workers_run_ends_as_gofish_train_would_have(swept, tmp_path):
     assert (swept.out / "sabotaged/seed-4/policy.onnx").read_bytes() != alone.policy.model
 
 
-def test_sigterm_lets_the_runs_save_their_leg(swept):
+def test_sigterm_lets_the_runs_save_their_iteration(swept):
     run = swept.out / "stopped/seed-3"
     assert swept.exit_code == 143
     assert read_checkpoint(run / "checkpoint.pt")["learner"]["steps"] == 512
@@ -104,17 +104,23 @@ def test_sigterm_lets_the_runs_save_their_leg(swept):
     assert list(swept.out.rglob("*.partial")) == []
 
 
-def test_own_objects_reach_a_worker_and_its_legs_the_callback(swept, tmp_path):
-    (leg,) = [leg for leg in swept.legs if leg["config"] == "own"]
-    assert (leg["seed"], leg["steps"], leg["folder"]) == (3, 512, swept.out / "own/seed-3")
+def test_own_objects_reach_a_worker_and_its_iterations_the_callback(swept, tmp_path):
+    (iteration,) = [iteration for iteration in swept.iterations if iteration["config"] == "own"]
+    assert (iteration["seed"], iteration["steps"], iteration["folder"]) == (
+        3,
+        512,
+        swept.out / "own/seed-3",
+    )
     config = swept.own["own"].model_copy(update={"seed": 3})
-    alone = train(config, tmp_path, progress=False, callback=lambda leg: False)
-    assert (leg["folder"] / "policy.onnx").read_bytes() == alone.policy.model
+    alone = train(config, tmp_path, progress=False, callback=lambda iteration: False)
+    assert (iteration["folder"] / "policy.onnx").read_bytes() == alone.policy.model
 
 
 def test_seeds_stopped_at_different_points_are_compared_and_go_on_later(started, tmp_path):
     configs = {"a": tiny(steps=1024, evaluate_against=["random", Counting()])}
-    stopped = run_sweep(configs, [0, 1], tmp_path, callback=lambda leg: leg["seed"] == 1)
+    stopped = run_sweep(
+        configs, [0, 1], tmp_path, callback=lambda iteration: iteration["seed"] == 1
+    )
     for against in ("hard", "Counting"):
         score = stopped.entries[0].final[against]
         assert (score.steps, len(score.win_shares)) == ((512 + 1024) / 2, 2)

@@ -7,9 +7,9 @@ from typing import Any
 
 from stable_baselines3.common.vec_env import VecNormalize
 
-from gofish_agents.networks.policy_file import NetworkPolicy, tag_model
+from gofish_agents.neural.policy_file import NetworkPolicy, tag_model
 from gofish_env import Encoding, Refusal
-from gofish_env.files import write_atomically
+from gofish_env.utils.files import write_atomically
 from gofish_train.export.actor import check_kind, trace_actor
 from gofish_train.export.agreement import check_agreement
 from gofish_train.export.copying import random_state_kept

@@ -10,9 +10,9 @@ import numpy as np
 import torch
 from stable_baselines3.common.vec_env import VecNormalize
 
-from gofish_agents.networks.policy_file import NetworkPolicy
+from gofish_agents.neural.policy_file import NetworkPolicy
 from gofish_env import Refusal
-from gofish_env.arrays import Array
+from gofish_env.utils.arrays import Array
 from gofish_train.export.actor import ActionValues, has_action_values
 from gofish_train.export.copying import detached_copy
 from gofish_train.export.positions import played_positions

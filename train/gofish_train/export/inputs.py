@@ -9,7 +9,7 @@ from stable_baselines3.common.on_policy_algorithm import OnPolicyAlgorithm
 from stable_baselines3.common.vec_env import VecNormalize
 
 from gofish_env import Encoding, Refusal, Rules
-from gofish_env.arrays import Array
+from gofish_env.utils.arrays import Array
 from gofish_train.export.environment import check_environment
 from gofish_train.export.layers import layers_of, normalizes
 from gofish_train.export.positions import played_positions, require_encoding

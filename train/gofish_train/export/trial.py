@@ -15,7 +15,7 @@ from stable_baselines3.common.monitor import Monitor
 from stable_baselines3.common.vec_env import DummyVecEnv, SubprocVecEnv, VecEnv, VecNormalize
 
 from gofish_env import Encoding, Refusal, sample_actions
-from gofish_env.arrays import Array
+from gofish_env.utils.arrays import Array
 from gofish_train.export.copying import detached_copy
 from gofish_train.export.layers import (
     RECORDERS,

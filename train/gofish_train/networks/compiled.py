@@ -12,10 +12,10 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from gofish_env.arrays import Array
+from gofish_env.utils.arrays import Array
 from gofish_train.networks import kernels
-from gofish_train.networks.choices import TrainerPolicy
 from gofish_train.networks.feature_kernels import ABSENT, Fields
+from gofish_train.networks.masked_softmax import TrainerPolicy
 from gofish_train.networks.matrices import TILE_ROWS
 from gofish_train.networks.policy import SharedPolicy
 from gofish_train.networks.shared import HAND_FEATURES, SCORE_SCALE, SharedNetwork

@@ -6,8 +6,8 @@ from typing import NamedTuple, cast
 
 import numpy as np
 
-from gofish_env.arrays import Array
 from gofish_env.engine.jit import kernel
+from gofish_env.utils.arrays import Array
 from gofish_train.networks.features import LATELY, POND_STEPS, SIZE_SCALE
 
 ABSENT = -1
@@ -84,8 +84,10 @@ def _read_overall(fields: Fields, seen: Array, out: Array) -> None:
     cards = int(pond * fields.deck_size + 0.5)
     for stage in range(len(POND_STEPS)):
         out[8 + stage] = (cards >= POND_STEPS[stage]) - 0.5
-    for lap in range(1, players):
-        out[7 + len(POND_STEPS) + lap] = ((cards % players == lap) - 1 / players) * 16 / (4 + cards)
+    for remainder in range(1, players):
+        out[7 + len(POND_STEPS) + remainder] = (
+            ((cards % players == remainder) - 1 / players) * 16 / (4 + cards)
+        )
 
 
 @kernel

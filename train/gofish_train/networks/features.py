@@ -15,8 +15,8 @@ import torch
 from torch import Tensor, nn
 
 from gofish_env import Encoding
-from gofish_env.arrays import Array
 from gofish_env.observations import lay_out
+from gofish_env.utils.arrays import Array
 from gofish_train.networks.attention import HistoryAttention
 
 # Fractions of the deck are small numbers; this brings a usual hand near 1.
@@ -110,7 +110,7 @@ class Features(nn.Module):
     A pair has `pair_count` features and then a 1, by which a product adds its own bias.
     """
 
-    laps: Tensor
+    remainders: Tensor
 
     def __init__(self, encoding: Encoding) -> None:
         super().__init__()
@@ -123,7 +123,7 @@ class Features(nn.Module):
             if name in self.layout
         }
         self.history = HistoryAttention(encoding) if encoding.needs_log else None
-        self.register_buffer("laps", torch.arange(1.0, players), persistent=False)
+        self.register_buffer("remainders", torch.arange(1.0, players), persistent=False)
         # Each names its inputs in the order in which `forward` joins them.
         by_seat = {"hand_sizes": players, "book_counts": players}
         unannounced = {"unannounced": 1} if "known" in self.layout else {}
@@ -159,6 +159,6 @@ class Features(nn.Module):
         """Each miss draws a card, so the pond's size modulo the seats says who is on course to
         move when it runs dry and sweep up. A network does not find a modulo by itself."""
         cards = (pond * self.deck_size).round()
-        lap = cards - self.players * ((cards + 0.5) / self.players).floor()
-        turns = (lap == self.laps).to(pond.dtype) - 1 / self.players
+        remainder = cards - self.players * ((cards + 0.5) / self.players).floor()
+        turns = (remainder == self.remainders).to(pond.dtype) - 1 / self.players
         return cards, turns * (16 / (4 + cards))

@@ -7,9 +7,9 @@ import torch
 from torch import nn
 
 from gofish_agents import load
-from gofish_agents.choice import softmax
-from gofish_agents.networks.policy_file import NetworkPolicy
-from gofish_env.arrays import Array
+from gofish_agents.action_selection import softmax
+from gofish_agents.neural.policy_file import NetworkPolicy
+from gofish_env.utils.arrays import Array
 from gofish_train.export.positions import played_positions
 from gofish_train.networks.compiled import CompiledNetwork, can_compile
 from gofish_train.networks.shared import SharedNetwork

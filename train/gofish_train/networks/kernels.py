@@ -11,8 +11,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from gofish_env.arrays import Array
 from gofish_env.engine.jit import kernel
+from gofish_env.utils.arrays import Array
 from gofish_train.networks.feature_kernels import Fields, read_features, read_hands
 from gofish_train.networks.matrices import (
     add,

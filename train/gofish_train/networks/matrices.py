@@ -11,10 +11,10 @@ from typing import Any
 import numba
 import numpy as np
 
-from gofish_env.arrays import Array
-from gofish_env.engine import lanes
+from gofish_env.engine import simd
 from gofish_env.engine.jit import kernel
 from gofish_env.engine.state import ROW
+from gofish_env.utils.arrays import Array
 
 #: A product works on this many rows at once. With AVX2 their sums fill the registers.
 TILE_ROWS = 6
@@ -24,16 +24,16 @@ TILE_ROWS = 6
 def _load(array: Array, start: int, count: int) -> Any:
     """A constant count compiles to a plain load, and a masked one can be many times slower."""
     if count >= ROW:
-        return lanes.load_some(array, start, ROW)
-    return lanes.load_some(array, start, count)
+        return simd.load_some(array, start, ROW)
+    return simd.load_some(array, start, count)
 
 
 @kernel
 def _store(array: Array, start: int, count: int, values: Any) -> None:
     if count >= ROW:
-        lanes.store_some(array, start, ROW, values)
+        simd.store_some(array, start, ROW, values)
     else:
-        lanes.store_some(array, start, count, values)
+        simd.store_some(array, start, count, values)
 
 
 @kernel
@@ -49,12 +49,12 @@ def _add_tile(
     sum_e, sum_f = _load(out, e * width + column, kept), _load(out, f * width + column, kept)
     for inner in range(len(right)):
         factors, place = _load(right, inner * width + column, count), np.uint64(inner)
-        sum_a = lanes.multiply_add(factors, left[np.uint64(a), place], sum_a)
-        sum_b = lanes.multiply_add(factors, left[np.uint64(b), place], sum_b)
-        sum_c = lanes.multiply_add(factors, left[np.uint64(c), place], sum_c)
-        sum_d = lanes.multiply_add(factors, left[np.uint64(d), place], sum_d)
-        sum_e = lanes.multiply_add(factors, left[np.uint64(e), place], sum_e)
-        sum_f = lanes.multiply_add(factors, left[np.uint64(f), place], sum_f)
+        sum_a = simd.multiply_add(factors, left[np.uint64(a), place], sum_a)
+        sum_b = simd.multiply_add(factors, left[np.uint64(b), place], sum_b)
+        sum_c = simd.multiply_add(factors, left[np.uint64(c), place], sum_c)
+        sum_d = simd.multiply_add(factors, left[np.uint64(d), place], sum_d)
+        sum_e = simd.multiply_add(factors, left[np.uint64(e), place], sum_e)
+        sum_f = simd.multiply_add(factors, left[np.uint64(f), place], sum_f)
     _store(out, a * width + column, count, sum_a)
     _store(out, b * width + column, count, sum_b)
     _store(out, c * width + column, count, sum_c)
@@ -96,7 +96,7 @@ def dot(left: Array, right: Array) -> float:
     total = np.float32(0)
     for start in range(0, len(left), ROW):
         count = len(left) - start
-        total += lanes.total(_load(left, start, count) * _load(right, start, count))
+        total += simd.total(_load(left, start, count) * _load(right, start, count))
     return total  # type: ignore[return-value]
 
 
@@ -141,7 +141,7 @@ def pass_where_active(gradient: Array, rectified: Array, out: Array) -> None:
     """The gradient of `rectify`. `out` may be `gradient`."""
     for start in range(0, out.size, ROW):
         count = out.size - start
-        passed = lanes.where_positive(_load(rectified, start, count), _load(gradient, start, count))
+        passed = simd.where_positive(_load(rectified, start, count), _load(gradient, start, count))
         _store(out, start, count, passed)
 
 

@@ -14,10 +14,10 @@ from stable_baselines3.common.type_aliases import Schedule
 from torch import Tensor, nn
 
 from gofish_env import Encoding, Rules
-from gofish_env.checks import Refusal, whole_number
 from gofish_env.observations import ENCODINGS
 from gofish_env.rules import MAX_PLAYERS, MAX_RANKS
-from gofish_train.networks.direct import DirectPolicy
+from gofish_env.utils.checks import Refusal, whole_number
+from gofish_train.networks.logit_policy import DirectPolicy
 from gofish_train.networks.shared import SharedNetwork
 
 # Among the weights of a network whose activation is not ReLU.

@@ -8,8 +8,8 @@ from typing import Any
 import torch
 
 from gofish_agents.formats import check_format_version
-from gofish_env.checks import Refusal
-from gofish_env.files import atomic_writer
+from gofish_env.utils.checks import Refusal
+from gofish_env.utils.files import atomic_writer
 
 FORMAT_VERSION = 1
 

@@ -8,7 +8,7 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import EngFormatter, PercentFormatter
 
 from gofish_env import Rules
-from gofish_env.files import atomic_writer
+from gofish_env.utils.files import atomic_writer
 from gofish_train.run.log import RunLog
 
 

@@ -12,8 +12,8 @@ from typing import Any
 import filelock
 
 from gofish_agents.loading import POLICY_FILE
-from gofish_env.checks import Refusal
-from gofish_env.files import check_path
+from gofish_env.utils.checks import Refusal
+from gofish_env.utils.files import check_path
 from gofish_train.config import TrainConfig
 
 _LOCK = ".lock"

@@ -60,7 +60,7 @@ class RunLog:
                 self._warned_of.add(path)
                 logging.getLogger(__name__).warning(
                     "Cannot write %s (%s): is it open in another program? The run goes on, and "
-                    "the next leg or --resume writes it whole.",
+                    "the next iteration or --resume writes it whole.",
                     path,
                     error.strerror,
                 )

@@ -15,13 +15,13 @@ from urllib.parse import urlsplit
 import ray
 
 import gofish_env
-from gofish_env.checks import Refusal
-from gofish_env.files import write_atomically
+from gofish_env.utils.checks import Refusal
+from gofish_env.utils.files import write_atomically
 from gofish_train.config import TrainConfig
 from gofish_train.run.folder import RunFolder
 from gofish_train.sweep.plan import MAX_CONFIGS, MAX_SEEDS, Files, Job
-from gofish_train.sweep.sources import importable, own_sources
-from gofish_train.sweep.workers import Ending, OnLeg, attempt
+from gofish_train.sweep.user_modules import importable, own_sources
+from gofish_train.sweep.workers import Ending, OnIteration, attempt
 
 _CONNECT_SECONDS = 10
 _POLL_SECONDS = 30
@@ -38,8 +38,8 @@ Resources = dict[str, float]
 
 
 class RayWorkers:
-    def __init__(self, root: Path, address: str, on_leg: OnLeg | None = None) -> None:
-        self._root, self._on_leg = root, on_leg
+    def __init__(self, root: Path, address: str, on_iteration: OnIteration | None = None) -> None:
+        self._root, self._on_iteration = root, on_iteration
         self._own_sources = functools.cache(own_sources)  # the same code for every run
         self._tasks: dict[Any, tuple[Job, Resources]] = {}
         self._connected_here = not (address == "auto" and ray.is_initialized())
@@ -48,9 +48,9 @@ class RayWorkers:
         # The sweep does the retrying, so that it can say so. A worker keeps its GPU's memory until
         # it exits, and `max_calls` cannot be set for one task.
         self._train = ray.remote(max_retries=0, max_calls=1)(_train_in_scratch)
-        self._mailbox: Any = _open_mailbox() if on_leg else None
-        #: With a callback, holds the promise of the next leg that any run ends.
-        self._next_leg = [self._mailbox.take.remote()] if self._mailbox else []
+        self._mailbox: Any = _open_mailbox() if on_iteration else None
+        #: With a callback, holds the promise of the next iteration that any run ends.
+        self._next_iteration = [self._mailbox.take.remote()] if self._mailbox else []
 
     def start(self, job: Job) -> None:
         needs = _needs(job.config)
@@ -63,7 +63,7 @@ class RayWorkers:
     def wait(self) -> Ending:
         timeout = 0
         while True:
-            for ready in ray.wait([*self._tasks, *self._next_leg], timeout=timeout)[0]:
+            for ready in ray.wait([*self._tasks, *self._next_iteration], timeout=timeout)[0]:
                 if ready in self._tasks:
                     return self._collect(ready)
                 self._answer(*ray.get(ready))
@@ -83,8 +83,10 @@ class RayWorkers:
     def _answer(self, path: str, figures: bytes) -> None:
         jobs = [job for job, _ in self._tasks.values() if job.path == path]
         # There is no such job if its worker has died since.
-        goes_on = bool(jobs and self._on_leg and self._on_leg(jobs[0], pickle.loads(figures)))
-        self._next_leg = [self._mailbox.answer_and_take.remote(goes_on)]
+        goes_on = bool(
+            jobs and self._on_iteration and self._on_iteration(jobs[0], pickle.loads(figures))
+        )
+        self._next_iteration = [self._mailbox.answer_and_take.remote(goes_on)]
 
     def _collect(self, task: Any) -> Ending:
         job, _ = self._tasks.pop(task)
@@ -114,15 +116,15 @@ def _open_mailbox() -> Any:
     # Local, so that Ray pickles it whole and its process need not import torch.
     class Mailbox:
         def __init__(self) -> None:
-            self._legs: asyncio.Queue[Any] = asyncio.Queue()
+            self._iterations: asyncio.Queue[Any] = asyncio.Queue()
 
         async def report(self, path: str, figures: bytes) -> bool:
             answer = asyncio.get_running_loop().create_future()
-            self._legs.put_nowait((answer, path, figures))
+            self._iterations.put_nowait((answer, path, figures))
             return await answer
 
         async def take(self) -> tuple[str, bytes]:
-            self._answer, path, figures = await self._legs.get()
+            self._answer, path, figures = await self._iterations.get()
             return path, figures
 
         async def answer_and_take(self, goes_on: bool) -> tuple[str, bytes]:

@@ -11,7 +11,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import EngFormatter, MaxNLocator
 
-from gofish_env.files import atomic_writer
+from gofish_env.utils.files import atomic_writer
 from gofish_train.sweep.results import Entry, Score, SweepResults
 
 # Okabe and Ito's colours, which stay apart for colour-blind readers.

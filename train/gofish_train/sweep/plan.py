@@ -11,15 +11,15 @@ from pathlib import Path
 import cloudpickle
 
 from gofish_agents.loading import BUILT_IN
-from gofish_agents.networks.policy_file import NetworkPolicy
+from gofish_agents.neural.policy_file import NetworkPolicy
 from gofish_env import Policy
-from gofish_env.checks import Refusal, whole_number
-from gofish_env.own_code import import_named, is_import_path
+from gofish_env.utils.checks import Refusal, whole_number
+from gofish_env.utils.user_code import import_named, is_import_path
 from gofish_train.config import TrainConfig
 from gofish_train.opponents import load_opponents
 from gofish_train.run.checkpoint import read_checkpoint
 from gofish_train.run.folder import RunFolder
-from gofish_train.run.trained_with import HARDWARE, check_same_run, with_defaults_of
+from gofish_train.run.settings_check import HARDWARE, check_same_run, with_defaults_of
 from gofish_train.training import Callback, train
 
 MAX_CONFIGS = 40

@@ -21,8 +21,8 @@ from gofish_agents.evaluation import reports
 from gofish_agents.evaluation.statistics import student_margin
 from gofish_agents.formats import check_format_version, write_csv
 from gofish_env import Rules
-from gofish_env.checks import Refusal, whole_number
-from gofish_env.files import write_atomically
+from gofish_env.utils.checks import Refusal, whole_number
+from gofish_env.utils.files import write_atomically
 from gofish_train.run.folder import RunFolder
 from gofish_train.run.log import Row
 from gofish_train.sweep.plan import Job

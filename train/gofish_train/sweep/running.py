@@ -10,8 +10,8 @@ from contextlib import closing
 from pathlib import Path
 from typing import Any
 
-from gofish_env.checks import Refusal, whole_number
-from gofish_env.files import check_path, write_atomically
+from gofish_env.utils.checks import Refusal, whole_number
+from gofish_env.utils.files import check_path, write_atomically
 from gofish_train.config import TrainConfig
 from gofish_train.run.display import Messages
 from gofish_train.run.folder import lock_folder
@@ -19,7 +19,7 @@ from gofish_train.run.interrupts import exit_on_sigterm
 from gofish_train.sweep.picture import draw_comparison
 from gofish_train.sweep.plan import Job, plan_jobs
 from gofish_train.sweep.results import SweepResults, gather_results
-from gofish_train.sweep.workers import LocalWorkers, OnLeg, Workers
+from gofish_train.sweep.workers import LocalWorkers, OnIteration, Workers
 from gofish_train.training import Callback, check_callback, goes_on
 
 ATTEMPTS = 3
@@ -55,7 +55,7 @@ def run_sweep(
         raise Refusal(f"{root} is a file, and a sweep needs a folder.")
     say = Messages(progress).say
 
-    def on_leg(job: Job, figures: dict[str, Any]) -> bool:
+    def on_iteration(job: Job, figures: dict[str, Any]) -> bool:
         return goes_on(callback, figures | {"config": job.name, "folder": root / job.path})
 
     with exit_on_sigterm(), lock_folder(root):
@@ -65,7 +65,9 @@ def run_sweep(
         say(f"{len(jobs) - len(waiting)} of {len(jobs)} runs in {root} are finished.")
         if waiting:
             at_once = workers or (_runs_that_fit(waiting) if ray is None else len(waiting))
-            with closing(_open_workers(root, ray, None if callback is None else on_leg)) as pool:
+            with closing(
+                _open_workers(root, ray, None if callback is None else on_iteration)
+            ) as pool:
                 for path, content in {k: v for j in waiting for k, v in j.inputs.items()}.items():
                     write_atomically(root / path, content)
                 _train_all(waiting, pool, at_once, say)
@@ -80,12 +82,12 @@ def _runs_that_fit(jobs: list[Job]) -> int:
     return max(cores // max(job.config.threads for job in jobs), 1)
 
 
-def _open_workers(root: Path, address: str | None, on_leg: OnLeg | None) -> Workers:
+def _open_workers(root: Path, address: str | None, on_iteration: OnIteration | None) -> Workers:
     if address is None:
-        return LocalWorkers(root, on_leg)
+        return LocalWorkers(root, on_iteration)
     from gofish_train.sweep.cluster import RayWorkers  # Ray is an extra
 
-    return RayWorkers(root, address, on_leg)
+    return RayWorkers(root, address, on_iteration)
 
 
 def _train_all(jobs: list[Job], pool: Workers, at_once: int, say: Say) -> None:

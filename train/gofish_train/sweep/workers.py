@@ -16,15 +16,15 @@ from multiprocessing.process import BaseProcess
 from pathlib import Path
 from typing import Any, NamedTuple, Protocol, cast
 
-from gofish_env.checks import Refusal
+from gofish_env.utils.checks import Refusal
 from gofish_train.sweep.plan import Job
 from gofish_train.training import Callback
 
-# How long a stopped sweep waits for its runs to finish their legs.
+# How long a stopped sweep waits for its runs to finish their iterations.
 SAVING_SECONDS = 25
 
-#: Takes a leg's figures in the sweep's own process, and says whether its run goes on.
-OnLeg = Callable[[Job, dict[str, Any]], bool]
+#: Takes an iteration's figures in the sweep's own process, and says whether its run goes on.
+OnIteration = Callable[[Job, dict[str, Any]], bool]
 
 
 class Ending(NamedTuple):
@@ -59,8 +59,8 @@ def attempt(pickled_job: bytes, root: Path, callback: Callback | None) -> str | 
 class LocalWorkers:
     """A process for each run at a time, kept for the next run, since torch is slow to import."""
 
-    def __init__(self, root: Path, on_leg: OnLeg | None = None) -> None:
-        self._root, self._on_leg = root.absolute(), on_leg
+    def __init__(self, root: Path, on_iteration: OnIteration | None = None) -> None:
+        self._root, self._on_iteration = root.absolute(), on_iteration
         self._processes: dict[Connection, BaseProcess] = {}
         self._busy: dict[Connection, Job] = {}
 
@@ -76,7 +76,9 @@ class LocalWorkers:
         # Not forked: torch's threads do not survive that.
         context = multiprocessing.get_context("spawn")
         ours, theirs = context.Pipe()
-        process = context.Process(target=_serve, args=(theirs, self._root, bool(self._on_leg)))
+        process = context.Process(
+            target=_serve, args=(theirs, self._root, bool(self._on_iteration))
+        )
         process.start()
         theirs.close()
         self._processes[ours] = process
@@ -90,9 +92,9 @@ class LocalWorkers:
             except (EOFError, ConnectionError):
                 self._stop(pipe)
                 return Ending(self._busy.pop(pipe), lost=True)
-            if self._on_leg is None or not isinstance(message, dict):
+            if self._on_iteration is None or not isinstance(message, dict):
                 return Ending(self._busy.pop(pipe), message)
-            _answer(pipe, self._on_leg(self._busy[pipe], message))
+            _answer(pipe, self._on_iteration(self._busy[pipe], message))
 
     def _stop(self, pipe: Connection) -> None:
         # Safe at any moment: a run writes its files atomically, and resumes from its checkpoint.
@@ -123,7 +125,7 @@ def _answer(pipe: Connection, goes_on: bool) -> None:
         pipe.send(goes_on)
 
 
-def _serve(pipe: Connection, root: Path, reports_legs: bool) -> None:
+def _serve(pipe: Connection, root: Path, reports_iterations: bool) -> None:
     def report(figures: dict[str, Any]) -> bool:
         pipe.send(figures)
         return pipe.recv()
@@ -132,7 +134,7 @@ def _serve(pipe: Connection, root: Path, reports_legs: bool) -> None:
     threading.Thread(target=_exit_with_the_sweep, daemon=True).start()
     while True:
         try:
-            pipe.send(attempt(pipe.recv(), root, report if reports_legs else None))
+            pipe.send(attempt(pipe.recv(), root, report if reports_iterations else None))
         except (EOFError, ConnectionError, KeyboardInterrupt):
             return
 

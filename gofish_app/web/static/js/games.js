@@ -56,7 +56,7 @@ export class GameList {
 
   #look(start) {
     const outcome = outcomePicker.value === ANY ? null : outcomePicker.value;
-    return get("shelf/games", { player: this.#player(), outcome, start });
+    return get("index/games", { player: this.#player(), outcome, start });
   }
 
   #hasLater = () => Boolean(this.#page) && this.#page.skipped + this.#page.entries.length < this.#page.matches;

@@ -8,7 +8,7 @@ import { onKeys } from "./input.js";
 import { get, latestOnly, report } from "./server.js";
 import { rememberAdviser, rememberSwitch } from "./storage.js";
 import { Table } from "./table.js";
-import { Teller, announce } from "./teller.js";
+import { Narrator, announce } from "./narrator.js";
 import { Verdict } from "./verdict.js";
 
 const ALL_CARDS = "all";
@@ -16,7 +16,7 @@ const REST_MS = 600;
 const [slider, gamePicker, seatPicker, policyPicker] = ["step", "game", "seat", "coach-policy"].map(byId);
 
 // What the pickers name. `story` is theirs, or null while it loads.
-let key, teller;
+let key, narrator;
 // The view follows `player` from game to game, and `seat` is where it sits in this one.
 let player = null;
 let seat = null;
@@ -27,7 +27,7 @@ let shownStep = null;
 let lastShown = null;
 let differences = [];
 let autoplay = null;
-let shelfSize = null;
+let recordCount = null;
 const verdict = new Verdict({ onCosts: showCost, onPick: goTo });
 
 const policyLabel = () => policyPicker.selectedOptions[0].text;
@@ -41,7 +41,7 @@ function open(wanted) {
   story = null;
   verdict.clear();
   setAutoplay(false);
-  teller?.stop();
+  narrator?.stop();
   byId("table").replaceChildren(html("p", { class: "status", role: "status" }, "Loading the game…"));
   byId("timeline").inert = true;
   for (const id of ["about", "counter", "log", "memory", "advice", "coming"]) byId(id).replaceChildren();
@@ -64,11 +64,11 @@ const loadStory = latestOnly({
 function showStory(answer) {
   story = answer;
   seat = story.seat;
-  if (shelfSize && seat !== null) player = story.players[seat];
-  teller = new Teller(new Table(byId("table"), { ...story, near: seat ?? 0 }), story.beats);
+  if (recordCount && seat !== null) player = story.players[seat];
+  narrator = new Narrator(new Table(byId("table"), { ...story, near: seat ?? 0 }), story.beats);
   const views = story.names.map((_, place) => ({ name: place, label: `As ${called(place)}` }));
   fillSelect(seatPicker, [{ name: ALL_CARDS, label: "All cards open" }, ...views], seat ?? ALL_CARDS);
-  if (shelfSize) gamePicker.value = key;
+  if (recordCount) gamePicker.value = key;
   byId("about").textContent = story.rules;
   byId("timeline").inert = false;
   slider.max = story.asks;
@@ -102,7 +102,7 @@ function showDifferences(steps, words) {
   setEnabled(byId("difference"), steps.length > 0);
 }
 
-const atRest = () => story && !teller.telling;
+const atRest = () => story && !narrator.telling;
 
 function consultOnPosition() {
   for (const id of ["coach", "coming"]) byId(id).classList.add("stale");
@@ -122,10 +122,10 @@ const loadPosition = latestOnly({
 });
 
 function showPosition({ memory, mover, played, advice }, isWhole) {
-  const { books } = story.beats[teller.told - 1].scene;
+  const { books } = story.beats[narrator.told - 1].scene;
   const columns = { odds: true, policy: policyLabel(), played };
   shownStep = step;
-  teller.table.setMover(mover);
+  narrator.table.setMover(mover);
   byId("memory").hidden = !byId("show-memory").checked;
   byId("memory").replaceChildren(...memoryGrid(memory, story, books));
   byId("advice").replaceChildren(...(advice ? ratingsGrid(advice, story, columns) : []));
@@ -163,30 +163,30 @@ function goTo(wanted) {
   if (!story) return;
   setAutoplay(false);
   step = Math.max(0, Math.min(wanted, story.asks));
-  teller.jump(beatsBy(step));
-  announce(teller.table.caption.textContent);
+  narrator.jump(beatsBy(step));
+  announce(narrator.table.caption.textContent);
   showStep();
 }
 
 // Plays the next ask out. A second call while it plays cuts it short.
 function advance() {
   if (!story || step === story.asks) return setAutoplay(false);
-  teller.jump(beatsBy(step++));
-  teller.tell(beatsBy(step), () => {
+  narrator.jump(beatsBy(step++));
+  narrator.tell(beatsBy(step), () => {
     showStep();
-    if (autoplay !== null && !teller.telling) autoplay = setTimeout(advance, REST_MS);
+    if (autoplay !== null && !narrator.telling) autoplay = setTimeout(advance, REST_MS);
   });
 }
 
 function showStep() {
-  const ended = step === story.asks && !teller.telling;
+  const ended = step === story.asks && !narrator.telling;
   // At rest the cards matter more than the bubbles over them.
-  if (!teller.telling) teller.table.hush();
+  if (!narrator.telling) narrator.table.hush();
   slider.value = step;
   verdict.showStep(step);
   writeAddress({ key, step, player, seat });
   byId("counter").textContent = `Ask ${step} of ${story.asks}`;
-  teller.table.showResult(ended && story.verdict, ended ? story.winners : []);
+  narrator.table.showResult(ended && story.verdict, ended ? story.winners : []);
   for (const id of ["first", "back"]) setEnabled(byId(id), step > 0);
   for (const id of ["next", "last"]) setEnabled(byId(id), step < story.asks);
   consultOnPosition();
@@ -219,7 +219,7 @@ const moves = {
 
 // Returns the keys of the list.
 function offerGames({ count, game }) {
-  shelfSize = count;
+  recordCount = count;
   Object.assign(gamePicker, { min: 1, max: count, value: game });
   byId("game-picker").hidden = byId("find").hidden = count === 1;
   byId("game-count").textContent = `of ${count.toLocaleString("en")}`;
@@ -236,12 +236,12 @@ function offerGames({ count, game }) {
 }
 
 async function start() {
-  const { shelf, policies, coach } = await get("shelf");
+  const { index, policies, coach } = await get("index");
   fillSelect(policyPicker, policies, coach);
   rememberAdviser(policyPicker, coach);
-  const listKeys = shelf && offerGames(shelf);
-  if (shelf) byId("file").append(html("bdi", {}, shelf.file));
-  byId("back-to-table").hidden = Boolean(shelf);
+  const listKeys = index && offerGames(index);
+  if (index) byId("file").append(html("bdi", {}, index.file));
+  byId("back-to-table").hidden = Boolean(index);
   for (const [id, move] of Object.entries(moves)) byId(id).addEventListener("click", move);
   const { first, back, next, last, difference, costliest } = moves;
   onKeys({ Home: first, ArrowLeft: back, ArrowRight: next, End: last, d: difference, c: costliest, " ": moves.autoplay, ...listKeys });
@@ -254,7 +254,7 @@ async function start() {
     consultOnPosition();
     consultOnGame();
   });
-  const opening = { key: shelf?.game, step: shelf?.ask ?? 0, seat: shelf?.seat ?? null, player: shelf?.player ?? null };
+  const opening = { key: index?.game, step: index?.ask ?? 0, seat: index?.seat ?? null, player: index?.player ?? null };
   addEventListener("popstate", () => open(readAddress() ?? opening));
   await open(readAddress() ?? opening);
 }

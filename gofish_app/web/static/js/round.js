@@ -4,7 +4,7 @@ import { byId, setEnabled } from "./dom.js";
 import { download, get, post, report } from "./server.js";
 import { thisTab } from "./storage.js";
 import { Table } from "./table.js";
-import { Teller, announce } from "./teller.js";
+import { Narrator, announce } from "./narrator.js";
 import { Tray } from "./tray.js";
 
 const YOU = 0;
@@ -29,15 +29,15 @@ export class Round {
     Object.assign(this, { game, coach, onNewRound });
     this.table = new Table(byId("table"), { ...game, near: YOU, hands, mayBluff: !game.deal.must_hold });
     this.tray = new Tray(game.names, hands);
-    this.teller = new Teller(this.table, game.beats);
+    this.narrator = new Narrator(this.table, game.beats);
     coach.clear();
-    if (told) this.teller.jump(Math.min(told, game.beats.length));
+    if (told) this.narrator.jump(Math.min(told, game.beats.length));
     this.#playOn();
   }
 
   leave() {
     this.#left = true;
-    this.teller.stop();
+    this.narrator.stop();
   }
 
   pick(rank) {
@@ -71,13 +71,13 @@ export class Round {
 
   draw() {
     if (this.#waiting) return;
-    if (this.#phase === "draw") this.#playOn(this.teller.told + 1);
+    if (this.#phase === "draw") this.#playOn(this.narrator.told + 1);
     else if (this.#mustFish) this.ask(null);
   }
 
   skip() {
     if (this.#phase !== "watch" || this.#waiting) return;
-    this.teller.hurry(this.#nextStop(this.teller.told));
+    this.narrator.hurry(this.#nextStop(this.narrator.told));
     this.render();
   }
 
@@ -146,10 +146,10 @@ export class Round {
   #adopt(game, verb) {
     if (this.#left) return;
     this.game = game;
-    this.teller.beats = game.beats;
+    this.narrator.beats = game.beats;
     this.#picked = this.#phase = null;
     if (verb === "undo") announce("Your last question is taken back.");
-    if (verb !== "ask") this.teller.jump(game.beats.length);
+    if (verb !== "ask") this.narrator.jump(game.beats.length);
     this.#playOn();
   }
 
@@ -163,19 +163,19 @@ export class Round {
     return stop < 0 ? beats.length : stop;
   }
 
-  #playOn(from = this.teller.told) {
-    this.teller.tell(this.#nextStop(from), () => this.render());
+  #playOn(from = this.narrator.told) {
+    this.narrator.tell(this.#nextStop(from), () => this.render());
   }
 
   render() {
     if (this.#left) return;
-    const { game, teller, table } = this;
+    const { game, narrator, table } = this;
     const atRest = game.verdict ? "over" : "ask";
-    const phase = teller.telling ? "watch" : teller.told < game.beats.length ? "draw" : atRest;
+    const phase = narrator.telling ? "watch" : narrator.told < game.beats.length ? "draw" : atRest;
     const changed = phase !== this.#phase;
     this.#phase = table.element.dataset.phase = phase;
     table.element.dataset.revision = game.revision;
-    thisTab.set("game", { key: game.key, revision: game.revision, told: teller.told });
+    thisTab.set("game", { key: game.key, revision: game.revision, told: narrator.told });
     this.coach.follow(phase === "ask" ? game : null);
     setEnabled(byId("undo"), game.can_undo && !this.#waiting);
     setEnabled(table.pond, !this.#waiting && (phase === "draw" || this.#mustFish));
@@ -211,7 +211,7 @@ export class Round {
   }
 
   #whoseTurn() {
-    const { seat } = this.game.beats.slice(0, this.teller.told).findLast((beat) => beat.kind === "ask") ?? {};
+    const { seat } = this.game.beats.slice(0, this.narrator.told).findLast((beat) => beat.kind === "ask") ?? {};
     if (seat === undefined) return "Dealing…";
     return seat === YOU ? "Your turn" : `${this.game.names[seat]}’s turn`;
   }

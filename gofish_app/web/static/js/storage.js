@@ -1,6 +1,6 @@
 // What the browser keeps: settings for good, and the game in play for as long as its tab.
 
-function shelf(name) {
+function storage(name) {
   // A browser that blocks storage throws, and the game goes on without it.
   return {
     get(key) {
@@ -18,8 +18,8 @@ function shelf(name) {
   };
 }
 
-export const settings = shelf("localStorage");
-export const thisTab = shelf("sessionStorage");
+export const settings = storage("localStorage");
+export const thisTab = storage("sessionStorage");
 
 // Only in this tab, and only while `--coach` names the same `offered` policy: a new flag wins.
 export function rememberAdviser(picker, offered) {

@@ -1,0 +1,1 @@
+"""Policy files, and the trained networks that ship with the package."""

@@ -1,0 +1,274 @@
+"""`policy.onnx`: a network as a portable file, and as a policy that runs without torch."""
+
+from __future__ import annotations
+
+import os
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from gofish_agents.action_selection import draw, draw_best, even_over_best, softmax
+from gofish_agents.neural.metadata import METADATA_KEY, PLAY_MODES, Metadata, read_metadata
+from gofish_agents.neural.onnx_errors import has_external_data, weights_elsewhere, why_unreadable
+from gofish_env import Encoding, Policy, RecurrentPolicy, Rules, Views
+from gofish_env.observations import DEFAULT_HISTORY_LENGTH, ObservationLike
+from gofish_env.rules import same_game
+from gofish_env.utils.arrays import Array
+from gofish_env.utils.checks import Refusal, one_of
+from gofish_env.utils.files import check_path, write_atomically
+
+if TYPE_CHECKING:
+    from onnx import ModelProto
+
+MAX_FILE_BYTES = 2**30
+# Small enough that a network's activations stay in the processor's cache.
+ROWS_PER_RUN = 256
+
+
+class NetworkPolicy(Policy):
+    """An ONNX model that maps observations to logits. `play` overrides the file's own mode.
+
+    `observation` and `trust` are as in `load`.
+    """
+
+    def __init__(
+        self,
+        model: bytes,
+        name: str,
+        play: str | None = None,
+        observation: ObservationLike | None = None,
+        trust: bool = False,
+        *,
+        opened: tuple[Any, Metadata] | None = None,
+    ) -> None:
+        self.model = model
+        self.name = name
+        self._session, about = opened or _open(model, name)
+        if (about.state_shape is not None) != isinstance(self, RecurrentPolicy):
+            raise Refusal(f"{name} is no {type(self).__name__}: open it with gofish_agents.load.")
+        self.encoding = about.encoding(name, observation, trust)
+        self.rules = about.rules
+        self.play = one_of("way to play", about.play if play is None else play, PLAY_MODES)
+        self.needs_log, self.asks_read = self.encoding.needs_log, self.encoding.asks_read
+        self.thread_safe = self.encoding.function is None
+        self._inputs = [each.name for each in self._session.get_inputs()]
+        self._state_shapes = [] if about.state_shape is None else [about.state_shape]
+        self._check_signature()
+
+    @staticmethod
+    def from_file(
+        path: Path,
+        name: str,
+        play: str | None = None,
+        observation: ObservationLike | None = None,
+        trust: bool = False,
+    ) -> NetworkPolicy:
+        _check_size(path.stat().st_size, path)
+        return _network_policy(path.read_bytes(), name, play, observation, trust)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return type(self), (self.model, self.name, self.play, self.encoding.observation)
+
+    def _check_signature(self) -> None:
+        size, actions = self.encoding.size, self.encoding.rules.num_actions
+        taken, given = [(size,), *self._state_shapes], [(actions,), *self._state_shapes]
+
+        def fits(rows: int) -> bool:
+            try:
+                outputs = self._run(*(np.zeros((rows, *shape), np.float32) for shape in taken))
+                return [output.shape for output in outputs] == [(rows, *shape) for shape in given]
+            except Exception:  # onnxruntime's errors share no base class
+                return False
+
+        if not (fits(1) and fits(3)):
+            state = " Its second output must be the next state, in the shape of its second input."
+            raise Refusal(
+                f"{self.name} must map one float32 input of shape (any batch, {size}) to logits of "
+                f'shape (batch, {actions}) to play "{self.encoding.name}" under {self.rules}.'
+                + (state if self._state_shapes else "")
+            )
+
+    def check_rules(self, rules: Rules) -> None:
+        if not same_game(rules, self.encoding.rules):
+            raise Refusal(f"{self.name} was made for ({self.rules}) and cannot play ({rules}).")
+
+    def _run(self, *inputs: Array) -> list[Array]:
+        """Logits, and the next state if there is one. Further outputs are ignored."""
+        return self._session.run(None, dict(zip(self._inputs, inputs, strict=True)))[: len(inputs)]
+
+    def _outputs(self, views: Views, *state: Array) -> list[Array]:
+        self.check_rules(views.rules)
+        views.require_movers()
+        inputs = self.encoding.encode(views), *state
+        count = len(views)
+        outputs = [np.empty((count, views.rules.num_actions)), *map(np.empty_like, state)]
+        for start in range(0, count, ROWS_PER_RUN):
+            rows = slice(start, start + ROWS_PER_RUN)
+            for number, part in enumerate(self._run(*[each[rows] for each in inputs])):
+                outputs[number][rows] = part
+        return outputs
+
+    def _not_finite(self) -> Refusal:
+        return Refusal(f"{self.name} gave a logit that is not a finite number.")
+
+    def _chances(self, views: Views, logits: Array) -> Array:
+        legal = views.action_mask != 0
+        if not np.isfinite(logits[legal]).all():
+            raise self._not_finite()
+        masked = np.where(legal, logits, -np.inf)
+        return even_over_best(masked) if self.play == "greedy" else softmax(masked)
+
+    def _choose(self, views: Views, logits: Array, rng: np.random.Generator) -> Array:
+        if self.play != "greedy":
+            return draw(self._chances(views, logits), rng)
+        actions = np.empty(len(views), np.int64)
+        if not draw_best(logits, views.action_mask, rng.random(len(views)), actions):
+            raise self._not_finite()
+        return actions
+
+    def probabilities(self, views: Views) -> Array:
+        return self._chances(views, self._outputs(views)[0])
+
+    def act_batch(self, views: Views, rng: np.random.Generator) -> Array:
+        return self._choose(views, self._outputs(views)[0], rng)
+
+
+class RecurrentNetworkPolicy(RecurrentPolicy, NetworkPolicy):
+    """A model from (observations, state) to (logits, next state). The state starts at zero."""
+
+    def initial_state(self, count: int) -> Array:
+        return np.zeros((count, *self._state_shapes[0]), np.float32)
+
+    def act_with_state(
+        self, views: Views, state: Array, rng: np.random.Generator
+    ) -> tuple[Array, Array]:
+        logits, state = self._outputs(views, self._check_state(state, len(views)))
+        return self._choose(views, logits, rng), state
+
+    def probabilities_with_state(self, views: Views, state: Array) -> Array:
+        return self._chances(views, self._outputs(views, self._check_state(state, len(views)))[0])
+
+    def _check_state(self, state: Array, count: int) -> Array:
+        if np.shape(state) != (wanted := (count, *self._state_shapes[0])):
+            raise Refusal(f"{self.name} needs a state of shape {wanted}, not {np.shape(state)}.")
+        return np.asarray(state, np.float32)
+
+
+def _network_policy(
+    model: bytes, name: str, play: str | None, observation: ObservationLike | None, trust: bool
+) -> NetworkPolicy:
+    _, about = opened = _open(model, name)
+    kind = NetworkPolicy if about.state_shape is None else RecurrentNetworkPolicy
+    return kind(model, name, play, observation, trust, opened=opened)
+
+
+def _check_size(size: int, name: str | Path) -> None:
+    if size > MAX_FILE_BYTES:
+        raise Refusal(f"{name} is larger than the limit of {MAX_FILE_BYTES >> 30} GiB.")
+
+
+def _open(model: bytes, name: str) -> tuple[Any, Metadata]:
+    """An onnxruntime session, and what the file says of itself."""
+    session = open_session(model, name)
+    return session, read_metadata(session.get_modelmeta().custom_metadata_map, name)
+
+
+def open_session(model: bytes, name: str) -> Any:
+    # Some builds report their use over the network, and read this as they start.
+    os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")
+    import onnxruntime  # slow to import, and bots do without it
+
+    options = onnxruntime.SessionOptions()
+    # One thread gives the same result everywhere, and survives a fork.
+    options.intra_op_num_threads = options.inter_op_num_threads = 1
+    options.log_severity_level = 4
+    try:
+        return onnxruntime.InferenceSession(model, options, providers=["CPUExecutionProvider"])
+    except Exception as error:  # onnxruntime's errors share no base class
+        raise Refusal(why_unreadable(model, name, error)) from None
+
+
+def tag_model(model: bytes, encoding: Encoding, play: str) -> bytes:
+    """`model` with the metadata that makes it a policy file."""
+    import onnx
+
+    proto = _parse(model, "the model")
+    if has_external_data(proto):
+        raise Refusal(weights_elsewhere("the model"))
+    own_size = None if encoding.function is None else encoding.size
+    about = Metadata(
+        encoding.rules, encoding.name, encoding.history_length, play, own_size, _state_shape(proto)
+    )
+    others = {entry.key: entry.value for entry in proto.metadata_props}
+    onnx.helper.set_model_props(proto, others | {METADATA_KEY: about.to_json()})
+    return proto.SerializeToString()
+
+
+def _state_shape(proto: ModelProto) -> tuple[int, ...] | None:
+    """One row of the model's second input, if it has one."""
+    weights = {each.name for each in proto.graph.initializer}
+    inputs = [each for each in proto.graph.input if each.name not in weights]
+    if len(inputs) < 2:
+        return None
+    shape = tuple(side.dim_value for side in inputs[1].type.tensor_type.shape.dim[1:])
+    if len(inputs) > 2 or not all(shape):
+        raise Refusal(
+            "beside the observations the model may take one state, with the batch as its first "
+            "axis and a fixed size on the others. Join an LSTM's two tensors into one."
+        )
+    return shape
+
+
+def save_onnx(
+    model: bytes | str | Path | ModelProto,
+    path: str | Path,
+    *,
+    rules: Rules,
+    observation: ObservationLike = "memory",
+    history_length: int = DEFAULT_HISTORY_LENGTH,
+    play: str = "greedy",
+) -> None:
+    """Write an ONNX model from any framework as a policy file.
+
+    The model maps a batch of observations to logits, or (observations, state) to (logits, next
+    state). This needs the `onnx` package.
+    """
+    tagged = tag_model(_model_bytes(model), Encoding(rules, observation, history_length), play)
+    _check_size(len(tagged), "the model")
+    _network_policy(tagged, "the model", None, observation, trust=False)
+    write_atomically(path, tagged)
+
+
+def _model_bytes(model: bytes | str | Path | ModelProto) -> bytes:
+    import onnx
+
+    if isinstance(model, bytes):
+        return model
+    if isinstance(model, onnx.ModelProto):
+        return model.SerializeToString()
+    if not isinstance(model, str | os.PathLike):
+        raise Refusal(
+            "the model must be an ONNX file, its bytes or a ModelProto, "
+            f"not {type(model).__name__}: export it first."
+        )
+    path = check_path(model)
+    _check_size(path.stat().st_size, path)
+    proto = _parse(path.read_bytes(), str(model))
+    try:
+        # Gathers the weights that an exporter left in files beside the model.
+        onnx.load_external_data_for_model(proto, str(path.absolute().parent))
+    except (onnx.checker.ValidationError, ValueError) as error:
+        reason = str(error).rstrip(".")
+        raise Refusal(f"cannot read the weights that {model} keeps beside it: {reason}.") from None
+    return proto.SerializeToString()
+
+
+def _parse(model: bytes, name: str) -> ModelProto:
+    import onnx
+    from google.protobuf.message import DecodeError
+
+    try:
+        return onnx.load_model_from_string(model)
+    except DecodeError as error:
+        raise Refusal(why_unreadable(model, name, error)) from None

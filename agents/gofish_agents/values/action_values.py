@@ -1,0 +1,111 @@
+"""What each ask is worth, as far as the seat that is to make it can know."""
+
+from __future__ import annotations
+
+from typing import NamedTuple
+
+import numpy as np
+
+from gofish_agents.sampling import deck_walk
+from gofish_agents.values import branches
+from gofish_agents.values.value_functions import (
+    NO_LOG,
+    Playouts,
+    ValueFunction,
+    shipped_critic,
+    win_chances,
+)
+from gofish_env import Rules, View, Views
+from gofish_env.engine.state import GAME
+from gofish_env.kernel_api import view_logs, view_states
+from gofish_env.utils.arrays import Array
+from gofish_env.utils.checks import Refusal, whole_number
+
+MAX_SAMPLES = 10**6
+DEFAULT_SAMPLES = 256
+_SAMPLES_PER_WALK = 16
+# Bounds the memory, and the wait for Ctrl-C.
+_WALKS_AT_ONCE = 16
+
+
+class Rating(NamedTuple):
+    """An ask beside the best one. `cost` is the gap in the chance of winning.
+
+    The best of several noisy values looks better than it is, so `cost` runs high. For `fair_cost`
+    half the samples choose the best ask and the other half judge it. That can be below zero, but
+    its mean over many asks is not inflated.
+    """
+
+    best: int
+    value: float
+    cost: float
+    fair_cost: float
+
+
+def default_values(rules: Rules, rng: np.random.Generator, playouts: int = 1) -> ValueFunction:
+    return shipped_critic(rules) or Playouts(playouts, rng)
+
+
+def action_values(
+    view: View,
+    rng: np.random.Generator,
+    samples: int = DEFAULT_SAMPLES,
+    *,
+    values: ValueFunction | None = None,
+) -> Array:
+    """[action]: the seat's chance of winning after each ask, and -inf where it is not legal.
+
+    Each ask is tried in the same `samples` games that fit the view. What follows is judged by
+    `values`: by default the critic of `master`, or where there is none by playouts of `hard`.
+    """
+    return _by_walk(view, rng, samples, values).mean(axis=0)
+
+
+def rate_ask(
+    view: View,
+    action: int,
+    rng: np.random.Generator,
+    samples: int,
+    values: ValueFunction | None = None,
+) -> Rating:
+    by_walk = _by_walk(view, rng, max(samples, 2 * _SAMPLES_PER_WALK), values)
+    means, halves = by_walk.mean(axis=0), (by_walk[::2].mean(axis=0), by_walk[1::2].mean(axis=0))
+    fair = [judge[np.argmax(chooser)] - judge[action] for chooser, judge in (halves, halves[::-1])]
+    cost = float(np.max(means) - means[action])
+    best = int(np.argmax(means)) if cost > 0 else action
+    return Rating(best, float(means[action]), cost, float(np.mean(fair)))
+
+
+def _by_walk(
+    view: View, rng: np.random.Generator, samples: int, values: ValueFunction | None
+) -> Array:
+    """[walk, action]. The walks are independent of each other."""
+    if not isinstance(view, View):
+        raise Refusal(f"asks are valued from one seat's View, as from game.view(0), not {view!r}.")
+    if not isinstance(rng, np.random.Generator):
+        raise Refusal(f"rng must be a generator, such as np.random.default_rng(0), not {rng!r}.")
+    Views.stack([view]).require_movers()
+    walks = -(-whole_number("samples", samples, 1, MAX_SAMPLES) // _SAMPLES_PER_WALK)
+    rules, asks = view.rules, np.flatnonzero(view.action_mask)
+    values = default_values(rules, rng) if values is None else values
+    keys = rng.integers(2**64, size=walks, dtype=np.uint64)
+    seen, scratch = (view_states(view), view_logs(view)), np.zeros(1, deck_walk.WALK)
+    means = []
+    for some in np.split(keys, range(_WALKS_AT_ONCE, walks, _WALKS_AT_ONCE)):
+        after = np.zeros((len(some), _SAMPLES_PER_WALK, len(asks)), GAME)
+        branches.write_guesses(*seen, some, scratch, NO_LOG, asks, after)
+        chances = win_chances(values, rules, after.ravel())[:, view.seat]
+        means.append(chances.reshape(after.shape).mean(axis=1))
+    by_walk = np.full((walks, rules.num_actions), -np.inf)
+    by_walk[:, asks] = np.vstack(means) @ _pooling(view, asks)
+    return by_walk
+
+
+def _pooling(view: View, asks: Array) -> Array:
+    """[ask, ask]: ranks that nobody has named differ only in how many the seat holds, so asks for
+    them share their samples. Any gap between such asks would be noise."""
+    offsets, ranks = np.divmod(asks, view.rules.ranks)
+    is_unnamed = ~(view.ask_age.any(axis=0) | view.known.any(axis=0))
+    kinds = np.where(is_unnamed, -1 - view.hand, np.arange(view.rules.ranks))[ranks]
+    alike = (offsets == offsets[:, np.newaxis]) & (kinds == kinds[:, np.newaxis])
+    return alike / alike.sum(axis=0)

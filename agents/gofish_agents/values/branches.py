@@ -1,0 +1,124 @@
+"""Kernels that play out what else could have happened."""
+
+from __future__ import annotations
+
+import numpy as np
+
+from gofish_agents.sampling import deck_walk
+from gofish_agents.search.book_odds import hard_ask
+from gofish_env.engine import play, rewards
+from gofish_env.engine.jit import kernel
+from gofish_env.engine.shuffle import below, mix
+from gofish_env.engine.state import NOBODY, PLAYING, Struct
+from gofish_env.utils.arrays import Array
+
+# Steps of the sampler's walk for each unseen card: before the first game, and between games.
+_FIRST_STEPS, _STEPS_BETWEEN = 60, 4
+# A playout that has taken this many asks has stalled, and is scored as it stands.
+_MOST_ASKS = 500
+
+
+@kernel
+def top_of_pond(game: Struct) -> int:
+    return int(game.public.ranks * game.public.suits - game.public.pond_size)
+
+
+@kernel
+def write_draws(
+    states: Array,
+    no_log: Array,
+    games: Array,
+    actions: Array,
+    rank_rows: Array,
+    outcomes: Array,
+    origins: Array,
+    chances: Array,
+) -> int:
+    """Play each action on every cut of its game's pond, the uncut one first. Returns the count.
+
+    A cut of a fair shuffle is a fair shuffle, so the cuts stand for all that could have been
+    drawn. Those that draw one card of the same rank share a row.
+    """
+    count = 0
+    for row in range(len(games)):
+        game = states[games[row]]
+        pond, top = int(game.public.pond_size), top_of_pond(game)
+        rank_rows[:] = NOBODY
+        for cut in range(max(pond, 1)):
+            rank = game.deck[top + cut] if pond else 0
+            if rank_rows[rank] != NOBODY:
+                chances[rank_rows[rank]] += 1 / pond
+                continue
+            outcomes[count] = game
+            after = outcomes[count]
+            for card in range(pond):
+                after.deck[top + card] = game.deck[top + (card + cut) % pond]
+            play.ask(after, no_log, actions[row])
+            drawn = pond - after.public.pond_size
+            origins[count], chances[count] = row, 1 / pond if drawn else 1.0
+            count += 1
+            if drawn == 0:
+                break
+            if drawn == 1:
+                rank_rows[rank] = count - 1
+    return count
+
+
+@kernel
+def sort_ponds(states: Array, copies: Array) -> None:
+    """So that nothing that values these games can know which card is to come."""
+    for row in range(len(states)):
+        game = states[row]
+        place = top_of_pond(game)
+        copies[:] = 0
+        for card in range(place, place + game.public.pond_size):
+            copies[game.deck[card]] += 1
+        for rank in range(game.public.ranks):
+            for _ in range(copies[rank]):
+                game.deck[place] = rank
+                place += 1
+
+
+@kernel
+def write_guesses(
+    views: Array, logs: Array, keys: Array, walks: Array, no_log: Array, asks: Array, out: Array
+) -> None:
+    """Play each of `asks` in the same games, which fit one view. `out` is [walk, game, ask]."""
+    walk, public = walks[0], views[0].public
+    for chain in range(len(keys)):
+        deck_walk.start(walk, public, logs[0], keys[chain])
+        deck_walk.wander(walk, _FIRST_STEPS)
+        for sample in range(out.shape[1]):
+            deck_walk.wander(walk, _STEPS_BETWEEN)
+            for nth in range(len(asks)):
+                deck_walk.write_game(walk, public, out[chain, sample, nth])
+                play.ask(out[chain, sample, nth], no_log, asks[nth])
+
+
+@kernel
+def play_to_the_end(
+    states: Array,
+    no_log: Array,
+    keys: Array,
+    playouts: int,
+    weights: Array,
+    scores: Array,
+    spare: Array,
+    shares: Array,
+) -> None:
+    """Add to `shares[game, seat]` what `hard` in every seat wins, over shuffles of the pond."""
+    for row in range(len(states)):
+        for playout in range(playouts):
+            spare[0], key = states[row], mix(keys[row], playout)
+            game = spare[0]
+            top = top_of_pond(game)
+            for card in range(game.public.pond_size):
+                one, other = top + card, top + below(mix(key, card), card + 1)
+                game.deck[one], game.deck[other] = game.deck[other], game.deck[one]
+            for ask in range(_MOST_ASKS):
+                if game.public.status != PLAYING:
+                    break
+                bits = mix(key ^ np.uint64(1), ask)
+                play.ask(game, no_log, hard_ask(game, weights, bits, scores))
+            for seat in range(game.public.players):
+                shares[row, seat] += rewards.win_share(game.public, seat) / playouts

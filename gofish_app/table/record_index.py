@@ -1,0 +1,167 @@
+"""A file of records to look through: any game by its number, and a list with their results."""
+
+from __future__ import annotations
+
+import itertools
+import threading
+import time
+from collections.abc import Iterator, Mapping
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+
+from gofish_agents.records import Record
+from gofish_agents.records.blocks import Block, composed, read_blocks
+from gofish_agents.records.storage import numbered_lines, read_line
+from gofish_app.table.names import display_names
+from gofish_app.table.narration import count_of
+from gofish_env.rules import MAX_PLAYERS
+from gofish_env.utils.arrays import Array
+from gofish_env.utils.checks import Refusal, one_of, whole_number
+
+MAX_GAMES = 10**6
+OUTCOMES = ("won", "tied", "lost", "unfinished")
+GAMES_PER_PAGE = 50
+_GAMES_AT_ONCE = 2048
+_SECONDS_PER_LOOK = 0.4
+_NOBODY = -1
+
+
+@dataclass(frozen=True)
+class Entry:
+    """A game in the list. One whose line is damaged has no `names`."""
+
+    number: int
+    names: list[str]
+    books: list[int]
+    winners: list[int]
+
+
+@dataclass(frozen=True)
+class Page:
+    """Of the games that match, among the `listed` that have been read so far.
+
+    `skipped` of them come before the `entries`: `last_skipped`, and a page from `page_before`.
+    """
+
+    entries: list[Entry]
+    matches: int
+    listed: int
+    skipped: int
+    last_skipped: int | None
+    page_before: int | None
+    players: list[str]
+
+
+class RecordIndex(Mapping[int, Record]):
+    """Games count from 1. A line is checked only when its game is opened or listed."""
+
+    def __init__(self, path: str | Path, lines: list[tuple[int, bytes]]) -> None:
+        self._path, self._lines = path, lines
+        self._players: dict[str, int] = {}
+        self._seated = np.full((len(lines), MAX_PLAYERS), _NOBODY, np.int32)
+        self._books = np.zeros(self._seated.shape, np.int8)
+        self._won = np.zeros(self._seated.shape, np.bool_)
+        self._listed, self._lock = 0, threading.Lock()
+
+    @classmethod
+    def from_file(cls, path: str | Path) -> RecordIndex:
+        lines = list(itertools.islice(numbered_lines(path), MAX_GAMES + 1))
+        if len(lines) > MAX_GAMES:
+            raise Refusal(f"a replay takes up to {MAX_GAMES:,} games: split {path}.")
+        return cls(path, lines)
+
+    @classmethod
+    def from_records(cls, name: str, records: Mapping[int, Record]) -> RecordIndex:
+        return cls(name, [(number, each.to_json().encode()) for number, each in records.items()])
+
+    def __len__(self) -> int:
+        return len(self._lines)
+
+    def __iter__(self) -> Iterator[int]:
+        return iter(range(1, len(self) + 1))
+
+    def __contains__(self, number: object) -> bool:
+        return number in range(1, len(self) + 1)
+
+    def __getitem__(self, number: int) -> Record:
+        if whole_number("the game's number", number, 1) > len(self):
+            held = count_of(len(self), "game")
+            raise Refusal(f"{self._path} holds {held}, so it has no game {number:,}.")
+        return read_line(self._path, *self._lines[number - 1])
+
+    def sizes(self, first: int, count: int) -> list[int]:
+        """How many players each of these games has. 0 is a damaged line."""
+        with self._lock:
+            rows = slice(first - 1, min(first - 1 + count, len(self)))
+            self._list(rows.start, rows.stop)
+            return (self._seated[rows] != _NOBODY).sum(axis=1).tolist()
+
+    def look(self, player: str | None, outcome: str | None, start: int) -> Page:
+        """The games of `player` with that outcome, from number `start` on.
+
+        A long file takes several looks to list, so that none keeps the page waiting.
+        """
+        with self._lock:
+            stop = time.monotonic() + _SECONDS_PER_LOOK
+            while self._listed < len(self) and time.monotonic() < stop:
+                end = min(self._listed + _GAMES_AT_ONCE, len(self))
+                self._list(self._listed, end)
+                self._listed = end
+            numbers = 1 + np.flatnonzero(self._matching(player, outcome))
+            skipped, names = (
+                int(np.searchsorted(numbers, whole_number("start", start, 1, MAX_GAMES + 1))),
+                list(self._players),
+            )
+            earlier = numbers[:skipped][-GAMES_PER_PAGE:].tolist() or [None]
+            entries = [self._entry(number, names) for number in numbers[skipped:][:GAMES_PER_PAGE]]
+            return Page(
+                entries, len(numbers), self._listed, skipped, earlier[-1], earlier[0], names
+            )
+
+    def _matching(self, player: str | None, outcome: str | None) -> Array:
+        seated, won = self._seated[: self._listed], self._won[: self._listed]
+        if player is None and outcome is None:
+            return np.ones(len(seated), np.bool_)
+        code = _NOBODY - 1 if player is None else self._players.get(composed(player), _NOBODY - 1)
+        sits = seated != _NOBODY if player is None else seated == code
+        if outcome is None:
+            return sits.any(axis=1)
+        winners, shares_in = won.sum(axis=1), (won & sits).any(axis=1)
+        by_outcome = (
+            shares_in & (winners == 1),
+            shares_in & (winners > 1),
+            ~shares_in & (winners > 0),
+            winners == 0,
+        )
+        return sits.any(axis=1) & by_outcome[OUTCOMES.index(one_of("outcome", outcome, OUTCOMES))]
+
+    def _entry(self, number: int, names: list[str]) -> Entry:
+        seated = [names[code] for code in self._seated[number - 1] if code != _NOBODY]
+        books = self._books[number - 1, : len(seated)].tolist()
+        winners = np.flatnonzero(self._won[number - 1]).tolist()
+        return Entry(int(number), display_names(seated), books, winners)
+
+    def _list(self, start: int, stop: int) -> None:
+        try:
+            blocks = list(read_blocks(self._path, self._lines[start:stop], start + 1))
+        except Refusal:
+            # The other games are listed, and a damaged one says what is wrong when it is opened.
+            blocks = []
+            for row in range(start, stop):
+                with suppress(Refusal):
+                    blocks += read_blocks(self._path, self._lines[row : row + 1], row + 1)
+        for block in blocks:
+            self._enter(block)
+
+    def _enter(self, block: Block) -> None:
+        known, places = self._players, (block.numbers - 1, slice(block.games.rules.players))
+        codes = {
+            lineup: [known.setdefault(composed(name), len(known)) for name in lineup]
+            for lineup in dict.fromkeys(block.players)
+        }
+        self._seated[places] = [codes[lineup] for lineup in block.players]
+        self._books[places] = block.books
+        self._won[places] = (block.win_shares > 0) & block.over[:, np.newaxis]

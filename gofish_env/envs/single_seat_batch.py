@@ -1,0 +1,243 @@
+"""A learner in one seat of each of many games: the core of every single-agent environment."""
+
+from __future__ import annotations
+
+import copy
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from gofish_env import rendering
+from gofish_env.batch import GameBatch, sample_actions
+from gofish_env.engine import loops, seating
+from gofish_env.envs.settings import Settings, ended_deck_error
+from gofish_env.policy import Policy, require_rules
+from gofish_env.rules import check_decks
+from gofish_env.seat_states import SeatStates
+from gofish_env.turns import LEARNER, play_turns
+from gofish_env.utils.arrays import Array
+from gofish_env.utils.checks import Refusal, whole_number
+from gofish_env.utils.pickling import OwnsArrays
+from gofish_env.utils.seeding import check_seed, derive_rng
+from gofish_env.views import Views, explain_illegal
+
+MAX_DEALS_WITHOUT_A_MOVE = 1000
+_WHERE_THE_MASK_IS = 'info["action_mask"] or env.unwrapped.action_masks()'
+_STATE_OF_PLAY = (
+    *("batch", "seats", "lineups", "over", "_movers", "_steps", "_opponent_states"),
+    *("_owed", "_seating_rng", "_policy_rng", "_started"),
+)
+
+
+class SingleSeatBatch(OwnsArrays):
+    """Between calls every game waits on its learner, or is over and waits to be dealt."""
+
+    def __init__(
+        self,
+        size: int,
+        opponents: Policy | Sequence[Policy],
+        seat: int | None = None,
+        threads: int = 1,
+        *,
+        keep_log: bool = True,
+        max_episode_steps: int | None = None,
+        **settings: Any,
+    ) -> None:
+        self.settings = Settings(**settings)
+        self.rules, self.encoding = self.settings.rules, self.settings.encoding
+        pool: Any = opponents if isinstance(opponents, list | tuple) else [opponents]
+        self.opponents: list[Policy] = list(pool)
+        if not self.opponents or not all(isinstance(each, Policy) for each in self.opponents):
+            raise Refusal(
+                f"opponents must be a Policy or a list of them, not {opponents!r}. "
+                "gofish_agents.load turns a name into one."
+            )
+        for opponent in self.opponents:
+            require_rules(opponent, self.rules)
+        #: The chance of drawing each opponent for a seat; None is even.
+        self.opponent_odds: Array | None = None
+        last_seat = self.rules.players - 1
+        self._fixed_seat = None if seat is None else whole_number("seat", seat, 0, last_seat)
+        if max_episode_steps is not None:
+            max_episode_steps = whole_number("max_episode_steps", max_episode_steps, 1)
+        self._max_steps = max_episode_steps
+        self.batch = GameBatch(
+            self.rules,
+            size,
+            observation=self.encoding.observation,
+            history_length=self.encoding.history_length,
+            reward=self.settings.reward.given,
+            threads=threads,
+            autoreset=False,
+            keep_log=keep_log
+            or self.settings.render_mode is not None
+            or any(opponent.needs_log for opponent in self.opponents),
+        )
+        self.all = np.arange(size, dtype=np.int64)
+        self.seats = np.zeros(size, np.int64)
+        self.lineups = np.zeros((size, self.rules.players), np.int64)
+        self.over = np.ones(size, np.bool_)
+        self._movers = np.zeros(size, np.int8)  # each `next_mover`, without a pass over the games
+        self._owed = np.zeros(size, np.float32)
+        self._steps = np.zeros(size, np.int64)
+        self._opponent_states: dict[int, SeatStates] = {}
+        self._started = False
+
+    def reset(
+        self, seed: int | None = None, decks: ArrayLike | None = None, games: Array | None = None
+    ) -> None:
+        """Deal `games`, or all. Without a seed the streams go on. `decks` has one for all games."""
+        if games is None or len(games) == len(self.all):
+            games = self.all
+        else:
+            self.require_started()
+        before = None
+        if decks is not None:
+            decks = check_decks(self.rules, decks, len(self.all))[games]
+            # Only playing a deck shows whether the learner gets to move.
+            before = self._copy_state_of_play()
+        if seed is not None or not self._started:
+            seed = check_seed(seed)
+            self._seating_rng = derive_rng(seed, "seats")
+            self._policy_rng = derive_rng(seed, "policies")
+        if games is self.all:
+            self._opponent_states = {}  # a trainer may have changed the opponents
+        self._started = False
+        self.batch.reset(None if games is self.all else games, seed=seed, decks=decks)
+        unplayable = self._take_seats(games)
+        if len(unplayable) and before is not None:
+            vars(self).update(before)
+            raise ended_deck_error()
+        self.deal(unplayable)
+        self._started = True
+
+    def _copy_state_of_play(self) -> dict[str, Any]:
+        """Users' policies and functions are shared with the copy: they may not be copyable."""
+        kept = (*self.opponents, self.batch.encoding, self.batch._reward)
+        state = {name: vars(self).get(name) for name in _STATE_OF_PLAY}
+        return copy.deepcopy(state, {id(each): each for each in kept})
+
+    def deal(self, games: Array) -> None:
+        """Deal `games` anew, again for any that ends before its learner has moved."""
+        for _ in range(MAX_DEALS_WITHOUT_A_MOVE):
+            if len(games) == 0:
+                return
+            self.batch._deal(games)
+            games = self._take_seats(games)
+        self._started = False
+        raise Refusal(
+            f"{MAX_DEALS_WITHOUT_A_MOVE} games in a row ended before the learner could move "
+            f"({self.rules}): use another seat, a larger deck or a higher max_asks."
+        )
+
+    def _take_seats(self, games: Array) -> Array:
+        """Seat everyone and play up to the learner's move. Returns the games that ended first."""
+        rng, players = self._seating_rng, self.rules.players
+        fixed = self._fixed_seat
+        self.seats[games] = rng.integers(players, size=len(games)) if fixed is None else fixed
+        self.lineups[games] = self._draw_opponents(len(games))
+        self.lineups[games, self.seats[games]] = LEARNER
+        self._steps[games] = self._owed[games] = 0
+        loops.write_next_movers(self.batch._store.states, games, self._movers)
+        with self._users_code():
+            self._play_opponents(games)
+        ended: Array = games[self.over[games]]
+        return ended
+
+    def _draw_opponents(self, games: int) -> Array:
+        shape = (games, self.rules.players)
+        return self._seating_rng.choice(len(self.opponents), shape, p=self.opponent_odds)
+
+    @contextmanager
+    def _users_code(self) -> Iterator[None]:
+        """If an opponent or a reward raises, the games are half played: only a reset may follow."""
+        started, self._started = self._started, False
+        yield
+        self._started = started
+
+    def _play_opponents(self, games: Array) -> None:
+        """What the learner earns meanwhile is owed to it."""
+        earned = play_turns(
+            *(self.batch, games, self.lineups, self.opponents, self._policy_rng),
+            states=self._opponent_states,
+            movers=self._movers,
+        )
+        seating.add_own(self._owed, games, self.seats, earned.take(games, axis=0))
+        self.over = self._movers < 0
+        if self._max_steps is not None:
+            self.over |= self._steps >= self._max_steps
+
+    def require_started(self) -> None:
+        if not self._started:
+            raise RuntimeError("call reset() before using the environment.")
+
+    def step(self, actions: ArrayLike, stacklevel: int = 5) -> tuple[Array, Array, Array]:
+        """Play the learner's ask and the opponents' replies in every game that is not over.
+
+        Returns the learner's rewards, terminated and truncated. `stacklevel` is a warning's.
+        """
+        self.require_started()
+        batch, was_live = self.batch, ~self.over
+        games = played = np.flatnonzero(was_live)
+        asks = batch._check_in_space(actions, len(batch)).take(games)
+        legal = self._settle_illegal(games, asks, stacklevel)
+        self._steps += was_live
+        with self._users_code():
+            if not legal.all():
+                offenders, played, asks = games[~legal], games[legal], asks[legal]
+                seating.add_own(self._owed, offenders, self.seats, batch._forfeit(offenders))
+                self._movers[offenders] = loops.PLAYED_OUT
+            paid, self._movers[played] = batch._step(played, asks)
+            seating.add_own(self._owed, played, self.seats, paid)
+            self._play_opponents(games)
+        rewards, self._owed = self._owed, np.zeros_like(self._owed)
+        ended, terminated = self.over & was_live, self._movers == loops.PLAYED_OUT
+        return rewards, ended & terminated, ended & ~terminated
+
+    def _settle_illegal(self, games: Array, asks: Array, stacklevel: int) -> Array:
+        """Apply `on_illegal` to `asks`, and return which are to be played. The others forfeit."""
+        batch, choice = self.batch, self.settings.on_illegal
+        legal = batch._legal(games, asks)
+        if legal.all():
+            return legal
+        if choice == "raise":
+            batch._require_legal(games, asks)
+        offenders = games[~legal]
+        views = batch._views(offenders, self.seats[offenders], asks=0)
+        if choice == "random":
+            asks[~legal] = sample_actions(views.action_mask, self._seating_rng)
+            return np.ones_like(legal)
+        reason = explain_illegal(views[0], asks[~legal][0])
+        self.settings.warn_of_forfeit(reason, _WHERE_THE_MASK_IS, stacklevel)
+        return legal
+
+    def views(self) -> Views:
+        self.require_started()
+        return self.batch.views(seats=self.seats)
+
+    def observe(self, games: Array | None = None) -> tuple[Array, Array]:
+        """The learner's observations and masks.
+
+        An ended game's mask is all ones, which a masked softmax can take.
+        """
+        self.require_started()
+        rows = slice(None) if games is None or games is self.all else games
+        observations, masks = self.batch._observe(self.all[rows], self.seats[rows])
+        masks[np.flatnonzero(self.over[rows])] = 1
+        return observations, masks
+
+    def win_shares(self, games: Array) -> Array:
+        shares: Array = self.batch.win_shares(games)[np.arange(len(games)), self.seats[games]]
+        return shares
+
+    def render(self) -> list[Any]:
+        """A frame for each game; none without a render mode."""
+        self.require_started()
+        mode = self.settings.render_mode
+        if mode is None:
+            rendering.warn_of_no_mode()
+            return []
+        return [rendering.render(self.batch.game(slot), mode) for slot in range(len(self.batch))]

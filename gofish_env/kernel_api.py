@@ -1,0 +1,97 @@
+"""What policies and solvers that are written as kernels may use of the engine.
+
+They reach the arrays behind views, games and batches through this module alone. Like the engine,
+it is internal and checks nothing.
+"""
+
+from __future__ import annotations
+
+from abc import abstractmethod
+from collections.abc import Callable
+from typing import NamedTuple, TypeAlias
+
+import numpy as np
+
+from gofish_env.batch import GameBatch
+from gofish_env.engine.rewards import WIN
+from gofish_env.engine.shuffle import shuffle_decks
+from gofish_env.engine.store import Store
+from gofish_env.game import Game
+from gofish_env.policy import Policy
+from gofish_env.rules import Rules
+from gofish_env.utils.arrays import Array
+from gofish_env.views import View, Views
+
+
+class Turns(NamedTuple):
+    """The `games` of a store that wait on one policy, whose logs have room for an ask."""
+
+    store: Store
+    games: Array
+    reward: int
+    earned: Array  # [slot, seat], to which the rewards are added
+    movers: Array  # [slot], which gets each game's `next_mover`
+    threads: int
+
+
+#: Plays one ask in a batch of one, as `loops.play_and_earn` does: (store, reward, tally, rng).
+SingleGameAsker: TypeAlias = Callable[[Store, int, Array, np.random.Generator], int]
+
+
+class CompiledPolicy(Policy):
+    """Can play its asks straight on a batch's arrays, which saves copying a view for each."""
+
+    @property
+    def plays_in_place(self) -> bool:
+        """Whether `play_in_place` makes the very asks that `act_batch` would."""
+        return True
+
+    @abstractmethod
+    def play_in_place(self, turns: Turns, rng: np.random.Generator) -> None:
+        """Play one ask in each game, chosen from its public state and its mover's hand alone."""
+
+    @abstractmethod
+    def single_game_asker(self, rules: Rules) -> SingleGameAsker:
+        """`play_in_place` for a single game, where the time goes to Python."""
+
+
+def view_states(views: View | Views) -> Array:
+    """[view] of the struct `VIEW`."""
+    return views._states
+
+
+def view_logs(views: View | Views) -> Array:
+    """[view, line] of the struct `EVENT`, padded with zeros. Refuses views without their log."""
+    return views._require_log()
+
+
+def store_views(store: Store, games: Array, seat: int) -> Views:
+    """What `seat` knows of each of `games`, with its log."""
+    return Views(store.rules, *store.views(games, np.full(len(games), seat)))
+
+
+def first_decks(rules: Rules, seed: int, slots: range) -> Array:
+    """[slot, card]: the deck that each slot of a batch with this seed is dealt first."""
+    decks = np.zeros((len(slots), rules.deck_size), np.int8)
+    shuffle_decks(decks, rules.ranks, rules.suits, np.uint64(seed), slots.start)
+    return decks
+
+
+def batch_from_decks(rules: Rules, decks: Array, keep_log: bool) -> GameBatch:
+    """A batch without autoreset, from decks that are known to be whole."""
+    return GameBatch._from_decks(rules, decks, keep_log)
+
+
+def batch_from_states(rules: Rules, states: Array) -> GameBatch:
+    """A batch on these structs `GAME`, without autoreset or logs, that observes by "belief"."""
+    return GameBatch._from_states(rules, states, "belief")
+
+
+def batch_states(batch: GameBatch) -> Array:
+    """[game] of the struct `GAME`: the batch's own, not a copy."""
+    return batch._store.states
+
+
+def forfeit(game: Game) -> None:
+    """End the game as an illegal ask by its mover would."""
+    game._forfeit(WIN, np.empty(game.rules.players))

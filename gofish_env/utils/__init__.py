@@ -1,0 +1,1 @@
+"""Helpers that are not about the game: input checks, seeds, files and users' code."""

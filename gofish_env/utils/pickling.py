@@ -1,0 +1,17 @@
+"""Unpickling into arrays that the kernels may write to."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import numpy as np
+
+
+class OwnsArrays:
+    """Ray, like any out-of-band pickle, hands arrays back read-only and in shared memory."""
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        vars(self).update(state)
+        for name, value in state.items():
+            if isinstance(value, np.ndarray) and not value.flags.writeable:
+                setattr(self, name, value.copy())

@@ -1,0 +1,238 @@
+"""MaskablePPO and its league, advanced one iteration at a time.
+
+An iteration has fresh deals, and random numbers that follow from the seed and the step count.
+So a run that resumes between two iterations ends with the same policy as one that never stopped.
+"""
+
+from __future__ import annotations
+
+import copy
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import torch
+from stable_baselines3.common.callbacks import BaseCallback
+from stable_baselines3.common.logger import Logger
+from stable_baselines3.common.utils import set_random_seed
+
+from gofish_agents.neural.policy_file import NetworkPolicy, tag_model
+from gofish_env import Encoding, Policy
+from gofish_env.utils.checks import Refusal
+from gofish_env.utils.seeding import derive_seed
+from gofish_train.config import TrainConfig
+from gofish_train.export import to_policy
+from gofish_train.export.actor import trace_actor
+from gofish_train.league import League
+from gofish_train.magnet import Magnet
+from gofish_train.networks.compiled import CompiledSharedPolicy
+from gofish_train.networks.masked_softmax import FlatPolicy
+from gofish_train.networks.user_network import OwnPolicy, network_builder
+from gofish_train.networks.weights import refit
+from gofish_train.ppo import BatchPPO
+from gofish_train.self_play import SelfPlayPPO
+from gofish_train.training_env import Diverged, SelfPlayEnv, TrainingEnv
+
+# Several games long, so that few are cut off, yet over soon enough to wait for after Ctrl-C.
+_ITERATION_STEPS_PER_GAME = 128
+_LOSSES = ("entropy_loss", "policy_gradient_loss", "value_loss", "approx_kl", "explained_variance")
+
+
+class _BeforeRollout(BaseCallback):
+    def __init__(self, action: Callable[[], None]) -> None:
+        super().__init__()
+        self._action = action
+
+    def _on_rollout_start(self) -> None:
+        self._action()
+
+    def _on_step(self) -> bool:
+        return True
+
+
+class Trainer:
+    def __init__(self, config: TrainConfig, opponents: list[Policy]) -> None:
+        self.config = config
+        self.league = League(opponents, config.players, config.league_share, config.league_size)
+        env_class, ppo_class = (
+            (SelfPlayEnv, SelfPlayPPO) if config.is_self_play else (TrainingEnv, BatchPPO)
+        )
+        self.env = env_class(config, self.league)
+        self._remaining = 1.0
+        policy_class, policy_settings = _choose_policy(config, self.env.encoding)
+        self.model = ppo_class(
+            policy_class,
+            self.env,
+            learning_rate=lambda _: config.learning_rate * self._remaining,
+            n_steps=config.rollout_steps,
+            batch_size=config.minibatch,
+            n_epochs=config.epochs,
+            gamma=config.gamma,
+            gae_lambda=config.gae_lambda,
+            clip_range=config.clip_range,
+            vf_coef=config.value_weight,
+            policy_kwargs=policy_settings | _choose_optimizer(config.optimizer),
+            seed=derive_seed(config.seed, "weights") % 2**32,
+            device=_check_device(config.device),
+        )
+        self.model.set_logger(Logger(folder=None, output_formats=[]))
+        if "network" in config.own_parts:
+            self._try_own_network()
+        if config.magnet:
+            lag = config.magnet_lag / config.rollout_size
+            self.model.magnet = Magnet(self.model.policy, config.magnet, lag)
+
+    def _try_own_network(self) -> None:
+        """Finds a network that does not fit, or cannot be exported, before it has trained."""
+        self.model.policy.set_training_mode(False)
+        with torch.no_grad():
+            blank = torch.zeros(3, self.env.encoding.size, device=self.model.device)
+            self.model.policy.predict_values(blank)
+        self.policy(f'the network "{self.config.own_parts["network"]}"')
+
+    @property
+    def steps(self) -> int:
+        return int(self.model.num_timesteps)
+
+    @property
+    def torch_threads(self) -> int:
+        """The kernels have threads of their own, and leave torch only small sums."""
+        policy = self.model.policy
+        is_compiled = isinstance(policy, CompiledSharedPolicy) and policy.compiled is not None
+        return 1 if is_compiled else self.config.threads
+
+    @property
+    def finished(self) -> bool:
+        return self.steps >= self.config.total_steps
+
+    def policy(self, name: str, play: str | None = None) -> NetworkPolicy:
+        encoding, play = self.env.encoding, play or self.config.play
+        if "network" in self.config.own_parts:
+            return to_policy(self.model, encoding, play=play, name=name)
+        # The built-in networks are known to trace truly, and the checks are slow.
+        model = tag_model(trace_actor(self.model.policy, [], encoding.size), encoding, play)
+        return NetworkPolicy(model, name, None, encoding.observation)
+
+    def train_iteration(self, on_progress: Callable[[int], None]) -> dict[str, float]:
+        """Train for one iteration, and return its figures for the log."""
+        config, start = self.config, self.steps
+        # In self-play a game takes a step for the asks of every seat.
+        steps_per_game = _ITERATION_STEPS_PER_GAME * (2 if config.is_self_play else 1)
+        rollouts = -(-steps_per_game // config.rollout_steps)
+        length = min(rollouts * config.rollout_size, config.total_steps - start)
+
+        def before_rollout() -> None:
+            self._remaining = 1 - self.steps / config.total_steps
+            fall = config.entropy - config.final_entropy
+            self.model.ent_coef = config.final_entropy + fall * self._remaining
+            if config.fade_to_win:
+                self.env.win_weight = min((1 - self._remaining) / config.fade_to_win, 1.0)
+            on_progress(self.steps)
+
+        set_random_seed(derive_seed(config.seed, "learner", start) % 2**32)
+        self.env.seed(derive_seed(config.seed, "training deals", start))
+        self.model.set_env(self.env, force_reset=True)
+        callback = _BeforeRollout(before_rollout)
+        self.model.learn(length, callback, log_interval=None, reset_num_timesteps=False)  # type: ignore[arg-type]
+        self._require_finite()
+        self.league.fade()
+        if config.league_share and passed_multiple(config.snapshot_every, start, self.steps):
+            # Sampling, since a table of greedy networks can stall, and is easily learned by heart.
+            self.league.add(self.policy(f"snapshot at {self.steps}", "sample"))
+        logged = self.model.logger.name_to_value
+        return {
+            "games": self.env.games_ended,
+            "win_share": self.env.wins / (self.env.games_ended or float("nan")),
+            "snapshots": len(self.league.snapshots),
+            **{name: float(logged[f"train/{name}"]) for name in ("learning_rate", *_LOSSES)},
+        }
+
+    def _require_finite(self) -> None:
+        loss = torch.tensor(self.model.logger.name_to_value["train/loss"])
+        if not all(each.isfinite().all() for each in (loss, *self.model.policy.parameters())):
+            raise Diverged
+
+    def state(self) -> dict[str, Any]:
+        magnet = self.model.magnet
+        return ({} if magnet is None else {"magnet": magnet.policy.state_dict()}) | {
+            "steps": self.steps,
+            "weights": self.model.policy.state_dict(),
+            "optimizer": self.model.policy.optimizer.state_dict(),
+            "league": self.league.state(),
+        }
+
+    def restore(self, state: dict[str, Any]) -> None:
+        self.take_weights(state, "the checkpoint")
+        self.model.policy.optimizer.load_state_dict(state["optimizer"])
+        if self.model.magnet is not None:
+            self.model.magnet.policy.load_state_dict(state["magnet"])
+        self.league.restore(state["league"], self.config.observation)
+        self.model.num_timesteps = state["steps"]
+
+    def start_from(self, states: Sequence[dict[str, Any]], sources: Sequence[str]) -> None:
+        """Take the mean of these runs' weights."""
+        taken = []
+        for state, source in zip(states, sources, strict=True):
+            self.take_weights(state, source)
+            taken.append(copy.deepcopy(self.model.policy.state_dict()))
+        means = {
+            name: sum(each[name] for each in taken) / len(taken)
+            if first.is_floating_point()
+            else first
+            for name, first in taken[0].items()
+        }
+        self.take_weights({"weights": means}, "their mean")
+
+    def take_weights(self, state: dict[str, Any], source: str) -> None:
+        try:
+            own = self.model.policy.state_dict()
+            self.model.policy.load_state_dict(refit(state["weights"], own))
+        except RuntimeError:
+            raise Refusal(
+                f"the network of {source} does not fit this run: it needs the same "
+                "observation, network, width, depth and critic, and the same players unless "
+                "both have a shared network and three or more."
+            ) from None
+        if self.model.magnet is not None:
+            self.model.magnet.policy.load_state_dict(self.model.policy.state_dict())
+
+
+def passed_multiple(interval: int, before: int, after: int) -> bool:
+    return before // interval < after // interval
+
+
+def _choose_policy(config: TrainConfig, encoding: Encoding) -> tuple[Any, dict[str, Any]]:
+    """SB3's `policy` and `policy_kwargs`."""
+    sizes = {"width": config.width, "depth": config.depth}
+    if config.network == "flat":
+        return FlatPolicy, {"net_arch": [config.width] * config.depth, "ortho_init": False}
+    if config.network == "shared":
+        settings = {"encoding": encoding, "critic_sees_hands": config.critic == "hands", **sizes}
+        return CompiledSharedPolicy, settings | {
+            "threads": config.threads,
+            "seats_valued": config.players if config.values_every_seat else 1,
+        }
+    defaults = {size: TrainConfig.model_fields[size].default for size in sizes}
+    return OwnPolicy, {"build": network_builder(config.network, encoding, sizes, defaults)}
+
+
+def _choose_optimizer(name: str) -> dict[str, Any]:
+    """Its part of SB3's `policy_kwargs`."""
+    if name == "adam":
+        return {"optimizer_kwargs": {"eps": 1e-5, "fused": True}}
+    from pytorch_optimizer import SOAP  # takes over a second to import
+
+    settings = {"betas": (0.9, 0.99), "eps": 1e-6, "weight_decay": 0, "precondition_frequency": 20}
+    return {"optimizer_class": SOAP, "optimizer_kwargs": settings}
+
+
+def _check_device(name: str) -> str:
+    """SB3 would fall back to the CPU without a word."""
+    try:
+        if name != "auto":
+            torch.zeros(1, device=name).item()
+    except (RuntimeError, AssertionError, ImportError):
+        raise Refusal(
+            f'torch cannot use the device "{name}" here: choose "cpu", "auto", or a GPU that it '
+            'was built for, such as "cuda".'
+        ) from None
+    return name
