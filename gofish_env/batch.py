@@ -75,6 +75,9 @@ class GameBatch(OwnsArrays):
     def __len__(self) -> int:
         return len(self._all)
 
+    def __repr__(self) -> str:
+        return f"<GameBatch of {len(self):,} games: {self.rules}>"
+
     @property
     def rules(self) -> Rules:
         return self._store.rules

@@ -119,3 +119,8 @@ class Outcome:
                 names = " and ".join(RANK_NAMES[book] for book in ranks if book is not None)
                 sentences.append(f"{seat_name(seat)} lays down {names}.")
         return " ".join(sentences)
+
+
+def last_outcome(log: Array) -> Outcome | None:
+    asks = (log["kind"] == state.ASK).nonzero()[0]
+    return Outcome.from_log(log[asks[-1] :]) if len(asks) else None

@@ -7,14 +7,15 @@ from collections.abc import Iterable
 import numpy as np
 from numpy.typing import ArrayLike
 
+from gofish_env.display import TableDisplay
 from gofish_env.engine import encode, loops
 from gofish_env.engine.rewards import WIN
 from gofish_env.engine.state import ASK, NOBODY, PLAYING, TERMINATED, TRUNCATED, Struct
 from gofish_env.engine.store import Store
-from gofish_env.events import Event, Outcome, name_cards, read_events, seat_name
+from gofish_env.events import Event, Outcome, last_outcome, read_events
 from gofish_env.observations import Encoding
 from gofish_env.rewards import Reward
-from gofish_env.rules import RANK_NAMES, Rules, check_decks, check_rules
+from gofish_env.rules import Rules, check_decks, check_rules
 from gofish_env.utils.arrays import Array
 from gofish_env.utils.checks import IllegalAction, Refusal, whole_number
 from gofish_env.utils.pickling import OwnsArrays
@@ -142,8 +143,7 @@ class Game(OwnsArrays):
     @property
     def last_outcome(self) -> Outcome | None:
         """What the latest ask did, or None before the first."""
-        asks = np.flatnonzero(self._log["kind"] == ASK)
-        return Outcome.from_log(self._log[asks[-1] :]) if len(asks) else None
+        return last_outcome(self._log)
 
     @property
     def win_shares(self) -> Array:
@@ -213,19 +213,15 @@ class Game(OwnsArrays):
         loops.write_seat_masks(self._store.states, masks)
         return masks
 
+    def _display(self) -> TableDisplay:
+        public = self._store.states["public"][0]
+        return TableDisplay(self.rules, public, dict(enumerate(self.hands)), self.last_outcome)
+
     def __str__(self) -> str:
-        """The table with all cards open."""
-        outcome = self.last_outcome
-        lines = [str(outcome)] if outcome else []
-        for seat, hand in enumerate(self.hands):
-            marker = ">" if seat == self.mover and not self.over else " "
-            books = " ".join(RANK_NAMES[r] for r in np.flatnonzero(self.book_owners == seat))
-            lines.append(f"{marker} {seat_name(seat)}: {name_cards(hand)} | books: {books or '-'}")
-        lines.append(f"  pond: {self.pond_size}")
-        if self.over:
-            ending = "Stopped at max_asks" if self.truncated else "Game over"
-            lines.append(f"{ending}: won by {' and '.join(map(seat_name, self.winners))}.")
-        return "\n".join(lines)
+        return self._display().text()
+
+    def _repr_html_(self) -> str:
+        return self._display().html("Game")
 
     def __repr__(self) -> str:
         return f"<Game after {self.asks} asks: {self.rules}>"

@@ -7,9 +7,10 @@ from typing import Any, Generic, TypeVar, overload
 
 import numpy as np
 
+from gofish_env.display import TableDisplay
 from gofish_env.engine import loops
 from gofish_env.engine.state import EVENT, NOBODY, PLAYING, join_structs
-from gofish_env.events import Event, name_cards, read_events, seat_name
+from gofish_env.events import Event, last_outcome, name_cards, read_events, seat_name
 from gofish_env.rules import RANK_NAMES, Rules
 from gofish_env.text.description import describe
 from gofish_env.text.reply_reader import read_reply
@@ -172,7 +173,11 @@ class View(_Fields[int]):
     @property
     def log(self) -> tuple[Event, ...]:
         """Everything that the seat has seen, in order."""
-        return read_events(self._require_log()[0, : self._states["public"]["events"][0]])
+        return read_events(self._log)
+
+    @property
+    def _log(self) -> Array:
+        return self._require_log()[0, : self._states["public"]["events"][0]]
 
     def describe(self, memory: bool = False) -> str:
         """The rules, the history, the table and the hand in plain words.
@@ -201,6 +206,16 @@ class View(_Fields[int]):
             and self.has_log == other.has_log
             and (not self.has_log or self.log == other.log)
         )
+
+    def _display(self) -> TableDisplay:
+        outcome = last_outcome(self._log) if self.has_log else None
+        return TableDisplay(self.rules, self._states["public"][0], {self.seat: self.hand}, outcome)
+
+    def __str__(self) -> str:
+        return self._display().text()
+
+    def _repr_html_(self) -> str:
+        return self._display().html(f"View of {seat_name(self.seat)}")
 
     def __repr__(self) -> str:
         return f"<View of seat {self.seat} after {self.asks} asks: {self.rules}>"
@@ -277,6 +292,9 @@ class Views(_Fields[Array]):
 
     def __iter__(self) -> Iterator[View]:
         return (self[row] for row in range(len(self)))
+
+    def __repr__(self) -> str:
+        return f"<{len(self):,} Views: {self.rules}>"
 
 
 def explain_illegal(view: View, action: int) -> str:

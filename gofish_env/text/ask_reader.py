@@ -7,13 +7,11 @@ import re
 import unicodedata
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
 from gofish_env.rules import RANK_NAMES, RANK_WORDS
+from gofish_env.text.view_like import ViewLike, open_seats
 from gofish_env.utils.checks import Refusal, suggestion
-
-if TYPE_CHECKING:
-    from gofish_env.views import View
 
 MAX_LENGTH = 300
 
@@ -61,7 +59,9 @@ class _Mention(NamedTuple):
     seat: int | None = None
 
 
-def read_ask(text: str, view: View, names: Sequence[str] = (), longest: int = MAX_LENGTH) -> Ask:
+def read_ask(
+    text: str, view: ViewLike, names: Sequence[str] = (), longest: int = MAX_LENGTH
+) -> Ask:
     """The one ask that `text` can mean, legal or not, or a Refusal that says what is unclear.
 
     A seat goes by its number or its one-word name, and may be left out if there is no choice.
@@ -88,14 +88,9 @@ def read_ask(text: str, view: View, names: Sequence[str] = (), longest: int = MA
     return ask
 
 
-def ask_of(view: View, action: int) -> Ask:
+def ask_of(view: ViewLike, action: int) -> Ask:
     target, rank = view.rules.target_and_rank(view.seat, action)
     return Ask(target if view.hand_sizes[target] else None, rank)
-
-
-def open_seats(view: View) -> list[int]:
-    """The other seats that hold cards."""
-    return [seat for seat, size in enumerate(view.hand_sizes) if size and seat != view.seat]
 
 
 def _words(text: str) -> list[str]:
@@ -149,7 +144,7 @@ def _readings(mentions: Sequence[_Mention]) -> set[tuple[int, int]]:
     }
 
 
-def _ask_without_seat(mentions: Sequence[_Mention], view: View) -> Ask:
+def _ask_without_seat(mentions: Sequence[_Mention], view: ViewLike) -> Ask:
     targets = open_seats(view)
     ranks = {mention.rank for mention in mentions}
     if ranks <= {None}:

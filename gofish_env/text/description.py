@@ -4,17 +4,13 @@ from __future__ import annotations
 
 import itertools
 from collections.abc import Iterable, Iterator, Sequence
-from typing import TYPE_CHECKING
 
 from gofish_env.events import Event
 from gofish_env.rules import RANK_WORDS, Rules
-from gofish_env.text.ask_reader import open_seats
-
-if TYPE_CHECKING:
-    from gofish_env.views import View
+from gofish_env.text.view_like import ViewLike, open_seats
 
 
-def describe(view: View, memory: bool) -> str:
+def describe(view: ViewLike, memory: bool) -> str:
     """What only grows comes first, so that a language model's cache can keep it."""
     parts = [
         f"You are playing Go Fish as seat {view.seat}. {_rules(view.rules)}",
@@ -71,11 +67,11 @@ def _rules(rules: Rules) -> str:
     return " ".join([*sentences, "The most books win."])
 
 
-def _who(seat: int | None, view: View) -> str:
+def _who(seat: int | None, view: ViewLike) -> str:
     return "you" if seat == view.seat else f"seat {seat}"
 
 
-def _history(view: View) -> list[str]:
+def _history(view: ViewLike) -> list[str]:
     if not view.has_log:
         return ["This view carries no log of the asks."]
     lines: list[list[str]] = [[]]
@@ -90,7 +86,7 @@ def _history(view: View) -> list[str]:
     return [" ".join(line) for line in lines]
 
 
-def _sentences(kind: str, run: Sequence[Event], view: View) -> Iterator[str]:
+def _sentences(kind: str, run: Sequence[Event], view: ViewLike) -> Iterator[str]:
     """Of one seat's events of one kind, less the seat's name."""
     ranks = [event.rank for event in run if event.rank is not None]
     cards = (
@@ -113,7 +109,7 @@ def _sentences(kind: str, run: Sequence[Event], view: View) -> Iterator[str]:
         yield f"drew {cards}{' and showed it' if kind == 'show' else ''}"
 
 
-def _table(view: View) -> Iterator[str]:
+def _table(view: ViewLike) -> Iterator[str]:
     owners = view.book_owners.tolist()
     for seat, size in enumerate(view.hand_sizes):
         books = [rank for rank, owner in enumerate(owners) if owner == seat]
@@ -123,7 +119,7 @@ def _table(view: View) -> Iterator[str]:
     yield f"The pond has {_counted(view.pond_size, 'card')}."
 
 
-def _memory(view: View) -> Iterator[str]:
+def _memory(view: ViewLike) -> Iterator[str]:
     open_ranks = view.book_owners < 0
     for seat, (known, could) in enumerate(zip(view.known, view.could, strict=True)):
         lacks = (open_ranks & (known + could == 0)).nonzero()[0]
@@ -133,7 +129,7 @@ def _memory(view: View) -> Iterator[str]:
         yield f"{holds} {', and '.join(facts) or 'nothing that the table knows of'}."
 
 
-def _turn(view: View) -> str:
+def _turn(view: ViewLike) -> str:
     if view.over:
         return "The game is over."
     if view.mover != view.seat:

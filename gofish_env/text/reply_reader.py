@@ -5,13 +5,11 @@ from __future__ import annotations
 import json
 import re
 from collections.abc import Iterator
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from gofish_env.text.ask_reader import Ask, read_ask, spell_ask
+from gofish_env.text.view_like import ViewLike
 from gofish_env.utils.checks import Refusal
-
-if TYPE_CHECKING:
-    from gofish_env.views import View
 
 MAX_REPLY_LENGTH = 100_000
 _LONGEST_PASSAGE = 2000
@@ -27,7 +25,7 @@ _RANK_KEY = re.compile(r"(ask(ed)?|card|target)?(rank|card|for)")
 _SEAT_KEY = re.compile(r"(ask(ed)?|target)?(seat|player|opponent|target|from)(id|index|number)?")
 
 
-def read_reply(text: str, view: View) -> Ask:
+def read_reply(text: str, view: ViewLike) -> Ask:
     """The one ask in `text`. Where it has JSON or a line "Ask: ...", the rest is reasoning."""
     if not isinstance(text, str):
         raise Refusal(f"an ask is read from text, not from {type(text).__name__}.")
