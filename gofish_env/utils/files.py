@@ -1,23 +1,18 @@
-"""Writing files so that a crash never leaves half of one."""
+"""Writing files so that a crash never leaves half of one, and no earlier result is lost."""
 
 from __future__ import annotations
 
-import glob
-import io
+import itertools
+import logging
 import os
 import secrets
-import sys
+import shutil
 from collections.abc import Iterator, Mapping
-from contextlib import ExitStack, closing, contextmanager, suppress
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
-from typing import Any, BinaryIO
+from typing import BinaryIO
 
 from gofish_env.utils.checks import Refusal
-
-if sys.platform != "win32":
-    import fcntl
-
-_TAG_BYTES = 4
 
 
 def check_path(path: str | Path) -> Path:
@@ -27,23 +22,46 @@ def check_path(path: str | Path) -> Path:
 
 
 @contextmanager
+def _draft_for(path: str | Path) -> Iterator[tuple[Path, Path]]:
+    """A hidden name beside the file, which is free again afterwards, and the file itself."""
+    path = check_path(path)
+    if path.exists() and not path.is_file():
+        raise Refusal(f"cannot write {path}: it is a folder or a device, not a file.")
+    target = path.resolve()  # a link stays a link
+    target.parent.mkdir(parents=True, exist_ok=True)
+    draft = target.with_name(f".{target.name}.{secrets.token_hex(4)}.partial")
+    try:
+        yield draft, target
+    except OSError as error:
+        # The system names the draft, or for a full disk no file at all.
+        if error.errno and error.filename in (None, str(draft)):
+            raise OSError(error.errno, error.strerror, str(path)) from None
+        raise
+    finally:
+        draft.unlink(missing_ok=True)
+
+
+@contextmanager
 def atomic_writer(path: str | Path) -> Iterator[BinaryIO]:
-    """A binary file that takes the place of `path` only if the block ends well."""
-    with closing(_Draft(path)) as draft:
-        try:
-            yield draft.file
-        except Exception:
-            # Some writers, such as torch.save, hide a full disk behind an error of their own.
-            if draft.raw.failure:
-                raise draft.raw.failure from None
-            raise
-        draft.finish()
-        draft.publish()
+    """A binary file that takes the place and the mode of `path` only if the block ends well."""
+    with _draft_for(path) as (draft, target):
+        with draft.open("xb") as file:
+            if target.exists():
+                shutil.copymode(target, draft)
+            yield file
+            _sync(file)
+        draft.replace(target)
+
+
+def _sync(file: BinaryIO) -> None:
+    file.flush()
+    os.fsync(file.fileno())
 
 
 def require_writable(path: str | Path) -> None:
     """Fail now, and not after the work whose result is to go there. It makes the file's folder."""
-    _Draft(path).close()
+    with _draft_for(path) as (draft, _):
+        draft.touch()
 
 
 def write_atomically(path: str | Path, content: bytes | str) -> None:
@@ -53,99 +71,19 @@ def write_atomically(path: str | Path, content: bytes | str) -> None:
 def write_together(contents: Mapping[Path, bytes | str]) -> None:
     """Replace several files that belong together: none until all are on the disk."""
     with ExitStack() as stack:
-        drafts = [stack.enter_context(closing(_Draft(path))) for path in contents]
-        for draft, content in zip(drafts, contents.values(), strict=True):
-            draft.file.write(content.encode() if isinstance(content, str) else content)
-            draft.finish()
-        try:
-            for draft in drafts:
-                draft.publish()
-        except KeyboardInterrupt:  # too late to keep the old set, so complete the new one
-            for draft in drafts:
-                if draft.path.exists():
-                    draft.publish()
-            raise
+        for path, content in contents.items():
+            file = stack.enter_context(atomic_writer(path))
+            file.write(content.encode() if isinstance(content, str) else content)
+            _sync(file)
 
 
-class _Draft:
-    """A hidden file beside its target, locked for as long as its writer lives."""
-
-    def __init__(self, target: str | Path) -> None:
-        self._shown = check_path(target)
-        if self._shown.exists() and not self._shown.is_file():
-            raise Refusal(f"cannot write {self._shown}: it is a folder or a device, not a file.")
-        self._target = self._shown.resolve()  # a link stays a link
-        self._target.parent.mkdir(parents=True, exist_ok=True)
-        _remove_stale_drafts(self._target)
-        with _blaming(self._shown):
-            while not self._open():
-                self.raw.close()
-        self.file = io.BufferedWriter(self.raw)
-
-    def _open(self) -> bool:
-        """False if another writer took the new file for stale, in the instant before its lock."""
-        tag = secrets.token_hex(_TAG_BYTES)
-        self.path = self._target.with_name(f".{self._target.name}.{tag}.partial")
-        self.raw = _RawFile(self.path, self._shown)
-        if sys.platform != "win32":
-            with suppress(OSError):  # a disk without locks, where no draft is taken for stale
-                fcntl.flock(self.raw, fcntl.LOCK_EX)
-        return self.path.exists()
-
-    def finish(self) -> None:
-        if self.raw.failure:  # which the writer passed over
-            raise self.raw.failure
-        with _blaming(self._shown):
-            self.file.flush()
-            os.fsync(self.raw.fileno())
-
-    def publish(self) -> None:
-        with _blaming(self._shown):
-            if sys.platform == "win32":  # which cannot rename an open file
-                self.file.close()
-            self.path.replace(self._target)
-
-    def close(self) -> None:
-        try:
-            self.raw.close()  # what is still buffered is not wanted
-        finally:
-            self.path.unlink(missing_ok=True)
-
-
-class _RawFile(io.FileIO):
-    """Its errors name the file that the user asked for, and it remembers the last."""
-
-    def __init__(self, path: Path, shown: Path) -> None:
-        super().__init__(path, "x")
-        self._shown = shown
-        self.failure: OSError | None = None
-
-    def write(self, data: Any, /) -> int:
-        try:
-            with _blaming(self._shown):
-                return super().write(data)
-        except OSError as error:
-            self.failure = error
-            raise
-
-
-@contextmanager
-def _blaming(path: Path) -> Iterator[None]:
-    """The system's error names no file for a full disk, and otherwise the hidden draft."""
-    try:
-        yield
-    except OSError as error:
-        raise OSError(error.errno, error.strerror or str(error), str(path)) from None
-
-
-def _remove_stale_drafts(target: Path) -> None:
-    """Those of killed writers. A live one holds its lock, or on Windows its open file."""
-    pattern = f".{glob.escape(target.name)}.{'[0-9a-f]' * 2 * _TAG_BYTES}.partial"
-    for draft in target.parent.glob(pattern):
-        with suppress(OSError):
-            if sys.platform == "win32":
-                draft.unlink()
-            else:
-                with draft.open("r+b") as file:
-                    fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
-                    draft.unlink()
+def set_aside(*paths: Path) -> None:
+    """Rename the files of an earlier result to earlier-N.NAME, all with one N, and say so."""
+    for number in itertools.count(1):
+        moves = {path: path.with_name(f"earlier-{number}.{path.name}") for path in paths}
+        if not any(aside.exists() for aside in moves.values()):
+            break
+    if moved := [path.rename(aside) for path, aside in moves.items() if path.exists()]:
+        logging.getLogger(__name__).warning(
+            "The earlier result is kept as %s.", ", ".join(map(str, moved))
+        )
