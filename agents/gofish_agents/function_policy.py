@@ -21,7 +21,7 @@ class FunctionPolicy(Policy):
         self, function: Chooser, observation: ObservationLike, history_length: int
     ) -> None:
         self._function = function
-        self._observation, self._history_length = observation, history_length
+        self.observation, self.history_length = observation, history_length
         # A user's function may suit one table only, so it waits to be seated.
         self._encoding: Encoding | None = None
         own = own_function("observation", observation, ENCODINGS)
@@ -31,7 +31,7 @@ class FunctionPolicy(Policy):
     def _encoding_for(self, rules: Rules) -> Encoding:
         encoding = self._encoding
         if encoding is None or encoding.rules != rules:
-            encoding = self._encoding = Encoding(rules, self._observation, self._history_length)
+            encoding = self._encoding = Encoding(rules, self.observation, self.history_length)
         return encoding
 
     def act_batch(self, views: Views, rng: np.random.Generator) -> Array:

@@ -8,21 +8,33 @@ from __future__ import annotations
 
 import contextvars
 import itertools
+import logging
 import threading
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import CancelledError, ThreadPoolExecutor
 from typing import Any, Self, TypeVar
 
-import numba
+import numpy as np
 
-#: Those that this process may use.
-CORES: int = vars(numba.config)["NUMBA_DEFAULT_NUM_THREADS"]
+from gofish_env.engine.threads import run_split
+from gofish_env.utils.arrays import Array
+
+_PATIENCE_SECONDS = 1.0
+# In asks. One row of a search is worth waking a thread for.
+_ROW_COST = 320
 
 Job = TypeVar("Job")
 Done = TypeVar("Done")
 
 _pool: contextvars.ContextVar[WorkerPool | None] = contextvars.ContextVar("pool", default=None)
+
+
+def cores() -> int:
+    """How many this process may use, by its affinity and by a container's quota."""
+    import joblib  # slow to import, and the environments do without it
+
+    return joblib.cpu_count()
 
 
 class WorkerPool:
@@ -31,17 +43,20 @@ class WorkerPool:
     def __init__(self, workers: int) -> None:
         self.workers = workers
         self.stopped = threading.Event()
-        # Two pools, since a job waits for its parts.
-        self._for_jobs = ThreadPoolExecutor(workers, "gofish-job")
-        self.for_parts = ThreadPoolExecutor(workers, "gofish-part")
+        self._threads = ThreadPoolExecutor(workers, "gofish-job")
 
     def __enter__(self) -> Self:
         return self
 
     def __exit__(self, *_: object) -> None:
         self.stopped.set()
-        self._for_jobs.shutdown(cancel_futures=True)
-        self.for_parts.shutdown(cancel_futures=True)
+        words = "Waiting for the policies to return from their calls."
+        notice = threading.Timer(_PATIENCE_SECONDS, logging.getLogger(__name__).warning, [words])
+        notice.start()
+        try:
+            self._threads.shutdown(cancel_futures=True)
+        finally:
+            notice.cancel()
 
     def in_order(
         self, work: Callable[[Job], Done], jobs: Iterable[Job], at_once: bool
@@ -50,7 +65,7 @@ class WorkerPool:
         if self.workers == 1 or not at_once:
             yield from (self.run(work, job) for job in jobs)
             return
-        started = (self._for_jobs.submit(self.run, work, job) for job in jobs)
+        started = (self._threads.submit(self.run, work, job) for job in jobs)
         pending = deque(itertools.islice(started, 2 * self.workers))
         while pending:
             done = pending.popleft().result()
@@ -61,6 +76,9 @@ class WorkerPool:
         token = _pool.set(self)
         try:
             return work(job)
+        except KeyboardInterrupt:
+            self.stopped.set()  # `share_rows` waits for its other threads
+            raise
         finally:
             _pool.reset(token)
 
@@ -77,8 +95,11 @@ def share_rows(work: Callable[[slice], Any], rows: int) -> None:
     if pool is None or pool.workers == 1 or rows < 2:
         work(slice(0, rows))
         return
-    # More parts than workers, since rows differ in cost.
-    parts = min(rows, 4 * pool.workers)
-    edges = itertools.pairwise(rows * part // parts for part in range(parts + 1))
-    for future in [pool.for_parts.submit(pool.run, work, slice(*each)) for each in edges]:
-        future.result()
+
+    def work_on(part: Array) -> None:
+        pool.run(work, slice(part[0], part[-1] + 1))
+
+    run_split(work_on, pool.workers, (), np.arange(rows), row_cost=_ROW_COST)
+
+
+CORES = cores()

@@ -77,13 +77,32 @@ def write_together(contents: Mapping[Path, bytes | str]) -> None:
             _sync(file)
 
 
-def set_aside(*paths: Path) -> None:
-    """Rename the files of an earlier result to earlier-N.NAME, all with one N, and say so."""
+def set_aside(*paths: Path, label: str = "earlier") -> None:
+    """Rename the files of an earlier result to LABEL-N.NAME, all with one N, and say so."""
     for number in itertools.count(1):
-        moves = {path: path.with_name(f"earlier-{number}.{path.name}") for path in paths}
+        moves = {path: path.with_name(f"{label}-{number}.{path.name}") for path in paths}
         if not any(aside.exists() for aside in moves.values()):
             break
     if moved := [path.rename(aside) for path, aside in moves.items() if path.exists()]:
         logging.getLogger(__name__).warning(
             "The earlier result is kept as %s.", ", ".join(map(str, moved))
         )
+
+
+@contextmanager
+def locked(lock_file: Path, busy: str) -> Iterator[None]:
+    """Keeps a second writer out, and refuses it with `busy`. A killed one's lock is freed."""
+    import filelock  # slow to import, and the environments do without it
+
+    lock = filelock.FileLock(lock_file)
+    try:
+        lock.acquire(blocking=False)
+    except filelock.Timeout:
+        # Where a disk has no locks the file itself is the lock, and outlives a killed process.
+        raise Refusal(
+            f"{busy}. If none is, on any machine that shares this disk, delete {lock_file}."
+        ) from None
+    try:
+        yield
+    finally:
+        lock.release()

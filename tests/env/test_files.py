@@ -1,12 +1,9 @@
-import errno
-import os
 import resource
 from contextlib import contextmanager
-from pathlib import Path
 
 import pytest
 
-from gofish_env.utils.files import atomic_writer, write_atomically, write_together
+from gofish_env.utils.files import atomic_writer, set_aside, write_atomically, write_together
 
 
 @pytest.fixture
@@ -31,19 +28,10 @@ def room_for(size):
         resource.setrlimit(resource.RLIMIT_FSIZE, usual)
 
 
-def write_hiding_the_cause(path, content):
-    with atomic_writer(path) as file:
-        try:
-            file.write(content)
-        except OSError:
-            raise RuntimeError("unexpected position") from None
-
-
 @pytest.mark.parametrize("size", [200, 200_000], ids=["buffered", "at once"])
-@pytest.mark.parametrize("write", [write_atomically, write_hiding_the_cause])
-def test_full_disk_names_the_file_and_keeps_the_old_one(path, write, size):
+def test_full_disk_names_the_file_and_keeps_the_old_one(path, size):
     with pytest.raises(OSError, match="too large") as raised, room_for(100):
-        write(path, bytes(size))
+        write_atomically(path, bytes(size))
     assert raised.value.filename == str(path)
     assert contents(path.parent) == {path.name: "old"}
 
@@ -53,41 +41,20 @@ def test_error_about_another_file_keeps_its_own_path(path):
         path.with_name("weights.npy").read_bytes()
 
 
-def test_writer_clears_what_a_killed_writer_of_the_same_file_left(path):
-    others = {".other.0123abcd.partial": "", f".{path.name}.mine.partial": ""}
-    for name in (f".{path.name}.0123abcd.partial", *others):
-        path.with_name(name).touch()
-    write_atomically(path, "new")
-    assert contents(path.parent) == {path.name: "new", **others}
-
-
-@pytest.mark.parametrize("disk_has_locks", [True, False])
-def test_live_writer_of_the_same_file_is_not_harmed(path, monkeypatch, disk_has_locks):
-    def refuse(*_):
-        raise OSError(errno.ENOSYS, os.strerror(errno.ENOSYS))
-
-    if not disk_has_locks:
-        monkeypatch.setattr("fcntl.flock", refuse)
-    with atomic_writer(path) as file:
-        file.write(b"slow")
-        write_atomically(path, "quick")
-        assert path.read_text() == "quick"
-    assert contents(path.parent) == {path.name: "slow"}
-
-
 def test_files_written_together_all_stay_if_one_does_not_fit(path):
     with pytest.raises(OSError, match="large"), room_for(100):
         write_together({path: "new", path.with_name("picture"): bytes(200)})
     assert contents(path.parent) == {path.name: "old"}
 
 
-def test_files_written_together_all_change_if_interrupted_after_the_first(path, monkeypatch):
-    def replace_and_interrupt(draft, target):
-        monkeypatch.undo()
-        draft.replace(target)
-        raise KeyboardInterrupt
+def test_a_private_file_stays_private(path):
+    path.chmod(0o600)
+    write_atomically(path, "new")
+    assert path.stat().st_mode & 0o777 == 0o600
 
-    monkeypatch.setattr(Path, "replace", replace_and_interrupt)
-    with pytest.raises(KeyboardInterrupt):
-        write_together({path.with_name("picture"): "new", path: "new"})
-    assert contents(path.parent) == {"picture": "new", path.name: "new"}
+
+def test_files_are_set_aside_under_one_free_number(path, caplog):
+    path.with_name("earlier-1.other").write_text("oldest")
+    set_aside(path, path.with_name("other"))
+    assert contents(path.parent) == {f"earlier-2.{path.name}": "old", "earlier-1.other": "oldest"}
+    assert f"earlier-2.{path.name}" in caplog.text

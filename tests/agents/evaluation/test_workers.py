@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 from gofish_agents import SearchPolicy, compare, evaluate, play_tournament
-from gofish_agents.evaluation import progress, rounds
+from gofish_agents.evaluation import progress_bar, rounds
 from gofish_env import GameBatch, Refusal, Rules, sample_actions
 from playing import Spy
 
@@ -103,7 +103,7 @@ def test_bad_number_of_workers_is_refused():
 
 
 def test_progress_rises_through_a_round():
-    bar, batch = progress.MatchProgress(8, shown=False), GameBatch(Rules(), 8, 0, autoreset=False)
+    bar, batch = progress_bar.MatchProgress(8, shown=False), GameBatch(Rules(), 8, 0, autoreset=False)
     done, rng = [], np.random.default_rng(0)
     with bar.playing(batch):
         while len(games := (~batch.over).nonzero()[0]):
@@ -118,7 +118,7 @@ def test_progress_rises_through_a_round():
 def test_commands_show_a_bar_in_a_terminal_only(
     gofish, user_folder, monkeypatch, verb, in_terminal
 ):
-    monkeypatch.setattr(progress, "_QUIET_SECONDS", -1)
+    monkeypatch.setattr(progress_bar, "_QUIET_SECONDS", -1)
     monkeypatch.setattr("rich.console.Console.is_terminal", in_terminal)
     monkeypatch.setenv("TERM", "xterm")
     monkeypatch.setattr("rich._console", None)  # or later tests would print in colour too
