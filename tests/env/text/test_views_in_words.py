@@ -79,7 +79,7 @@ def test_a_view_without_its_log_says_so():
         "{'seat': 2, 'rank': 'K'}",
         "Seat 1 took my 4s, and I have no 9s left.\n\n**Ask:** kings from seat 2",
         "<think>Ask: aces from seat 1? No.</think>Seat 2, do you have any kings?",
-        "Having thought about it at length " * 20 + "I ask seat 2 for kings.",
+        "I have thought about it at length. " * 20 + "I ask seat 2 for kings.",
     ],
     ids=lambda text: text[:30],
 )
@@ -109,7 +109,8 @@ def test_a_number_in_json_is_the_name_of_a_rank_and_not_its_index():
         ("kings from seat 4", "no seat 4"),
         ("", "name a rank"),
         ("k " * 60_000, "at most 100,000"),
-        ('{"a":' * 5000, "too many"),
+        ('{"a":' * 5000, "nested too deep"),
+        ("Ask: K 2\n" * 51, "too many"),
         (None, "read from text"),
     ],
     ids=lambda text: str(text)[:30],
