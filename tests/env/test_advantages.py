@@ -48,6 +48,15 @@ def test_loser_is_not_paid_for_the_winners_last_ask():
     assert seat_advantages(movers, rewards, [[0], [0]], [[0], [1]]).tolist() == [[-1], [1]]
 
 
+@pytest.mark.parametrize("also_in_ends", [0, 1])
+def test_a_cut_off_game_does_not_pay_the_losing_seat_to_stall(also_in_ends):
+    movers, values = [[0], [1], [0], [1], [0]], [[-0.8], [0.8], [-0.8], [0.8], [0.0]]
+    rewards = [[[0, 0]]] * 4 + [[[1, -1]]]  # the next game's win must not reach back
+    ends, truncated = [[0], [0], [0], [also_in_ends], [1]], [[0], [0], [0], [1], [0]]
+    found = seat_advantages(movers, rewards, values, ends, truncated=truncated)
+    assert found.ravel().tolist() == [0, 0, 0, 0, 1]
+
+
 @pytest.mark.parametrize(
     ("change", "message"),
     [
