@@ -10,7 +10,7 @@ import functools
 import itertools
 import os
 import threading
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from queue import SimpleQueue
 from typing import Any, TypeAlias
 
@@ -58,20 +58,31 @@ def run_split(
     `row_cost` is about how many asks could be played in the time of one row.
     """
     waking = _WAKING_ASKS // row_cost
-    spread = len(rows[0]) - waking
-    parts = min(threads, spread // waking)
-    if parts <= 1:
+    if threads == 1 or len(parts := split_rows(len(rows[0]), threads, waking)) == 1:
         kernel(*shared, *rows)
         return
-    edges = [0, *(waking + spread * part // parts for part in range(1, parts + 1))]
-    own, *others = (
-        functools.partial(kernel, *shared, *(array[start:stop] for array in rows))
-        for start, stop in itertools.pairwise(edges)
+    run_together(
+        [functools.partial(kernel, *shared, *(array[part] for array in rows)) for part in parts]
     )
+
+
+def split_rows(count: int, most: int, waking: int) -> list[slice]:
+    """Up to `most` slices that cover `count` rows. The first, the caller's, has `waking` more."""
+    spread = count - waking
+    parts = min(most, spread // waking)
+    if parts <= 1:
+        return [slice(0, count)]
+    edges = [0, *(waking + spread * part // parts for part in range(1, parts + 1))]
+    return [slice(*each) for each in itertools.pairwise(edges)]
+
+
+def run_together(jobs: Sequence[Callable[[], None]]) -> None:
+    """Run the first job on this thread and each other on a worker, and wait for them all."""
+    own, *others = jobs
     replies: Replies = SimpleQueue()
     for number, job in enumerate(others):
         _worker(os.getpid(), number).put((job, replies))
     _serve(own, replies)
-    for error in [replies.get() for _ in range(parts)]:
+    for error in [replies.get() for _ in jobs]:
         if error is not None:
             raise error
