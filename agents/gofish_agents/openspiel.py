@@ -30,6 +30,7 @@ from gofish_env.utils.checks import Refusal
 __all__ = ["NAME", "from_openspiel", "information_state", "load_game", "to_openspiel"]
 
 NAME = "gofish_env"
+"""The name under which `pyspiel.load_game` finds the game, once this module is imported."""
 _USUAL_HAND = 0
 _PARAMETERS = dataclasses.asdict(Rules()) | {"hand_size": _USUAL_HAND}
 _GAME_TYPE = pyspiel.GameType(
@@ -51,12 +52,47 @@ _GAME_TYPE = pyspiel.GameType(
 
 
 def load_game(rules: Rules | None = None) -> Any:
-    """The `pyspiel.Game` that plays by `rules`."""
+    """Make the OpenSpiel game that plays by the given rules.
+
+    This module needs the `openspiel` extra.
+
+    Args:
+        rules: The rules of the game. The default is `classic` with two players.
+
+    Returns:
+        A `pyspiel.Game`. Its `rules` are these, and each of its states has `view(seat)`.
+
+    Raises:
+        Refusal: If `rules` is not a `Rules`.
+
+    Examples:
+        >>> from gofish_agents import openspiel
+        >>> from gofish_env import Rules
+        >>> openspiel.load_game(Rules(players=3)).num_distinct_actions()
+        26
+    """
     return pyspiel.load_game(NAME, dataclasses.asdict(check_rules(rules)))
 
 
 def information_state(view: View) -> str:
-    """The string by which OpenSpiel's solvers know `view`."""
+    """Write a view as the information state by which OpenSpiel's solvers know it.
+
+    Args:
+        view: One seat's view with its log, as `Game.view` returns it.
+
+    Returns:
+        The seat's name and every event that it has seen. A hidden card is a question mark.
+
+    Raises:
+        Refusal: If the view has no log.
+
+    Examples:
+        >>> from gofish_agents import openspiel
+        >>> from gofish_env import Game, Rules
+        >>> game = Game(Rules(ranks=2, suits=2, hand_size=1), deck=[0, 1, 0, 1])
+        >>> openspiel.information_state(game.view(0))
+        'player_0; 0 deal A; 1 deal ?'
+    """
     return "; ".join([seat_name(view.seat), *map(_event_text, view.log)])
 
 
@@ -254,7 +290,29 @@ class _AsOpenSpiel(spiel_policy.Policy):
 
 
 def to_openspiel(policy: PolicyLike, game: GoFishGame) -> Any:
-    """One of our policies as an `open_spiel.python.policy.Policy`."""
+    """Wrap one of our policies, so that OpenSpiel's algorithms can use it.
+
+    Args:
+        policy: A policy, or any name that `load` accepts. It must define `probabilities`.
+        game: A game from `load_game`.
+
+    Returns:
+        An `open_spiel.python.policy.Policy` for every seat.
+
+    Raises:
+        Refusal: If the policy cannot play the game's rules. One without probabilities is refused
+            when OpenSpiel first asks for them.
+
+    Examples:
+        >>> from gofish_agents import openspiel
+        >>> from gofish_env import Rules
+        >>> game = openspiel.load_game(Rules(ranks=2, suits=4, hand_size=2))
+        >>> state = game.new_initial_state()
+        >>> for rank in (0, 0, 1, 1):  # chance deals each seat an ace and a two
+        ...     state.apply_action(rank)
+        >>> openspiel.to_openspiel("random", game).action_probabilities(state)
+        {0: 0.5, 1: 0.5}
+    """
     player = load(policy)
     require_rules(player, game.rules)
     return _AsOpenSpiel(game, player)
@@ -282,7 +340,26 @@ class _FromOpenSpiel(Policy):
 
 
 def from_openspiel(table: Any, name: str = "openspiel") -> Policy:
-    """An OpenSpiel `TabularPolicy` for our game, such as CFR's average, as one of our policies."""
+    """Turn an OpenSpiel `TabularPolicy`, such as CFR's average policy, into one of ours.
+
+    Args:
+        table: A `TabularPolicy` of a game from `load_game`. Its probabilities are copied.
+        name: What reports call the policy.
+
+    Returns:
+        A policy that samples from the table, and plays that game's rules only.
+
+    Raises:
+        Refusal: If `table` is anything else.
+
+    Examples:
+        >>> from open_spiel.python.policy import TabularPolicy
+        >>> from gofish_agents import openspiel
+        >>> from gofish_env import Rules
+        >>> game = openspiel.load_game(Rules(ranks=2, suits=2, hand_size=1))
+        >>> openspiel.from_openspiel(TabularPolicy(game), name="uniform").name
+        'uniform'
+    """
     if not isinstance(table, spiel_policy.TabularPolicy) or not isinstance(table.game, GoFishGame):
         raise Refusal(f"from_openspiel needs a TabularPolicy of {NAME}, not {table!r}.")
     return _FromOpenSpiel(table, name)

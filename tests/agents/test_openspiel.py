@@ -71,6 +71,7 @@ def test_chance_cannot_deal_a_card_that_is_gone():
         state.apply_action(0)
 
 
+@pytest.mark.slow
 def test_openspiels_best_response_has_our_exact_value():
     rules = Rules(ranks=2, suits=4, hand_size=2)
     game, ours = openspiel.load_game(rules), best_response("random", rules)
@@ -82,6 +83,7 @@ def test_openspiels_best_response_has_our_exact_value():
     assert ours.exploitability > 0.001
 
 
+@pytest.mark.slow
 def test_the_cfr_example_lowers_exploitability():
     example = runpy.run_path(str(ROOT / "examples" / "openspiel_cfr.py"))
     rules = Rules(ranks=2, suits=4, hand_size=2)

@@ -95,7 +95,7 @@ class HardBot(Bot):
     thread_safe = True
 
     def __init__(self, weights: HardWeights | None = None) -> None:
-        super().__init__("hard", scores.HARD)
+        super().__init__("hard" if weights is None else f"hard{list(weights)}", scores.HARD)
         self._weights = weights
 
     def weights(self, rules: Rules) -> Array:
@@ -119,6 +119,18 @@ class TipsBot(Bot):
 
 
 BOTS = ("random", "easy", "medium", "hard", "tips")
+"""The names of the five hand-written bots, each of which `load` accepts.
+
+| Name | How it plays |
+|---|---|
+| `random` | It makes any legal ask. |
+| `easy` | It remembers the last five asks. |
+| `medium` | It asks for any card that is known to be there. |
+| `hard` | It takes the best ask by a tuned score. |
+| `tips` | It follows five common tips. |
+
+Their play never changes between releases, so scores against them stay comparable.
+"""
 
 
 def make_bot(name: str) -> Bot:

@@ -18,11 +18,29 @@ _SAMPLES_PER_CALL = 256
 
 
 def sample_game(view: View, rng: np.random.Generator) -> Game:
-    """A game in which `view` is the view of its seat, with every hidden card filled in.
+    """Sample a whole game that fits what one seat has seen, with every hidden card filled in.
 
-    It is drawn evenly, by a random walk, from the shuffles on which the same asks are legal and
-    show the seat the same things. An ask counts as proof of one card under `must_hold`, and never
-    as a hint of more.
+    A random walk draws it uniformly from the shuffles on which the same asks are legal and show
+    the seat the same things. An ask counts as proof of one card under `must_hold`, and never as a
+    hint of more.
+
+    Args:
+        view: One seat's view with its log, as `Game.view` returns it.
+        rng: A NumPy generator, the source of all randomness.
+
+    Returns:
+        A new game, which can be played on. In it, that seat's view equals `view`.
+
+    Raises:
+        Refusal: If `view` is not a `View`, or has no log.
+
+    Examples:
+        >>> import numpy as np
+        >>> from gofish_agents import sample_game
+        >>> from gofish_env import Game
+        >>> view = Game(seed=0).view(0)
+        >>> sample_game(view, np.random.default_rng(0)).view(0) == view
+        True
     """
     rules = view.rules
     deck = _sample(view, 1, rng)["deck"][0, : rules.deck_size]
@@ -38,7 +56,27 @@ def sample_game(view: View, rng: np.random.Generator) -> Game:
 
 
 def sample_hands(view: View, count: int, rng: np.random.Generator) -> Array:
-    """[sample, seat, rank]: the hands of `count` independent draws of `sample_game`."""
+    """Sample every seat's hand many times, with the distribution of `sample_game`.
+
+    Args:
+        view: One seat's view with its log, as `Game.view` returns it.
+        count: The number of independent samples, from 1 to 1,000,000.
+        rng: A NumPy generator, the source of all randomness.
+
+    Returns:
+        The numbers of cards held, as an integer array of shape `[sample, seat, rank]`.
+
+    Raises:
+        Refusal: If `view` is not a `View` or has no log, or if `count` is out of range.
+
+    Examples:
+        >>> import numpy as np
+        >>> from gofish_agents import sample_hands
+        >>> from gofish_env import Game
+        >>> hands = sample_hands(Game(seed=0).view(0), 100, np.random.default_rng(0))
+        >>> (hands > 0).mean(axis=0).shape  # the chance that each seat holds each rank
+        (2, 13)
+    """
     hands = _sample(view, whole_number("count", count, 1, MAX_SAMPLES), rng)["hands"]
     return hands[:, : view.rules.players, : view.rules.ranks].astype(np.int64)
 

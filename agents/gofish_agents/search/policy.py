@@ -53,7 +53,29 @@ _TUNING = {
 
 
 class SearchPolicy(Policy):
-    """Spends about `budget` playouts an ask, over a game. `probabilities` costs 16 asks."""
+    """The `search` baseline, which samples the hidden cards and plays its candidate asks out.
+
+    It needs no training and plays under any rules. `load("search:2000")` is the same as
+    `SearchPolicy(2000)`.
+
+    Args:
+        budget: The mean number of playouts for an ask, from 1 to 10,000,000.
+
+    Attributes:
+        budget: The budget that it was given.
+
+    Raises:
+        Refusal: If `budget` is not a whole number in that range.
+
+    Examples:
+        >>> import numpy as np
+        >>> from gofish_agents import SearchPolicy
+        >>> from gofish_env import Game
+        >>> game = Game(seed=0)
+        >>> action = SearchPolicy(budget=64).act(game.view(0), np.random.default_rng(0))
+        >>> action in game.legal_actions()
+        True
+    """
 
     needs_log = thread_safe = True
 
@@ -62,9 +84,34 @@ class SearchPolicy(Policy):
         self.name = "search" if self.budget == DEFAULT_BUDGET else f"search:{self.budget}"
 
     def act_batch(self, views: Views, rng: np.random.Generator) -> Array:
+        """Search for an ask in each view.
+
+        Args:
+            views: Views of the seats that are to move, with their logs.
+            rng: The source of all randomness.
+
+        Returns:
+            One legal action for each view.
+
+        Raises:
+            Refusal: If a view has no log, or its seat is not to move.
+        """
         return draw(self._search(views, rng.integers(_STREAMS, size=(1, len(views)))), rng)
 
     def probabilities(self, views: Views) -> Array:
+        """The exact chance that `act_batch` takes each action.
+
+        Each search uses one of 16 random streams. This runs them all, so it costs 16 searches.
+
+        Args:
+            views: Views of the seats that are to move, with their logs.
+
+        Returns:
+            An array of shape `[view, action]`, whose rows sum to 1.
+
+        Raises:
+            Refusal: If a view has no log, or its seat is not to move.
+        """
         return self._search(views, np.arange(_STREAMS)[:, np.newaxis].repeat(len(views), axis=1))
 
     def _search(self, views: Views, streams: Array) -> Array:

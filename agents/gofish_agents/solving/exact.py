@@ -24,19 +24,26 @@ _NODES_AT_ONCE = 2048
 
 @dataclass(frozen=True)
 class BestResponse:
-    """What a player that knows the policy, but sees only its own view, can win against it."""
+    """What a player that knows a policy, but sees only its own cards, can win against it.
+
+    Attributes:
+        policy: The name of the policy that was solved.
+        rules: The rules of the game.
+        seat_shares: The best response's exact win share from seat 0, and from seat 1.
+    """
 
     policy: str
     rules: Rules
-    seat_shares: tuple[float, float]  # the responder's win share from seat 0, and from seat 1
+    seat_shares: tuple[float, float]
 
     @property
     def win_share(self) -> float:
+        """The best response's win share, from 0 to 1: the mean of `seat_shares`."""
         return sum(self.seat_shares) / 2
 
     @property
     def exploitability(self) -> float:
-        """The win share above par. It is 0 for an equilibrium, and for nothing else."""
+        """The win share less 0.5. It is 0 for an equilibrium, and for nothing else."""
         return max(self.win_share - 0.5, 0.0)
 
     def __str__(self) -> str:
@@ -61,7 +68,31 @@ def check_solvable(rules: Rules) -> None:
 
 
 def best_response(policy: PolicyLike, rules: Rules | None = None) -> BestResponse:
-    """Solve for the best response to `policy`, which must give `probabilities`."""
+    """Compute exactly how much the best possible opponent wins against a policy.
+
+    This walks the whole game tree, so it needs two players and a small deck: at most 5 ranks of 2
+    suits, 4 ranks of 3, or 3 ranks of 4. With `must_hold=False`, the limit is 3 ranks of 2 or 3
+    suits, or 2 ranks of 4.
+
+    Args:
+        policy: A policy, or any name that `load` accepts. It must define `probabilities`.
+        rules: The rules to solve. By default, they are those that the policy was made for.
+
+    Returns:
+        The best response's win share from each seat, and the policy's exploitability.
+
+    Raises:
+        Refusal: If the game is too large, or the policy cannot play it. Also if the policy gives
+            no probabilities, gives some that are not a distribution over the legal asks, or
+            overrides `act_batch` and inherits `probabilities`.
+
+    Examples:
+        >>> from gofish_agents import best_response
+        >>> from gofish_env import Rules
+        >>> best = best_response("random", Rules(ranks=3, suits=3, hand_size=2))
+        >>> round(best.win_share, 4), round(best.exploitability, 4)
+        (0.5143, 0.0143)
+    """
     player = load(policy)
     rules = choose_rules(rules, player)
     check_solvable(rules)
@@ -83,6 +114,11 @@ def checked_probabilities(policy: Policy, views: Views) -> Array:
             f'"{policy.name}" does not give the probabilities of its asks, which an exact '
             "solver needs: define probabilities(views) in a subclass of Policy."
         ) from None
+    if _inherits_probabilities(policy):
+        raise Refusal(
+            f'"{policy.name}" overrides act_batch but inherits probabilities, which may be those '
+            "of another player: define probabilities(views) in the same class."
+        )
     illegal = views.action_mask == 0
     if (
         chances.shape != illegal.shape
@@ -95,6 +131,13 @@ def checked_probabilities(policy: Policy, views: Views) -> Array:
             "that sums to 1 over its legal actions."
         )
     return chances
+
+
+def _inherits_probabilities(policy: Policy) -> bool:
+    for owner in (policy, *type(policy).__mro__):
+        if "act_batch" in vars(owner) or "probabilities" in vars(owner):
+            return "probabilities" not in vars(owner)
+    return True
 
 
 def _values_by_view(nodes: game_tree.Nodes, seat: int, policy: Policy) -> tuple[Array, Array]:

@@ -40,6 +40,7 @@ def decks_that_fit(decks, game, seat):
     return {tuple(decks[slots[row]]) for row in same_hand if views[row].log == view.log}
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("rules", SMALL_TABLES, ids=str)
 def test_samples_are_even_over_exactly_the_decks_that_fit(rules):
     decks, rng, p_values = all_decks(rules), np.random.default_rng(0), []

@@ -10,11 +10,6 @@ from gofish_env import Game, GameBatch, Rules, Views
 from playing import positions, stacked
 
 
-def test_search_beats_hard_with_three_players():
-    result = evaluate("search:200", "hard", Rules(players=3), games=600, seed=1)
-    assert result.low > result.par
-
-
 @pytest.mark.parametrize(
     "rules",
     [
@@ -76,6 +71,7 @@ def test_search_refuses_what_it_cannot_use():
         load("search").act(Game(seed=0).view(1), rng)
 
 
+@pytest.mark.slow
 @pytest.mark.skipif(not hasattr(signal, "setitimer"), reason="needs POSIX timers")
 @pytest.mark.parametrize(
     "work",

@@ -5,7 +5,9 @@ from collections import defaultdict
 import numpy as np
 import pytest
 
-from gofish_agents import evaluate, exact, from_function, load
+from gofish_agents import evaluate, from_function, load
+from gofish_agents.bots import HardBot
+from gofish_agents.solving import exact
 from gofish_agents.solving.exact import best_response
 from gofish_agents.solving.game_tree import most_events
 from gofish_env import Game, GameBatch, Policy, Rules, Views
@@ -143,6 +145,15 @@ def test_bluffing_has_lower_limits():
 def test_a_policy_without_probabilities_is_refused():
     with pytest.raises(ValueError, match="does not give the probabilities"):
         best_response(from_function(lambda _, masks: first_legal(masks)), SMALL)
+
+
+def test_a_subclass_that_asks_otherwise_is_not_solved_as_its_parent():
+    class First(HardBot):
+        def act_batch(self, views, rng):
+            return first_legal(views.action_mask)
+
+    with pytest.raises(ValueError, match="overrides act_batch but inherits probabilities"):
+        best_response(First(), SMALL)
 
 
 @pytest.mark.parametrize(
