@@ -1,6 +1,7 @@
 """The manual's code runs, its links lead somewhere, and its commands parse."""
 
 import itertools
+import json
 import re
 import shlex
 
@@ -9,14 +10,19 @@ import typer
 from markdown_it import MarkdownIt
 
 from gofish_app.cli import app
+from gofish_env import __version__
 from playing import ROOT
 
-PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
+PAGES = [ROOT / "README.md", ROOT / "docs/tutorial.ipynb", *sorted(ROOT.glob("docs/*.md"))]
 every_page = pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 
 
 def tokens(page):
-    return MarkdownIt().enable("table").parse(page.read_text(encoding="utf-8"))
+    text = page.read_text(encoding="utf-8")
+    if page.suffix == ".ipynb":
+        prose = [cell for cell in json.loads(text)["cells"] if cell["cell_type"] == "markdown"]
+        text = "\n\n".join("".join(cell["source"]) for cell in prose)
+    return MarkdownIt().enable("table").parse(text)
 
 
 def blocks(page, language):
@@ -50,6 +56,7 @@ def parse_gofish(arguments):
         verb.make_context(arguments[0], [re.sub(r"\$\{?\w+\}?", "2", a) for a in arguments[1:]])
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "page", [page for page in PAGES if blocks(page, "python")], ids=lambda page: page.name
 )
@@ -83,6 +90,10 @@ def test_commands_parse_and_name_what_exists(page, user_folder):
             for word in arguments:
                 if re.match(r"(examples|benchmarks|scripts|train|tests)/[^$]*$", word):
                     assert list(ROOT.glob(word.split("::")[0])), word
+
+
+def test_citation_is_of_this_version():
+    assert f"\nversion: {__version__}\n" in (ROOT / "CITATION.cff").read_text()
 
 
 @pytest.mark.parametrize("line", ["evaluate hard", "eval", "eval hard --game 5", "eval a --seed b"])
