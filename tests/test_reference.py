@@ -103,12 +103,14 @@ def test_every_public_name_and_every_kind_of_result_is_in_the_reference():
             if thing.is_function or thing.docstring or "dataclass" in entry.labels:
                 wanted.update(results_named_by(thing))
     assert len(wanted) > 50
-    assert sorted(wanted - {entry.path for entry in entries()}) == []
+    missing = sorted(wanted - {entry.path for entry in entries()})
+    assert not missing, "\n".join(missing)
 
 
 @pytest.mark.slow
 def test_every_name_member_and_argument_is_described():
-    assert sorted({gap for entry in entries() for gap in gaps(entry)}) == []
+    missing = sorted({gap for entry in entries() for gap in gaps(entry)})
+    assert not missing, "\n".join(missing)
 
 
 @pytest.mark.slow
@@ -120,7 +122,7 @@ def test_every_function_says_what_it_returns_and_has_an_example():
             missing.append(f"{function.path}: Returns")
         if "examples" not in found:
             missing.append(f"{function.path}: Examples")
-    assert missing == []
+    assert not missing, "\n".join(missing)
 
 
 def test_every_command_has_a_whole_summary_and_help_for_each_option(gofish):

@@ -60,6 +60,7 @@ def brute_force(policy, rules, seat):
     return value((1 / len(decks), Game(rules, deck=deck)) for deck in decks)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("policy", "rules"),
     [
@@ -91,6 +92,7 @@ def test_refills_that_split_a_node_many_ways_are_solved_one_view_at_a_time(monke
     assert best_response("random", rules).seat_shares == pytest.approx(whole.seat_shares)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("fields", [{}, {"refill": 12, "refill_at_once": True}], ids=str)
 def test_the_first_descents_into_the_largest_tree_take_little_memory(fields):
     policy, calls = load("random"), itertools.count()
@@ -126,6 +128,7 @@ def test_the_solvers_log_has_room_for_games_in_which_every_card_is_taken_back(pr
     assert view_states(batch.views())["public"]["events"].max() <= most_events(rules)
 
 
+@pytest.mark.slow
 def test_no_bot_wins_more_than_the_best_response():
     best = best_response("random", SMALL)
     assert 0.5 < evaluate("hard", "random", SMALL, games=100_000).low < best.win_share
