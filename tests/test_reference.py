@@ -79,7 +79,7 @@ def gaps(thing):
 
 
 def results_named_by(thing):
-    """Our classes that a function returns or a field holds."""
+    """Our classes that a function returns or a field holds. A kind of policy is just a `Policy`."""
     annotation = thing.returns if thing.is_function else getattr(thing, "annotation", None)
     for part in annotation.iterate() if isinstance(annotation, griffe.Expr) else []:
         if isinstance(part, griffe.ExprName) and part.canonical_path.startswith("gofish_"):
@@ -87,7 +87,7 @@ def results_named_by(thing):
                 named = final(packages()[part.canonical_path])
             except KeyError:  # a type variable
                 continue
-            if named.is_class and not named.name.startswith("_"):
+            if named.is_class and not re.match(r"_|.*Policy$", named.name):
                 yield named.path
 
 
