@@ -41,11 +41,13 @@ __all__ = [
 ]
 
 # The one link to gofish_agents, bound late: it turns opponents' names into policies.
-gymnasium.register(
-    "GoFish-v0",
-    entry_point="gofish_agents.envs:make_env",
-    vector_entry_point="gofish_agents.envs:make_vector_env",
-)
+for _id, _keywords in {"GoFish-v0": {}, "GoFishUnmasked-v0": {"on_illegal": "random"}}.items():
+    gymnasium.register(
+        _id,
+        entry_point="gofish_agents.envs:make_env",
+        vector_entry_point="gofish_agents.envs:make_vector_env",
+        kwargs=_keywords,
+    )
 if hasattr(pettingzoo, "register"):  # older releases have no registry
     pettingzoo.register("aec", "gofish_env/gofish-v0", "gofish_env.gofish_v0:env")
     pettingzoo.register("parallel", "gofish_env/gofish-v0", "gofish_env.gofish_v0:parallel_env")

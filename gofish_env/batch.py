@@ -15,6 +15,7 @@ from gofish_env.rewards import Reward, RewardLike
 from gofish_env.rules import Rules, check_decks, check_rules
 from gofish_env.utils.arrays import Array
 from gofish_env.utils.checks import IllegalAction, Refusal, integer_array, whole_number
+from gofish_env.utils.fixed import Fixed
 from gofish_env.utils.pickling import OwnsArrays
 from gofish_env.utils.seeding import check_seed
 from gofish_env.views import Views, explain_illegal
@@ -31,6 +32,9 @@ class GameBatch(OwnsArrays):
     anew in the same step. `keep_log` lets views carry their log, as any observation of asks does.
     """
 
+    observation, history_length = Fixed("_encoding.observation"), Fixed("_encoding.history_length")
+    reward, threads, autoreset = Fixed("_reward.given"), Fixed("_threads"), Fixed("_autoreset")
+
     def __init__(
         self,
         rules: Rules,
@@ -44,16 +48,36 @@ class GameBatch(OwnsArrays):
         autoreset: bool = True,
         keep_log: bool = False,
     ) -> None:
-        rules = check_rules(rules)
+        encoding = Encoding(check_rules(rules), observation, history_length)
+        self._set_up(encoding, Reward(reward), size, threads, keep_log, seed, autoreset)
+
+    def _set_up(
+        self,
+        encoding: Encoding,
+        reward: Reward,
+        size: int,
+        threads: int,
+        keep_log: bool,
+        seed: int | None = None,
+        autoreset: bool = False,
+    ) -> None:
         size = whole_number("the number of games", size, 1, MAX_GAMES)
-        self._encoding = Encoding(rules, observation, history_length)
-        self._reward = Reward(reward)
+        self._encoding, self._reward = encoding, reward
         self._threads = whole_number("threads", threads, 1, MAX_THREADS)
         self._autoreset = bool(autoreset)
-        self._store = Store(rules, size, bool(keep_log) or self._encoding.needs_log)
+        self._store = Store(encoding.rules, size, bool(keep_log) or encoding.needs_log)
         self._all = np.arange(size, dtype=np.int64)
         self._seed = np.uint64(check_seed(seed))
         self.reset()
+
+    @classmethod
+    def _from_parts(
+        cls, encoding: Encoding, reward: Reward, size: int, threads: int, keep_log: bool
+    ) -> GameBatch:
+        """A batch without autoreset, for an environment that has resolved these already."""
+        batch = object.__new__(cls)
+        batch._set_up(encoding, reward, size, threads, keep_log)
+        return batch
 
     @classmethod
     def _from_decks(cls, rules: Rules, decks: Array, keep_log: bool) -> GameBatch:
@@ -279,7 +303,9 @@ class GameBatch(OwnsArrays):
         store = self._store
         paid = np.empty((len(slots), self.rules.players), np.float32)
         loops.forfeit_games(store.states, slots, self._reward.code, paid)
-        return paid + self._reward.pay(store, slots, store.hands(slots))
+        if self._reward.function is None:
+            return paid
+        return self._reward.pay(store, slots, store.hands(slots))
 
     def _check_in_space(self, actions: ArrayLike, count: int) -> Array:
         return integer_array("actions", actions, (count,), self.rules.num_actions, IllegalAction)

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import itertools
 from collections.abc import Callable, Sequence
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -15,6 +16,7 @@ from gofish_env.policy import Policy, RecurrentPolicy
 from gofish_env.seat_states import SeatStates
 from gofish_env.utils.arrays import Array
 from gofish_env.utils.checks import IllegalAction
+from gofish_env.views import Views
 
 LEARNER = seating.LEARNER
 
@@ -92,8 +94,14 @@ def choose_asks(
 ) -> Array:
     """The policy's legal actions for the movers of `games`. They are not played."""
     views = batch._views(games, batch._seats(None, len(games)), asks_shown(policy))
-    chosen = policy.act_batch(views, rng) if states is None else states.act(games, views, rng)
-    return check_asks(policy, chosen, batch, games)
+    return check_asks(policy, act_on(policy, states, games, views, rng), batch, games)
+
+
+def act_on(
+    policy: Policy, states: SeatStates | None, games: Array, views: Views, rng: np.random.Generator
+) -> Any:
+    """The policy's actions, unchecked, for the movers of `games`, whose `views` these are."""
+    return policy.act_batch(views, rng) if states is None else states.act(games, views, rng)
 
 
 def asks_shown(policy: Policy) -> int | None:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import dataclasses
 from typing import Any
 
 import numpy as np
@@ -10,7 +11,13 @@ from pettingzoo import AECEnv
 
 from gofish_env import rendering
 from gofish_env.engine.loops import PLAYED_OUT
-from gofish_env.envs.settings import Settings, ShowsSettings, ended_deck_error, with_max_cycles
+from gofish_env.envs.settings import (
+    Settings,
+    ShowsSettings,
+    ended_deck_error,
+    reset_options,
+    with_max_cycles,
+)
 from gofish_env.events import seat_name
 from gofish_env.game import Game, new_tally
 from gofish_env.observations import Encoding, Field, lay_out
@@ -23,7 +30,7 @@ from gofish_env.utils.seeding import check_seed, derive_rng
 Observation = Any
 
 
-class GoFishAEC(AECEnv[str, Observation, int | None], ShowsSettings, OwnsArrays):
+class GoFishAEC(ShowsSettings, AECEnv[str, Observation, int | None], OwnsArrays):
     """Go Fish with an agent in every seat. It needs no wrappers: it checks its own input.
 
     Takes `rules`, or a `preset` and any field of `Rules`; `observation`, `history_length`,
@@ -45,9 +52,10 @@ class GoFishAEC(AECEnv[str, Observation, int | None], ShowsSettings, OwnsArrays)
         if max_cycles is not None:
             settings = with_max_cycles(settings, max_cycles, Settings(**settings).rules.players)
         self._settings = Settings(**settings)
-        self._mask_in_info = one_of("place for the mask", mask, ("observation", "info")) == "info"
+        self._settings.mask = one_of("place for the mask", mask, ("observation", "info"))
+        self._settings.max_cycles = max_cycles
+        self._mask_in_info = mask == "info"
         rules = self.rules
-        self.render_mode = self._settings.render_mode
         self.possible_agents = [seat_name(seat) for seat in range(rules.players)]
         self.action_spaces = {
             agent: spaces.Discrete(rules.num_actions) for agent in self.possible_agents
@@ -94,13 +102,20 @@ class GoFishAEC(AECEnv[str, Observation, int | None], ShowsSettings, OwnsArrays)
             raise RuntimeError("call reset() before using the environment.")
         return self._game
 
+    def _set_max_asks(self, asks: int) -> None:
+        """It changes no space. The game in play is dropped, so a reset must follow."""
+        settings, old = self._settings, self.encoding
+        settings.rules = dataclasses.replace(self.rules, max_asks=asks)
+        settings.encoding = Encoding(settings.rules, old.observation, old.history_length)
+        self._game = None
+
     def _restart_streams(self, seed: int) -> None:
         self._seed, self._episode = seed, 0
         self._stand_in_rng = derive_rng(seed, "illegal asks")
 
     def reset(self, seed: int | None = None, options: dict[str, Any] | None = None) -> None:
         """Deal a game, from `options["deck"]` if it is given."""
-        deck = (options or {}).get("deck")
+        deck = reset_options(options, "deck").get("deck")
         game = None if deck is None else Game(self.rules, deck=deck)
         if game is not None and game.over:
             raise ended_deck_error()
@@ -120,12 +135,12 @@ class GoFishAEC(AECEnv[str, Observation, int | None], ShowsSettings, OwnsArrays)
         self.agent_selection = self.agents[game.mover]
         if self._mask_in_info:
             self._put_masks_in_infos(game)
-        if self.render_mode == "human":
+        if self._settings.render_mode == "human":
             self.render()
 
     def observe(self, agent: str) -> Observation:
         seat = self._seat_of(agent)
-        observation, mask = self._live_game()._observe(self.encoding, seat)
+        observation, mask = self._live_game()._observe(self._settings.encoding, seat)
         if self._mask_in_info:
             return observation
         return {"observation": observation, "action_mask": mask}
@@ -169,7 +184,7 @@ class GoFishAEC(AECEnv[str, Observation, int | None], ShowsSettings, OwnsArrays)
             self._over = True
             self.terminations = dict.fromkeys(self.agents, game.terminated)
             self.truncations = dict.fromkeys(self.agents, game.truncated)
-        if self.render_mode == "human":
+        if self._settings.render_mode == "human":
             self.render()
 
     def _pay_own_reward(self, game: Game, hands_before: Array) -> None:
@@ -190,7 +205,8 @@ class GoFishAEC(AECEnv[str, Observation, int | None], ShowsSettings, OwnsArrays)
             stand_in = self._stand_in_rng.choice(game.legal_actions())
             return game._step(stand_in, self._reward, self._tally)
         holder = "info" if self._mask_in_info else "observation"
-        self._settings.warn_of_forfeit(reason, f'{holder}["action_mask"]')
+        remedy = f'Choose among the actions in {holder}["action_mask"], or set on_illegal="random".'
+        self._settings.warn_of_forfeit(reason, remedy)
         game._forfeit(self._reward, self._tally[0])
         return PLAYED_OUT
 

@@ -11,8 +11,9 @@ from pettingzoo import ParallelEnv
 from gofish_env.envs.aec import GoFishAEC, Observation
 from gofish_env.envs.settings import ShowsSettings, with_max_cycles
 from gofish_env.game import Game
+from gofish_env.rules import MAX_ASKS
 from gofish_env.utils.arrays import Array
-from gofish_env.utils.checks import Refusal
+from gofish_env.utils.checks import Refusal, whole_number
 
 Value = TypeVar("Value")
 ByAgent = dict[str, Value]
@@ -21,7 +22,7 @@ Info = dict[str, Any]
 WAIT = 0
 
 
-class GoFishParallel(ParallelEnv[str, Observation, int], ShowsSettings):
+class GoFishParallel(ShowsSettings, ParallelEnv[str, Observation, int]):
     """One step is one ask, by the agent whose `info["to_move"]` is true.
 
     What the others send is ignored. Their masks allow action 0 alone, so a masked softmax is
@@ -36,12 +37,21 @@ class GoFishParallel(ParallelEnv[str, Observation, int], ShowsSettings):
             settings = with_max_cycles(settings, max_cycles, asks_each=1)
         self._turns = turns = GoFishAEC(**settings)
         self._settings = turns._settings
+        self._settings.max_cycles = max_cycles
         self.state_space, self.state_layout = turns.state_space, turns.state_layout
         self.observation_spaces = turns.observation_spaces
         self.action_spaces = turns.action_spaces
-        self.render_mode = turns.render_mode
         self.possible_agents = turns.possible_agents.copy()
         self.agents: list[str] = []
+
+    @property
+    def max_cycles(self) -> int | None:
+        """The steps after which a game is truncated. A new value holds from the next `reset`."""
+        return self._settings.max_cycles
+
+    @max_cycles.setter
+    def max_cycles(self, steps: int) -> None:  # PettingZoo's own test assigns it
+        self._settings.max_cycles = whole_number("max_cycles", steps, 1, MAX_ASKS)
 
     def observation_space(self, agent: str) -> spaces.Space[Any]:
         return self.observation_spaces[agent]
@@ -58,6 +68,9 @@ class GoFishParallel(ParallelEnv[str, Observation, int], ShowsSettings):
         self, seed: int | None = None, options: dict[str, Any] | None = None
     ) -> tuple[ByAgent[Observation], ByAgent[Info]]:
         """Deal a game, from `options["deck"]` if it is given."""
+        if self.max_cycles is not None and self.max_cycles != self.rules.max_asks:
+            self.agents = []
+            self._turns._set_max_asks(self.max_cycles)
         self._turns.reset(seed, options)
         self.agents = self.possible_agents.copy()
         return self._observe()

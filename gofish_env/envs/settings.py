@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import warnings
+from collections.abc import Mapping
 from typing import Any
 
 from gofish_env.observations import DEFAULT_HISTORY_LENGTH, Encoding, Field, ObservationLike
@@ -10,20 +11,37 @@ from gofish_env.rendering import RENDER_MODES
 from gofish_env.rewards import Reward, RewardLike
 from gofish_env.rules import MAX_ASKS, RULE_FIELDS, Rules, resolve_rules
 from gofish_env.utils.checks import Refusal, one_of, suggestion, whole_number
+from gofish_env.utils.fixed import Fixed
 
-_KEYWORDS = (
-    *("preset", "observation", "history_length", "reward", "on_illegal", "render_mode"),
-    *("opponents", "seat", "threads", "keep_log", "mask", "max_episode_steps"),
-)
+# Each keyword but the rules and `render_mode`, and where an environment holds its value.
+_KEYWORDS = {
+    "preset": "_settings.preset",
+    "observation": "encoding.observation",
+    "history_length": "encoding.history_length",
+    "reward": "_settings.reward.given",
+    "on_illegal": "_settings.on_illegal",
+    "mask": "_settings.mask",
+    "max_cycles": "_settings.max_cycles",
+    "opponents": "_seat_batch.opponents",
+    "seat": "_seat_batch._fixed_seat",
+    "threads": "_seat_batch.batch.threads",
+    "keep_log": "_seat_batch.batch.keep_log",
+    "max_episode_steps": "_seat_batch._max_steps",
+    "autoreset_mode": "_autoreset_mode",
+}
 
 
 class Settings:
     """The keywords of an environment, checked. `fields` are fields of `Rules`."""
 
+    # Set by the PettingZoo environments alone.
+    mask: str
+    max_cycles: int | None
+
     def __init__(
         self,
         *,
-        rules: Rules | None = None,
+        rules: Rules | Mapping[str, Any] | None = None,
         preset: str | None = None,
         observation: ObservationLike = "memory",
         history_length: int = DEFAULT_HISTORY_LENGTH,
@@ -33,25 +51,28 @@ class Settings:
         **fields: Any,
     ) -> None:
         for name in sorted(fields.keys() - RULE_FIELDS.keys()):
-            hint = suggestion(name, {*RULE_FIELDS, *_KEYWORDS} - {name})
+            hint = suggestion(name, {*RULE_FIELDS, *_KEYWORDS, "rules", "render_mode"} - {name})
             raise Refusal(f'this environment has no setting named "{name}".{hint}')
-        self.rules = resolve_rules(rules, preset, **fields)
+        if isinstance(rules, Mapping):  # as it comes back from an EnvSpec's JSON
+            rules = Rules.preset("classic", **rules)
+        self.rules, self.preset = resolve_rules(rules, preset, **fields), preset
         self.encoding = Encoding(self.rules, observation, history_length)
         self.reward = Reward(reward)
         self.on_illegal = one_of("on_illegal choice", on_illegal, ("lose", "raise", "random"))
-        if render_mode is not None:
-            one_of("render_mode", render_mode, RENDER_MODES)
-        self.render_mode = render_mode
+        self.render_mode = _check_render_mode(render_mode)
         self._warned = False
 
-    def warn_of_forfeit(self, reason: str, where_mask_is: str, stacklevel: int = 4) -> None:
+    def warn_of_forfeit(self, reason: str, remedy: str, stacklevel: int = 4) -> None:
         if not self._warned:
             self._warned = True
             warnings.warn(
-                f"An illegal ask lost a game: {reason} Choose among the actions in "
-                f'{where_mask_is}, or set on_illegal="random". This is said once.',
+                f"An illegal ask lost a game: {reason} {remedy} This is said once.",
                 stacklevel=stacklevel,
             )
+
+
+def _check_render_mode(mode: str | None) -> str | None:
+    return None if mode is None else one_of("render_mode", mode, RENDER_MODES)
 
 
 def with_max_cycles(settings: dict[str, Any], max_cycles: int, asks_each: int) -> dict[str, Any]:
@@ -66,19 +87,39 @@ def ended_deck_error() -> Refusal:
     return Refusal("with this deck the game is over before an agent can move.")
 
 
+def reset_options(options: Any, *known: str) -> dict[str, Any]:
+    """`options`, which may have no keys but the `known`."""
+    if options is None:
+        return {}
+    if not isinstance(options, Mapping):
+        raise Refusal(f"reset's options must be a dict, not {type(options).__name__}.")
+    for name in options:
+        if name != "options":  # PettingZoo's tests pass this one to every environment
+            one_of("reset option", name, known)
+    return dict(options)
+
+
 class ShowsSettings:
-    """An environment's rules and encoding. They are read-only, since the kernels trust them."""
+    """Each keyword of an environment reads back as an attribute. A change works, or is refused."""
 
     _settings: Settings
 
-    @property
-    def rules(self) -> Rules:
-        return self._settings.rules
+    rules: Rules = Fixed("_settings.rules")  # type: ignore[assignment]
+    """The rules of the table."""
+    encoding: Encoding = Fixed("_settings.encoding")  # type: ignore[assignment]
+    """How a view becomes an observation."""
+    layout: dict[str, Field] = Fixed("_settings.encoding.layout")  # type: ignore[assignment]
+    """Where each field lies in an observation: its `slice` and `shape`, by name."""
 
     @property
-    def encoding(self) -> Encoding:
-        return self._settings.encoding
+    def render_mode(self) -> str | None:
+        """What `render` does: "ansi", "human", "rgb_array" or None."""
+        return self._settings.render_mode
 
-    @property
-    def layout(self) -> dict[str, Field]:
-        return self._settings.encoding.layout
+    @render_mode.setter
+    def render_mode(self, mode: str | None) -> None:
+        self._settings.render_mode = _check_render_mode(mode)
+
+
+for _name, _path in (_KEYWORDS | {name: f"rules.{name}" for name in RULE_FIELDS}).items():
+    setattr(ShowsSettings, _name, Fixed(_path, _name))

@@ -10,15 +10,16 @@ from gymnasium import spaces
 
 from gofish_env import rendering
 from gofish_env.envs.np_random import FollowsNpRandom
-from gofish_env.envs.settings import ShowsSettings
+from gofish_env.envs.settings import ShowsSettings, reset_options
 from gofish_env.envs.single_seat_game import SingleSeatGame
+from gofish_env.envs.specs import HasJsonSpec
 from gofish_env.policy import Policy
 from gofish_env.utils.arrays import Array
 from gofish_env.utils.checks import IllegalAction, whole_number
 from gofish_env.views import Views
 
 
-class GoFishEnv(FollowsNpRandom, ShowsSettings, gymnasium.Env[Array, Any]):
+class GoFishEnv(FollowsNpRandom, HasJsonSpec, ShowsSettings, gymnasium.Env[Array, Any]):
     """One step is the learner's ask and every reply up to its next move.
 
     `opponents` is a policy, or a pool drawn from for each seat and game. The learner's `seat` is
@@ -32,7 +33,6 @@ class GoFishEnv(FollowsNpRandom, ShowsSettings, gymnasium.Env[Array, Any]):
     ) -> None:
         self._seat_batch = SingleSeatGame(opponents, seat, **settings)
         self._settings = self._seat_batch.settings
-        self.render_mode = self._settings.render_mode
         self.observation_space = self.encoding.space()
         self.action_space = spaces.Discrete(self.rules.num_actions)
         self._last_action = self.rules.num_actions - 1
@@ -40,7 +40,8 @@ class GoFishEnv(FollowsNpRandom, ShowsSettings, gymnasium.Env[Array, Any]):
     def reset(
         self, *, seed: int | None = None, options: dict[str, Any] | None = None
     ) -> tuple[Array, dict[str, Any]]:
-        start, deck = self._seed_to_start_from(seed), (options or {}).get("deck")
+        deck = reset_options(options, "deck").get("deck")
+        start = self._seed_to_start_from(seed)
         if start is None and deck is None:
             self._seat_batch.deal_next()
         else:
@@ -61,7 +62,7 @@ class GoFishEnv(FollowsNpRandom, ShowsSettings, gymnasium.Env[Array, Any]):
         return observation, reward, terminated, truncated, info
 
     def _observe(self) -> tuple[Array, dict[str, Any]]:
-        if self.render_mode == "human":
+        if self._settings.render_mode == "human":
             self.render()
         observation, mask = self._seat_batch.observe_one()
         self._mask = mask.copy()

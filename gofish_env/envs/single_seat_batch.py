@@ -25,7 +25,10 @@ from gofish_env.utils.seeding import check_seed, derive_rng
 from gofish_env.views import Views, explain_illegal
 
 MAX_DEALS_WITHOUT_A_MOVE = 1000
-_WHERE_THE_MASK_IS = 'info["action_mask"] or env.unwrapped.action_masks()'
+_HOW_TO_MASK = (
+    'Choose among the actions in info["action_mask"] or env.unwrapped.action_masks(). If your '
+    'learner cannot mask, use the id "gofish_env:GoFishUnmasked-v0" or set on_illegal="random".'
+)
 _STATE_OF_PLAY = (
     *("batch", "seats", "lineups", "over", "_movers", "_steps", "_opponent_states"),
     *("_owed", "_seating_rng", "_policy_rng", "_started"),
@@ -64,17 +67,10 @@ class SingleSeatBatch(OwnsArrays):
         if max_episode_steps is not None:
             max_episode_steps = whole_number("max_episode_steps", max_episode_steps, 1)
         self._max_steps = max_episode_steps
-        self.batch = GameBatch(
-            self.rules,
-            size,
-            observation=self.encoding.observation,
-            history_length=self.encoding.history_length,
-            reward=self.settings.reward.given,
-            threads=threads,
-            autoreset=False,
-            keep_log=keep_log
-            or self.settings.render_mode is not None
-            or any(opponent.needs_log for opponent in self.opponents),
+        keep_log = keep_log or self.settings.render_mode is not None
+        keep_log = keep_log or any(opponent.needs_log for opponent in self.opponents)
+        self.batch = GameBatch._from_parts(
+            self.encoding, self.settings.reward, size, threads, keep_log
         )
         self.all = np.arange(size, dtype=np.int64)
         self.seats = np.zeros(size, np.int64)
@@ -165,7 +161,7 @@ class SingleSeatBatch(OwnsArrays):
             states=self._opponent_states,
             movers=self._movers,
         )
-        seating.add_own(self._owed, games, self.seats, earned.take(games, axis=0))
+        seating.add_own(self._owed, self.all, self.seats, earned)
         self.over = self._movers < 0
         if self._max_steps is not None:
             self.over |= self._steps >= self._max_steps
@@ -211,7 +207,7 @@ class SingleSeatBatch(OwnsArrays):
             asks[~legal] = sample_actions(views.action_mask, self._seating_rng)
             return np.ones_like(legal)
         reason = explain_illegal(views[0], asks[~legal][0])
-        self.settings.warn_of_forfeit(reason, _WHERE_THE_MASK_IS, stacklevel)
+        self.settings.warn_of_forfeit(reason, _HOW_TO_MASK, stacklevel)
         return legal
 
     def views(self) -> Views:

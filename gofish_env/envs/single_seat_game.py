@@ -13,7 +13,7 @@ from gofish_env.engine.store import Store
 from gofish_env.envs.single_seat_batch import SingleSeatBatch
 from gofish_env.kernel_api import CompiledPolicy, SingleGameAsker
 from gofish_env.policy import Policy
-from gofish_env.turns import LEARNER, add_states, asks_shown, check_asks
+from gofish_env.turns import LEARNER, act_on, add_states, asks_shown, check_asks
 from gofish_env.utils.arrays import Array
 
 _MOVER = np.array([loops.MOVER])
@@ -49,7 +49,7 @@ class SingleSeatGame(SingleSeatBatch):
             return
         self._started, self._askers = False, {}
         batch, store, rng = self.batch, self.batch._store, self._seating_rng
-        loops.deal_shuffled(store.states, store.logs, batch._seed, False, self.all)
+        batch._deal(self.all)
         players, fixed = self.rules.players, self._fixed_seat
         self.seats[0] = seat = int(rng.integers(players)) if fixed is None else fixed
         # A choice of one takes no random number.
@@ -108,9 +108,7 @@ class SingleSeatGame(SingleSeatBatch):
     ) -> int:
         policy, states = self.opponents[number], self._opponent_states.get(number)
         views = self.batch._views(self.all, _MOVER, asks_shown(policy))
-        chosen = (
-            policy.act_batch(views, rng) if states is None else states.act(self.all, views, rng)
-        )
+        chosen = act_on(policy, states, self.all, views, rng)
         is_plain = (
             isinstance(chosen, np.ndarray) and chosen.shape == (1,) and chosen.dtype == np.int64
         )

@@ -11,9 +11,10 @@ from gymnasium.vector import AutoresetMode, VectorEnv
 from gymnasium.vector.utils import batch_space
 
 from gofish_env.envs.np_random import FollowsNpRandom
-from gofish_env.envs.settings import ShowsSettings
+from gofish_env.envs.settings import ShowsSettings, reset_options
 from gofish_env.envs.single_agent import GoFishEnv
 from gofish_env.envs.single_seat_batch import SingleSeatBatch
+from gofish_env.envs.specs import HasJsonSpec
 from gofish_env.policy import Policy
 from gofish_env.utils.arrays import Array
 from gofish_env.utils.checks import Refusal
@@ -23,7 +24,7 @@ from gofish_env.views import Views
 Info = dict[str, Any]
 
 
-class GoFishVectorEnv(FollowsNpRandom, ShowsSettings, VectorEnv[Array, Array, Array]):
+class GoFishVectorEnv(FollowsNpRandom, HasJsonSpec, ShowsSettings, VectorEnv[Array, Array, Array]):
     """`num_envs` of `GoFishEnv` on one compiled batch.
 
     It takes every autoreset mode. `max_episode_steps` truncates a game after that many steps.
@@ -46,14 +47,13 @@ class GoFishVectorEnv(FollowsNpRandom, ShowsSettings, VectorEnv[Array, Array, Ar
                 "autoreset_mode must be NEXT_STEP, SAME_STEP or DISABLED of "
                 f"gymnasium.vector.AutoresetMode, not {autoreset_mode!r}."
             )
-        mode = AutoresetMode(autoreset_mode)
+        self._autoreset_mode = mode = AutoresetMode(autoreset_mode)
         self.metadata = self.metadata | {"autoreset_mode": mode}
         self._same_step = mode == AutoresetMode.SAME_STEP
         self._autoresets = mode != AutoresetMode.DISABLED
         self._seat_batch = SingleSeatBatch(num_envs, opponents, seat, threads, **settings)
         self.num_envs = len(self._seat_batch.batch)
         self._settings = self._seat_batch.settings
-        self.render_mode = self._settings.render_mode
         self.single_observation_space = self.encoding.space()
         self.single_action_space = spaces.Discrete(self.rules.num_actions)
         self.observation_space = batch_space(self.single_observation_space, self.num_envs)
@@ -66,7 +66,7 @@ class GoFishVectorEnv(FollowsNpRandom, ShowsSettings, VectorEnv[Array, Array, Ar
 
         `options["deck"]` is one deck for all, or one each.
         """
-        options = options or {}
+        options = reset_options(options, "deck", "reset_mask")
         games = self._marked(options["reset_mask"]) if "reset_mask" in options else None
         one_seed = self._one_seed(seed)
         self._seat_batch.reset(self._seed_to_start_from(one_seed), options.get("deck"), games)
@@ -131,7 +131,7 @@ class GoFishVectorEnv(FollowsNpRandom, ShowsSettings, VectorEnv[Array, Array, Ar
         return spread
 
     def _observe(self) -> tuple[Array, Info]:
-        if self.render_mode == "human":
+        if self._settings.render_mode == "human":
             self.render()
         observations, masks = self._seat_batch.observe()
         self._masks = masks.copy()

@@ -120,3 +120,19 @@ def test_deck_comes_from_the_options():
 def test_renders_text_and_one_tiled_picture():
     assert "pond" in started(2, render_mode="ansi")[0].render()[1]
     assert started(2, render_mode="rgb_array")[0].render().shape[2] == 3
+
+
+@pytest.mark.parametrize(
+    ("change", "reason"),
+    [
+        (lambda env: env.set_attr("opponents", "easy"), "opponents cannot be changed"),
+        (lambda env: VecMonitor(env).set_attr("rules", None), "rules cannot be changed"),
+        (lambda env: env.set_attr("opponent", "easy"), "would do nothing"),
+        (lambda env: env.set_options({"decks": []}), 'Did you mean "deck"'),
+        (lambda env: env.set_options([{"deck": []}, {}]), "a deck for all or none"),
+        (lambda env: env.set_options([{}]), "for all 2 games"),
+    ],
+)
+def test_a_change_that_would_do_nothing_is_refused(change, reason):
+    with pytest.raises(ValueError, match=reason):
+        change(started(2)[0])

@@ -12,13 +12,14 @@ from stable_baselines3.common.vec_env.base_vec_env import VecEnvIndices
 
 from gofish_agents.envs import Opponents, load_pool
 from gofish_env import GoFishEnv, Views
+from gofish_env.envs.settings import ShowsSettings, reset_options
 from gofish_env.envs.single_seat_batch import SingleSeatBatch
 from gofish_env.utils.arrays import Array
 from gofish_env.utils.checks import Refusal
 from gofish_env.utils.pickling import OwnsArrays
 
 
-class GoFishVecEnv(OwnsArrays, VecEnv):
+class GoFishVecEnv(ShowsSettings, OwnsArrays, VecEnv):
     """`num_envs` games of `GoFish-v0`, with the same keywords. A game that ends is dealt anew.
 
     The info of an ended game has `win_share`, and `episode` as SB3's `Monitor` would write it.
@@ -38,9 +39,7 @@ class GoFishVecEnv(OwnsArrays, VecEnv):
         self._seat_batch = seat_batch = self._batch_class(
             num_envs, load_pool(opponents), seat, threads, **settings
         )
-        self.rules, self.encoding = seat_batch.rules, seat_batch.encoding
-        self.layout = self.encoding.layout
-        self.render_mode = seat_batch.settings.render_mode
+        self._settings = seat_batch.settings
         actions: spaces.Space[Any] = spaces.Discrete(self.rules.num_actions)
         super().__init__(len(seat_batch.batch), self.encoding.space(), actions)
         self.metadata = dict(GoFishEnv.metadata)
@@ -55,6 +54,23 @@ class GoFishVecEnv(OwnsArrays, VecEnv):
         self._reset_options()
         self._returns[:] = self._lengths[:] = 0
         return self._observe_all()
+
+    def set_options(self, options: list[dict[str, Any]] | dict[str, Any] | None = None) -> None:
+        """Give the next `reset` its decks.
+
+        Args:
+            options: `{"deck": [...]}` for all games, or a list with such a dict for each.
+
+        Raises:
+            Refusal: An option is unknown, or only some of the games have a deck.
+        """
+        each = options if isinstance(options, list) else [options] * self.num_envs
+        each = [reset_options(one, "deck") for one in each]
+        if len(each) != self.num_envs or len({"deck" in one for one in each}) > 1:
+            raise Refusal(
+                f"give options for all {self.num_envs} games, and a deck for all or none."
+            )
+        super().set_options(each)
 
     def step_async(self, actions: Array) -> None:
         self._actions = actions
@@ -117,6 +133,8 @@ class GoFishVecEnv(OwnsArrays, VecEnv):
     def set_attr(self, attr_name: str, value: Any, indices: VecEnvIndices = None) -> None:
         if indices is not None:
             raise Refusal("the games share their attributes: set one for all, without indices.")
+        if not (attr_name.startswith("_") or attr_name in dir(self)):
+            raise Refusal(f'"{attr_name}" is no attribute of these games, so it would do nothing.')
         setattr(self, attr_name, value)
 
     def env_method(

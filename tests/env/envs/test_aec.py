@@ -138,7 +138,7 @@ def test_state_holds_every_hand_and_the_mover():
 
 def test_reset_keeps_the_settings_and_without_a_seed_continues_the_stream():
     def deals(env):
-        env.reset(seed=7, options={"unknown": 1})
+        env.reset(seed=7, options={"options": 1})
         first = env.game.deck
         env.reset()
         assert env.game.rules == Rules.preset("draw_five", players=3, ranks=9)

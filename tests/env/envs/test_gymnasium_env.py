@@ -44,6 +44,7 @@ def test_sb3_checker_passes_without_a_warning(observation):
         checker.check_env(make(observation=observation))
 
 
+@pytest.mark.slow
 def test_maskable_ppo_finds_the_masks_through_sb3s_own_helper():
     contrib = pytest.importorskip("sb3_contrib")
     from stable_baselines3.common.env_util import make_vec_env
@@ -100,7 +101,7 @@ def test_seed_decides_everything_and_no_global_generator_is_read():
         np.random.seed(global_seed)  # noqa: NPY002
         random.seed(global_seed)
         env = make(players=3, opponents=["random", "easy"])
-        env.reset(seed=seed, options={"unknown": 1})
+        env.reset(seed=seed, options={"options": 1})
         return trace(env, 120)
 
     assert run(1, global_seed=1) == run(1, global_seed=2) != run(2, global_seed=1)
