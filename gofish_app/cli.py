@@ -20,8 +20,9 @@ from gofish_app.commands import (
     tournament,
     train,
 )
-from gofish_app.commands.process import outliving_readers, sigterm_as_interrupt
+from gofish_app.commands.process import outliving_readers
 from gofish_env import Refusal
+from gofish_env.utils.signals import sigterm_as_interrupt
 
 app = typer.Typer(
     add_completion=False,

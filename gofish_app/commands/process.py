@@ -1,14 +1,11 @@
-"""How a command meets its surroundings: a reader that leaves, and a scheduler that stops it."""
+"""Lets a command go on when the reader of its output has left."""
 
 from __future__ import annotations
 
 import os
-import signal
 import sys
-import threading
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from types import FrameType
 from typing import Any, TextIO
 
 
@@ -52,30 +49,3 @@ def outliving_readers() -> Iterator[None]:
         sys.stdout, sys.stderr = usual
         if output:
             output.flush()  # the interpreter's own last flush would complain of the pipe
-
-
-@contextmanager
-def sigterm_as_interrupt() -> Iterator[None]:
-    """SIGTERM does what Ctrl-C would do just then, and the exit status says that it came."""
-    if threading.current_thread() is not threading.main_thread():  # only that one gets signals
-        yield
-        return
-    terminated = False
-
-    def interrupt(_: int, frame: FrameType | None) -> None:
-        nonlocal terminated
-        terminated = True
-        on_interrupt = signal.getsignal(signal.SIGINT)
-        if not callable(on_interrupt):  # a shell's background jobs ignore Ctrl-C
-            raise KeyboardInterrupt
-        on_interrupt(signal.SIGINT, frame)
-
-    usual = signal.signal(signal.SIGTERM, interrupt)
-    try:
-        yield
-    except SystemExit:
-        if terminated:
-            sys.exit(128 + signal.SIGTERM)
-        raise
-    finally:
-        signal.signal(signal.SIGTERM, usual)

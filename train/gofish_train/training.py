@@ -20,13 +20,14 @@ from gofish_agents.neural.policy_file import NetworkPolicy
 from gofish_env.utils.checks import Refusal
 from gofish_env.utils.files import write_atomically
 from gofish_env.utils.seeding import derive_seed
+from gofish_env.utils.signals import sigterm_as_interrupt
 from gofish_train.config import TrainConfig, load_config
 from gofish_train.opponents import load_opponents
 from gofish_train.run.checkpoint import read_checkpoint, write_checkpoint
 from gofish_train.run.curve import draw_curve
 from gofish_train.run.display import Display
 from gofish_train.run.folder import RunFolder
-from gofish_train.run.interrupts import deferred_interrupt, exit_on_sigterm
+from gofish_train.run.interrupts import deferred_interrupt
 from gofish_train.run.log import RunLog
 from gofish_train.run.settings_check import HARDWARE, check_same_run, with_defaults_of
 from gofish_train.trainer import Trainer, passed_multiple
@@ -79,7 +80,7 @@ def train(
         saved = (read_checkpoint(RunFolder(each).checkpoint) for each in config.start_folders)
         trainer.start_from([each["learner"] for each in saved], config.start_folders)
     folder = RunFolder.create_numbered(config) if out is None else RunFolder(out)
-    with exit_on_sigterm(), folder.locked(), torch_threads(trainer.torch_threads):
+    with sigterm_as_interrupt(), folder.locked(), torch_threads(trainer.torch_threads):
         _check_folder(folder, config, resume)
         with closing(_open_run(trainer, folder)) as log:
             with Display(config.total_steps, trainer.steps, progress) as display:

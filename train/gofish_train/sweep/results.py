@@ -150,9 +150,6 @@ class SweepResults:
         return grid
 
 
-#: Its name in the first release.
-Comparison = SweepResults
-
 #: One run's steps, games and win share.
 _Point = tuple[int, int, float]
 

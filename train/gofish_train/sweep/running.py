@@ -12,10 +12,10 @@ from typing import Any
 
 from gofish_env.utils.checks import Refusal, whole_number
 from gofish_env.utils.files import check_path, write_atomically
+from gofish_env.utils.signals import sigterm_as_interrupt
 from gofish_train.config import TrainConfig
 from gofish_train.run.display import Messages
 from gofish_train.run.folder import lock_folder
-from gofish_train.run.interrupts import exit_on_sigterm
 from gofish_train.sweep.picture import draw_comparison
 from gofish_train.sweep.plan import Job, plan_jobs
 from gofish_train.sweep.results import SweepResults, gather_results
@@ -58,7 +58,7 @@ def run_sweep(
     def on_iteration(job: Job, figures: dict[str, Any]) -> bool:
         return goes_on(callback, figures | {"config": job.name, "folder": root / job.path})
 
-    with exit_on_sigterm(), lock_folder(root):
+    with sigterm_as_interrupt(), lock_folder(root):
         for job in jobs:
             job.check_folder(root)
         waiting = [job for job in jobs if not job.is_finished(root)]
