@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import errno
 import os
 import sys
 from collections.abc import Callable, Iterator
@@ -29,7 +30,8 @@ class _Output:
             void = os.open(os.devnull, os.O_WRONLY)
             os.dup2(void, self._stream.fileno())
             os.close(void)
-            if not isinstance(error, BrokenPipeError):
+            closed_on_windows = sys.platform == "win32" and error.errno == errno.EINVAL
+            if not isinstance(error, BrokenPipeError) and not closed_on_windows:
                 error.filename = self._stream.name
                 raise
 

@@ -39,6 +39,7 @@ def command(
         typer.Option(metavar="ADDRESS", help="Train on this Ray cluster: HOST:PORT, or auto."),
     ] = None,
     trust: options.Trust = False,
+    allow_changes: options.AllowChanges = False,
     as_json: options.Json = False,
 ) -> None:
     """Train each config under several seeds, and compare them.
@@ -68,7 +69,15 @@ def command(
         # Ray prints its workers' news, which would spoil the JSON.
         with redirect_stdout(sys.stderr):
             chosen = range(first_seed, first_seed + seeds)
-            results = run_sweep(loaded, chosen, out, workers=workers, ray=ray, trust=trust)
+            results = run_sweep(
+                loaded,
+                chosen,
+                out,
+                workers=workers,
+                ray=ray,
+                trust=trust,
+                allow_changes=allow_changes,
+            )
     except KeyboardInterrupt:
         print("Stopped. The same command goes on from here.", file=sys.stderr)
         raise

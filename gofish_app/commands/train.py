@@ -40,6 +40,7 @@ def command(
         bool, typer.Option("--resume", help="Go on with the run in --out, with its settings.")
     ] = False,
     trust: options.Trust = False,
+    allow_changes: options.AllowChanges = False,
 ) -> None:
     """Train a policy with MaskablePPO, and score it against every bot."""
     overrides = options.parse_settings(settings) | rule_flags
@@ -73,6 +74,8 @@ def command(
             f"the run in {out} has {', '.join(unasked)}, and importing that runs its module. "
             "If you trust the run, add --trust. Or name each yourself, with --set."
         )
-    run = train(chosen, out, resume=resume, trust=trust)
+    run = train(chosen, out, resume=resume, trust=trust, allow_changes=allow_changes)
     rich.print(results_table(run.results))
+    if run.changed:
+        print(f"Allowed to have changed during the run: {', '.join(run.changed)}.")
     print(f"Trained for {run.steps:,} steps in {run.seconds:.0f} s. The run is in {run.folder}.")

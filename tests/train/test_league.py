@@ -9,8 +9,8 @@ from gofish_train.trainer import Trainer
 from small_runs import LEAGUE, SMALL
 
 
-def league_with(snapshots, share=0.4, size=3):
-    league = League([load("easy"), load("hard")], 2, share, size)
+def league_with(snapshots, share=0.4, size=3, adapt=False):
+    league = League([load("easy"), load("hard")], 2, share, size, adapt)
     for name in snapshots:
         league.add(name)
     return league
@@ -21,7 +21,7 @@ def play(league, member, win_share):
 
 
 def test_favours_those_that_the_learner_does_worst_against():
-    league = league_with("abc")
+    league = league_with("abc", adapt=True)
     for member, share in enumerate([0.6, 0.5, 0.55, 0.45, 0.5]):
         play(league, member, share)
     easy, hard, a, b, c = league.odds()
@@ -30,10 +30,11 @@ def test_favours_those_that_the_learner_does_worst_against():
     assert (easy + hard, a + b + c) == pytest.approx((0.6, 0.4))
 
 
-def test_without_a_league_the_bots_are_met_equally():
-    league = league_with("", share=0)
+@pytest.mark.parametrize(("snapshots", "each"), [("", 0.5), ("ab", 0.3)])
+def test_stated_weights_hold_unless_asked_to_adapt(snapshots, each):
+    league = league_with(snapshots)
     play(league, 0, 0.9)
-    assert league.odds().tolist() == [0.5, 0.5]
+    assert league.odds()[:2] == pytest.approx([each, each])
 
 
 def test_bots_fill_every_seat_until_there_is_a_snapshot():
@@ -57,6 +58,7 @@ def test_a_bot_named_twice_is_seated_once_with_both_shares():
     assert league.state()["wins"] == [0, 1, 1]
 
 
+@pytest.mark.slow
 def test_snapshots_take_seats_in_training():
     trainer = Trainer(load_config(**SMALL | LEAGUE | {"league_size": 2}), [load("hard")])
     for _ in range(2):

@@ -18,6 +18,8 @@ from gofish_train.trainer import Trainer
 from own_training import NAMES, OBJECTS, Counting, Net, last_two
 from small_runs import LEAGUE, SMALL
 
+pytestmark = pytest.mark.slow
+
 
 def small(**settings):
     return load_config(**SMALL | settings)
@@ -57,6 +59,14 @@ def test_stopped_run_is_scored_and_resumes_to_the_unbroken_policy(unbroken, tmp_
     assert resumed.policy.model == unbroken.policy.model != stopped.policy.model
     curves = [(run.folder / "evaluations.csv").read_text() for run in (resumed, unbroken)]
     assert curves[0] == curves[1]
+
+
+def test_callback_finds_the_current_policy_in_the_folder(tmp_path):
+    files = []
+    run = train(
+        small(), tmp_path, progress=False, callback=lambda _: files.append(load(tmp_path).model)
+    )
+    assert (len(set(files)), files[-1]) == (3, run.policy.model)
 
 
 def test_callback_that_raises_leaves_its_iteration_saved(tmp_path):

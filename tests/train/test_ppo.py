@@ -13,6 +13,8 @@ from gofish_train import load_config
 from gofish_train.networks.logit_policy import DirectPolicy
 from gofish_train.trainer import Trainer
 
+pytestmark = pytest.mark.slow
+
 COLUMNS = (
     "observations",
     "actions",

@@ -10,6 +10,8 @@ from gofish_env import Refusal, Rules
 from gofish_train import exploit, train_responder
 from gofish_train.export.positions import played_positions
 
+pytestmark = pytest.mark.slow
+
 VERSION_1 = Path(__file__).parent / "data/run_version_1"
 
 

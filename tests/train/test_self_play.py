@@ -15,6 +15,8 @@ from gofish_train.opponents import load_opponents
 from gofish_train.trainer import Trainer
 from small_runs import LEAGUE, SMALL
 
+pytestmark = pytest.mark.slow
+
 SELF_PLAY = SMALL | {"opponents": "self", "steps": 8192}
 
 
@@ -94,11 +96,30 @@ def test_a_critic_that_sees_every_hand_learns_each_seats_return(players):
     assert rollout.advantages == pytest.approx((rollout.returns - rollout.values)[..., 0], abs=1e-5)
 
 
+@pytest.mark.parametrize("critic", ["view", "hands"])
+def test_a_cut_off_game_is_valued_with_only_its_mover_to_move(critic):
+    trainer = trainer_with(players=4, max_asks=5, rollout_steps=5, critic=critic)
+    trainer.model.policy.value_net.bias.data += 0.6  # the worth of the move
+    advance, outcomes = trainer.env.advance, []
+    trainer.env.advance = lambda actions: outcomes.append(advance(actions)) or outcomes[-1]
+    with mock.patch.object(trainer.model, "_carry"):
+        collect(trainer, 1)
+    last = outcomes[-1]
+    assert len(last.cut_off) == 6
+    assert len(set(last.next_movers)) > 1
+    worth = trainer.model._asks.rewards[-1] - last.rewards
+    for game, mover in enumerate(last.next_movers):
+        (valued,) = values_of(trainer, last.last_seen[game, [mover]])
+        assert np.roll(worth[game], -mover)[: len(valued)] == pytest.approx(valued, abs=1e-5)
+    if critic == "view":
+        assert worth.sum(axis=1) == pytest.approx(0, abs=1e-5)
+
+
 def test_self_is_drawn_for_a_seat_as_any_other_name():
     trainer = trainer_with(players=4, opponents="self,hard,self", parallel_games=2000)
     trainer.env.seed(0)
     trainer.env.reset()
-    lineups = trainer.env._trainer.lineups
+    lineups = trainer.env._seat_batch.lineups
     assert set(lineups.flat) == {LEARNER, 1}
     assert (lineups == 1).sum(axis=1).mean() == pytest.approx(1, abs=0.06)
     assert (lineups[np.arange(2000), trainer.env.movers] == LEARNER).all()

@@ -11,15 +11,18 @@ from unittest import mock
 
 import pytest
 import torch
+from numba.core import event
 from PIL import Image
 from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
 
 from gofish_agents import BOTS, evaluate, load
 from gofish_env import Refusal
-from gofish_train import load_config, opponents, train, train_responder
+from gofish_train import load_config, opponents, train, training
 from gofish_train.run.folder import RunFolder
 from gofish_train.trainer import Trainer
 from small_runs import LEAGUE, SMALL
+
+pytestmark = pytest.mark.slow
 
 STORED_RUN = Path(__file__).parent / "data" / "run_version_1"
 
@@ -61,7 +64,7 @@ def copy_of_finished(finished, tmp_path):
 
 def test_run_folder_holds_the_config_logs_picture_policy_and_report(finished):
     folder = RunFolder(finished.folder)
-    assert "torch" in tomllib.loads(folder.config.read_text())["versions"]
+    assert {"torch", "pytorch-optimizer"} <= {*tomllib.loads(folder.config.read_text())["versions"]}
     assert column(folder.progress, "steps") == ["2048", "4096", "6144"]
     assert column(folder.evaluations, "steps") == ["4096", "6144"]
     board = EventAccumulator(str(folder.tensorboard)).Reload()
@@ -160,12 +163,13 @@ def test_existing_run_is_never_overwritten(copy_of_finished, settings, message):
     assert contents(copy_of_finished) == before
 
 
+@pytest.mark.parametrize("name", ["policy.onnx", "config.toml"])
 @pytest.mark.parametrize("resume", [False, True])
-def test_folder_of_other_files_is_left_alone(tmp_path, resume):
-    (tmp_path / "policy.onnx").write_text("mine")
+def test_folder_of_other_files_is_left_alone(tmp_path, resume, name):
+    (tmp_path / name).write_text("mine")
     with pytest.raises(ValueError, match="holds files and no run"):
         small_run(tmp_path, resume)
-    assert contents(tmp_path) == {tmp_path / "policy.onnx": b"mine"}
+    assert contents(tmp_path) == {tmp_path / name: b"mine"}
 
 
 def test_second_process_is_kept_out(copy_of_finished):
@@ -298,8 +302,51 @@ def test_run_folder_of_format_1_opens_and_trains_on(tmp_path):
     assert [result.win_share for result in reopened.results] == pytest.approx(shares, abs=0.01)
     train(load_config(folder / "config.toml", steps=8192), folder, resume=True, progress=False)
     assert column(folder / "progress.csv", "snapshots") == ["1", "1", "1", "1"]
+    assert column(folder / "evaluations.csv", "truncated") == ["", "", "0"]
+    assert load_config(folder / "config.toml").adapt_opponents
 
 
-def test_responder_exploits_random_play():
-    result = train_responder("random", steps=131_072, games=4000, progress=False)
-    assert result.low > 0.55
+def test_setting_left_out_keeps_the_default_that_the_run_began_under(tmp_path):
+    folder = shutil.copytree(STORED_RUN, tmp_path / "run")
+    stored = load_config(folder / "config.toml").stored()
+    left_out = {
+        name: stored.pop(name) for name in ("learning_rate", "adapt_opponents", "opponents")
+    }
+    train(load_config(**stored | {"steps": 7168}), folder, resume=True, progress=False)
+    assert load_config(folder / "config.toml").stored().items() >= left_out.items()
+
+
+def test_setting_that_was_given_and_is_now_left_out_is_a_change(copy_of_finished):
+    config = load_config(**{name: SMALL[name] for name in SMALL.keys() - {"width"}})
+    with pytest.raises(Refusal, match="was trained with width = 8, not 32"):
+        train(config, copy_of_finished, resume=True)
+
+
+def test_time_spent_compiling_is_told_apart(tmp_path, monkeypatch, capsys):
+    train_iteration, now = Trainer.train_iteration, [0.0]
+
+    def compiling(trainer, on_progress):
+        with event.trigger_event("numba:compile"):
+            now[0] += 46
+        now[0] += 3
+        return train_iteration(trainer, on_progress)
+
+    monkeypatch.setattr(Trainer, "train_iteration", compiling)
+    monkeypatch.setattr(event, "timer", lambda: now[0])
+    monkeypatch.setattr(training, "time", mock.Mock(perf_counter=lambda: now[0]))
+    assert train(load_config(**SMALL | {"steps": 1}), tmp_path).seconds == 3
+    assert "Compiling took 46 s" in capsys.readouterr().err
+
+
+def test_soap_is_refused_on_a_device_without_its_decompositions(tmp_path):
+    with (
+        mock.patch("torch.linalg.eigh", side_effect=NotImplementedError),
+        pytest.raises(Refusal, match='choose optimizer = "adam"'),
+    ):
+        small_run(tmp_path, optimizer="soap")
+
+
+def test_resume_hint_is_quoted_for_the_systems_shell(monkeypatch):
+    for platform, quoted in (("linux", "'my run'"), ("win32", '"my run"')):
+        monkeypatch.setattr(training, "sys", mock.Mock(platform=platform))
+        assert training._resume_hint(RunFolder("my run"), load_config()).endswith(quoted)

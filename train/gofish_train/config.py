@@ -33,7 +33,10 @@ _OPPONENTS_OF_TWO = ("medium",) + ("hard",) * 3
 # The settings that take a user's own code.
 _PARTS = ("observation", "reward", "network")
 _POLICY_OBJECT = "<policy "
-_PACKAGES = ("gofish-env", "numpy", "numba", "torch", "stable-baselines3", "sb3-contrib")
+_PACKAGES = (
+    *("gofish-env", "numpy", "numba", "torch"),
+    *("stable-baselines3", "sb3-contrib", "pytorch-optimizer"),
+)
 
 
 def _whole(value: Any) -> Any:
@@ -115,6 +118,7 @@ class TrainConfig(_RuleSettings):
     reward: Part = "books"
     fade_to_win: Fraction = 0.0
     opponents: Names = Field(default=("medium",) * 2 + ("hard",) * 3, min_length=1, max_length=64)
+    adapt_opponents: bool = False
 
     league_share: Fraction = 0.0
     league_size: Count = Field(default=6, ge=1, le=64)
@@ -302,8 +306,12 @@ def _read_settings(path: Path) -> dict[str, Any]:
         raise Refusal(f"{path} is not valid TOML: {error}.") from None
     check_format_version(str(path), settings.pop("format_version", FORMAT_VERSION), FORMAT_VERSION)
     _check_headings(path, settings)
-    settings.pop("versions", None)
-    return settings
+    return settings if settings.pop("versions", None) is None else as_trained(settings)
+
+
+def as_trained(stored: dict[str, Any]) -> dict[str, Any]:
+    """A run's stored settings. In a run without `adapt_opponents`, every league adapted."""
+    return {"adapt_opponents": bool(stored.get("league_share"))} | stored
 
 
 def _check_headings(path: Path, settings: dict[str, Any]) -> None:

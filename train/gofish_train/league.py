@@ -35,14 +35,17 @@ class League:
     """`bots` and up to `size` snapshots, which together fill `share` of the seats.
 
     `SELF` may be one of the bots. No game counts for it, so its win share stays at par.
-    With a share of 0 there is no league, and the bots are met equally often.
+    The bots are met equally often, unless they `adapt` as the snapshots do: then one is met the
+    more, the less the learner wins against it.
     """
 
-    def __init__(self, bots: list[Policy], players: int, share: float, size: int) -> None:
+    def __init__(
+        self, bots: list[Policy], players: int, share: float, size: int, adapt: bool = False
+    ) -> None:
         self.bots = bots
         self.snapshots: list[NetworkPolicy] = []
         self._par = 1 / players
-        self._share, self._size = share, size
+        self._share, self._size, self._adapt = share, size, adapt
         self._games = np.zeros(len(bots))
         self._wins = np.zeros(len(bots))
 
@@ -57,10 +60,8 @@ class League:
     def odds(self) -> Array:
         """[member]: the chance of being drawn for a seat."""
         first = len(self.bots)
-        if self._share == 0:
-            return np.full(first, 1 / first)
         weights = np.exp(-self.win_shares() / self._par / _TEMPERATURE)
-        bots, snapshots = weights[:first], weights[first:]
+        bots, snapshots = weights[:first] if self._adapt else np.ones(first), weights[first:]
         share = self._share if self.snapshots else 0
         return np.concatenate(
             [(1 - share) * bots / bots.sum(), share * snapshots / snapshots.sum()]

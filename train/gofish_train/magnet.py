@@ -1,7 +1,8 @@
 """A pull toward a slowly moving policy, as in magnetic mirror descent (arXiv 2206.05825).
 
-Players that only answer each other go round in circles. Held near a policy that trails them,
-they settle, and since it follows them they settle on an equilibrium.
+Players that only answer each other can go round in circles, and the pull damps that. The paper
+proves convergence only for two players, with exact updates, to the equilibrium of a regularised
+game. Nothing is proved for this version, so measure the result with `gofish exploit`.
 """
 
 from __future__ import annotations

@@ -73,7 +73,7 @@ class BatchPPO(MaskablePPO):
             buffer.observations[step], buffer.action_masks[step] = observations, masks
             buffer.actions[step, :, 0], buffer.values[step] = actions, values[:, 0]
             buffer.log_probs[step], buffer.episode_starts[step] = log_odds, done
-            observations, buffer.rewards[step], done, cut_off, last_seen = env.advance(actions)
+            observations, buffer.rewards[step], done, cut_off, last_seen, _ = env.advance(actions)
             if len(cut_off):
                 buffer.rewards[step, cut_off] += self.gamma * self._values(last_seen).numpy()
         buffer.compute_returns_and_advantage(self._values(observations), done)

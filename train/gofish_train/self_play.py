@@ -112,10 +112,21 @@ class SelfPlayPPO(BatchPPO):
         actions, asks.values[step], asks.log_probs[step] = (each.cpu().numpy() for each in chosen)
         asks.observations[step], asks.action_masks[step] = observations, masks
         asks.actions[step, :, 0], asks.movers[step] = actions, env.movers
-        self._last_obs, asks.rewards[step], asks.ends[step], cut_off, seen = env.advance(actions)
+        self._last_obs, asks.rewards[step], asks.ends[step], cut_off, *last = env.advance(actions)
         if len(cut_off):
-            values = self._values(seen.reshape(-1, seen.shape[2])).reshape(*seen.shape[:2], -1)
-            asks.rewards[step, cut_off] += self.gamma * values[:, :, 0].numpy()
+            asks.rewards[step, cut_off] += self.gamma * self._values_at_cut_off(env, *last)
+
+    def _values_at_cut_off(self, env: Any, seen: Array, movers: Array) -> Array:
+        """[game, seat]. The critic takes a view for the mover's, and the move is worth much."""
+        games, players, size = seen.shape
+        values = self._values(seen.reshape(-1, size)).reshape(games, players, -1).numpy()
+        places = (np.arange(players) - movers[:, np.newaxis]) % players
+        if values.shape[2] > 1:
+            return np.take_along_axis(values[np.arange(games), movers], places, axis=1)
+        values = values[:, :, 0]
+        # Only the mover's value is true, so what the table has too much is the waiting seats'.
+        excess = values.sum(axis=1, keepdims=True) if env.is_zero_sum else 0
+        return values - (places > 0) * excess / (players - 1)
 
     def _judge_at_next_step(self, env: Any, asks: Asks) -> tuple[Asks, Array, Array]:
         players, last = env.rules.players, self._values(np.asarray(self._last_obs)).numpy()

@@ -52,7 +52,13 @@ class _BeforeRollout(BaseCallback):
 class Trainer:
     def __init__(self, config: TrainConfig, opponents: list[Policy]) -> None:
         self.config = config
-        self.league = League(opponents, config.players, config.league_share, config.league_size)
+        self.league = League(
+            opponents,
+            config.players,
+            config.league_share,
+            config.league_size,
+            config.adapt_opponents,
+        )
         env_class, ppo_class = (
             (SelfPlayEnv, SelfPlayPPO) if config.is_self_play else (TrainingEnv, BatchPPO)
         )
@@ -72,7 +78,7 @@ class Trainer:
             vf_coef=config.value_weight,
             policy_kwargs=policy_settings | _choose_optimizer(config.optimizer),
             seed=derive_seed(config.seed, "weights") % 2**32,
-            device=_check_device(config.device),
+            device=_check_device(config.device, config.optimizer),
         )
         self.model.set_logger(Logger(folder=None, output_formats=[]))
         if "network" in config.own_parts:
@@ -211,8 +217,7 @@ def _choose_policy(config: TrainConfig, encoding: Encoding) -> tuple[Any, dict[s
             "threads": config.threads,
             "seats_valued": config.players if config.values_every_seat else 1,
         }
-    defaults = {size: TrainConfig.model_fields[size].default for size in sizes}
-    return OwnPolicy, {"build": network_builder(config.network, encoding, sizes, defaults)}
+    return OwnPolicy, {"build": network_builder(config, encoding)}
 
 
 def _choose_optimizer(name: str) -> dict[str, Any]:
@@ -225,7 +230,7 @@ def _choose_optimizer(name: str) -> dict[str, Any]:
     return {"optimizer_class": SOAP, "optimizer_kwargs": settings}
 
 
-def _check_device(name: str) -> str:
+def _check_device(name: str, optimizer: str) -> str:
     """SB3 would fall back to the CPU without a word."""
     try:
         if name != "auto":
@@ -235,4 +240,12 @@ def _check_device(name: str) -> str:
             f'torch cannot use the device "{name}" here: choose "cpu", "auto", or a GPU that it '
             'was built for, such as "cuda".'
         ) from None
+    if optimizer == "soap" and name != "auto":
+        try:
+            torch.linalg.qr(torch.linalg.eigh(torch.eye(2, device=name)).eigenvectors)
+        except RuntimeError:
+            raise Refusal(
+                f'optimizer = "soap" needs matrix decompositions that torch lacks on "{name}": '
+                'choose optimizer = "adam", or device = "cpu".'
+            ) from None
     return name

@@ -4,6 +4,8 @@ from __future__ import annotations
 
 import json
 import shlex
+import subprocess
+import sys
 import time
 from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager
@@ -16,6 +18,8 @@ import torch
 
 from gofish_agents import BOTS, Policy, Result, evaluate
 from gofish_agents.evaluation.reports import results_json
+from gofish_agents.evaluation.schedule import describe
+from gofish_agents.fingerprints import playing
 from gofish_agents.neural.policy_file import NetworkPolicy
 from gofish_env.utils.checks import Refusal
 from gofish_env.utils.files import write_atomically
@@ -24,12 +28,20 @@ from gofish_env.utils.signals import sigterm_as_interrupt
 from gofish_train.config import TrainConfig, load_config
 from gofish_train.opponents import load_opponents
 from gofish_train.run.checkpoint import read_checkpoint, write_checkpoint
+from gofish_train.run.code_check import (
+    Signatures,
+    change_refusal,
+    changed_since_source,
+    require_distinct_names,
+    take_signatures,
+)
+from gofish_train.run.compile_timer import CompileTimer, timing_compiles
 from gofish_train.run.curve import draw_curve
 from gofish_train.run.display import Display
 from gofish_train.run.folder import RunFolder
 from gofish_train.run.interrupts import deferred_interrupt
 from gofish_train.run.log import RunLog
-from gofish_train.run.settings_check import HARDWARE, check_same_run, with_defaults_of
+from gofish_train.run.settings_check import HARDWARE, Trained
 from gofish_train.trainer import Trainer, passed_multiple
 
 #: Takes an iteration's figures, and returns False to stop the run.
@@ -45,6 +57,7 @@ class Run:
     results: tuple[Result, ...]
     steps: int
     seconds: float
+    changed: tuple[str, ...] = ()
 
 
 def train(
@@ -55,6 +68,7 @@ def train(
     progress: bool = True,
     callback: Callback | None = None,
     trust: bool = False,
+    allow_changes: bool = False,
 ) -> Run:
     """Train a policy in the folder `out`, or in a new one under runs/.
 
@@ -69,22 +83,38 @@ def train(
     config.require_objects()
     if resume and out is None:
         raise Refusal("say which run to resume, with --out.")
+    given = sorted(config.model_fields_set)
     if out is not None:
-        config = with_defaults_of(RunFolder(out), config) if resume else config
-        _check_folder(RunFolder(out), config, resume)
+        RunFolder(out).check_usable(resume)
+        if trained := Trained.read(RunFolder(out)):
+            config, given = trained.with_its_defaults(config), list(trained.given)
     # Whatever can be refused is, before a folder is made.
     opponents, judges = load_opponents(config, trust)
-    judges = list({id(judge): judge for judge in judges}.values())
+    require_distinct_names(judges)
     trainer = Trainer(config, opponents)
+    signatures = take_signatures(config, opponents, judges)
+    judges = list({describe(judge): judge for judge in judges}.values())
     if config.start_from and not (out and RunFolder(out).checkpoint.exists()):
-        saved = (read_checkpoint(RunFolder(each).checkpoint) for each in config.start_folders)
-        trainer.start_from([each["learner"] for each in saved], config.start_folders)
+        _start_from(trainer, allow_changes)
     folder = RunFolder.create_numbered(config) if out is None else RunFolder(out)
-    with sigterm_as_interrupt(), folder.locked(), torch_threads(trainer.torch_threads):
-        _check_folder(folder, config, resume)
-        with closing(_open_run(trainer, folder)) as log:
-            with Display(config.total_steps, trainer.steps, progress) as display:
-                loop = _TrainingLoop(trainer, judges, folder, log, display)
+    with (
+        sigterm_as_interrupt(),
+        folder.locked(),
+        torch_threads(trainer.torch_threads),
+        playing([*opponents, *judges]),
+    ):
+        folder.check_usable(resume)
+        changed = _check_same_run(folder, config, signatures, allow_changes)
+        # Without its checkpoint a trained run is refused: starting over would lose its policy.
+        saved = read_checkpoint(folder.checkpoint) if folder.has_trained() else {}
+        changed = sorted({*saved.get("changed", ()), *changed})
+        origin = {"given": given, "signatures": signatures, "changed": changed}
+        with closing(_open_run(trainer, folder, saved)) as log:
+            with (
+                Display(config.total_steps, trainer.steps, progress) as display,
+                timing_compiles(display.say) as compiling,
+            ):
+                loop = _TrainingLoop(trainer, judges, origin, folder, log, display, compiling)
                 loop.train_iterations(callback)
             return loop.finish()
 
@@ -110,17 +140,38 @@ def torch_threads(count: int) -> Iterator[None]:
         torch.set_num_threads(before)
 
 
-def _check_folder(folder: RunFolder, config: TrainConfig, resume: bool) -> None:
-    folder.check_usable(resume)
+def _check_same_run(
+    folder: RunFolder, config: TrainConfig, signatures: Signatures, allow_changes: bool
+) -> list[str]:
+    if (trained := Trained.read(folder)) is None:
+        return []
     may_change = ("steps", *HARDWARE)
     remedy = f"a resumed run may change only {', '.join(may_change)}"
-    check_same_run(folder, config, may_change, remedy)
+    return trained.require_same(config, signatures, may_change, remedy, allow_changes)
 
 
-def _open_run(trainer: Trainer, folder: RunFolder) -> RunLog:
-    # These follow the first checkpoint: with them alone, starting over would lose a policy.
-    begun = any(file.exists() for file in (folder.checkpoint, folder.progress, folder.report))
-    saved = read_checkpoint(folder.checkpoint) if begun else {}
+def _start_from(trainer: Trainer, allow_changes: bool) -> None:
+    config = trainer.config
+    sources = [read_checkpoint(RunFolder(each).checkpoint) for each in config.start_folders]
+    trainer.start_from([saved["learner"] for saved in sources], config.start_folders)
+    for folder, saved in zip(config.start_folders, sources, strict=True):
+        if "signatures" in saved and not allow_changes:
+            source = load_config(**saved["config"])
+            for setting in changed_since_source(config, source, saved["signatures"]):
+                raise change_refusal(folder, setting, config, "leave out start_from")
+
+
+def _resume_hint(folder: RunFolder, config: TrainConfig) -> str:
+    try:
+        load_config(**config.stored()).require_objects()
+    except Refusal:
+        return f"call train with the same config, out={str(folder.path)!r} and resume=True."
+    words = ["gofish", "train", "--resume", "--out", str(folder.path)]
+    words += ["--trust"] if config.own_parts else []
+    return subprocess.list2cmdline(words) if sys.platform == "win32" else shlex.join(words)
+
+
+def _open_run(trainer: Trainer, folder: RunFolder, saved: dict[str, Any]) -> RunLog:
     if saved:
         trainer.restore(saved["learner"])
     if trainer.steps > trainer.config.total_steps:
@@ -138,9 +189,12 @@ class _TrainingLoop:
 
     trainer: Trainer
     judges: list[Policy]
+    #: What the checkpoint and the report say of the settings and code that made them.
+    origin: dict[str, Any]
     folder: RunFolder
     log: RunLog
     display: Display
+    compiling: CompileTimer
     #: The steps and the policy of the last export.
     _exported: tuple[int, NetworkPolicy] | None = None
 
@@ -152,7 +206,7 @@ class _TrainingLoop:
             say = self.display.say
             say(f"{start} {config.total_steps:,} steps in {folder.path} ({config.rules}).")
             while not trainer.finished and not interrupted.is_set():
-                figures = self._train_iteration(started)
+                figures = self._train_iteration(started, callback is not None)
                 if not goes_on(callback, figures) and not trainer.finished:
                     say(f"The callback stopped the run at step {trainer.steps:,}.")
                     if not figures["results"]:
@@ -162,26 +216,27 @@ class _TrainingLoop:
             if interrupted.is_set():
                 if trainer.steps:
                     self._save_policy()
-                command = f"gofish train --resume --out {shlex.quote(str(folder.path))}"
-                command += " --trust" if config.own_parts else ""
-                say(f"Saved at step {trainer.steps:,}. To go on: {command}")
+                say(f"Saved at step {trainer.steps:,}. To go on: {_resume_hint(folder, config)}")
 
-    def _train_iteration(self, started: float) -> dict[str, Any]:
-        """Returns the figures for a callback."""
+    def _train_iteration(self, started: float, is_watched: bool) -> dict[str, Any]:
+        """Returns the figures for a callback, which may read the policy's file."""
         trainer, config, log = self.trainer, self.trainer.config, self.log
         before = trainer.steps
         figures = trainer.train_iteration(self.display.show_steps)
-        log.add_progress(trainer.steps, time.perf_counter() - started, figures)
+        log.add_progress(
+            trainer.steps, time.perf_counter() - started - self.compiling.seconds, figures
+        )
         due = trainer.finished or passed_multiple(config.evaluate_every, before, trainer.steps)
         results = self._evaluate() if due else {}
         state = {
             "config": config.stored(),
+            **self.origin,
             "learner": trainer.state(),
             "progress": log.progress,
             "evaluations": log.evaluations,
         }
         write_checkpoint(self.folder.checkpoint, state)
-        if due:
+        if due or is_watched:
             self._save_policy()
         log.write()
         about = {"folder": self.folder.path, "seed": config.seed, "results": results}
@@ -216,7 +271,9 @@ class _TrainingLoop:
             draw_curve(log, config.rules, path)
         policy, games = self._policy(), config.final_games
         results = [evaluate(policy, bot, config.rules, games, config.seed) for bot in BOTS]
-        report = results_json(results) | {"steps": steps, "seconds": log.seconds}
+        report = results_json(results) | {"steps": steps, "seconds": log.seconds} | self.origin
         # Written last: its steps tell whether the run is finished.
         write_atomically(folder.report, json.dumps(report, indent=2) + "\n")
-        return Run(folder.path, policy, tuple(results), steps, log.seconds)
+        return Run(
+            folder.path, policy, tuple(results), steps, log.seconds, tuple(self.origin["changed"])
+        )

@@ -31,6 +31,8 @@ class Outcome(NamedTuple):
     #: The games that `max_asks` ended, and their last observations.
     cut_off: Array
     last_seen: Array
+    #: In self-play, the seat that would have moved next in each of those.
+    next_movers: Array | None = None
 
 
 class TrainingEnv(GoFishVecEnv):
@@ -113,6 +115,12 @@ class SelfPlayEnv(TrainingEnv):
     def __init__(self, config: TrainConfig, league: League) -> None:
         super().__init__(config, league)
         self._seat_batch.own_place = league.bots.index(SELF)
+        self._has_own_reward = "reward" in config.own_parts
+
+    def reset(self) -> Array:
+        #: Whether every step since has paid the seats nothing in sum.
+        self.is_zero_sum = True
+        return super().reset()
 
     @property
     def movers(self) -> Array:
@@ -125,12 +133,15 @@ class SelfPlayEnv(TrainingEnv):
         rewards, truncated = seat_batch.step_seats(actions)
         done, cut_off = seat_batch.over, np.flatnonzero(truncated)
         last_seen = self._observe_each_seat(cut_off) if len(cut_off) else np.empty(0)
+        next_movers = seat_batch.batch.movers[cut_off] if len(cut_off) else None
+        if self._has_own_reward and self.is_zero_sum:
+            self.is_zero_sum = bool(abs(rewards.sum(axis=1)).max() <= 1e-5 * abs(rewards).max())
         rewards *= self._reward_scale * (1 - self.win_weight)
         if self.win_weight:
             ended = np.flatnonzero(done & ~truncated)
             rewards[ended] += self._win_rewards(seat_batch.batch.win_shares(ended))
         self._deal_anew(np.flatnonzero(done))
-        return Outcome(self._observe_all(), rewards, done, cut_off, last_seen)
+        return Outcome(self._observe_all(), rewards, done, cut_off, last_seen, next_movers)
 
     def _observe_each_seat(self, ended: Array) -> Array:
         seen = []

@@ -10,6 +10,8 @@ import tomli_w
 
 from sweep_fixtures import TINY, train_in_this_process
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.fixture(autouse=True)
 def config(user_folder):

@@ -12,6 +12,8 @@ from gofish_train.run.checkpoint import read_checkpoint
 from gofish_train.trainer import Trainer
 from small_runs import SMALL, flags
 
+pytestmark = pytest.mark.slow
+
 LONGER = SMALL | {"steps": 5 * 2048}
 
 

@@ -11,6 +11,8 @@ from gofish_env import sample_actions
 from gofish_train import SharedPolicy, load_config
 from gofish_train.trainer import Trainer
 
+pytestmark = pytest.mark.slow
+
 
 def trainer_with(**settings):
     trainer = Trainer(load_config(parallel_games=5, **settings), [load("random")])

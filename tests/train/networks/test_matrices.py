@@ -5,6 +5,8 @@ import pytest
 
 from gofish_train.networks import matrices
 
+pytestmark = pytest.mark.slow
+
 
 def fenced(values):
     """A copy with NaN on both sides, which any read or write out of bounds would show."""

@@ -1,3 +1,5 @@
+from unittest import mock
+
 import numpy as np
 import pytest
 import torch
@@ -10,6 +12,8 @@ from gofish_agents.action_selection import softmax
 from gofish_env import Encoding, GameBatch, Rules, sample_actions
 from gofish_train import GoFishVecEnv, SharedPolicy, load_config, save_policy, to_policy
 from gofish_train.trainer import Trainer
+
+pytestmark = pytest.mark.slow
 
 
 def scrambled(model):
@@ -200,3 +204,18 @@ def test_learns_to_beat_medium_in_a_users_own_ppo():
     model.learn(100_000)
     after = evaluate(to_policy(model, env.encoding), "medium", games=1500)
     assert before.high < after.par < after.low
+
+
+@pytest.mark.parametrize("luck", [0.0, 1 - 2**-24, None])
+def test_asks_are_drawn_legally_and_by_their_odds(monkeypatch, luck):
+    policy = mock.Mock(_values_and_log_odds=lambda *_: (None, log_odds))
+    log_odds = torch.tensor([[-1e8], [-0.2231], [-1e8], [-1.6094], [-1e8]]).repeat(1, 10_000)
+    # No draw may rest on a cumulative sum, which on MPS is not flat over masked asks.
+    monkeypatch.setattr(torch.Tensor, "cumsum", None)
+    if luck is not None:
+        monkeypatch.setattr(torch, "rand_like", lambda like: torch.full_like(like, luck))
+    torch.manual_seed(0)
+    actions = SharedPolicy.forward(policy, None)[0]
+    assert set(actions.tolist()) <= {1, 3}
+    if luck is None:
+        assert (actions == 1).float().mean() == pytest.approx(0.8, abs=0.02)

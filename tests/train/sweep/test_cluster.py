@@ -1,5 +1,6 @@
 """What a sweep asks of Ray, on a mock. tests/integrations has the real one."""
 
+import pickle
 import runpy
 import sys
 from unittest import mock
@@ -48,6 +49,20 @@ def test_a_run_reserves_what_it_uses_and_retires_its_worker(ray, start, device, 
     assert ray.remote.call_args.kwargs["max_calls"] == 1
     options = ray.remote.return_value.return_value.options
     options.assert_called_once_with(name="a/seed-0", num_cpus=2, num_gpus=gpus)
+
+
+def test_a_numbered_gpu_is_the_one_that_ray_gives(ray, start):
+    start(device="cuda:1")
+    task = ray.remote.return_value.return_value.options.return_value
+    assert pickle.loads(task.remote.call_args.args[1]).config.device == "cuda"
+
+
+def test_the_callback_finds_the_runs_files_in_the_sweeps_folder(start, tmp_path):
+    workers, seen = start(), []
+    workers._mailbox = mock.Mock()
+    workers._on_iteration = lambda job, _: seen.append(job.folder(tmp_path).policy.read_bytes())
+    workers._answer("a/seed-0", pickle.dumps(({}, {"a/seed-0/policy.onnx": b"current"})))
+    assert seen == [b"current"]
 
 
 def test_a_wait_that_gives_nothing_is_repeated(ray, start):

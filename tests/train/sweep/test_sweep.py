@@ -6,6 +6,7 @@ import sys
 import threading
 from contextlib import redirect_stderr
 from functools import partial
+from pathlib import Path
 from types import SimpleNamespace
 
 import filelock
@@ -14,6 +15,7 @@ from PIL import Image
 from rich.console import Console
 from scipy import stats
 
+from gofish_agents import from_text
 from gofish_train import load_config, train
 from gofish_train.run.checkpoint import read_checkpoint
 from gofish_train.sweep import run_sweep
@@ -22,8 +24,11 @@ from gofish_train.sweep.results import Score
 from own_training import OBJECTS, Counting
 from sweep_fixtures import FUSE, SABOTAGED, TINY, train_in_this_process
 
+pytestmark = pytest.mark.slow
+
 # Markup to Rich, broken mathematics to Matplotlib and a formula to a spreadsheet.
 ODD_NAME = "=[red]$x^$"
+STORED_RUN = Path(__file__).parents[1] / "data" / "run_version_1"
 SEEDS = [3, 4]
 STOPPED = SABOTAGED | {"opponents": "sweep_fixtures:Scheduler"}
 
@@ -238,18 +243,40 @@ def test_a_run_takes_one_thread_unless_its_config_asks_for_more(tmp_path):
     assert [job.config.threads for job in jobs] == [1, 2]
 
 
-def test_runs_begun_under_earlier_defaults_keep_them_and_so_do_new_seeds(started, tmp_path):
-    earlier = {
-        "opponents": ("medium",) * 2 + ("hard",) * 3,
-        "minibatch": 1024,
-        "learning_rate": 8e-3,
+def test_new_seeds_keep_the_defaults_that_the_first_began_under(tmp_path):
+    folder = shutil.copytree(STORED_RUN, tmp_path / "a/seed-0")
+    stored = load_config(folder / "config.toml").stored()
+    left_out = {
+        name: stored.pop(name) for name in ("learning_rate", "adapt_opponents", "opponents")
     }
-    plain = load_config(**{name: TINY[name] for name in TINY.keys() - earlier})
-    first = train(tiny(**earlier), tmp_path / "a/seed-0", progress=False)
-    assert train(plain, first.folder, resume=True).policy.model == first.policy.model
-    run_sweep({"a": plain}, [0, 1], tmp_path)
-    assert started == ["a/seed-1"]
-    assert load_config(tmp_path / "a/seed-1/config.toml").stored().items() >= earlier.items()
+    for job in plan_jobs({"a": load_config(**stored)}, [0, 1], tmp_path):
+        assert job.config.stored().items() >= left_out.items()
+        assert job.check_folder(tmp_path) == []
+
+
+@pytest.mark.parametrize("name", ["comparison.json", "curves.csv"])
+def test_a_strangers_file_is_never_replaced(tmp_path, name):
+    (tmp_path / name).write_text("[1]")
+    with pytest.raises(ValueError, match=f"would replace .*{name}"):
+        run_sweep({"a": tiny()}, [0], tmp_path)
+    assert (tmp_path / name).read_text() == "[1]"
+
+
+def test_stalls_and_stand_ins_go_wherever_the_score_goes(started, tmp_path):
+    mute = from_text(lambda prompt: "", name="mute")
+    config = tiny(max_asks=2, evaluate_against=mute, evaluation_games=4)
+    results = run_sweep({"a": config}, [0, 1], tmp_path)
+    score = results.entries[0].final["mute"]
+    assert score.truncated == 8
+    assert score.stand_ins > 0
+    for name in ("comparison.csv", "curves.csv"):
+        *_, row = csv.DictReader((tmp_path / name).read_text().splitlines())
+        assert (row["truncated"], row["stand_ins"]) == ("8", str(score.stand_ins))
+    written = results.to_json()["configs"][0]
+    assert (written["final"][0]["truncated"], len(set(written["fingerprints"]))) == (120, 2)
+    console = Console(width=200, record=True)
+    console.print(results.tables())
+    assert "a: 8 of 8 games were truncated; a random ask stood in" in console.export_text()
 
 
 def test_a_changed_opponent_file_is_another_opponent(swept, tmp_path):

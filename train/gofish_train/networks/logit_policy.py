@@ -34,8 +34,9 @@ class DirectPolicy(MaskableActorCriticPolicy):
         if deterministic:
             actions = log_odds.argmax(dim=0)
         else:
-            totals = log_odds.softmax(dim=0).cumsum(dim=0)
-            actions = (totals < totals[-1] * (1 - torch.rand_like(totals[-1]))).sum(dim=0)
+            # Gumbel-max. On some devices a cumulative sum is not flat over masked asks.
+            luck = torch.rand_like(log_odds).clamp_min(torch.finfo(log_odds.dtype).tiny)
+            actions = (log_odds - (-luck.log()).log()).argmax(dim=0)
         return actions, values, log_odds.gather(0, actions.unsqueeze(0)).squeeze(0)
 
     def evaluate_actions(

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import inspect
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from functools import partial
 from typing import Any
 
@@ -14,6 +14,7 @@ from torch import Tensor, nn
 from gofish_env import Encoding
 from gofish_env.utils.checks import Refusal
 from gofish_env.utils.user_code import import_named, loading_code_of, name_of
+from gofish_train.config import TrainConfig
 from gofish_train.networks.masked_softmax import TrainerPolicy
 
 
@@ -74,14 +75,10 @@ class OwnPolicy(TrainerPolicy):
         return self.mlp_extractor(observations)
 
 
-def network_builder(
-    network: str | Callable[..., Any],
-    encoding: Encoding,
-    sizes: Mapping[str, int],
-    defaults: Mapping[str, int],
-) -> Callable[[], OwnNetwork]:
-    """Calls `network(encoding)`, with those of `sizes` that it takes. One that differs from its
-    default must be taken, lest a sweep compare equal networks under different names."""
+def network_builder(config: TrainConfig, encoding: Encoding) -> Callable[[], OwnNetwork]:
+    """Calls `network(encoding)`, with `width` and `depth` if it takes them. One that differs from
+    its default must be taken, lest a sweep compare equal networks under different names."""
+    network, sizes = config.network, {"width": config.width, "depth": config.depth}
     name = name_of(network)
     kind = import_named(network) if isinstance(network, str) else network
     if isinstance(kind, nn.Module) or not callable(kind):
@@ -93,7 +90,7 @@ def network_builder(
     bound = kind.keywords if isinstance(kind, partial) else {}
     taken = {size: sizes[size] for size in sizes if size in signature.parameters.keys() - bound}
     for size in sizes:
-        if size not in taken and sizes[size] != defaults[size]:
+        if size not in taken and sizes[size] != TrainConfig.model_fields[size].default:
             raise Refusal(f'{size} is set, and the network "{name}" takes no argument "{size}".')
     try:
         signature.bind(encoding, **taken)

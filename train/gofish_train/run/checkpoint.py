@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import io
 from pathlib import Path
 from typing import Any
 
@@ -9,14 +10,16 @@ import torch
 
 from gofish_agents.formats import check_format_version
 from gofish_env.utils.checks import Refusal
-from gofish_env.utils.files import atomic_writer
+from gofish_env.utils.files import write_atomically
 
 FORMAT_VERSION = 1
 
 
 def write_checkpoint(path: Path, state: dict[str, Any]) -> None:
-    with atomic_writer(path) as file:
-        torch.save({"format_version": FORMAT_VERSION, **state}, file)
+    # In memory first, since torch.save hides a full disk behind an error of its own.
+    content = io.BytesIO()
+    torch.save({"format_version": FORMAT_VERSION, **state}, content)
+    write_atomically(path, content.getvalue())
 
 
 def read_checkpoint(path: Path) -> dict[str, Any]:

@@ -65,7 +65,14 @@ class Display(progress.Progress):
 
     def show_result(self, steps: int, result: Result) -> None:
         score = f"wins {result.win_share:.1%} against {result.against}"
-        self.update(self._task, description=score)
+        notes = caveats(result.games, result.truncated, sum(s.random for s in result.stand_ins))
+        self.update(self._task, description="; ".join([score, *notes]))
         if not self.console.is_terminal:
             interval = f"[{result.low:.1%}, {result.high:.1%}] of {result.games:,} games"
-            self.say(f"{steps:>13,} steps: {score} {interval}")
+            self.say("; ".join([f"{steps:>13,} steps: {score} {interval}", *notes]))
+
+
+def caveats(games: int, truncated: int | None, stand_ins: int | None) -> list[str]:
+    """What must be said beside a score."""
+    notes = [f"{truncated:,} of {games:,} games were truncated"] if truncated else []
+    return notes + ([f"a random ask stood in for {stand_ins:,} asks"] if stand_ins else [])

@@ -5,15 +5,13 @@ from __future__ import annotations
 import itertools
 import json
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from pathlib import Path
 from typing import Any
 
-import filelock
-
 from gofish_agents.loading import POLICY_FILE
 from gofish_env.utils.checks import Refusal
-from gofish_env.utils.files import check_path
+from gofish_env.utils.files import check_path, locked
 from gofish_train.config import TrainConfig
 
 _LOCK = ".lock"
@@ -49,7 +47,7 @@ class RunFolder:
         """Raise unless the folder is empty, or holds a run and is to be resumed."""
         if self.path.exists() and not self.path.is_dir():
             raise Refusal(f"{self.path} is a file, and a run needs a folder.")
-        if not self.config.is_file():
+        if not self._holds_a_run():
             files = self.path.iterdir() if self.path.exists() else ()
             if any(file.name != _LOCK and not file.match(_DRAFTS) for file in files):
                 raise Refusal(f"{self.path} holds files and no run: choose an empty folder.")
@@ -59,9 +57,16 @@ class RunFolder:
                 f"{self.path} already holds a run: add --resume to go on, or choose another folder."
             )
 
+    def _holds_a_run(self) -> bool:
+        """Many programs have a config.toml. A run's lists the version of this package."""
+        return self.config.is_file() and (
+            b"gofish-env" in self.config.read_bytes().partition(b"versions")[2]
+            or self.checkpoint.is_file()
+        )
+
     def has_trained(self) -> bool:
-        results = (self.checkpoint, self.progress, self.policy, self.report)
-        return any(file.exists() for file in results)
+        logs = (self.progress, self.evaluations, self.curve, self.report)
+        return any(file.exists() for file in (self.checkpoint, self.policy, *logs))
 
     def reported(self, name: str, default: Any) -> Any:
         """A value of the report, or `default` if there is no report that gives it."""
@@ -82,20 +87,6 @@ class RunFolder:
             draft.unlink()
 
 
-@contextmanager
-def lock_folder(path: Path) -> Iterator[None]:
-    """Keeps a second process out. The system frees the lock of one that is killed."""
+def lock_folder(path: Path) -> AbstractContextManager[None]:
     path.mkdir(parents=True, exist_ok=True)
-    lock = filelock.FileLock(path / _LOCK)
-    try:
-        lock.acquire(blocking=False)
-    except filelock.Timeout:
-        # Where a disk has no locks the file itself is the lock, and outlives a killed process.
-        raise Refusal(
-            f"another process is training in {path}. If none is, on any machine that shares "
-            f"this disk, delete {path / _LOCK}."
-        ) from None
-    try:
-        yield
-    finally:
-        lock.release()
+    return locked(path / _LOCK, f"another process is training in {path}")

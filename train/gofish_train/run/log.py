@@ -15,6 +15,7 @@ from gofish_agents.formats import write_csv
 from gofish_train.run.folder import RunFolder
 
 Row = dict[str, Any]
+_RESULT_COLUMNS = ("against", "games", "win_share", "low", "high", "truncated")
 
 
 class RunLog:
@@ -27,7 +28,7 @@ class RunLog:
 
     @property
     def seconds(self) -> float:
-        """Time spent so far, over all sittings."""
+        """Time spent so far, resumptions included."""
         return float(self.progress[-1]["seconds"]) if self.progress else 0.0
 
     def add_progress(self, steps: int, seconds: float, figures: dict[str, float]) -> None:
@@ -36,8 +37,11 @@ class RunLog:
             self._board.add_scalar(f"train/{name}", value, steps)
 
     def add_evaluation(self, steps: int, result: Result) -> None:
-        columns = ("against", "games", "win_share", "low", "high")
-        self.evaluations.append({"steps": steps} | {c: getattr(result, c) for c in columns})
+        row = {"steps": steps} | {name: getattr(result, name) for name in _RESULT_COLUMNS}
+        row["stand_ins"] = sum(each.random for each in result.stand_ins)
+        row["version"], row["fingerprints"] = result.version, " ".join(result.fingerprints)
+        # Rows that an earlier release wrote lack the last columns.
+        self.evaluations = [*(dict.fromkeys(row, "") | each for each in self.evaluations), row]
         self._board.add_scalar(f"win_share/{result.against}", result.win_share, steps)
 
     def write(self) -> None:

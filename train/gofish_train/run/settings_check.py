@@ -2,51 +2,92 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Sequence
 from contextlib import suppress
+from dataclasses import dataclass
 from typing import Any
 
+from gofish_agents import BOTS
 from gofish_agents.neural.policy_file import NetworkPolicy
+from gofish_env.rules import RULE_FIELDS
 from gofish_env.utils.checks import Refusal
-from gofish_train.config import TrainConfig, load_config
+from gofish_train.config import TrainConfig, as_trained, load_config
 from gofish_train.run.checkpoint import read_checkpoint
+from gofish_train.run.code_check import Signatures, change_refusal, changed_settings
 from gofish_train.run.folder import RunFolder
 
 #: These change where a run trains, not what it is.
 HARDWARE = ("device", "threads")
-_FIRST_RELEASE_DEFAULTS = {
-    "opponents": ("medium",) * 2 + ("hard",) * 3,
-    "minibatch": 1024,
-    "learning_rate": 0.008,
-}
+# A sweep names its copy of a file by the contents.
+_COPY = re.compile(r"(inputs/.*?)-[0-9a-f]{8}\b")
 
 
-def with_defaults_of(folder: RunFolder, config: TrainConfig) -> TrainConfig:
-    """A setting that `config` leaves out keeps the default that the folder's run began under."""
-    if not (folder.config.is_file() and folder.has_trained()):
-        return config
-    trained = _trained_settings(folder)
-    earlier = {
-        name: value
-        for name, value in _FIRST_RELEASE_DEFAULTS.items()
-        if name not in config.model_fields_set and trained[name] == value
-    }
-    return config.model_copy(update=earlier)
+@dataclass(frozen=True)
+class Trained:
+    """What a folder's run was trained with."""
+
+    folder: RunFolder
+    config: TrainConfig
+    #: The settings that its user did not leave to the defaults. Early runs do not say.
+    given: Sequence[str]
+    signatures: Signatures
+
+    @classmethod
+    def read(cls, folder: RunFolder) -> Trained | None:
+        """None before the first checkpoint, when any settings will do."""
+        if not (folder.config.is_file() and folder.has_trained()):
+            return None
+        saved = {}
+        with suppress(Refusal):  # a finished run needs no checkpoint, and training on refuses it
+            saved = read_checkpoint(folder.checkpoint)
+        # People edit config.toml, so it counts only where no other file knows better.
+        has_config = "config" in saved
+        config = load_config(**as_trained(saved["config"])) if has_config else _from_files(folder)
+        given = saved.get("given", folder.reported("given", []))
+        return cls(
+            folder, config, given, saved.get("signatures", folder.reported("signatures", {}))
+        )
+
+    def with_its_defaults(self, config: TrainConfig) -> TrainConfig:
+        """A setting that both left out keeps the default that the run began under."""
+        free = {*config.model_fields_set, *self.given, *RULE_FIELDS, *HARDWARE, "steps", "seed"}
+        earlier = {
+            name: value
+            for name, value in self.config
+            if name not in free and value != getattr(config, name) and _names_no_code(value)
+        }
+        return config.model_copy(update=earlier)
+
+    def require_same(
+        self,
+        config: TrainConfig,
+        signatures: Signatures,
+        may_change: Sequence[str],
+        remedy: str,
+        allow_changes: bool,
+    ) -> list[str]:
+        """Returns the settings whose code or policies have changed, where that is allowed."""
+        trained, replaced = _resolved(self.config), []
+        for name, value in _resolved(config).items():
+            if name in may_change or value == trained[name]:
+                continue
+            is_replaced = _COPY.sub(r"\1", repr(value)) == _COPY.sub(r"\1", repr(trained[name]))
+            # Scores against two files cannot share a row, whatever is allowed.
+            if not is_replaced or name == "evaluate_against":
+                raise Refusal(
+                    f"{self.folder.path} was trained with {name} = {trained[name]!r}, not "
+                    f"{value!r}{' (the file has been replaced)' * is_replaced}: {remedy}."
+                )
+            replaced.append(name)
+        changed = list(dict.fromkeys(replaced + changed_settings(self.signatures, signatures)))
+        if changed and not allow_changes:
+            raise change_refusal(self.folder.path, changed[0], config, "train in another folder")
+        return changed
 
 
-def check_same_run(
-    folder: RunFolder, config: TrainConfig, may_change: Sequence[str], remedy: str
-) -> None:
-    """Raise if the folder was trained with other settings. Before a checkpoint, any will do."""
-    if not folder.has_trained():
-        return
-    trained = _trained_settings(folder)
-    for name, value in _resolved(config).items():
-        if name not in may_change and value != trained[name]:
-            raise Refusal(
-                f"{folder.path} was trained with {name} = {trained[name]!r}, not {value!r}: "
-                f"{remedy}."
-            )
+def _names_no_code(value: Any) -> bool:
+    return isinstance(value, int | float) or (isinstance(value, tuple) and {*value} <= {*BOTS})
 
 
 def _resolved(config: TrainConfig) -> dict[str, Any]:
@@ -54,17 +95,12 @@ def _resolved(config: TrainConfig) -> dict[str, Any]:
     return dict(config) | config.stored() | vars(config.rules)
 
 
-def _trained_settings(folder: RunFolder) -> dict[str, Any]:
-    """People edit config.toml, so it counts only where no other file knows better."""
-    saved = {}
-    with suppress(Refusal):  # a finished run needs no checkpoint, and training on refuses it
-        saved = read_checkpoint(folder.checkpoint)
-    if "config" in saved:
-        return _resolved(load_config(**saved["config"]))
-    settings = _resolved(load_config(folder.config))
+def _from_files(folder: RunFolder) -> TrainConfig:
+    config = load_config(folder.config)
+    known = {"seed": folder.reported("seed", config.seed)}
     if folder.policy.is_file():
         with suppress(Refusal):  # it is written anew from the checkpoint
             policy = NetworkPolicy.from_file(folder.policy, str(folder.policy))
-            settings |= vars(policy.encoding.rules)
-            settings |= {"observation": policy.encoding.name, "play": policy.play}
-    return settings | {"seed": folder.reported("seed", settings["seed"])}
+            known |= vars(policy.encoding.rules).items() - vars(config.rules).items()
+            known |= {"observation": policy.encoding.name, "play": policy.play}
+    return config.model_copy(update=known)

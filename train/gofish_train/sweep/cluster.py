@@ -8,6 +8,7 @@ import logging
 import pickle
 import socket
 import tempfile
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 from urllib.parse import urlsplit
@@ -54,6 +55,8 @@ class RayWorkers:
 
     def start(self, job: Job) -> None:
         needs = _needs(job.config)
+        if job.config.device.startswith("cuda:"):  # Ray picks the GPU, and shows the task no other
+            job = replace(job, config=job.config.model_copy(update={"device": "cuda"}))
         task: Any = self._train.options(name=job.path, num_cpus=needs["CPU"], num_gpus=needs["GPU"])
         files = job.inputs | _read_run(job.path, self._root)
         sources = self._own_sources() if job.runs_own_code else {}
@@ -80,12 +83,14 @@ class RayWorkers:
                     )
             timeout = _POLL_SECONDS
 
-    def _answer(self, path: str, figures: bytes) -> None:
-        jobs = [job for job, _ in self._tasks.values() if job.path == path]
+    def _answer(self, path: str, message: bytes) -> None:
         # There is no such job if its worker has died since.
-        goes_on = bool(
-            jobs and self._on_iteration and self._on_iteration(jobs[0], pickle.loads(figures))
-        )
+        job = next((job for job, _ in self._tasks.values() if job.path == path), None)
+        goes_on = False
+        if job and self._on_iteration:
+            figures, files = pickle.loads(message)
+            self._keep(job, files)  # the callback may read them
+            goes_on = self._on_iteration(job, figures)
         self._next_iteration = [self._mailbox.answer_and_take.remote(goes_on)]
 
     def _collect(self, task: Any) -> Ending:
@@ -97,9 +102,12 @@ class RayWorkers:
         except ray.exceptions.RayError as fault:
             return Ending(job, f"Ray could not run it. Is gofish-env on every node? {fault}")
         if error is None:
-            with job.folder(self._root).locked():
-                _write_files(files, self._root)
+            self._keep(job, files)
         return Ending(job, error)
+
+    def _keep(self, job: Job, files: Files) -> None:
+        with job.folder(self._root).locked():
+            _write_files(files, self._root)
 
     def close(self) -> None:
         for task in self._tasks:
@@ -118,14 +126,14 @@ def _open_mailbox() -> Any:
         def __init__(self) -> None:
             self._iterations: asyncio.Queue[Any] = asyncio.Queue()
 
-        async def report(self, path: str, figures: bytes) -> bool:
+        async def report(self, path: str, message: bytes) -> bool:
             answer = asyncio.get_running_loop().create_future()
-            self._iterations.put_nowait((answer, path, figures))
+            self._iterations.put_nowait((answer, path, message))
             return await answer
 
         async def take(self) -> tuple[str, bytes]:
-            self._answer, path, figures = await self._iterations.get()
-            return path, figures
+            self._answer, path, message = await self._iterations.get()
+            return path, message
 
         async def answer_and_take(self, goes_on: bool) -> tuple[str, bytes]:
             self._answer.set_result(goes_on)
@@ -187,7 +195,7 @@ def _train_in_scratch(
         return f"a node has gofish-env {gofish_env.__version__}, and the sweep has {version}.", {}
 
     def report(figures: dict[str, Any]) -> bool:
-        return ray.get(mailbox.report.remote(path, pickle.dumps(figures)))
+        return ray.get(mailbox.report.remote(path, pickle.dumps((figures, _read_run(path, root)))))
 
     with tempfile.TemporaryDirectory(prefix="gofish-sweep-") as scratch:
         root = Path(scratch, "sweep")
@@ -202,10 +210,12 @@ def _train_in_scratch(
 
 
 def _read_run(path: str, root: Path) -> Files:
-    """The run's files in an order that is safe to write: the config first, the report last."""
+    """The run's files in an order that is safe to write: config, checkpoint, ..., report."""
     folder = RunFolder(root / path)
     files = [file for file in folder.path.rglob("[!.]*") if file.is_file()]
-    files.sort(key=lambda file: (file != folder.config, file == folder.report))
+    files.sort(
+        key=lambda file: (file != folder.config, file != folder.checkpoint, file == folder.report)
+    )
     return {
         f"{path}/{file.relative_to(folder.path).as_posix()}": file.read_bytes() for file in files
     }

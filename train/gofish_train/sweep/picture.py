@@ -46,6 +46,8 @@ def draw_comparison(results: SweepResults, path: Path) -> None:
         rows = figure.subfigures(len(panels), squeeze=False, height_ratios=heights)[:, 0]
         for row, ((rules, against), entries) in zip(rows, panels.items(), strict=True):
             row.suptitle(f"Against {against}: {rules}", x=0.005, ha="left", fontweight="bold")
+            if notes := [note for entry in entries for note in entry.notes(against)]:
+                row.supxlabel(textwrap.fill(" ".join(notes), 150), color=_GREY, fontsize=9)
             curves, finals = row.subplots(1, 2, width_ratios=(2.1, 1))
             for entry in entries:
                 _draw_curve(curves, entry.curves[against], looks[entry.name])

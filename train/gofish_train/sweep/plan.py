@@ -5,7 +5,7 @@ from __future__ import annotations
 import hashlib
 from collections.abc import Iterable, Mapping
 from contextlib import chdir
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 import cloudpickle
@@ -18,15 +18,16 @@ from gofish_env.utils.user_code import import_named, is_import_path
 from gofish_train.config import TrainConfig
 from gofish_train.opponents import load_opponents
 from gofish_train.run.checkpoint import read_checkpoint
+from gofish_train.run.code_check import Signatures, require_distinct_names, take_signatures
 from gofish_train.run.folder import RunFolder
-from gofish_train.run.settings_check import HARDWARE, check_same_run, with_defaults_of
+from gofish_train.run.settings_check import HARDWARE, Trained
 from gofish_train.training import Callback, train
 
 MAX_CONFIGS = 40
 MAX_SEEDS = 1000
 MAX_PANELS = 24
 _INPUTS = "inputs"
-_RESERVED = (_INPUTS, "comparison.json", "comparison.csv", "comparison.png", "curves.csv")
+OUTPUTS = ("comparison.json", "comparison.csv", "comparison.png", "curves.csv")
 
 #: Contents by path.
 Files = dict[str, bytes]
@@ -40,6 +41,8 @@ class Job:
     config: TrainConfig
     inputs: Files
     trust: bool = False
+    allow_changes: bool = False
+    signatures: Signatures = field(default_factory=dict)
 
     @property
     def path(self) -> str:
@@ -62,13 +65,17 @@ class Job:
         steps = self.config.total_steps
         return all(file.is_file() for file in files) and folder.reported("steps", steps) == steps
 
-    def check_folder(self, root: Path) -> None:
-        """Raise unless its folder is empty or holds this very run."""
+    def check_folder(self, root: Path) -> list[str]:
+        """Raise unless its folder is empty or holds this very run. Returns the changes allowed."""
         folder = RunFolder(root / self.path)
         folder.check_usable(resume=True)
+        if (trained := Trained.read(folder)) is None:
+            return []
         # Stricter than resuming: a run that was lengthened is not the run that its config gives.
         remedy = "rename the config, or choose another folder for the sweep"
-        check_same_run(folder, self.config, HARDWARE, remedy)
+        return trained.require_same(
+            self.config, self.signatures, HARDWARE, remedy, self.allow_changes
+        )
 
     def pickled(self) -> bytes:
         """Without its inputs. What a script or a notebook defines is pickled whole."""
@@ -79,25 +86,42 @@ class Job:
         with chdir(root):
             out = Path(self.path)
             train(
-                self.config, out, resume=True, progress=False, callback=callback, trust=self.trust
+                self.config,
+                out,
+                resume=True,
+                progress=False,
+                callback=callback,
+                trust=self.trust,
+                allow_changes=self.allow_changes,
             )
 
 
 def plan_jobs(
-    configs: Mapping[str, TrainConfig], seeds: Iterable[int], root: Path, trust: bool = False
+    configs: Mapping[str, TrainConfig],
+    seeds: Iterable[int],
+    root: Path,
+    trust: bool = False,
+    allow_changes: bool = False,
 ) -> list[Job]:
     """Seed by seed, so that a sweep cut short has some of every config."""
     _check_configs(configs)
-    chosen, configs = _check_seeds(seeds), dict(configs)
+    chosen, jobs, judges = _check_seeds(seeds), [], []
     for name, config in configs.items():
         runs = map(RunFolder, sorted((root / name).glob("seed-*")))
-        if begun := next(filter(RunFolder.has_trained, runs), None):
-            configs[name] = with_defaults_of(begun, config)
-    portable = {name: _make_portable(name, config, trust) for name, config in configs.items()}
+        begun = next(filter(None, map(Trained.read, runs)), None)
+        try:
+            job, own_judges = _plan(
+                name, begun.with_its_defaults(config) if begun else config, trust
+            )
+        except Refusal as error:
+            raise Refusal(f"{name}: {error}") from None
+        jobs.append(replace(job, allow_changes=allow_changes))
+        judges += own_judges
+    require_distinct_names(judges)
     return [
-        Job(name, config.model_copy(update={"seed": seed}), inputs, trust)
+        replace(job, config=job.config.model_copy(update={"seed": seed}))
         for seed in chosen
-        for name, (config, inputs) in portable.items()
+        for job in jobs
     ]
 
 
@@ -119,7 +143,7 @@ def _check_configs(configs: Mapping[str, TrainConfig]) -> None:
         raise Refusal("configs must map names to TrainConfigs, as load_config gives.")
     whole_number("the number of configs", len(configs), 1, MAX_CONFIGS)
     # Compared without case, as some file systems do.
-    taken = set(_RESERVED)
+    taken = {_INPUTS, *OUTPUTS}
     for name in configs:
         if name.casefold() in taken:
             raise Refusal(f'the name "{name}" is taken in a sweep\'s folder: rename the config.')
@@ -136,8 +160,8 @@ def _check_configs(configs: Mapping[str, TrainConfig]) -> None:
         )
 
 
-def _make_portable(name: str, config: TrainConfig, trust: bool) -> tuple[TrainConfig, Files]:
-    """`config` with each file that it names replaced by a copy under inputs/.
+def _plan(name: str, config: TrainConfig, trust: bool) -> tuple[Job, list[Policy]]:
+    """A job in which each file is replaced by a copy under inputs/, and whom it is scored against.
 
     A copy's name has a hash of its contents, so runs against a file that has since changed are
     not taken for finished.
@@ -167,20 +191,20 @@ def _make_portable(name: str, config: TrainConfig, trust: bool) -> tuple[TrainCo
         inputs[f"{folder}/{checkpoint.name}"] = content
         return folder
 
-    try:
-        _check_own_code(config)
-        opponents, judges = load_opponents(config, trust)
-        changes: dict[str, object] = {
-            "opponents": tuple(map(carry, config.opponents, opponents)),
-            "evaluate_against": tuple(map(carry, config.evaluate_against, judges)),
-        }
-        if "threads" not in config.model_fields_set:
-            changes["threads"] = 1  # two runs do more on two cores than one run does
-        if folders := tuple(map(carry_run, config.start_folders)):
-            changes["start_from"] = folders[0] if isinstance(config.start_from, str) else folders
-    except Refusal as error:
-        raise Refusal(f"{name}: {error}") from None
-    return config.model_copy(update=changes), inputs
+    _check_own_code(config)
+    opponents, judges = load_opponents(config, trust)
+    changes: dict[str, object] = {
+        "opponents": tuple(map(carry, config.opponents, opponents)),
+        "evaluate_against": tuple(map(carry, config.evaluate_against, judges)),
+    }
+    if "threads" not in config.model_fields_set:
+        changes["threads"] = 1  # two runs do more on two cores than one run does
+    if folders := tuple(map(carry_run, config.start_folders)):
+        changes["start_from"] = folders[0] if isinstance(config.start_from, str) else folders
+    # Or what is left to the defaults would count as given.
+    changes = {key: value for key, value in changes.items() if value != getattr(config, key)}
+    signatures = take_signatures(config, opponents, judges)
+    return Job(name, config.model_copy(update=changes), inputs, trust, False, signatures), judges
 
 
 def _check_own_code(config: TrainConfig) -> None:

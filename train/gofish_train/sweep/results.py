@@ -7,10 +7,10 @@ import dataclasses
 import json
 import statistics
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from rich import box
 from rich.console import Group
@@ -23,12 +23,13 @@ from gofish_agents.formats import check_format_version, write_csv
 from gofish_env import Rules
 from gofish_env.utils.checks import Refusal, whole_number
 from gofish_env.utils.files import write_atomically
+from gofish_train.run.display import caveats
 from gofish_train.run.folder import RunFolder
 from gofish_train.run.log import Row
-from gofish_train.sweep.plan import Job
+from gofish_train.sweep.plan import OUTPUTS, Job
 
 FORMAT_VERSION = 1
-_SUMMARY = ("games", "mean", "low", "high", "worst", "best")
+_SUMMARY = ("games", "mean", "low", "high", "worst", "best", "truncated", "stand_ins")
 
 
 @dataclass(frozen=True)
@@ -42,6 +43,8 @@ class Score:
     steps: int
     games: int
     win_shares: tuple[float, ...]
+    truncated: int | None = 0
+    stand_ins: int | None = 0
 
     @property
     def mean(self) -> float:
@@ -80,6 +83,17 @@ class Entry:
     seconds: float
     curves: dict[str, list[Score]]
     final: dict[str, Score]
+    changed: tuple[str, ...] = ()
+    versions: tuple[str | None, ...] = ()
+    fingerprints: tuple[str | None, ...] = ()
+
+    def notes(self, against: str) -> list[str]:
+        """What must be said beside its final score against that opponent."""
+        score = self.final[against]
+        notes = caveats(score.games * len(score.win_shares), score.truncated, score.stand_ins)
+        if self.changed:
+            notes.append(f"changed in or between its runs: {', '.join(self.changed)}")
+        return [f"{self.name}: {'; '.join(notes)}."] if notes else []
 
 
 @dataclass(frozen=True)
@@ -104,6 +118,9 @@ class SweepResults:
                 "name": entry.name,
                 "rules": dataclasses.asdict(entry.rules),
                 "seconds": entry.seconds,
+                "changed": list(entry.changed),
+                "versions": list(entry.versions),
+                "fingerprints": list(entry.fingerprints),
                 "final": [described(score) for score in entry.final.values()],
                 "curve": [described(score) for curve in entry.curves.values() for score in curve],
             }
@@ -116,8 +133,12 @@ class SweepResults:
         final, curves = [], []
         for entry in self.entries:
             about = {"config": entry.name, "rules": str(entry.rules), "seeds": len(self.seeds)}
-            final += [about | score.summary() for score in entry.final.values()]
-            curves += [about | s.summary() for curve in entry.curves.values() for s in curve]
+            origin = {
+                "changed": " ".join(entry.changed),
+                "versions": " ".join(sorted({each or "unknown" for each in entry.versions})),
+            }
+            final += [about | score.summary() | origin for score in entry.final.values()]
+            curves += [about | s.summary() | origin for c in entry.curves.values() for s in c]
         write_csv(root / "comparison.csv", final)
         write_csv(root / "curves.csv", curves)
 
@@ -127,9 +148,10 @@ class SweepResults:
 
     def _grid(self, rules: Rules, against: str, entries: list[Entry]) -> Table:
         seeds = f"{len(self.seeds)} seeds" if len(self.seeds) > 1 else "1 seed"
+        notes = [note for entry in entries for note in entry.notes(against)]
         grid = Table(
             title=Text(f"Win share against {against}: {rules}"),
-            caption=f"Over {seeds}. Par is {1 / rules.players:.1%}.",
+            caption=Text("\n".join([f"Over {seeds}. Par is {1 / rules.players:.1%}.", *notes])),
             box=box.SIMPLE_HEAD,
             padding=(0, 1, 0, 0),
         )
@@ -150,63 +172,98 @@ class SweepResults:
         return grid
 
 
-#: One run's steps, games and win share.
-_Point = tuple[int, int, float]
+def check_outputs(root: Path) -> None:
+    """Raise if the comparison would replace a file that no sweep wrote. Its JSON comes first."""
+    with suppress(OSError, ValueError, TypeError):
+        if {"format_version", "seeds", "configs"} <= {
+            *json.loads((root / OUTPUTS[0]).read_bytes())
+        }:
+            return
+    for name in OUTPUTS:
+        if (root / name).exists():
+            raise Refusal(
+                f"the sweep would replace {root / name}, and no sweep's {OUTPUTS[0]} is beside "
+                "it: move it, or choose another folder."
+            )
+
+
+class _RunScores(NamedTuple):
+    """One run's report, its learning curve by (opponent, steps), and its final scores."""
+
+    report: dict[str, Any]
+    curve: dict[tuple[str, int], Score]
+    final: dict[str, Score]
 
 
 def gather_results(jobs: list[Job], root: Path) -> SweepResults:
-    entries = []
-    for name in dict.fromkeys(job.name for job in jobs):
-        own = [job for job in jobs if job.name == name]
-        seconds, evaluated, reported = zip(*(_read_run(job, root) for job in own), strict=True)
-        curves: dict[str, list[Score]] = {against: [] for against, _ in evaluated[0]}
-        for against, steps in evaluated[0]:
-            points = [run.get((against, steps)) for run in evaluated]
-            if all(points):
-                curves[against].append(_over_seeds(against, points))
-        final = {
-            against: _over_seeds(against, [run[against] for run in reported])
-            for against in reported[0]
-            if all(against in run for run in reported)
-        }
-        # Seeds that a callback stopped early may share no evaluation.
-        curves = {against: curve or [final[against]] for against, curve in curves.items()}
-        entries.append(Entry(name, own[0].config.rules, statistics.fmean(seconds), curves, final))
+    names = dict.fromkeys(job.name for job in jobs)
+    entries = (_gather_entry([job for job in jobs if job.name == name], root) for name in names)
     return SweepResults(tuple(dict.fromkeys(job.config.seed for job in jobs)), tuple(entries))
 
 
-def _over_seeds(against: str, points: list[Any]) -> Score:
-    steps, games, win_shares = zip(*points, strict=True)
-    return Score(against, sum(steps) // len(steps), games[0], win_shares)
+def _gather_entry(jobs: list[Job], root: Path) -> Entry:
+    # Checked again, since a worker may have imported code that was edited while the sweep ran.
+    changed = {setting for job in jobs for setting in job.check_folder(root)}
+    runs = [_read_run(job.folder(root)) for job in jobs]
+    changed.update(*(run.report.get("changed", ()) for run in runs))
+    curves: dict[str, list[Score]] = {against: [] for against, _ in runs[0].curve}
+    for point in runs[0].curve:
+        if all(point in run.curve for run in runs):
+            curves[point[0]].append(_over_seeds([run.curve[point] for run in runs]))
+    final = {
+        against: _over_seeds([run.final[against] for run in runs])
+        for against in runs[0].final
+        if all(against in run.final for run in runs)
+    }
+    return Entry(
+        name=jobs[0].name,
+        rules=jobs[0].config.rules,
+        seconds=statistics.fmean(run.report["seconds"] for run in runs),
+        # Seeds that a callback stopped early may share no evaluation.
+        curves={against: curve or [final[against]] for against, curve in curves.items()},
+        final=final,
+        changed=tuple(sorted(changed)),
+        versions=tuple(run.report.get("version") for run in runs),
+        fingerprints=tuple(run.report["results"][0].get("fingerprints", [None])[0] for run in runs),
+    )
 
 
-def _read_run(
-    job: Job, root: Path
-) -> tuple[float, dict[tuple[str, int], _Point], dict[str, _Point]]:
-    """A run's training time, its learning curve by (opponent, steps), and its final scores."""
+def _over_seeds(scores: list[Score]) -> Score:
+    def total(counts: list[Any]) -> int | None:
+        return None if None in counts else sum(counts)
 
-    def points(rows: list[Row]) -> dict[tuple[str, int], _Point]:
-        return {
-            (row["against"], steps): (steps, int(row["games"]), float(row["win_share"]))
-            for row in rows
-            for steps in [int(row["steps"])]
-        }
+    return dataclasses.replace(
+        scores[0],
+        steps=sum(score.steps for score in scores) // len(scores),
+        win_shares=tuple(score.mean for score in scores),
+        truncated=total([score.truncated for score in scores]),
+        stand_ins=total([score.stand_ins for score in scores]),
+    )
 
-    folder = job.folder(root)
+
+def _read_run(folder: RunFolder) -> _RunScores:
     with _reading_results(folder):
         report = json.loads(folder.report.read_bytes())
         version = whole_number("format_version", report["format_version"], 1)
     check_format_version(str(folder.report), version, reports.FORMAT_VERSION)
     with _reading_results(folder):
         with folder.evaluations.open(encoding="utf-8-sig", newline="") as file:
-            curve = points(list(csv.DictReader(file)))
+            curve = {(s.against, s.steps): s for s in map(_score_in, csv.DictReader(file))}
         if max(steps for _, steps in curve) != report["steps"]:
             raise Refusal("the curve is cut short")
-        reported = points([row | {"steps": report["steps"]} for row in report["results"]])
-        final = {against: point for (against, _), point in reported.items()}
+        report["seconds"] = float(report["seconds"])
+        ending = {"steps": report["steps"], "stand_ins": 0}  # no bot answers in text
+        final = {row["against"]: _score_in(row | ending) for row in report["results"]}
         # The report covers the bots. For any other opponent the last evaluation stands.
-        final |= {against: point for (against, _), point in curve.items() if against not in final}
-        return float(report["seconds"]), curve, final
+        final |= {against: score for (against, _), score in curve.items() if against not in final}
+        return _RunScores(report, curve, final)
+
+
+def _score_in(row: Row) -> Score:
+    """The curves of an earlier release count neither truncated games nor stand-ins."""
+    counts = (None if row.get(n, "") == "" else int(row[n]) for n in ("truncated", "stand_ins"))
+    shares = (float(row["win_share"]),)
+    return Score(row["against"], int(row["steps"]), int(row["games"]), shares, *counts)
 
 
 @contextmanager

@@ -2,14 +2,13 @@
 
 from __future__ import annotations
 
-import os
-import sys
 from collections import Counter, deque
 from collections.abc import Callable, Iterable, Mapping
 from contextlib import closing
 from pathlib import Path
 from typing import Any
 
+from gofish_agents.worker_pool import cores
 from gofish_env.utils.checks import Refusal, whole_number
 from gofish_env.utils.files import check_path, write_atomically
 from gofish_env.utils.signals import sigterm_as_interrupt
@@ -18,7 +17,7 @@ from gofish_train.run.display import Messages
 from gofish_train.run.folder import lock_folder
 from gofish_train.sweep.picture import draw_comparison
 from gofish_train.sweep.plan import Job, plan_jobs
-from gofish_train.sweep.results import SweepResults, gather_results
+from gofish_train.sweep.results import SweepResults, check_outputs, gather_results
 from gofish_train.sweep.workers import LocalWorkers, OnIteration, Workers
 from gofish_train.training import Callback, check_callback, goes_on
 
@@ -37,6 +36,7 @@ def run_sweep(
     progress: bool = True,
     callback: Callback | None = None,
     trust: bool = False,
+    allow_changes: bool = False,
 ) -> SweepResults:
     """Train each config under each seed in `out`/NAME/seed-N, and write their comparison.
 
@@ -48,11 +48,12 @@ def run_sweep(
     """
     check_callback(callback)
     root = check_path(out)
-    jobs = plan_jobs(configs, seeds, root, trust)
+    jobs = plan_jobs(configs, seeds, root, trust, allow_changes)
     if workers is not None:
         whole_number("workers", workers, 1)
     if root.exists() and not root.is_dir():
         raise Refusal(f"{root} is a file, and a sweep needs a folder.")
+    check_outputs(root)
     say = Messages(progress).say
 
     def on_iteration(job: Job, figures: dict[str, Any]) -> bool:
@@ -78,8 +79,7 @@ def run_sweep(
 
 
 def _runs_that_fit(jobs: list[Job]) -> int:
-    cores = len(os.sched_getaffinity(0)) if sys.platform == "linux" else os.cpu_count() or 1
-    return max(cores // max(job.config.threads for job in jobs), 1)
+    return max(cores() // max(job.config.threads for job in jobs), 1)
 
 
 def _open_workers(root: Path, address: str | None, on_iteration: OnIteration | None) -> Workers:

@@ -63,6 +63,8 @@ class LocalWorkers:
         self._root, self._on_iteration = root.absolute(), on_iteration
         self._processes: dict[Connection, BaseProcess] = {}
         self._busy: dict[Connection, Job] = {}
+        # Closing it tells every worker to save. On Windows `terminate` would kill them outright.
+        self._stop_heard, self._stop_said = multiprocessing.Pipe(duplex=False)
 
     def start(self, job: Job) -> None:
         pipe = next((p for p in self._processes if p not in self._busy), None) or self._spawn()
@@ -77,7 +79,7 @@ class LocalWorkers:
         context = multiprocessing.get_context("spawn")
         ours, theirs = context.Pipe()
         process = context.Process(
-            target=_serve, args=(theirs, self._root, bool(self._on_iteration))
+            target=_serve, args=(theirs, self._stop_heard, self._root, bool(self._on_iteration))
         )
         process.start()
         theirs.close()
@@ -94,7 +96,9 @@ class LocalWorkers:
                 return Ending(self._busy.pop(pipe), lost=True)
             if self._on_iteration is None or not isinstance(message, dict):
                 return Ending(self._busy.pop(pipe), message)
-            _answer(pipe, self._on_iteration(self._busy[pipe], message))
+            goes_on = self._on_iteration(self._busy[pipe], message)
+            with suppress(ConnectionError):  # the worker has died, as the next turn will find
+                pipe.send(goes_on)
 
     def _stop(self, pipe: Connection) -> None:
         # Safe at any moment: a run writes its files atomically, and resumes from its checkpoint.
@@ -106,32 +110,27 @@ class LocalWorkers:
     def close(self) -> None:
         """Lets the runs save first, unless that takes long or another interrupt comes."""
         try:
-            saving = [self._processes[pipe] for pipe in self._busy]
-            for pipe, process in zip(self._busy, saving, strict=True):
-                process.terminate()
-                _answer(pipe, True)  # it may be waiting for the callback's word, or soon will
+            self._stop_said.close()
             deadline = time.monotonic() + SAVING_SECONDS
-            for process in saving:
-                process.join(max(deadline - time.monotonic(), 0))
+            for pipe in self._busy:
+                self._processes[pipe].join(max(deadline - time.monotonic(), 0))
         finally:
+            self._stop_heard.close()
             for pipe in list(self._processes):
                 self._stop(pipe)
             for job in self._busy.values():
                 job.folder(self._root).clear_drafts()
 
 
-def _answer(pipe: Connection, goes_on: bool) -> None:
-    with suppress(ConnectionError):  # the worker has died, as `wait` will find
-        pipe.send(goes_on)
-
-
-def _serve(pipe: Connection, root: Path, reports_iterations: bool) -> None:
+def _serve(pipe: Connection, stop: Connection, root: Path, reports_iterations: bool) -> None:
     def report(figures: dict[str, Any]) -> bool:
         pipe.send(figures)
+        if stop in wait([pipe, stop]):
+            raise KeyboardInterrupt  # the iteration is saved, and no answer will come
         return pipe.recv()
 
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C is the sweep's to handle
-    threading.Thread(target=_exit_with_the_sweep, daemon=True).start()
+    threading.Thread(target=_stop_with_the_sweep, args=(stop,), daemon=True).start()
     while True:
         try:
             pipe.send(attempt(pipe.recv(), root, report if reports_iterations else None))
@@ -139,7 +138,9 @@ def _serve(pipe: Connection, root: Path, reports_iterations: bool) -> None:
             return
 
 
-def _exit_with_the_sweep() -> None:
-    """A worker that outlived a killed sweep would keep its run locked against the next one."""
+def _stop_with_the_sweep(stop: Connection) -> None:
+    wait([stop])
+    signal.raise_signal(signal.SIGTERM)
+    # A worker that outlived a killed sweep would keep its run locked against the next one.
     cast(BaseProcess, multiprocessing.parent_process()).join()
     os._exit(1)

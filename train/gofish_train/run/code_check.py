@@ -1,0 +1,108 @@
+"""Knows a run's own code and its opponents by what they are, since names outlast edits."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import Any
+
+import torch
+
+from gofish_agents import BOTS, load
+from gofish_agents.evaluation.schedule import describe
+from gofish_agents.fingerprints import fingerprint
+from gofish_env import Encoding, Policy, Views
+from gofish_env.rules import RULE_FIELDS
+from gofish_env.signatures import (
+    observation_signature,
+    reward_signature,
+    same_signature,
+    seeded_global_streams,
+)
+from gofish_env.utils.arrays import Array
+from gofish_env.utils.checks import Refusal
+from gofish_train.config import TrainConfig
+from gofish_train.league import SELF
+from gofish_train.networks.user_network import network_builder
+
+#: By setting: the fingerprint of each of its policies, or the signatures of its code.
+Signatures = dict[str, list[Any]]
+
+
+def take_signatures(
+    config: TrainConfig, opponents: Sequence[Policy] = (), judges: Sequence[Policy] = ()
+) -> Signatures:
+    encoding = config.encoding
+    modes = (False, True) if "network" in config.own_parts else ()
+    return {
+        "observation": [observation_signature(encoding)],
+        "reward": [reward_signature(config.rules, config.reward)],
+        "network": [_network_signature(config, encoding, training) for training in modes],
+        "opponents": [each.name if each is SELF else fingerprint(each) for each in opponents],
+        "evaluate_against": list(map(fingerprint, judges)),
+    }
+
+
+def _network_signature(config: TrainConfig, encoding: Encoding, training: bool) -> list[float]:
+    """Its outputs from seeded weights, shaken so that no layer of zeros hides the rest."""
+    build = network_builder(config, encoding)
+
+    @torch.no_grad()
+    def outputs(views: Views) -> Array:
+        with seeded_global_streams():
+            network = build().train(training)
+            for weights in network.parameters():
+                weights.add_(0.2 * torch.rand_like(weights) - 0.1)
+        both = network(torch.from_numpy(encoding.encode(views)))
+        return torch.hstack(both).float().nan_to_num().numpy()
+
+    try:
+        return observation_signature(Encoding(config.rules, outputs))
+    except RuntimeError as error:  # it would call the network an observation
+        raise error.__cause__ or error from None
+
+
+def changed_settings(stored: Signatures, now: Signatures) -> list[str]:
+    """A run of a release that stored no signatures shows no change."""
+
+    def same(a: Any, b: Any) -> bool:
+        return a == b if isinstance(a, str) else same_signature(a, b)
+
+    return [
+        name
+        for name in now
+        if name in stored
+        and not (len(stored[name]) == len(now[name]) and all(map(same, stored[name], now[name])))
+    ]
+
+
+def changed_since_source(config: TrainConfig, source: TrainConfig, stored: Signatures) -> list[str]:
+    """For `start_from`, which may well bring other rules and opponents, or name another reward."""
+    kept = ("preset", "history_length", "width", "depth", *RULE_FIELDS)
+    now = take_signatures(config.model_copy(update={name: getattr(source, name) for name in kept}))
+    same_names = {name for name, _ in config.own_parts.items() & source.own_parts.items()}
+    return [name for name in changed_settings(stored, now) if name in {"observation", *same_names}]
+
+
+def change_refusal(run: object, setting: str, config: TrainConfig, remedy: str) -> Refusal:
+    named = config.stored()[setting]
+    if isinstance(named, tuple):
+        own = ", ".join(dict.fromkeys(each for each in named if each not in (*BOTS, SELF.name)))
+        cause = f"a policy in {setting} ({own}) has other weights, code or settings than it had"
+    else:
+        cause = f'the {setting} "{named}" gives other values than it did'
+    return Refusal(
+        f"{cause} when {run} was trained. Put the old one back, or {remedy}. If you know better, "
+        "add --allow-changes (allow_changes=True)."
+    )
+
+
+def require_distinct_names(judges: Sequence[Policy]) -> None:
+    """Scores are kept by the opponent's name, beside those against the bots."""
+    known: dict[str, str] = {}
+    for policy in (*map(load, BOTS), *judges):
+        name, identity = describe(policy), fingerprint(policy)
+        if known.setdefault(name, identity) != identity:
+            raise Refusal(
+                f'evaluate_against has a policy called "{name}", and so is another one: their '
+                "scores would be mixed up. Give it a name of its own."
+            )
