@@ -3,15 +3,14 @@
 from __future__ import annotations
 
 import functools
-import itertools
 from collections.abc import Callable
-from concurrent.futures import ThreadPoolExecutor
 from typing import Any
 
 import numpy as np
 import torch
 from torch import Tensor, nn
 
+from gofish_env.engine.threads import run_together, split_rows
 from gofish_env.utils.arrays import Array
 from gofish_train.networks import kernels
 from gofish_train.networks.feature_kernels import ABSENT, Fields
@@ -82,7 +81,7 @@ class CompiledNetwork:
         self._of_weights = [
             [place for _, place in _places(network, value, each)] for each in self._gradients
         ]
-        self._helpers = ThreadPoolExecutor(threads - 1, "gofish-network") if threads > 1 else None
+        self._threads = threads
 
     def read_weights(self) -> None:
         for place, weights in zip(self._weights, self.parameters, strict=True):
@@ -105,20 +104,18 @@ class CompiledNetwork:
 
     def _run(self, kernel: Callable[..., None], arrays: list[Any], *rows: Array) -> int:
         """Call `kernel` on parts of the `rows`, each with its own `arrays`. Returns their count."""
-        waking = min(-(-_WAKING_PAIRS // self._actions), len(rows[0]))
-        spread = len(rows[0]) - waking
-        parts = min(max(spread // waking, 1), len(arrays))
-        edges = [0, *(waking + spread * part // parts for part in range(1, parts + 1))]
+        waking = -(-_WAKING_PAIRS // self._actions)
+        parts = split_rows(len(rows[0]), len(arrays), waking)
         jobs = [
-            functools.partial(kernel, *own, *(array[start:stop] for array in rows))
-            for own, (start, stop) in zip(arrays, itertools.pairwise(edges), strict=False)
+            functools.partial(kernel, *own, *(array[part] for array in rows))
+            for own, part in zip(arrays, parts, strict=False)
         ]
-        handed = [self._helpers.submit(job) for job in jobs[1:]] if self._helpers else []
-        for job in jobs[: parts - len(handed)]:
-            job()
-        for future in handed:
-            future.result()
-        return parts
+        if self._threads > 1:
+            run_together(jobs)
+        else:
+            for job in jobs:
+                job()
+        return len(jobs)
 
 
 def can_compile(network: SharedNetwork) -> bool:
