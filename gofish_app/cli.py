@@ -1,13 +1,14 @@
-"""The entry point: gathers the verbs, and turns refusals into one line."""
+"""The entry point: gathers the commands, and turns refusals into one line."""
 
 from __future__ import annotations
 
 import errno
 import sys
 from importlib.metadata import version
-from typing import Annotated, NoReturn
+from typing import Annotated, Any, NoReturn
 
 import typer
+from typer.core import TyperGroup
 
 from gofish_app.commands import (
     analyse,
@@ -24,8 +25,18 @@ from gofish_app.commands.process import outliving_readers
 from gofish_env import Refusal
 from gofish_env.utils.signals import sigterm_as_interrupt
 
+
+class _Commands(TyperGroup):
+    def format_commands(self, ctx: Any, formatter: Any) -> None:
+        """Wraps each summary, which Click would cut short to fit the terminal."""
+        summaries = [(name, each.get_short_help_str(200)) for name, each in self.commands.items()]
+        with formatter.section("Commands"):
+            formatter.write_dl(summaries)
+
+
 app = typer.Typer(
     add_completion=False,
+    cls=_Commands,
     no_args_is_help=True,
     pretty_exceptions_enable=False,
     rich_markup_mode=None,

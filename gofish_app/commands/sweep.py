@@ -28,7 +28,9 @@ def command(
     settings: Annotated[
         list[str] | None,
         typer.Option(
-            "--set", metavar="NAME=VALUE", help="Any other setting for every config. May repeat."
+            "--set",
+            metavar="NAME=VALUE",
+            help="Any setting of TrainConfig, for every config. May be repeated.",
         ),
     ] = None,
     workers: Annotated[
@@ -39,12 +41,20 @@ def command(
         typer.Option(metavar="ADDRESS", help="Train on this Ray cluster: HOST:PORT, or auto."),
     ] = None,
     trust: options.Trust = False,
-    allow_changes: options.AllowChanges = False,
+    allow_changes: Annotated[
+        bool,
+        typer.Option(
+            "--allow-changes", help="Go on although your code or an opponent has changed."
+        ),
+    ] = False,
     as_json: options.Json = False,
 ) -> None:
-    """Train each config under several seeds, and compare them.
+    """Train configs under several seeds and compare them.
 
-    The same command goes on with a sweep that was stopped.
+    Each config takes the name of its file. The comparison is printed, and written to the folder as
+    a picture, CSV and JSON. The same command goes on with a sweep that was stopped.
+
+    Example: gofish sweep belief.toml hand.toml --seeds 3 --out runs/observations
     """
     overrides = options.parse_settings(settings) | rule_flags | options.given(steps=steps)
     if "seed" in overrides:

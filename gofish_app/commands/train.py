@@ -19,19 +19,31 @@ def command(
     *,
     rule_flags: dict[str, Any],
     opponents: Annotated[
-        str | None, typer.Option(help="Policies to train against, or self, with commas between.")
+        str | None,
+        typer.Option(
+            help="Up to 64 policies to train against, with commas between: built-in names, run "
+            'folders, .onnx files, "module:attribute" or self.'
+        ),
     ] = None,
     observation: Annotated[
         str | None,
         typer.Option(help='hand, memory, belief, history, since_last or "module:function".'),
     ] = None,
     network: Annotated[str | None, typer.Option(help='shared, flat or "module:Class".')] = None,
-    steps: Annotated[int | None, options.count("Asks by the learner to train on.")] = None,
-    seed: Annotated[int | None, typer.Option(help="The same seed gives the same policy.")] = None,
-    device: Annotated[str | None, typer.Option(help="cpu, cuda, auto, ...")] = None,
+    steps: Annotated[int | None, options.count("Asks to train on. The default is 5e6.")] = None,
+    seed: Annotated[
+        int | None, typer.Option(help="A whole number. The same seed gives the same policy.")
+    ] = None,
+    device: Annotated[
+        str | None, typer.Option(help="A torch device, such as cpu, cuda or auto.")
+    ] = None,
     settings: Annotated[
         list[str] | None,
-        typer.Option("--set", metavar="NAME=VALUE", help="Any other setting. May be repeated."),
+        typer.Option(
+            "--set",
+            metavar="NAME=VALUE",
+            help="Any setting of TrainConfig, such as width=64. May be repeated.",
+        ),
     ] = None,
     out: Annotated[
         Path | None, typer.Option(help="The run folder. By default a new one under runs/.")
@@ -40,9 +52,21 @@ def command(
         bool, typer.Option("--resume", help="Go on with the run in --out, with its settings.")
     ] = False,
     trust: options.Trust = False,
-    allow_changes: options.AllowChanges = False,
+    allow_changes: Annotated[
+        bool,
+        typer.Option(
+            "--allow-changes", help="Go on although your code or an opponent has changed."
+        ),
+    ] = False,
 ) -> None:
-    """Train a policy with MaskablePPO, and score it against every bot."""
+    """Train a policy with PPO and score it against every bot.
+
+    The policy, its checkpoint, its logs and its learning curve go into a run folder, which the
+    other commands take as a policy. Ctrl-C saves the run first. A setting comes from a flag, or
+    else from the file, or else from the defaults.
+
+    Example: gofish train --players 3 --opponents medium,hard --steps 1e6 --out runs/three
+    """
     overrides = options.parse_settings(settings) | rule_flags
     overrides |= options.given(
         opponents=opponents,

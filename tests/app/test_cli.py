@@ -7,6 +7,7 @@ from unittest import mock
 
 import pytest
 
+from gofish_app import cli
 from gofish_app.commands import process
 
 pytestmark = pytest.mark.usefixtures("user_folder")
@@ -41,6 +42,14 @@ def test_mistake_in_a_users_policy_shows_its_file_and_line(gofish, user_folder, 
     with pytest.raises(ValueError) as raised:  # noqa: PT011
         gofish("eval", "mine:bot", "--games", 2)
     assert f'mine.py", line {line}' in "".join(traceback.format_exception(raised.value))
+
+
+@pytest.mark.parametrize("columns", ["40", "80"])
+def test_help_cuts_no_summary_short(gofish, monkeypatch, columns):
+    monkeypatch.setenv("COLUMNS", columns)
+    shown = " ".join(gofish("--help").out.split())
+    for command in cli.app.registered_commands:
+        assert f"{command.name} {command.callback.__doc__.splitlines()[0]}" in shown
 
 
 def test_error_of_the_system_is_one_line_with_its_path(gofish):

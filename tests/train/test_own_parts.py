@@ -3,14 +3,16 @@
 import csv
 import json
 import sys
+from concurrent.futures import ThreadPoolExecutor
 from functools import partial
+from unittest import mock
 
 import numpy as np
 import pytest
 import torch
 from torch import nn
 
-from gofish_agents import BOTS, evaluate, load
+from gofish_agents import BOTS, evaluate, from_function, load
 from gofish_env import GameBatch, Refusal
 from gofish_train import load_config, train
 from gofish_train.opponents import load_opponents
@@ -67,6 +69,28 @@ def test_callback_finds_the_current_policy_in_the_folder(tmp_path):
         small(), tmp_path, progress=False, callback=lambda _: files.append(load(tmp_path).model)
     )
     assert (len(set(files)), files[-1]) == (3, run.policy.model)
+
+
+def test_run_shows_itself_briefly_and_names_stay_text(tmp_path):
+    bot = from_function(lambda _, masks: masks.argmax(axis=1), name="<b>ot")
+    run = train(small(steps=1, evaluate_against=bot, max_asks=2), tmp_path / "<i>", progress=False)
+    page = run._repr_html_()
+    assert "<b>ot" not in page
+    assert "<i>" not in page
+    for text in ("&lt;b&gt;ot", f"{run.results[3].win_share:.1%}", "truncated", "data:image/png"):
+        assert text in page
+    assert "against <b>ot: " in str(run)
+    assert len(repr(run)) < 1000
+
+
+def test_training_in_a_notebook_shows_a_bar_and_no_warning(tmp_path, monkeypatch, capsys):
+    monkeypatch.setattr("rich.console._is_jupyter", lambda: True)
+    monkeypatch.setenv("FORCE_COLOR", "1")  # as ipykernel sets it
+    with mock.patch("IPython.display.DisplayHandle") as handle, ThreadPoolExecutor(1) as thread:
+        thread.submit(train, small(), tmp_path).result()  # where no signal can be handled
+    out, err = capsys.readouterr()
+    assert ("6,144 steps: wins" in out, "\x1b" in out, err) == (True, False, "")
+    assert handle().update.call_args.args[0]["text/plain"].startswith("100% wins")
 
 
 def test_callback_that_raises_leaves_its_iteration_saved(tmp_path):

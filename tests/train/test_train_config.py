@@ -1,3 +1,4 @@
+import re
 import runpy
 from pathlib import Path
 
@@ -130,7 +131,13 @@ def test_published_config_loads_and_can_be_run_in_order(path):
     assert "format_version = 1" in path.read_text()
 
 
-def test_manual_lists_every_setting():
-    manual = (ROOT / "docs/training.md").read_text()
-    settings = TrainConfig.model_fields.keys() - RULE_FIELDS.keys()
-    assert [name for name in settings if f"`{name}`" not in manual] == []
+def test_docstring_describes_every_setting_once():
+    described = re.findall(r"^ +(\w+)(?: \(\w+\))?: ", TrainConfig.__doc__, re.MULTILINE)
+    assert described == [
+        n for n in TrainConfig.model_fields if n not in {*RULE_FIELDS} - {"players"}
+    ]
+
+
+def test_function_as_an_opponent_is_told_how_to_become_a_policy():
+    with pytest.raises(ValueError, match=r"gofish_agents\.from_function"):
+        load_config(opponents=lambda observations, masks: masks.argmax(axis=1))

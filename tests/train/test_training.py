@@ -326,7 +326,7 @@ def test_time_spent_compiling_is_told_apart(tmp_path, monkeypatch, capsys):
     train_iteration, now = Trainer.train_iteration, [0.0]
 
     def compiling(trainer, on_progress):
-        with event.trigger_event("numba:compile"):
+        with event.trigger_event("numba:compile", {"dispatcher": mock.Mock()}):
             now[0] += 46
         now[0] += 3
         return train_iteration(trainer, on_progress)

@@ -7,7 +7,8 @@ from gofish_train.exploit import train_responder
 from gofish_train.export import save_policy, to_policy
 from gofish_train.networks import policy
 from gofish_train.networks.policy import SharedPolicy
-from gofish_train.training import Run, train
+from gofish_train.run.result import Run
+from gofish_train.training import train
 from gofish_train.vec_env import GoFishVecEnv
 
 __all__ = [

@@ -56,7 +56,7 @@ def _paths(value: Any) -> Any:
 def _names(value: Any) -> Any:
     if isinstance(value, str):
         value = split_names(value)
-    elif isinstance(value, Path | Policy):
+    elif isinstance(value, Path | Policy) or callable(value):
         value = [value]
     return tuple(map(_path_as_text, value)) if isinstance(value, list | tuple) else value
 
@@ -107,7 +107,84 @@ else:
 
 
 class TrainConfig(_RuleSettings):
-    """Everything that decides a run. docs/training.md describes each setting."""
+    """The settings of a training run. They are checked, and cannot be changed afterwards.
+
+    Make one with `load_config`. Each setting is also a key of the TOML file and a name for
+    `gofish train --set`. Every field of `Rules`, such as `hand_size`, is a setting too, and has the
+    preset's value unless it is set. Paths count from the working folder.
+
+    The defaults of `minibatch`, `learning_rate` and `threads` are 1,024, 0.008 and 1 with another
+    `network` or `device`, or with the observation `"history"` or `"since_last"`.
+
+    Attributes:
+        preset (str): The rules to start from. The default is `"classic"`.
+        players (int): Seats at the table, 2 to 10. The default is 2.
+        observation: What the policy sees: `"hand"`, `"memory"`, `"belief"` (the default),
+            `"history"`, `"since_last"`, or your own function or its `"module:function"`.
+        history_length: How many asks `"history"` and `"since_last"` show. The default is 32.
+        reward: `"books"` (the default), `"win"`, or your own function or its `"module:function"`.
+            `"books"` is divided by the square root of `ranks`, to have the scale of `"win"`. Your
+            own is not rescaled, and the other defaults suit a game's total of about ±1.
+        fade_to_win: The share of the run over which `reward` fades into `"win"`. The default, 0,
+            means never.
+        opponents: Up to 64 policies, of which one is drawn for each other seat of each game. Each
+            is a `Policy`, anything that `gofish_agents.load` takes, or `"self"` for self-play. One
+            that is named twice is met twice as often. The default is `"hard"` three times and
+            `"medium"` twice, or once with two players.
+        adapt_opponents: If true, `opponents` are weighted as snapshots are: the chance of one
+            grows by a factor of e for each tenth of par by which the learner's recent win share
+            against it is lower. Against `"self"` that share is par. The default is false.
+        league_share: The share of the other seats that snapshots of the learner fill, once there
+            is one. The default is 0.
+        league_size: The most snapshots that are kept, up to 64. The default is 6.
+        snapshot_every: Steps between snapshots. The default is 1,000,000.
+        network: `"shared"` (the default), `"flat"` for the layers of SB3's `MlpPolicy`, or your own
+            torch module class or its `"module:Class"`. With your own observation the default is
+            `"flat"`.
+        width: Units in a layer. The default is 32.
+        depth: Layers. The default is 1.
+        critic: `"view"` (the default), or `"hands"` to show the shared network's critic every hand.
+            The policy still sees only its own seat's view.
+        start_from: A run folder whose weights the network starts from, or a list of them for the
+            mean of their weights. A shared network for three or more players fits any such table.
+        play: How the saved policy plays: `"greedy"` takes the likeliest ask, and `"sample"` draws
+            one. The default is `"greedy"`, and in self-play `"sample"`.
+        steps: Asks by the learner to train on, rounded up to whole rollouts. The default is
+            5,000,000.
+        seed: Decides the first weights, the deals and every random choice. The default is 0.
+        parallel_games: Games that are played at once. The default is 1,024.
+        rollout_steps: Steps in each of those games between two updates. The default is 16. The
+            observations of one rollout may take up to 4 GiB.
+        minibatch: Samples in one gradient step. The default is 2,048.
+        epochs: Passes over each rollout. The default is 1, since new steps are cheap.
+        optimizer: `"adam"` (the default), or `"soap"`, which is Adam along the main directions of
+            each layer's gradients (arXiv 2409.11321). It takes about a tenth longer for a step and
+            learns more from it.
+        learning_rate: The first learning rate, which falls linearly to 0. The default is 0.012.
+        entropy: The first weight of the entropy bonus. The default is 0.03.
+        final_entropy: The weight to which that moves linearly. The default is 0.
+        magnet: The weight, in the units of `entropy`, of the KL divergence from a running mean of
+            the policy. It costs one more pass of the network. The default is 0.
+        magnet_lag: About how many steps that mean trails the policy. The default is 1,000,000.
+        gamma: The discount. The default is 1.
+        gae_lambda: The lambda of generalised advantage estimation. A low one trusts the critic
+            over the luck of the cards. The default is 0.7.
+        clip_range: PPO's clip range. The default is 0.2.
+        value_weight: The weight of the value loss, which SB3 calls `vf_coef`. The default is 10.
+        evaluate_against: Up to 16 policies, with different names, that the learning curve is scored
+            against. The default is `"hard"`.
+        evaluate_every: Steps between two such evaluations. The default is 1,000,000.
+        evaluation_games: Games against each opponent in one of them. The default is 4,000.
+        final_games: Games against each built-in bot at the end. The default is 20,000.
+        device: A torch device, such as `"cpu"` (the default), `"cuda"` or `"auto"`. Only the CPU
+            has been tested.
+        threads: Threads that run the network. The default is 2.
+
+    Examples:
+        >>> from gofish_train import TrainConfig
+        >>> TrainConfig(players=3, hand_size=5).rules.hand_size
+        5
+    """
 
     model_config = pydantic.ConfigDict(
         frozen=True, extra="forbid", strict=True, allow_inf_nan=False
@@ -158,12 +235,13 @@ class TrainConfig(_RuleSettings):
 
     @property
     def rules(self) -> Rules:
+        """The preset's rules, with those that the config sets."""
         fields = {name: getattr(self, name) for name in RULE_FIELDS}
         return Rules.preset(self.preset, **{k: v for k, v in fields.items() if v is not None})
 
     @property
     def encoding(self) -> Encoding:
-        """With a user's own observation, this runs it."""
+        """How views become observations. With your own observation, this imports and runs it."""
         return Encoding(self.rules, self.observation, self.history_length)
 
     @property
@@ -174,20 +252,23 @@ class TrainConfig(_RuleSettings):
 
     @property
     def start_folders(self) -> tuple[str, ...]:
+        """`start_from`, always as a tuple."""
         given = self.start_from or ()
         return (given,) if isinstance(given, str) else given
 
     @property
     def is_self_play(self) -> bool:
+        """Whether `"self"` is among the opponents."""
         return "self" in self.opponents
 
     @property
     def values_every_seat(self) -> bool:
-        """Only a critic that sees every hand can say how the other seats stand."""
+        """Whether the critic values all seats, which it does in self-play if it sees all hands."""
         return self.is_self_play and self.critic == "hands"
 
     @property
     def rollout_size(self) -> int:
+        """The steps between two updates: `parallel_games` times `rollout_steps`."""
         return self.parallel_games * self.rollout_steps
 
     @property
@@ -240,6 +321,7 @@ class TrainConfig(_RuleSettings):
         return self
 
     def model_post_init(self, _: Any, /) -> None:
+        """Pydantic's hook, which fills in the defaults that depend on other settings."""
         # Past the frozen model's guard, which would also count the setting as one that was set.
         if self.players == 2 and "opponents" not in self.model_fields_set:
             vars(self)["opponents"] = _OPPONENTS_OF_TWO
@@ -248,6 +330,14 @@ class TrainConfig(_RuleSettings):
             vars(self)["play"] = "sample"
 
     def check_rollout(self, encoding: Encoding) -> None:
+        """Check the size of a rollout.
+
+        Args:
+            encoding: The encoding of the run.
+
+        Raises:
+            Refusal: If the observations of one rollout would take more than 4 GiB.
+        """
         rollout_bytes = 4 * self.rollout_size * encoding.size
         if rollout_bytes > MAX_ROLLOUT_BYTES:
             raise Refusal(
@@ -256,7 +346,11 @@ class TrainConfig(_RuleSettings):
             )
 
     def require_objects(self) -> None:
-        """Raise if a setting has only the stored name of an object that cannot be imported."""
+        """Check that everything the config names can be imported.
+
+        Raises:
+            Refusal: If a setting holds only the stored name of an object, such as a lambda.
+        """
         labels = [(name, getattr(self, name)) for name in _PARTS if _is_label(getattr(self, name))]
         labels += [
             (name, source)
@@ -271,11 +365,19 @@ class TrainConfig(_RuleSettings):
             )
 
     def stored(self) -> dict[str, Any]:
-        """The settings as plain values, for a file."""
+        """Give the settings as plain values.
+
+        Returns:
+            Each setting that is not None, with a name in place of each object.
+        """
         return {name: _stored(value) for name, value in self if value is not None}
 
     def to_toml(self) -> str:
-        """Every setting, so that a later change of defaults cannot change this run."""
+        """Write the settings as the text of a TOML file, which `load_config` reads back.
+
+        Returns:
+            Every setting, defaults included, and the versions of the packages that train.
+        """
         settings = {"format_version": FORMAT_VERSION, **self.stored()}
         # Dotted keys: under a [versions] heading, a line added at the end would be no setting.
         versions = "".join(f'versions.{name} = "{version(name)}"\n' for name in _PACKAGES)
@@ -283,7 +385,30 @@ class TrainConfig(_RuleSettings):
 
 
 def load_config(path: str | Path | None = None, /, **overrides: Any) -> TrainConfig:
-    """The defaults, changed by the TOML file at `path` if there is one, then by `overrides`."""
+    """Make the settings of a run from the defaults, a TOML file and keywords, in that order.
+
+    Reading a file imports nothing. Training on it imports the code that it names.
+
+    Args:
+        path: A UTF-8 TOML file of up to 1 MiB with the settings at its top level, under no
+            heading, such as a run's `config.toml`. None reads no file.
+        **overrides: Any settings of `TrainConfig`.
+
+    Returns:
+        The checked settings.
+
+    Raises:
+        Refusal: If the file cannot be read, a setting is unknown or out of range, or two settings
+            do not go together.
+
+    Examples:
+        >>> from pathlib import Path
+        >>> from gofish_train import load_config
+        >>> _ = Path("three.toml").write_text('players = 3\\nopponents = ["medium", "hard"]')
+        >>> config = load_config("three.toml", steps=1e6)
+        >>> config.players, config.opponents, config.steps
+        (3, ('medium', 'hard'), 1000000)
+    """
     settings = {} if path is None else _read_settings(check_path(path))
     try:
         return TrainConfig(**settings | overrides)
@@ -340,4 +465,9 @@ def _explain(fault: Any) -> str:
         limit = fault.get("ctx", {}).get("max_length")
         wanted = f"at most {limit} policies" if limit else "one or more policies"
         return f"{name} should name {wanted}."
+    if name in ("opponents", "evaluate_against") and callable(value):
+        return (
+            f"{name} takes policies, not {value!r}: make an instance of a Policy class, or wrap a "
+            "function with gofish_agents.from_function."
+        )
     return f"{name} {fault['msg'].removeprefix('Input ')}, not {value!r}."

@@ -41,23 +41,12 @@ from gofish_train.run.display import Display
 from gofish_train.run.folder import RunFolder
 from gofish_train.run.interrupts import deferred_interrupt
 from gofish_train.run.log import RunLog
+from gofish_train.run.result import Run
 from gofish_train.run.settings_check import HARDWARE, Trained
 from gofish_train.trainer import Trainer, passed_multiple
 
 #: Takes an iteration's figures, and returns False to stop the run.
 Callback = Callable[[dict[str, Any]], Any]
-
-
-@dataclass(frozen=True)
-class Run:
-    """An ended run. `results` has its score against each bot, on deals that it never saw."""
-
-    folder: Path
-    policy: Policy
-    results: tuple[Result, ...]
-    steps: int
-    seconds: float
-    changed: tuple[str, ...] = ()
 
 
 def train(
@@ -70,11 +59,42 @@ def train(
     trust: bool = False,
     allow_changes: bool = False,
 ) -> Run:
-    """Train a policy in the folder `out`, or in a new one under runs/.
+    """Train a policy with PPO, keep it in a run folder, and score it against every bot.
 
-    With `resume`, go on from the last checkpoint in `out`, if it has one. `callback` gets the
-    figures of each saved iteration, and stops the run by returning False. `trust` lets an
-    opponent's file import the observation that it names.
+    A run is a series of iterations, each of which ends in a checkpoint. Ctrl-C and SIGTERM let the
+    current iteration finish and save, and then stop the run.
+
+    Args:
+        config: The settings, as `load_config` gives them. None takes the defaults.
+        out: The run folder, which must be new or empty unless `resume` is set. None makes the next
+            of `runs/classic-2p-1`, `runs/classic-2p-2` and so on.
+        resume: Go on from the checkpoint in `out`, or start there if it is empty. Only `steps`,
+            `device` and `threads` may differ from what the run was trained with.
+        progress: Show progress, on standard error or in the notebook.
+        callback: A function that is called with a dict after each iteration is saved, with the
+            current policy in the folder's `policy.onnx`. The dict has the iteration's row of
+            `progress.csv` (`"steps"`, `"seconds"`, `"games"`, `"win_share"`, `"value_loss"` and so
+            on), the run's `"folder"` and `"seed"`, and `"results"`: a `Result` by opponent's name
+            if the iteration was evaluated, and otherwise an empty dict. Returning False stops and
+            scores the run. An exception ends it unscored.
+        trust: Let an opponent's policy file import the observation that it names.
+        allow_changes: Resume, or take weights by `start_from`, although your own observation,
+            reward or network has been edited or an opponent replaced since that run was trained.
+
+    Returns:
+        The run, with its policy and its scores.
+
+    Raises:
+        Refusal: If `out` holds other files, another run or a run that another process is training,
+            if code or opponents have changed, if an opponent, network or device does not fit, or
+            if training diverges.
+
+    Examples:
+        >>> from gofish_train import load_config, train
+        >>> config = load_config(steps=1, evaluation_games=100, final_games=100)
+        >>> run = train(config, "runs/first", progress=False)
+        >>> run.steps, [result.against for result in run.results]
+        (16384, ['random', 'easy', 'medium', 'hard', 'tips'])
     """
     config = TrainConfig() if config is None else config
     if not isinstance(config, TrainConfig):
@@ -93,6 +113,8 @@ def train(
     require_distinct_names(judges)
     trainer = Trainer(config, opponents)
     signatures = take_signatures(config, opponents, judges)
+    if out is not None:
+        _check_same_run(RunFolder(out), config, signatures, allow_changes)
     judges = list({describe(judge): judge for judge in judges}.values())
     if config.start_from and not (out and RunFolder(out).checkpoint.exists()):
         _start_from(trainer, allow_changes)
@@ -103,7 +125,7 @@ def train(
         torch_threads(trainer.torch_threads),
         playing([*opponents, *judges]),
     ):
-        folder.check_usable(resume)
+        folder.check_usable(resume)  # again, now that no other process can write there
         changed = _check_same_run(folder, config, signatures, allow_changes)
         # Without its checkpoint a trained run is refused: starting over would lose its policy.
         saved = read_checkpoint(folder.checkpoint) if folder.has_trained() else {}
@@ -267,13 +289,21 @@ class _TrainingLoop:
         self.display.say("Scoring the policy against every bot.")
         self._save_policy()
         log.write()
+        curve = draw_curve(log, config.rules)
         with log.dispensable(folder.curve) as path:
-            draw_curve(log, config.rules, path)
+            write_atomically(path, curve)
         policy, games = self._policy(), config.final_games
         results = [evaluate(policy, bot, config.rules, games, config.seed) for bot in BOTS]
         report = results_json(results) | {"steps": steps, "seconds": log.seconds} | self.origin
         # Written last: its steps tell whether the run is finished.
         write_atomically(folder.report, json.dumps(report, indent=2) + "\n")
         return Run(
-            folder.path, policy, tuple(results), steps, log.seconds, tuple(self.origin["changed"])
+            folder.path,
+            policy,
+            tuple(results),
+            steps,
+            log.seconds,
+            tuple(self.origin["changed"]),
+            tuple(log.evaluations),
+            curve,
         )

@@ -5,6 +5,7 @@ import shutil
 import sys
 import threading
 from contextlib import redirect_stderr
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from types import SimpleNamespace
@@ -217,6 +218,9 @@ def test_a_configs_name_stays_text(swept):
     console = Console(width=120, record=True)
     console.print(swept.comparison.tables())
     assert ODD_NAME in console.export_text()
+    assert f"  {ODD_NAME}: " in repr(swept.comparison)
+    marked = replace(swept.comparison, entries=(replace(swept.comparison.entries[0], name="<i>"),))
+    assert "&lt;i&gt;" in marked._repr_html_()
     with Image.open(swept.out / "comparison.png") as picture:
         colours = {colour[:3] for _, colour in picture.getcolors(2**24)}
     assert {(0x00, 0x72, 0xB2), (0xD5, 0x5E, 0x00)} <= colours
@@ -273,7 +277,7 @@ def test_stalls_and_stand_ins_go_wherever_the_score_goes(started, tmp_path):
         *_, row = csv.DictReader((tmp_path / name).read_text().splitlines())
         assert (row["truncated"], row["stand_ins"]) == ("8", str(score.stand_ins))
     written = results.to_json()["configs"][0]
-    assert (written["final"][0]["truncated"], len(set(written["fingerprints"]))) == (120, 2)
+    assert written["final"][0]["truncated"] == 120
     console = Console(width=200, record=True)
     console.print(results.tables())
     assert "a: 8 of 8 games were truncated; a random ask stood in" in console.export_text()

@@ -25,11 +25,38 @@ _OWN_ACTIVATION = "own_activation"
 
 
 class SharedPolicy(DirectPolicy):
-    """`MaskablePPO(SharedPolicy, env)`: weights shared across ranks and across opponents.
+    """The shared network as a policy class for sb3-contrib's `MaskablePPO`.
 
-    `policy_kwargs` may set `width` and `depth`, and SB3's own options but for `net_arch`. The
-    layout is worked out from the spaces; where they fit more than one, pass
-    `encoding=env.encoding`.
+    One small network reads every pair of opponent and rank, so that what it learns of one rank it
+    knows of all. Pass the class to `MaskablePPO`, and its keyword arguments in `policy_kwargs`.
+
+    Args:
+        observation_space: The `Box` of a built-in observation. SB3 passes it.
+        action_space: The environment's `Discrete` space. SB3 passes it.
+        lr_schedule: The learning rate by remaining progress. SB3 passes it.
+        encoding: The environment's `encoding`. It may be left out where the two spaces fit only one
+            layout, and four suits are then assumed.
+        width: Units in a layer.
+        depth: Layers. In each one after the first, a pair hears from the other pairs of its rank
+            and of its opponent.
+        critic_sees_hands: Whether each observation ends with the other seats' hands, for the
+            critic alone.
+        **kwargs: SB3's other options, except `net_arch`. `activation_fn` is ReLU unless it is set,
+            and weights that were trained with ReLU keep it when loaded. `ortho_init` is off unless
+            it is set. A `features_extractor_class` must keep the observation's size and layout.
+
+    Raises:
+        Refusal: If `net_arch` is given, the observation is your own, or the spaces fit no layout
+            or several.
+
+    Examples:
+        >>> from sb3_contrib import MaskablePPO
+        >>> from gofish_train import GoFishVecEnv, SharedPolicy
+        >>> env = GoFishVecEnv(16, "medium", players=3)
+        >>> settings = {"encoding": env.encoding, "width": 16}
+        >>> model = MaskablePPO(SharedPolicy, env, n_steps=8, policy_kwargs=settings)
+        >>> model.learn(128).num_timesteps
+        128
     """
 
     _seats_valued = 1
@@ -79,7 +106,16 @@ class SharedPolicy(DirectPolicy):
         self.optimizer = self.optimizer_class(self.parameters(), **options)
 
     def load_state_dict(self, state_dict: Mapping[str, Any], *args: Any, **kwargs: Any) -> Any:
-        """Weights that were trained with ReLU keep it, though older files may name another."""
+        """Load weights as torch does. Those trained with ReLU keep it, whatever a file names.
+
+        Args:
+            state_dict: The weights by name.
+            *args: Passed to `torch.nn.Module.load_state_dict`.
+            **kwargs: Likewise.
+
+        Returns:
+            The missing and the unexpected keys.
+        """
         has_network = "mlp_extractor.embed.weight" in state_dict
         if self.activation_fn is not nn.ReLU and has_network and _OWN_ACTIVATION not in state_dict:
             device, rate = self.device, self.optimizer.defaults["lr"]

@@ -2,17 +2,17 @@
 
 from __future__ import annotations
 
-from pathlib import Path
+import io
 
 from matplotlib.figure import Figure
 from matplotlib.ticker import EngFormatter, PercentFormatter
 
 from gofish_env import Rules
-from gofish_env.utils.files import atomic_writer
 from gofish_train.run.log import RunLog
 
 
-def draw_curve(log: RunLog, rules: Rules, path: Path) -> None:
+def draw_curve(log: RunLog, rules: Rules) -> bytes:
+    """A PNG."""
     figure = Figure(figsize=(7, 4), dpi=120, layout="constrained")
     axes = figure.subplots()
     steps, shares = ([row[key] for row in log.progress] for key in ("steps", "win_share"))
@@ -30,5 +30,5 @@ def draw_curve(log: RunLog, rules: Rules, path: Path) -> None:
     axes.yaxis.set_major_formatter(PercentFormatter(1))
     for label in axes.legend(frameon=False).get_texts():
         label.set_parse_math(False)
-    with atomic_writer(path) as file:
-        figure.savefig(file, format="png")
+    figure.savefig(png := io.BytesIO(), format="png")
+    return png.getvalue()

@@ -1,15 +1,16 @@
-"""What a person sees of a run in progress, on standard error."""
+"""What a person sees of a run in progress, on standard error or in a notebook."""
 
 from __future__ import annotations
 
 import sys
 from contextlib import suppress
-from typing import Any
+from typing import Any, cast
 
 from rich import progress
 from rich.console import Console
 
 from gofish_agents import Result
+from gofish_train.run.notebook import NotebookBar
 
 
 class _Unfailing:
@@ -32,29 +33,36 @@ class _Unfailing:
 
 
 class Messages(Console):
-    """Standard error, for lines of plain text."""
+    """For lines of plain text: standard error, which a notebook would colour as a warning."""
 
     def __init__(self, shown: bool) -> None:
-        stream: Any = _Unfailing(sys.stderr)
-        super().__init__(file=stream, quiet=not shown or sys.stderr is None)
+        self.in_notebook = Console().is_jupyter
+        stream: Any = sys.stdout if self.in_notebook else sys.stderr
+        super().__init__(
+            file=cast("Any", _Unfailing(stream)),
+            quiet=not shown or stream is None,
+            force_jupyter=False,
+            force_terminal=False if self.in_notebook else None,
+        )
 
     def say(self, text: str) -> None:
         self.print(text, markup=False, highlight=False, emoji=False, soft_wrap=True)
 
 
 class Display(progress.Progress):
-    """A bar in a terminal. In a log file, where a bar cannot move, a line for each evaluation."""
+    """A bar in a terminal or a notebook. Outside a terminal, a line for each evaluation."""
 
     def __init__(self, total_steps: int, done_steps: int, shown: bool) -> None:
         messages = Messages(shown)
         self.say = messages.say
+        self._bar = NotebookBar() if shown and messages.in_notebook else None
         super().__init__(
             progress.BarColumn(),
             progress.TaskProgressColumn(),
             progress.TimeRemainingColumn(elapsed_when_finished=True),
             progress.TextColumn("{task.description}", markup=False),
             console=messages,
-            disable=not shown,
+            disable=not shown or messages.in_notebook,
             refresh_per_second=4,
             redirect_stdout=False,
         )
@@ -62,6 +70,8 @@ class Display(progress.Progress):
 
     def show_steps(self, steps: int) -> None:
         self.update(self._task, completed=steps)
+        if self._bar is not None:
+            self._bar.show(int(self.tasks[0].percentage), self.tasks[0].description)
 
     def show_result(self, steps: int, result: Result) -> None:
         score = f"wins {result.win_share:.1%} against {result.against}"

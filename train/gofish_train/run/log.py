@@ -39,7 +39,6 @@ class RunLog:
     def add_evaluation(self, steps: int, result: Result) -> None:
         row = {"steps": steps} | {name: getattr(result, name) for name in _RESULT_COLUMNS}
         row["stand_ins"] = sum(each.random for each in result.stand_ins)
-        row["version"], row["fingerprints"] = result.version, " ".join(result.fingerprints)
         # Rows that an earlier release wrote lack the last columns.
         self.evaluations = [*(dict.fromkeys(row, "") | each for each in self.evaluations), row]
         self._board.add_scalar(f"win_share/{result.against}", result.win_share, steps)

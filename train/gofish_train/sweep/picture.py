@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
+import io
 import textwrap
-from pathlib import Path
 from typing import Any
 
 import matplotlib
@@ -11,8 +11,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import EngFormatter, MaxNLocator
 
-from gofish_env.utils.files import atomic_writer
-from gofish_train.sweep.results import Entry, Score, SweepResults
+from gofish_train.sweep.results import Entry, Score, SweepResults, notes_on
 
 # Okabe and Ito's colours, which stay apart for colour-blind readers.
 _COLOURS = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#333333")
@@ -34,7 +33,8 @@ _STYLE: Any = {
 Look = dict[str, Any]
 
 
-def draw_comparison(results: SweepResults, path: Path) -> None:
+def draw_comparison(results: SweepResults) -> bytes:
+    """A PNG."""
     panels = results.panels()
     heights = [max(4.2, 1.4 + 0.4 * len(entries)) for entries in panels.values()]
     looks = {
@@ -46,15 +46,15 @@ def draw_comparison(results: SweepResults, path: Path) -> None:
         rows = figure.subfigures(len(panels), squeeze=False, height_ratios=heights)[:, 0]
         for row, ((rules, against), entries) in zip(rows, panels.items(), strict=True):
             row.suptitle(f"Against {against}: {rules}", x=0.005, ha="left", fontweight="bold")
-            if notes := [note for entry in entries for note in entry.notes(against)]:
-                row.supxlabel(textwrap.fill(" ".join(notes), 150), color=_GREY, fontsize=9)
+            if notes := " ".join(notes_on(entries, against)):
+                row.supxlabel(textwrap.fill(notes, 150), color=_GREY, fontsize=9)
             curves, finals = row.subplots(1, 2, width_ratios=(2.1, 1))
             for entry in entries:
                 _draw_curve(curves, entry.curves[against], looks[entry.name])
             _label_curves(curves, 1 / rules.players, len(results.seeds))
             _draw_finals(finals, entries, against, looks)
-        with atomic_writer(path) as file:
-            figure.savefig(file, format="png")
+        figure.savefig(png := io.BytesIO(), format="png")
+    return png.getvalue()
 
 
 def _percent(share: float, _: object) -> str:

@@ -26,17 +26,27 @@ from gofish_env.utils.files import write_atomically
 from gofish_train.run.display import caveats
 from gofish_train.run.folder import RunFolder
 from gofish_train.run.log import Row
+from gofish_train.run.notebook import html_picture, html_table
 from gofish_train.sweep.plan import OUTPUTS, Job
 
 FORMAT_VERSION = 1
+_HEADINGS = ("config", "mean", "95% interval", "worst - best", "games", "steps", "time")
 _SUMMARY = ("games", "mean", "low", "high", "worst", "best", "truncated", "stand_ins")
 
 
 @dataclass(frozen=True)
 class Score:
-    """Win shares after `steps`, one for each seed, each over `games` games.
+    """One config's win shares against one opponent, over the seeds of a sweep.
 
-    Where a callback stopped the seeds at different points, `steps` is their mean.
+    Attributes:
+        against: The opponent's name.
+        steps: The steps trained. If a callback stopped seeds at different points, their mean.
+        games: The games behind each seed's win share.
+        win_shares: One for each seed, in the order of the sweep's seeds.
+        truncated: The games, of all seeds together, that `max_asks` cut off. None for a point of a
+            curve that did not record it.
+        stand_ins: The asks, of all seeds together, that were random because a text player gave no
+            playable answer. None likewise.
     """
 
     against: str
@@ -48,35 +58,56 @@ class Score:
 
     @property
     def mean(self) -> float:
+        """The mean win share over the seeds."""
         return statistics.fmean(self.win_shares)
 
     @property
     def worst(self) -> float:
+        """The lowest seed's win share."""
         return min(self.win_shares)
 
     @property
     def best(self) -> float:
+        """The highest seed's win share."""
         return max(self.win_shares)
 
     @property
     def low(self) -> float | None:
-        """With `high`, Student's 95% interval for the mean over seeds. One seed gives none."""
+        """The low end of Student's 95% interval for the mean. None for one seed."""
         return max(self.mean - self._margin(), 0.0) if len(self.win_shares) > 1 else None
 
     @property
     def high(self) -> float | None:
+        """The high end of that interval. None for one seed."""
         return min(self.mean + self._margin(), 1.0) if len(self.win_shares) > 1 else None
 
     def _margin(self) -> float:
         return student_margin(statistics.stdev(self.win_shares), len(self.win_shares))
 
     def summary(self) -> Row:
+        """Sum up the seeds.
+
+        Returns:
+            This score's columns of `comparison.csv`, by name.
+        """
         return {name: getattr(self, name) for name in ("against", "steps", *_SUMMARY)}
 
 
 @dataclass(frozen=True)
 class Entry:
-    """One config. `curves` and `final` are by opponent; `seconds` is a run's mean training time."""
+    """One config's results in a sweep.
+
+    Attributes:
+        name: The config's name.
+        rules: Its rules.
+        seconds: The mean training time of its runs.
+        curves: By name of each opponent in `evaluate_against`, the scores during training.
+        final: By name of each bot and each of those opponents, the score at the end.
+        changed: The settings whose code or policies differ in or between its runs, as
+            `allow_changes` permits.
+        versions: For each seed, the version of this package that scored it, if that is recorded.
+        fingerprints: For each seed, the fingerprint of its policy, if that is recorded.
+    """
 
     name: str
     rules: Rules
@@ -87,22 +118,27 @@ class Entry:
     versions: tuple[str | None, ...] = ()
     fingerprints: tuple[str | None, ...] = ()
 
-    def notes(self, against: str) -> list[str]:
-        """What must be said beside its final score against that opponent."""
-        score = self.final[against]
-        notes = caveats(score.games * len(score.win_shares), score.truncated, score.stand_ins)
-        if self.changed:
-            notes.append(f"changed in or between its runs: {', '.join(self.changed)}")
-        return [f"{self.name}: {'; '.join(notes)}."] if notes else []
 
-
-@dataclass(frozen=True)
+@dataclass(frozen=True, repr=False)
 class SweepResults:
+    """The comparison of a sweep's configs. A notebook shows its tables and learning curves.
+
+    Attributes:
+        seeds: The seeds, in the order given.
+        entries: An `Entry` for each config, in the order given.
+        picture: The contents of `comparison.png`.
+    """
+
     seeds: tuple[int, ...]
     entries: tuple[Entry, ...]
+    picture: bytes = dataclasses.field(default=b"", compare=False)
 
     def panels(self) -> dict[tuple[Rules, str], list[Entry]]:
-        """The entries that can be compared: those with the same rules and the same opponent."""
+        """Group the entries that can be compared.
+
+        Returns:
+            The entries by their rules and by each opponent in their `evaluate_against`.
+        """
         panels: dict[tuple[Rules, str], list[Entry]] = {}
         for entry in self.entries:
             for against in entry.curves:
@@ -110,6 +146,12 @@ class SweepResults:
         return panels
 
     def to_json(self) -> dict[str, Any]:
+        """Give the comparison as plain values.
+
+        Returns:
+            The contents of `comparison.json`.
+        """
+
         def described(score: Score) -> Row:
             return score.summary() | {"win_shares": list(score.win_shares)}
 
@@ -129,6 +171,15 @@ class SweepResults:
         return {"format_version": FORMAT_VERSION, "seeds": list(self.seeds), "configs": configs}
 
     def write(self, root: Path) -> None:
+        """Write `comparison.json`, `comparison.csv`, `curves.csv` and `comparison.png`.
+
+        Args:
+            root: Their folder.
+
+        Raises:
+            Refusal: If that would replace a file that no sweep wrote.
+        """
+        check_outputs(root)
         write_atomically(root / "comparison.json", json.dumps(self.to_json(), indent=2) + "\n")
         final, curves = [], []
         for entry in self.entries:
@@ -141,35 +192,69 @@ class SweepResults:
             curves += [about | s.summary() | origin for c in entry.curves.values() for s in c]
         write_csv(root / "comparison.csv", final)
         write_csv(root / "curves.csv", curves)
+        write_atomically(root / "comparison.png", self.picture)
 
     def tables(self) -> Group:
-        """For Rich to print: a grid of scores for each panel."""
-        return Group(*(self._grid(*key, entries) for key, entries in self.panels().items()))
+        """Lay out the final scores for a terminal.
 
-    def _grid(self, rules: Rules, against: str, entries: list[Entry]) -> Table:
-        seeds = f"{len(self.seeds)} seeds" if len(self.seeds) > 1 else "1 seed"
-        notes = [note for entry in entries for note in entry.notes(against)]
-        grid = Table(
-            title=Text(f"Win share against {against}: {rules}"),
-            caption=Text("\n".join([f"Over {seeds}. Par is {1 / rules.players:.1%}.", *notes])),
-            box=box.SIMPLE_HEAD,
-            padding=(0, 1, 0, 0),
-        )
-        grid.add_column("config", overflow="fold")
-        for heading in ("mean", "95% interval", "worst - best", "games", "steps", "time"):
-            grid.add_column(heading, justify="right", no_wrap=True)
-        for entry in entries:
-            score = entry.final[against]
-            grid.add_row(
-                Text(entry.name),
-                f"{score.mean:.1%}",
-                "-" if score.low is None else f"{score.low:.1%} - {score.high:.1%}",
-                f"{score.worst:.1%} - {score.best:.1%}",
-                f"{score.games:,}",
-                f"{score.steps:,}",
-                f"{entry.seconds:.0f} s",
+        Returns:
+            A table for each panel, for `rich.print`.
+        """
+        grids = []
+        for title, rows, notes in self._texts():
+            caption = Text("\n".join(notes))
+            grid = Table(
+                title=Text(title), caption=caption, box=box.SIMPLE_HEAD, padding=(0, 1, 0, 0)
             )
-        return grid
+            grid.add_column(_HEADINGS[0], overflow="fold")
+            for heading in _HEADINGS[1:]:
+                grid.add_column(heading, justify="right", no_wrap=True)
+            for row in rows:
+                grid.add_row(*map(Text, row))
+            grids.append(grid)
+        return Group(*grids)
+
+    def __repr__(self) -> str:
+        lines = []
+        for title, rows, notes in self._texts():
+            scores = (f"  {name}: {mean} [{interval}]" for name, mean, interval, *_ in rows)
+            lines += [title, *scores, *notes]
+        return "\n".join(lines)
+
+    def _repr_html_(self) -> str:
+        tables = (html_table(title, _HEADINGS, rows, notes) for title, rows, notes in self._texts())
+        return "".join(tables) + html_picture(self.picture, "The learning curves", 900)
+
+    def _texts(self) -> Iterator[tuple[str, list[list[str]], list[str]]]:
+        """Each panel's title, rows and notes."""
+        seeds = f"{len(self.seeds)} seeds" if len(self.seeds) > 1 else "1 seed"
+        for (rules, against), entries in self.panels().items():
+            rows = [_cells(entry, entry.final[against]) for entry in entries]
+            notes = [f"Over {seeds}. Par is {1 / rules.players:.1%}.", *notes_on(entries, against)]
+            yield f"Win share against {against}: {rules}", rows, notes
+
+
+def _cells(entry: Entry, score: Score) -> list[str]:
+    return [
+        entry.name,
+        f"{score.mean:.1%}",
+        "-" if score.low is None else f"{score.low:.1%} - {score.high:.1%}",
+        f"{score.worst:.1%} - {score.best:.1%}",
+        f"{score.games:,}",
+        f"{score.steps:,}",
+        f"{entry.seconds:.0f} s",
+    ]
+
+
+def notes_on(entries: list[Entry], against: str) -> Iterator[str]:
+    """What must be said beside their final scores against that opponent."""
+    for entry in entries:
+        score = entry.final[against]
+        notes = caveats(score.games * len(score.win_shares), score.truncated, score.stand_ins)
+        if entry.changed:
+            notes.append(f"changed in or between its runs: {', '.join(entry.changed)}")
+        if notes:
+            yield f"{entry.name}: {'; '.join(notes)}."
 
 
 def check_outputs(root: Path) -> None:

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections import Counter, deque
 from collections.abc import Callable, Iterable, Mapping
 from contextlib import closing
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -38,13 +39,44 @@ def run_sweep(
     trust: bool = False,
     allow_changes: bool = False,
 ) -> SweepResults:
-    """Train each config under each seed in `out`/NAME/seed-N, and write their comparison.
+    """Train each config under each seed, and compare the configs.
 
-    Finished runs are kept. At most `workers` train at once, in new processes or on the Ray cluster
-    at the address `ray`. A script that calls this needs an `if __name__ == "__main__"` guard.
+    Each run goes into `out/NAME/seed-N`. Finished runs are kept and stopped ones go on, so the same
+    call resumes a sweep. Runs train in new processes, so a script must call this under
+    `if __name__ == "__main__":`. A notebook need not.
 
-    `callback` and `trust` are `train`'s. The callback runs in this process, and its figures also
-    have the name of the "config".
+    Args:
+        configs: Up to 40 configs by name. A name becomes a folder's. A config that does not set
+            `threads` gets 1.
+        seeds: Up to 1,000 different seeds, such as `range(3)`. They replace each config's `seed`.
+        out: The sweep's folder.
+        workers: The most runs that train at once. None takes the cores divided by `threads`, or on
+            Ray as many as fit.
+        ray: The address of a Ray cluster, `"HOST:PORT"` or `"auto"`, which uses the script's own
+            connection if it has one. None trains on this machine.
+        progress: Say when each run starts and ends.
+        callback: As for `train`, and its dict also has the name of the `"config"`. It runs in this
+            process, while its run waits. Returning False stops only that run.
+        trust: Let an opponent's policy file import the observation that it names.
+        allow_changes: Go on although your own code has been edited or an opponent replaced since
+            some runs were trained. The comparison then names what changed.
+
+    Returns:
+        The comparison, which is also written to `out` as JSON, CSV and a picture.
+
+    Raises:
+        Refusal: Before anything trains, if a config, its code or its opponents differ from its
+            stored runs, or if a file that no sweep wrote would be replaced. After the other runs
+            have ended, if any run failed.
+
+    Examples:
+        >>> from gofish_train import load_config
+        >>> from gofish_train.sweep import run_sweep
+        >>> quick = {"steps": 1, "evaluation_games": 100, "final_games": 100}
+        >>> configs = {name: load_config(reward=name, **quick) for name in ("books", "win")}
+        >>> results = run_sweep(configs, [0, 1], "runs/rewards", workers=1, progress=False)
+        >>> [(entry.name, len(entry.final["hard"].win_shares)) for entry in results.entries]
+        [('books', 2), ('win', 2)]
     """
     check_callback(callback)
     root = check_path(out)
@@ -73,8 +105,8 @@ def run_sweep(
                     write_atomically(root / path, content)
                 _train_all(waiting, pool, at_once, say)
         results = gather_results(jobs, root)
+        results = replace(results, picture=draw_comparison(results))
         results.write(root)
-        draw_comparison(results, root / "comparison.png")
     return results
 
 

@@ -1,0 +1,65 @@
+"""What `train` returns, and how it shows itself."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from gofish_agents import BOTS, Policy, Result
+from gofish_train.run.display import caveats
+from gofish_train.run.notebook import html_picture, html_table
+
+
+@dataclass(frozen=True, repr=False)
+class Run:
+    """A run that has ended. A notebook shows it as a table of scores and the learning curve.
+
+    Attributes:
+        folder: The run folder. Every function and command that takes a policy takes it too.
+        policy: The trained policy, ready to play.
+        results: Its scores against `random`, `easy`, `medium`, `hard` and `tips`, in that order,
+            on deals that neither training nor the learning curve used.
+        steps: The asks that it was trained on.
+        seconds: The time spent training and evaluating the curve, without that spent compiling.
+        changed: The settings whose code or policies changed during the run, by `allow_changes`.
+        evaluations: The rows of `evaluations.csv`, oldest first, each as a dict.
+        curve: The picture of the learning curve, as the bytes of a PNG file.
+    """
+
+    folder: Path
+    policy: Policy
+    results: tuple[Result, ...]
+    steps: int
+    seconds: float
+    changed: tuple[str, ...] = ()
+    evaluations: tuple[dict[str, Any], ...] = ()
+    curve: bytes = b""
+
+    def __repr__(self) -> str:
+        rows, notes = self._scores()
+        lines = [f"  against {row[0]}: {row[1]} {row[2]} of {row[3]} games" for row in rows]
+        return "\n".join([self._title(), *lines, *notes])
+
+    def _repr_html_(self) -> str:
+        headings = "against", "win share", "95% interval", "games"
+        table = html_table(self._title(), headings, *self._scores())
+        return table + html_picture(self.curve, "The learning curve")
+
+    def _title(self) -> str:
+        trained = f"{self.steps:,} steps in {self.seconds:.0f} s"
+        return f"{self.folder} ({self.results[0].rules}): {trained}"
+
+    def _scores(self) -> tuple[list[list[str]], list[str]]:
+        """A row for each bot and for the last evaluation against anything else, and notes."""
+        others = {row["against"]: row for row in self.evaluations if row["against"] not in BOTS}
+        rows, notes = [], [f"Par is {self.results[0].par:.1%}."]
+        for score in (*(vars(each) | {"stand_ins": 0} for each in self.results), *others.values()):
+            interval = f"[{score['low']:.1%}, {score['high']:.1%}]"
+            name, games = score["against"], score["games"]
+            rows.append([name, f"{score['win_share']:.1%}", interval, f"{games:,}"])
+            said = caveats(games, score.get("truncated"), score.get("stand_ins"))
+            notes += [f"Against {name}, {each}." for each in said]
+        if self.changed:
+            notes.append(f"Allowed to have changed during the run: {', '.join(self.changed)}.")
+        return rows, notes
