@@ -25,11 +25,35 @@ _ASKS_A_DEAL_COSTS = 5
 
 
 class GameBatch(OwnsArrays):
-    """`size` games under the same rules.
+    """Many games under the same rules, with arrays in and out.
 
-    Where a method takes `games`, that is an array of slots, and all of them if None; its other
-    arguments and its results have one row for each. With `autoreset` a game that ends is dealt
-    anew in the same step. `keep_log` lets views carry their log, as any observation of asks does.
+    Each game has a slot, numbered from 0. Where a method takes `games`, its other arguments and its
+    results have one row for each of those slots. A deal depends only on the seed, the slot, and how
+    many deals the slot has had. Do not step one batch from two threads at once.
+
+    Args:
+        rules: The rules.
+        size: The number of games, from 1 to 16,777,216.
+        seed: Decides every deal, from 0 to 2**64 - 1. The default is a fresh one.
+        observation: What `observe` returns: anything that `Encoding` takes as a name.
+        reward: `"win"`, `"books"`, a function from a `Step` to `[game, seat]`, or its
+            `"module:function"`.
+        history_length: The asks in a `history` or `since_last` observation, from 1 to 10,000.
+        threads: The most threads to use, from 1 to 256. No result depends on it.
+        autoreset: Whether a game that ends is dealt anew in the same step.
+        keep_log: Whether views carry their logs. An observation that reads asks turns it on.
+
+    Raises:
+        Refusal: An argument is unknown or out of range.
+
+    Examples:
+        >>> import numpy as np
+        >>> from gofish_env import GameBatch, Rules, sample_actions
+        >>> batch, rng = GameBatch(Rules(players=4), 64, seed=0), np.random.default_rng(0)
+        >>> observations, masks = batch.observe()
+        >>> rewards, terminated, truncated = batch.step(sample_actions(masks, rng))
+        >>> observations.shape, rewards.shape
+        ((64, 226), (64, 4))
     """
 
     observation, history_length = Fixed("_encoding.observation"), Fixed("_encoding.history_length")
@@ -104,14 +128,17 @@ class GameBatch(OwnsArrays):
 
     @property
     def rules(self) -> Rules:
+        """The rules of every game."""
         return self._store.rules
 
     @property
     def encoding(self) -> Encoding:
+        """How `observe` turns a view into an observation."""
         return self._encoding
 
     @property
     def keep_log(self) -> bool:
+        """Whether the games keep their logs."""
         return self._store.keep_log
 
     def _public(self, field: str) -> Array:
@@ -120,58 +147,86 @@ class GameBatch(OwnsArrays):
 
     @property
     def movers(self) -> Array:
+        """`[game]`: the seat that is to ask."""
         return self._public("mover").astype(np.int64)
 
     @property
     def over(self) -> Array:
+        """`[game]`: whether the game is terminated or truncated. With `autoreset` none is."""
         return np.not_equal(self._public("status"), PLAYING)
 
     @property
     def truncated(self) -> Array:
+        """`[game]`: whether `max_asks` stopped the game."""
         return np.equal(self._public("status"), TRUNCATED)
 
     @property
     def asks(self) -> Array:
+        """`[game]`: how many asks have been played since the deal."""
         return self._public("asks").astype(np.int64)
 
     @property
     def pond_sizes(self) -> Array:
+        """`[game]`: how many cards are left to draw."""
         return self._public("pond_size").astype(np.int64)
 
     @property
     def books(self) -> Array:
-        """[game, seat]"""
+        """`[game, seat]`: how many books each seat has laid down."""
         return self._public("books")[:, : self.rules.players].astype(np.int64)
 
     @property
     def hands(self) -> Array:
-        """[game, seat, rank]"""
+        """`[game, seat, rank]`: how many cards of each rank each seat holds."""
         return self._store.hands(self._all)
 
     def hands_of(self, games: ArrayLike) -> Array:
-        """[game, seat, rank]: `hands[games]`, without reading the other games."""
+        """Give `hands[games]`, without the cost of reading the other games.
+
+        Args:
+            games: An array of slots.
+
+        Returns:
+            `[game, seat, rank]`.
+        """
         return self._store.hands(self._slots(games))
 
     @property
     def decks(self) -> Array:
-        """[game, card]: each deck as it was before the deal."""
+        """`[game, card]`: each deck as it was before the deal, top card first."""
         return self._store.states["deck"][:, : self.rules.deck_size].astype(np.int64)
 
     @property
     def last_asks(self) -> Array:
-        """What each slot's latest step did, also if it ended the game, as a structured array.
+        """`[game]`: what each slot's latest step did, also if it ended the game.
 
-        Fields: `seat`, `rank`, `target` (-1 for nobody), `passed`, `draw` (0 none, 1 hidden,
-        2 shown) and `book` (1 if the mover completed one).
+        It is a structured array with the fields that `Views.recent_asks` lists.
         """
         return self._store.states["last_ask"].copy()
 
     def win_shares(self, games: ArrayLike | None = None) -> Array:
-        """[game, seat]: 1/k for each of the k seats with the most books as they stand."""
+        """Share each game's win by the books as they stand.
+
+        Args:
+            games: An array of slots. The default is all.
+
+        Returns:
+            `[game, seat]`: 1/k for each of the k seats with the most books, and 0 for the rest.
+        """
         return self._store.win_shares(self._slots(games))
 
     def game(self, slot: int) -> Game:
-        """A copy of one game, as a `Game`."""
+        """Copy one game out of the batch.
+
+        Args:
+            slot: The game's slot.
+
+        Returns:
+            A `Game` that is independent of the batch.
+
+        Raises:
+            Refusal: The batch keeps no logs.
+        """
         if not self.keep_log:
             raise Refusal("a Game needs its log: make the GameBatch with keep_log=True.")
         return Game._from_store(self._store.copy(self._slots([slot])))
@@ -183,9 +238,16 @@ class GameBatch(OwnsArrays):
         seed: int | None = None,
         decks: ArrayLike | None = None,
     ) -> None:
-        """Deal anew, from `decks` (one for all, or one each) or from each slot's next shuffle.
+        """Deal games anew.
 
-        A `seed` starts the shuffles of every slot over.
+        Args:
+            games: An array of distinct slots. The default is all.
+            seed: Starts the shuffles of every slot over. Without it, each slot takes its next
+                shuffle.
+            decks: In place of shuffles, one deck for all or one for each: ranks, top card first.
+
+        Raises:
+            Refusal: A deck is not a whole one, or with `autoreset` ends its game at the deal.
         """
         slots = self._distinct_slots(games)
         checked_decks = None if decks is None else self._check_decks(decks, len(slots))
@@ -218,9 +280,18 @@ class GameBatch(OwnsArrays):
         *,
         out: tuple[Array, Array] | None = None,
     ) -> tuple[Array, Array]:
-        """Observations and int8 action masks of each game's mover, or of `seats`.
+        """Encode what one seat of each game knows.
 
-        The arrays are new, unless `out` gives a pair from an earlier call to write over.
+        Args:
+            games: An array of slots. The default is all.
+            seats: One seat for all games, or one for each. The default is each game's mover.
+            out: A pair from an earlier call, to write over. Without it the arrays are new.
+
+        Returns:
+            The float32 observations `[game, size]` and the int8 action masks `[game, action]`.
+
+        Raises:
+            Refusal: A slot or a seat is out of range, or `out` does not fit.
         """
         slots = self._slots(games)
         return self._observe(slots, self._seats(seats, len(slots)), out)
@@ -254,7 +325,15 @@ class GameBatch(OwnsArrays):
         return observations, masks
 
     def views(self, games: ArrayLike | None = None, seats: ArrayLike | None = None) -> Views:
-        """The view of each game's mover, or of `seats`."""
+        """Give what one seat of each game knows, for a policy's `act_batch`.
+
+        Args:
+            games: An array of slots. The default is all.
+            seats: One seat for all games, or one for each. The default is each game's mover.
+
+        Returns:
+            A view for each game.
+        """
         slots = self._slots(games)
         return self._views(slots, self._seats(seats, len(slots)))
 
@@ -266,9 +345,17 @@ class GameBatch(OwnsArrays):
     def step(
         self, actions: ArrayLike, games: ArrayLike | None = None
     ) -> tuple[Array, Array, Array]:
-        """Play one ask in each game. Returns rewards[game, seat], terminated and truncated.
+        """Play one ask in each game.
 
-        If any action is illegal this raises `IllegalAction`, and no game changes.
+        Args:
+            actions: An integer for each game, the action of its mover.
+            games: An array of distinct slots. The default is all.
+
+        Returns:
+            The rewards `[game, seat]`, and the flags `terminated` and `truncated`, each `[game]`.
+
+        Raises:
+            IllegalAction: Some action is not legal. No game is changed.
         """
         slots = self._distinct_slots(games)
         checked = self._check_in_space(actions, len(slots))
@@ -339,7 +426,25 @@ class GameBatch(OwnsArrays):
 
 
 def sample_actions(masks: ArrayLike, rng: np.random.Generator, *, threads: int = 1) -> Array:
-    """One legal action for each row of `masks`, chosen evenly; 0 for a row with none."""
+    """Choose a legal action at random for each row of a batch of masks.
+
+    Args:
+        masks: `[game, action]`, nonzero where an action is legal.
+        rng: A NumPy generator.
+        threads: The most threads to use, from 1 to 256. The result does not depend on it.
+
+    Returns:
+        `[game]`: each legal action is equally likely. A row with none gets 0.
+
+    Raises:
+        Refusal: `masks` does not have two axes.
+
+    Examples:
+        >>> import numpy as np
+        >>> from gofish_env import sample_actions
+        >>> sample_actions([[0, 1, 0], [0, 0, 1]], np.random.default_rng(0)).tolist()
+        [1, 2]
+    """
     given = np.asarray(masks)
     is_bytes = given.dtype.kind in "biu" and given.itemsize == 1 and given.flags.writeable
     legal = np.ascontiguousarray(given if is_bytes else given != 0).view(np.int8)

@@ -19,7 +19,7 @@ _FELT = (
     "max-width:44em;padding:10px 14px;border-radius:10px;background:#14532d;color:#fff;"
     "font:14px/1.5 system-ui,sans-serif;text-align:left"
 )
-_ROW = "display:flex;flex-wrap:wrap;align-items:center;gap:3px;min-height:34px;margin:6px 0"
+_CARDS = "display:flex;flex-wrap:wrap;align-items:center;gap:3px"
 _CARD = (
     "width:24px;height:34px;border-radius:4px;font-weight:600;line-height:34px;text-align:center"
 )
@@ -97,5 +97,6 @@ def _cards(faces: Iterable[str], colours: str) -> str:
 def _row(name: str, note: str, cards: str) -> str:
     label = f'<b>{name}</b><br><span style="font-size:12px">{note}</span>'
     return (
-        f'<div style="{_ROW}"><span style="width:9em;line-height:1.2">{label}</span>{cards}</div>'
+        f'<div style="display:flex;margin:6px 0"><div style="flex:0 0 9em;line-height:1.2">{label}'
+        f'</div><div style="{_CARDS}">{cards}</div></div>'
     )

@@ -24,9 +24,14 @@ _KINDS = {
 class Event(NamedTuple):
     """One line of a game's log.
 
-    An "ask" has a `target` (None with nobody to ask) and the number of cards `passed`. A "book" is
-    laid down. The others move one card from the deck to `seat`: "show" is a lucky draw, and
-    "deal", "draw" and "refill" are hidden, so their `rank` is None to all other seats.
+    Attributes:
+        kind: `"ask"`; `"book"` for a book laid down; or, for one card that goes from the deck to
+            `seat`, `"deal"`, `"draw"` (after a miss), `"show"` (a drawn card of the asked rank) or
+            `"refill"` (for an empty hand).
+        seat: The seat that asks, lays down the book or gets the card.
+        rank: The rank's index. For a deal, a draw or a refill it is `None` to all other seats.
+        target: The asked seat. It is `None` for other events, and with nobody to ask.
+        passed: How many cards the asked seat handed over.
     """
 
     kind: str
@@ -61,7 +66,15 @@ def name_cards(hand: Iterable[int]) -> str:
 
 @dataclass(frozen=True)
 class Outcome:
-    """What one ask did, in public terms. `events` has it all in order, the ask first."""
+    """What one ask did, as everyone at the table saw it. `str()` tells it in words.
+
+    Attributes:
+        seat: The seat that asked.
+        target: The asked seat, or `None` if no other seat had cards.
+        rank: The index of the asked rank.
+        passed: How many cards were handed over.
+        events: The ask and then all that followed from it, with hidden ranks as `None`.
+    """
 
     seat: int
     target: int | None
@@ -70,13 +83,14 @@ class Outcome:
     events: tuple[Event, ...]
 
     @classmethod
-    def from_log(cls, log: Array) -> Outcome:
+    def _from_log(cls, log: Array) -> Outcome:
         events = read_events(log, hide_cards=True)
         ask = events[0]
         return cls(ask.seat, ask.target, int(log[0]["rank"]), ask.passed, events)
 
     @property
     def hit(self) -> bool:
+        """Whether the asked seat had the rank."""
         return self.passed > 0
 
     @property
@@ -123,4 +137,4 @@ class Outcome:
 
 def last_outcome(log: Array) -> Outcome | None:
     asks = (log["kind"] == state.ASK).nonzero()[0]
-    return Outcome.from_log(log[asks[-1] :]) if len(asks) else None
+    return Outcome._from_log(log[asks[-1] :]) if len(asks) else None

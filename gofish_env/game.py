@@ -30,9 +30,29 @@ def new_tally(rules: Rules) -> Array:
 
 
 class Game(OwnsArrays):
-    """A game dealt from `seed`, or from `deck`: ranks, top card first.
+    """One game of Go Fish, played an ask at a time.
 
-    It sees every card. Hand a policy `game.view(seat)`, never the game.
+    It holds every card, so give a policy `game.view(seat)` and never the game. `print(game)` shows
+    the table with all hands open, and a notebook draws it.
+
+    Args:
+        rules: The rules. The default is `Rules()`.
+        seed: Decides the shuffle, from 0 to 2**64 - 1. Without a seed or a deck, the shuffle is
+            fresh.
+        deck: In place of a seed, the rank of every card, top card first.
+
+    Raises:
+        Refusal: Both a seed and a deck are given, or the deck is not a whole one.
+
+    Examples:
+        >>> from gofish_env import Game, Rules
+        >>> game = Game(Rules(players=3), seed=0)
+        >>> while not game.over:
+        ...     outcome = game.step(game.legal_actions()[game.asks % len(game.legal_actions())])
+        >>> int(game.books.sum())
+        13
+        >>> Game.replay(game.rules, game.deck, game.actions).winners == game.winners
+        True
     """
 
     def __init__(
@@ -48,7 +68,19 @@ class Game(OwnsArrays):
 
     @classmethod
     def replay(cls, rules: Rules, deck: ArrayLike, actions: Iterable[int]) -> Game:
-        """The game after `actions`: `Game.replay(game.rules, game.deck, game.actions)`."""
+        """Deal a deck and play a list of actions.
+
+        Args:
+            rules: The rules.
+            deck: The rank of every card, top card first, as `Game.deck` gives it.
+            actions: The actions in order, as `Game.actions` gives them.
+
+        Returns:
+            The game after the last action.
+
+        Raises:
+            IllegalAction: An action is not legal where it stands. The message says which.
+        """
         game = cls(rules, deck=deck)
         tally = new_tally(game.rules)
         for number, action in enumerate(actions, 1):
@@ -65,6 +97,7 @@ class Game(OwnsArrays):
         return game
 
     def copy(self) -> Game:
+        """Return an independent copy of the game."""
         return self._from_store(self._store.copy(_ONLY))
 
     __copy__ = copy
@@ -78,43 +111,48 @@ class Game(OwnsArrays):
 
     @property
     def rules(self) -> Rules:
+        """The rules of the table."""
         return self._store.rules
 
     @property
     def mover(self) -> int:
+        """The seat that is to ask."""
         return int(self._public("mover"))
 
     @property
     def over(self) -> bool:
-        """Whether play has stopped: the game is terminated or truncated."""
+        """Whether the game is terminated or truncated. A small deck may end it at the deal."""
         return bool(self._public("status") != PLAYING)
 
     @property
     def terminated(self) -> bool:
+        """Whether the game has reached the end that its rules give it."""
         return bool(self._public("status") == TERMINATED)
 
     @property
     def truncated(self) -> bool:
+        """Whether `max_asks` stopped the game before its end."""
         return bool(self._public("status") == TRUNCATED)
 
     @property
     def hands(self) -> Array:
-        """[seat, rank]: cards held."""
+        """`[seat, rank]`: how many cards of each rank each seat holds."""
         hands: Array = self._store.hands(_ONLY)[0]
         return hands
 
     @property
     def books(self) -> Array:
-        """[seat]: how many books each has laid down."""
+        """`[seat]`: how many books each seat has laid down."""
         return np.array(self._public("books")[: self.rules.players], np.int64)
 
     @property
     def book_owners(self) -> Array:
-        """[rank]: the seat that laid it down, or -1."""
+        """`[rank]`: the seat that laid down the rank's book, or -1."""
         return np.array(self._public("book_owners")[: self.rules.ranks], np.int64)
 
     @property
     def pond_size(self) -> int:
+        """How many cards are left to draw."""
         return int(self._public("pond_size"))
 
     @property
@@ -147,7 +185,7 @@ class Game(OwnsArrays):
 
     @property
     def win_shares(self) -> Array:
-        """[seat]: 1/k for each of the k seats with the most books as they stand."""
+        """`[seat]`: 1/k for each of the k seats with the most books so far, and 0 for the rest."""
         shares: Array = self._store.win_shares(_ONLY)[0]
         return shares
 
@@ -157,17 +195,39 @@ class Game(OwnsArrays):
         return [int(seat) for seat in np.flatnonzero(self.win_shares)] if self.over else []
 
     def view(self, seat: int) -> View:
+        """Give what one seat knows now.
+
+        Args:
+            seat: Any seat, whether or not it is to move.
+
+        Returns:
+            A snapshot with its log. Later asks do not change it.
+
+        Raises:
+            Refusal: There is no such seat.
+        """
         seats = np.array([whole_number("seat", seat, 0, self.rules.players - 1)], np.int64)
         return View(self.rules, *self._store.views(_ONLY, seats))
 
     def legal_actions(self) -> list[int]:
+        """List the actions that the mover may take. There are none once the game is over."""
         return self.view(self.mover).legal_actions()
 
     def step(self, action: int) -> Outcome:
-        """Play one ask. Raises `IllegalAction`, and changes nothing, if the rules forbid it."""
+        """Play one ask for the mover, with the draws and books that follow from it.
+
+        Args:
+            action: One of `legal_actions()`. `Rules.action` makes one from a seat and a rank.
+
+        Returns:
+            What the ask did, as everyone at the table saw it.
+
+        Raises:
+            IllegalAction: The rules forbid the action. The game is unchanged.
+        """
         start = self._public("events")
         self._step(action, WIN, new_tally(self.rules))
-        return Outcome.from_log(self._log[start:])
+        return Outcome._from_log(self._log[start:])
 
     def _check_in_space(self, action: int) -> int:
         return whole_number("an action", action, 0, self.rules.num_actions - 1, IllegalAction)

@@ -32,14 +32,27 @@ ObservationLike: TypeAlias = str | Callable[[Views], ArrayLike]
 
 
 class Field(NamedTuple):
-    """Where one named part lies in a flat vector."""
+    """Where one named part of an observation lies.
+
+    Attributes:
+        name: The part's name, such as `"hand"`.
+        slice: Its place in the flat vector.
+        shape: Its shape before it was flattened.
+    """
 
     name: str
     slice: slice
     shape: tuple[int, ...]
 
     def read(self, vectors: Any) -> Any:
-        """This field, in its shape, from a vector or a batch of them (NumPy or torch)."""
+        """Take this part out of observations.
+
+        Args:
+            vectors: One observation or a batch, as a NumPy array or a torch tensor.
+
+        Returns:
+            The part in its `shape`, after any batch axes.
+        """
         return vectors[..., self.slice].reshape(*vectors.shape[:-1], *self.shape)
 
 
@@ -53,21 +66,42 @@ def lay_out(shapes: dict[str, tuple[int, ...]]) -> dict[str, Field]:
 
 @dataclass(frozen=True, init=False, repr=False, eq=False)
 class Encoding:
-    """One way to turn views into observations.
+    """One way to turn views into flat float32 observations.
 
-    A built-in one lies in [0, 1], and seats in it count from the observer, who is 0.
+    A built-in observation lies in [0, 1], and its seats count from the observer, who is 0.
+
+    Args:
+        rules: The rules of the table.
+        name: `"hand"`, `"memory"`, `"belief"`, `"history"`, `"since_last"`, a function from `Views`
+            to `[view, size]`, or its `"module:function"`.
+        history_length: The asks in a `history` or `since_last` observation, from 1 to 10,000.
+
+    Attributes:
+        observation: The name or function as it was given, to pass on as an `observation`.
+        function: Your function, or `None` for a built-in observation.
+        layout: The `Field` of each part by name, in the order of the vector.
+        size: The length of an observation.
+        asks_read: How many of the latest asks it reads from a view. `None` is the whole log.
+
+    Raises:
+        Refusal: The name is unknown, or your function returns anything but a row of finite numbers
+            for each view.
+
+    Examples:
+        >>> from gofish_env import Encoding, Game, Rules
+        >>> encoding = Encoding(Rules(), "memory")
+        >>> observation = encoding.encode(Game(Rules(), seed=0).view(0))
+        >>> observation.shape, encoding.decode(observation)["known"].shape
+        ((120,), (2, 13))
     """
 
     rules: Rules
     name: str
     history_length: int
-    #: The name or function as it was given, to pass on wherever an `observation` is taken.
     observation: ObservationLike = dataclasses.field(init=False)
-    #: The user's function, or None for a built-in.
     function: Callable[[Views], ArrayLike] | None = dataclasses.field(init=False)
     layout: dict[str, Field] = dataclasses.field(init=False)
     size: int = dataclasses.field(init=False)
-    #: How many of the latest asks it reads from a view's log. None is the whole log.
     asks_read: int | None = dataclasses.field(init=False)
     _places: Array = dataclasses.field(init=False)
 
@@ -126,14 +160,26 @@ class Encoding:
 
     @property
     def needs_log(self) -> bool:
+        """Whether it reads earlier asks, so that views must carry them."""
         return self.asks_read != 0
 
     def space(self) -> spaces.Box:
+        """Make the Gymnasium space of an observation. That of your own function is unbounded."""
         low, high = (0.0, 1.0) if self.function is None else (-np.inf, np.inf)
         return spaces.Box(low, high, (self.size,), np.float32)
 
     def encode(self, views: View | Views) -> Array:
-        """A vector for a `View`, or a row for each of `Views`."""
+        """Turn views into observations.
+
+        Args:
+            views: A `View` or `Views`, with this encoding's numbers of players and ranks.
+
+        Returns:
+            A float32 vector for a `View`, or a row for each of `Views`.
+
+        Raises:
+            Refusal: The views are of another table, or lack the asks that this encoding reads.
+        """
         if not isinstance(views, View | Views):
             raise Refusal(
                 f"encode takes a view, such as game.view(seat), not {type(views).__name__}."
@@ -151,7 +197,17 @@ class Encoding:
         return out[0] if isinstance(views, View) else out
 
     def decode(self, observations: Any) -> dict[str, Any]:
-        """Each field by name, in its shape and still scaled."""
+        """Split observations into their named parts.
+
+        Args:
+            observations: One observation or a batch, as a NumPy array or a torch tensor.
+
+        Returns:
+            Each part by name, in its shape and still scaled.
+
+        Raises:
+            Refusal: The last axis does not have `size` values.
+        """
         if observations.shape[-1] != self.size:
             raise Refusal(
                 f'a "{self.name}" observation under {self.rules} has {self.size} values, '

@@ -14,17 +14,31 @@ from gofish_env.views import View, Views
 
 
 class Policy(ABC):
-    """Chooses asks from views. A subclass needs only `act_batch`."""
+    """The base class of whatever chooses asks from views. A subclass needs only `act_batch`.
 
-    #: Whether the views must carry their logs.
+    Attributes:
+        needs_log: Whether its views must carry their logs, for `log` or `recent_asks`.
+        asks_read: With `needs_log`, how many of the latest asks are enough. `None` is the whole
+            log.
+        rules: The rules that it was made for, which a match then takes as its default, or `None`.
+        play: How a network picks from its scores, `"greedy"` or `"sample"`, or `None`.
+        thread_safe: Whether it may play several batches at once on threads. It is not inherited.
+
+    Examples:
+        >>> import numpy as np
+        >>> from gofish_env import Game, Policy
+        >>> class FirstLegal(Policy):
+        ...     def act_batch(self, views, rng):
+        ...         return views.action_mask.argmax(axis=1)
+        >>> game = Game(seed=0)
+        >>> FirstLegal().act(game.view(0), np.random.default_rng(0)) == game.legal_actions()[0]
+        True
+    """
+
     needs_log = False
-    #: With `needs_log`: how many of the latest asks are enough. None is the whole log.
     asks_read: int | None = None
-    #: The rules that it was made for, which a match then takes as its default.
     rules: Rules | None = None
-    #: How a network picks from its scores, "greedy" or "sample", which reports then say.
     play: str | None = None
-    #: Whether it may play several batches at once, on threads. Each subclass says so for itself.
     thread_safe = False
     _name: str | None = None
 
@@ -34,7 +48,7 @@ class Policy(ABC):
 
     @property
     def name(self) -> str:
-        """What reports call it."""
+        """What reports call it. It can be assigned, and the default is the class's name."""
         return self._name or type(self).__name__
 
     @name.setter
@@ -43,10 +57,29 @@ class Policy(ABC):
 
     @abstractmethod
     def act_batch(self, views: Views, rng: np.random.Generator) -> Array:
-        """One legal action for each view. All randomness must come from `rng`."""
+        """Choose an ask for each view.
+
+        Args:
+            views: The views of seats that are to move.
+            rng: The source of all randomness, so that a seed repeats the games.
+
+        Returns:
+            `[view]`: one legal action for each.
+        """
 
     def act(self, view: View, rng: np.random.Generator) -> int:
-        """The action for one view, whose seat is to move."""
+        """Choose an ask for one view.
+
+        Args:
+            view: The view of the seat that is to move, such as `game.view(game.mover)`.
+            rng: A NumPy generator.
+
+        Returns:
+            The action.
+
+        Raises:
+            Refusal: The seat is not to move, or an argument is of another type.
+        """
         if not isinstance(view, View):
             raise Refusal(
                 f"act takes a view, such as game.view(game.mover), not {type(view).__name__}."
@@ -62,45 +95,116 @@ class Policy(ABC):
         return int(integer_array(what, actions, (1,), view.rules.num_actions, IllegalAction)[0])
 
     def probabilities(self, views: Views) -> Array:
-        """[view, action]: the chance that `act_batch` takes each action."""
+        """Give the chance of each ask. Only the solver and some analyses need it.
+
+        Args:
+            views: The views of seats that are to move.
+
+        Returns:
+            `[view, action]`: the chance that `act_batch` takes each action.
+
+        Raises:
+            NotImplementedError: The subclass does not define it.
+        """
         raise NotImplementedError(f"{self.name} does not give the probabilities of its asks.")
 
     def check_rules(self, rules: Rules) -> None:  # noqa: B027
-        """Raise ValueError if this policy cannot play under `rules`."""
+        """Refuse rules that this policy cannot play. By default it plays any.
+
+        Args:
+            rules: The rules of the table at which it is about to be seated.
+
+        Raises:
+            ValueError: It cannot play under them.
+        """
 
     def __repr__(self) -> str:
         return f"<Policy {self.name}>"
 
 
 class RecurrentPolicy(Policy):
-    """A policy that remembers. Whoever seats it keeps its state, a row for each game and seat.
+    """The base class of a policy that carries a state from one of its asks to the next.
 
-    It is called only when its seat is to move. The asks in between are in the views.
+    Whoever seats it keeps the state, a row for each game and seat. It is called only when its seat
+    is to move, and finds the asks in between in the views' logs.
+
+    Attributes:
+        needs_log: True unless a subclass says otherwise.
+
+    Examples:
+        >>> import numpy as np
+        >>> from gofish_env import GoFishEnv, RecurrentPolicy
+        >>> class Counter(RecurrentPolicy):
+        ...     def initial_state(self, count):
+        ...         return np.zeros(count)
+        ...
+        ...     def act_with_state(self, views, state, rng):
+        ...         return views.action_mask.argmax(axis=1), state + 1
+        >>> GoFishEnv(Counter(), seat=1).reset(seed=0)[1]["seat"]
+        1
     """
 
     needs_log = True
 
     @abstractmethod
     def initial_state(self, count: int) -> Array:
-        """[count, ...]: the state of that many seats at the deal."""
+        """Make the state of some seats at the deal.
+
+        Args:
+            count: The number of seats.
+
+        Returns:
+            One array, `[count, ...]`.
+        """
 
     @abstractmethod
     def act_with_state(
         self, views: Views, state: Array, rng: np.random.Generator
     ) -> tuple[Array, Array]:
-        """One legal action for each view, and the state that its seat takes to its next ask."""
+        """Choose an ask for each view, and update its seat's state.
+
+        Args:
+            views: The views of seats that are to move.
+            state: `[view, ...]`: each seat's state, which may be written over.
+            rng: The source of all randomness.
+
+        Returns:
+            One legal action for each view, and the state that its seat takes to its next ask.
+        """
 
     def probabilities_with_state(self, views: Views, state: Array) -> Array:
-        """[view, action]: the chance that `act_with_state` takes each action."""
+        """Give the chance of each ask.
+
+        Args:
+            views: The views of seats that are to move.
+            state: `[view, ...]`: each seat's state.
+
+        Returns:
+            `[view, action]`: the chance that `act_with_state` takes each action.
+
+        Raises:
+            NotImplementedError: The subclass does not define it.
+        """
         raise NotImplementedError(f"{self.name} does not give the probabilities of its asks.")
 
     def act_batch(self, views: Views, rng: np.random.Generator) -> Array:
+        """Raise `Refusal`, since the ask depends on a state: call `act_with_state`.
+
+        Args:
+            views: Not used.
+            rng: Not used.
+        """
         raise Refusal(
             f"{self.name} remembers, so a view is not enough: "
             "call act_with_state(views, state, rng), starting from initial_state(count)."
         )
 
     def probabilities(self, views: Views) -> Array:
+        """Raise `NotImplementedError`: call `probabilities_with_state`.
+
+        Args:
+            views: Not used.
+        """
         raise NotImplementedError(
             f"{self.name} remembers, so the probabilities of its asks do not follow from a view."
         )

@@ -19,19 +19,38 @@ from gofish_env.utils.user_code import call_for_rows, own_function
 
 @dataclass(frozen=True, eq=False)
 class Step:
-    """One ask in each of some games, by whichever seat was to move. It shows every hand."""
+    """What a reward function is given: one ask in each of some games, by any seat.
 
-    #: [game], as `GameBatch.last_asks`. A forfeit has the offender as `seat`, and `rank` -1.
+    It shows every hand. The function returns what each seat is paid, as `[game, seat]`.
+
+    Attributes:
+        asks: `[game]`, with the fields that `Views.recent_asks` lists. A game that an illegal ask
+            lost has the offender as `seat`, and -1 as `rank`.
+        hands_before: `[game, seat, rank]`: the cards held before the ask.
+        hands: `[game, seat, rank]`: the cards held after it.
+        books: `[game, seat]`: how many books each seat has laid down.
+        over: `[game]`: whether the ask ended the game, or was the last that `max_asks` allows.
+        win_reward: `[game, seat]`: what the reward `"win"` pays for the ask.
+        book_reward: `[game, seat]`: what the reward `"books"` pays for it.
+
+    Examples:
+        >>> from gofish_env import GameBatch, Rules
+        >>> def shaped(step):
+        ...     return step.win_reward + 0.1 * step.book_reward
+        >>> batch = GameBatch(Rules(), 1, seed=0, reward=shaped)
+        >>> batch.step(batch.views()[0].legal_actions()[:1])[0].shape
+        (1, 2)
+    """
+
     asks: Array
-    hands_before: Array  #: [game, seat, rank]
-    hands: Array  #: [game, seat, rank]
-    books: Array  #: [game, seat]: how many each has laid down
-    over: Array  #: [game]: whether the ask ended the game, or was the last that `max_asks` allows
-    win_reward: Array  #: [game, seat]: what "win" pays for it
-    book_reward: Array  #: [game, seat]: what "books" pays for it
+    hands_before: Array
+    hands: Array
+    books: Array
+    over: Array
+    win_reward: Array
+    book_reward: Array
 
 
-#: A built-in's name, a function from `Step` to [game, seat], or its "module:attribute".
 RewardLike: TypeAlias = str | Callable[[Step], ArrayLike]
 
 

@@ -13,6 +13,7 @@ from gofish_env.rule_fields import RuleField, choice, number, switch
 from gofish_env.utils.checks import Refusal, integer_array, one_of, whole_number
 
 RANK_NAMES = ("A", "2", "3", "4", "5", "6", "7", "8", "9", "10", "J", "Q", "K")
+"""The name of each rank by its index, from "A" for 0 to "K" for 12."""
 RANK_WORDS = ("ace", *RANK_NAMES[1:10], "jack", "queen", "king")
 MAX_PLAYERS = 10
 MAX_RANKS = len(RANK_NAMES)
@@ -33,12 +34,37 @@ def _default_hand_size(preset: str, players: int) -> int:
 
 @dataclass(frozen=True)
 class Rules:
-    """The rules of one table. The defaults are the `classic` preset.
+    """The rules of one table, checked, frozen and hashable.
 
-    A field declared here reaches the engine, the config, the flags and the stored files. It goes
-    last, and its default must be the game as it was played without it.
+    The defaults are the `classic` preset.
+
+    Attributes:
+        players: The number of seats, from 2 to 10.
+        ranks: The number of ranks in the deck, from 2 to 13.
+        suits: The cards of each rank, and so of a book, from 2 to 4.
+        hand_size: The cards dealt to each seat. By default it is 7, or 5 with four or more players.
+        refill: The cards that an empty hand draws, 1 or more.
+        refill_at_once: Whether a seat draws as soon as it runs out, or only when it is to move.
+        after_miss: Who moves after a miss: the `"next"` seat, or the seat that was `"asked"`.
+        max_asks: The asks after which a game is truncated, from 1 to 1,000,000.
+        must_hold: Whether a seat may ask only for a rank in its hand. `False` allows bluffing.
+        ends: When the game is over: once `"all_books"` are down, or with `"first_out"` once any
+            hand is empty.
+
+    Raises:
+        Refusal: A field is out of range, or the deal does not fit the deck.
+
+    Examples:
+        >>> from gofish_env import Rules
+        >>> rules = Rules(players=3)
+        >>> rules.hand_size, rules.num_actions
+        (7, 26)
+        >>> print(Rules.preset("draw_five", players=4, ranks=9))
+        draw_five, 4 players, ranks=9
     """
 
+    # A field declared here reaches the engine, the config, the flags and the stored files. It goes
+    # last, and its default must be the game as it was played without it.
     players: int = number(2, "Seats at the table", 2, MAX_PLAYERS)
     ranks: int = number(13, "Ranks in the deck", 2, MAX_RANKS)
     suits: int = number(4, "Cards of each rank", 2, MAX_SUITS)
@@ -78,7 +104,18 @@ class Rules:
 
     @classmethod
     def preset(cls, name: str = "classic", **fields: Any) -> Rules:
-        """The rules of a named preset, with any field overridden."""
+        """Make the rules of a named preset, with any field changed.
+
+        Args:
+            name: `"classic"`, `"five_card"` or `"draw_five"`.
+            **fields: Any fields of `Rules`, such as `players=3`.
+
+        Returns:
+            The rules.
+
+        Raises:
+            Refusal: The preset or a field is unknown, or a value is out of range.
+        """
         _check_field_names(fields)
         fields = PRESETS[one_of("preset", name, PRESETS)] | fields
         if fields.get("hand_size") is None:
@@ -87,14 +124,28 @@ class Rules:
 
     @property
     def deck_size(self) -> int:
+        """The number of cards: `ranks * suits`."""
         return self.ranks * self.suits
 
     @property
     def num_actions(self) -> int:
+        """The size of the action space: `(players - 1) * ranks`."""
         return (self.players - 1) * self.ranks
 
     def action(self, seat: int, target: int, rank: int) -> int:
-        """The action with which `seat` asks `target` for `rank`."""
+        """Give the action with which one seat asks another for a rank.
+
+        Args:
+            seat: The seat that asks, from 0.
+            target: The seat that is asked.
+            rank: The rank's index, from 0 for aces to 12 for kings.
+
+        Returns:
+            The action, whether or not it is legal in a given game.
+
+        Raises:
+            Refusal: A number is out of range, or the seat would ask itself.
+        """
         seat = whole_number("seat", seat, 0, self.players - 1)
         target = whole_number("target", target, 0, self.players - 1)
         if seat == target:
@@ -103,7 +154,18 @@ class Rules:
         return offset * self.ranks + whole_number("rank", rank, 0, self.ranks - 1)
 
     def target_and_rank(self, seat: int, action: int) -> tuple[int, int]:
-        """Whom `seat` asks, and for what, by `action`."""
+        """Say whom an action asks, and for what. This is the inverse of `action`.
+
+        Args:
+            seat: The seat that asks.
+            action: An action from 0 to `num_actions - 1`.
+
+        Returns:
+            The asked seat and the rank's index.
+
+        Raises:
+            Refusal: The action is out of range.
+        """
         offset, rank = divmod(whole_number("action", action, 0, self.num_actions - 1), self.ranks)
         return (seat + 1 + offset) % self.players, rank
 

@@ -37,6 +37,7 @@ class _Fields(Generic[Number]):
 
     @property
     def rules(self) -> Rules:
+        """The rules of the table."""
         return self._rules
 
     def _shape(self, field: Array) -> Any:
@@ -57,6 +58,7 @@ class _Fields(Generic[Number]):
 
     @property
     def has_log(self) -> bool:
+        """Whether the whole log is carried, as `log` needs."""
         return self._whole_log or len(self._logs) == 0
 
     def _require_log(self) -> Array:
@@ -82,6 +84,7 @@ class _Fields(Generic[Number]):
 
     @property
     def mover(self) -> Number:
+        """The seat that is to ask."""
         return self._number(self._states["public"]["mover"])
 
     @property
@@ -91,44 +94,51 @@ class _Fields(Generic[Number]):
 
     @property
     def pond_size(self) -> Number:
+        """How many cards are left to draw."""
         return self._number(self._states["public"]["pond_size"])
 
     @property
     def hand(self) -> Array:
-        """[rank]: the seat's own cards."""
+        """`[rank]`: how many cards of each rank the seat holds."""
         return self._array(self._states["hand"][:, : self.rules.ranks])
 
     @property
     def hand_sizes(self) -> Array:
-        """[seat]"""
+        """`[seat]`: how many cards each seat holds."""
         return self._array(self._states["public"]["hand_sizes"][:, : self.rules.players])
 
     @property
     def books(self) -> Array:
-        """[seat]: how many books each has laid down."""
+        """`[seat]`: how many books each seat has laid down."""
         return self._array(self._states["public"]["books"][:, : self.rules.players])
 
     @property
     def book_owners(self) -> Array:
-        """[rank]: the seat that laid it down, or -1."""
+        """`[rank]`: the seat that laid down the rank's book, or -1."""
         return self._array(self._states["public"]["book_owners"][:, : self.rules.ranks])
 
     @property
     def known(self) -> Array:
-        """[seat, rank]: cards that the whole table knows the seat to hold.
+        """`[seat, rank]`: how many cards the whole table knows the seat to hold.
 
-        An ask proves one only under `must_hold`. Otherwise it shows in `ask_age` alone.
+        An ask proves a card only under `must_hold`. With bluffing it shows in `ask_age` alone.
         """
         return self._memory("known")
 
     @property
     def could(self) -> Array:
-        """[seat, rank]: how many of the seat's unknown cards could be of the rank."""
+        """`[seat, rank]`: how many of the seat's unknown cards could be of the rank.
+
+        So `known <= held <= known + could`. "Go fish" sets it to 0, and each hidden draw adds 1.
+        """
         return self._memory("could")
 
     @property
     def ask_age(self) -> Array:
-        """[seat, rank]: asks since the seat asked for the rank. 0 is never, 1 the latest ask."""
+        """`[seat, rank]`: how long ago the seat asked for the rank.
+
+        It is 1 for the latest ask, 2 for the one before and so on up to 255, or 0 for never.
+        """
         return self._memory("ask_age")
 
     def _as_batch(self) -> Views:
@@ -147,32 +157,59 @@ class _Fields(Generic[Number]):
 
 
 class View(_Fields[int]):
-    """What one seat knows of one game."""
+    """What one seat knows of one game: its own hand, and all that is public.
+
+    A view comes from `Game.view` or from indexing `Views`. Seats are numbered as at the table,
+    nothing is scaled, and every array is a copy. `print(view)` shows the table with the other hands
+    hidden, and a notebook draws it so.
+
+    Examples:
+        >>> from gofish_env import Game, Rules
+        >>> view = Game(Rules(hand_size=3), deck=list(range(13)) * 4).view(0)
+        >>> print(view)
+        > player_0: A, 3, 5 | books: -
+          player_1: 3 hidden | books: -
+          pond: 46
+        >>> view.legal_actions()
+        [0, 2, 4]
+    """
 
     def _shape(self, field: Array) -> Any:
         return int(field[0]) if field.ndim == 1 else field[0].astype(np.int64)
 
     @property
     def over(self) -> bool:
+        """Whether the game is terminated or truncated."""
         return bool(self._states["public"]["status"][0] != PLAYING)
 
     @property
     def action_mask(self) -> Array:
-        """[action], int8: all zeros unless the seat is to move."""
+        """`[action]`, int8: 1 for each legal ask. It is all zeros unless the seat is to move."""
         mask: Array = self._masks()[0]
         return mask
 
     def recent_asks(self, count: int) -> Array:
-        """[ask]: as `Views.recent_asks`."""
+        """Give the latest asks, oldest first.
+
+        Args:
+            count: How many, from 1 to 10,000.
+
+        Returns:
+            `[ask]`, a structured array with the fields that `Views.recent_asks` lists.
+
+        Raises:
+            Refusal: The view does not carry that many asks.
+        """
         asks: Array = self._recent_asks(count)[0]
         return asks
 
     def legal_actions(self) -> list[int]:
+        """List the actions that the seat may take. There are none unless it is to move."""
         return [int(action) for action in np.flatnonzero(self.action_mask)]
 
     @property
     def log(self) -> tuple[Event, ...]:
-        """Everything that the seat has seen, in order."""
+        """Every `Event` as the seat saw it, in order. A view without its log refuses."""
         return read_events(self._log)
 
     @property
@@ -180,14 +217,40 @@ class View(_Fields[int]):
         return self._require_log()[0, : self._states["public"]["events"][0]]
 
     def describe(self, memory: bool = False) -> str:
-        """The rules, the history, the table and the hand in plain words.
+        """Tell the rules, the history, the table, the hand and the legal asks in English.
 
-        `memory` adds the table memory, which a reader could work out from the rest.
+        Args:
+            memory: Whether to add what everyone can work out from the history about each hand.
+
+        Returns:
+            A prompt for a language model, or a text for a person.
         """
         return describe(self, memory)
 
     def parse_ask(self, text: str) -> int:
-        """The action that `text` names, or a ValueError that says why it is unclear or illegal."""
+        """Read the one ask that a reply makes.
+
+        An answer fits a small grammar whole or is refused. Reasoning may come before it.
+
+        Args:
+            text: Up to 100,000 characters, such as `"K 2"`, `"Seat 2, any kings?"`, a JSON object
+                with `rank` and `seat`, or reasoning and then `"Ask: K from seat 2"`.
+
+        Returns:
+            A legal action.
+
+        Raises:
+            Refusal: The reply is cut off, makes no ask or makes several, or the seat is not to
+                move.
+            IllegalAction: The ask is clear, but the rules forbid it.
+
+        Examples:
+            >>> from gofish_env import Game, Rules
+            >>> view = Game(Rules(players=4), deck=list(range(13)) * 4).view(0)
+            >>> action = view.parse_ask("Sevens are gone. Ask: K from seat 2")
+            >>> view.rules.target_and_rank(view.seat, action)
+            (2, 12)
+        """
         self._as_batch().require_movers()
         target, rank = read_reply(text, self)
         if target is None:
@@ -222,11 +285,31 @@ class View(_Fields[int]):
 
 
 class Views(_Fields[Array]):
-    """A batch of views under the same rules. Index it for a `View`, or for some of them."""
+    """A batch of views under the same rules, as a policy's `act_batch` is given.
+
+    It has the fields of `View`, each with one more axis in front: `views.hand` is `[view, rank]`. A
+    number as an index gives a `View`, and a slice, a list or a mask gives `Views`.
+
+    Examples:
+        >>> from gofish_env import GameBatch, Rules
+        >>> views = GameBatch(Rules(players=3), 8, seed=0).views()
+        >>> views.hand.shape, views.known.shape, len(views[:2])
+        ((8, 13), (8, 3, 13), 2)
+    """
 
     @classmethod
     def stack(cls, views: Sequence[View | Views]) -> Views:
-        """One batch of all `views`, each of which may be a batch itself."""
+        """Join views into one batch.
+
+        Args:
+            views: One or more of `View` or `Views`, all under the same rules.
+
+        Returns:
+            The views in order. The batch carries logs only if all its parts do.
+
+        Raises:
+            Refusal: The list is empty, holds something else, or mixes rules.
+        """
         if not isinstance(views, Iterable):
             raise Refusal(f"stack takes a list of views, not {type(views).__name__}.")
         parts = list(views)
@@ -252,18 +335,29 @@ class Views(_Fields[Array]):
 
     @property
     def action_mask(self) -> Array:
-        """[view, action], int8: all zeros where the seat is not to move."""
+        """`[view, action]`, int8: 1 for each legal ask. A waiting seat has all zeros."""
         return self._masks()
 
     def recent_asks(self, count: int) -> Array:
-        """[view, ask]: the latest `count` asks, oldest first, as `GameBatch.last_asks` has them.
+        """Give the latest asks of each game, oldest first.
 
-        Places from before the game's first ask have -1 as `seat`, `target` and `rank`.
+        Args:
+            count: How many, from 1 to 10,000.
+
+        Returns:
+            `[view, ask]`, a structured array of int8. Its fields are `seat`, `target` (-1 for
+                nobody), `rank`, `passed`, `draw` (0 none, 1 hidden, 2 shown) and `book` (1 if the
+                ask made one). Places from before the first ask have -1 as `seat`, `target` and
+                `rank`.
+
+        Raises:
+            Refusal: The views do not carry that many asks. Set `needs_log` on the policy, or
+                `keep_log` on the batch.
         """
         return self._recent_asks(count)
 
     def require_movers(self) -> None:
-        """Raise unless every view is of the seat to move: no other has an action."""
+        """Raise `Refusal` unless every view is of the seat to move: no other has an action."""
         row = loops.find_waiting(self._states)
         if row >= 0:
             where = f" in view {row}" if len(self) > 1 else ""

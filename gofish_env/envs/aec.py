@@ -31,11 +31,55 @@ Observation = Any
 
 
 class GoFishAEC(ShowsSettings, AECEnv[str, Observation, int | None], OwnsArrays):
-    """Go Fish with an agent in every seat. It needs no wrappers: it checks its own input.
+    """Go Fish as a PettingZoo AEC environment, with an agent in every seat.
 
-    Takes `rules`, or a `preset` and any field of `Rules`; `observation`, `history_length`,
-    `reward`, `on_illegal` and `render_mode`. `max_cycles` sets `max_asks` to that many a seat.
-    With `mask="info"` an observation is a plain box, and the mask is `info["action_mask"]`.
+    The agents are `player_0`, `player_1` and so on, and one step is one ask. It checks its own
+    input, so it needs no wrappers. Each keyword reads back as an attribute, and only `render_mode`
+    can be changed afterwards.
+
+    Args:
+        max_cycles: Sets `max_asks` to this many asks for each seat.
+        mask: Where the action mask is. With `"observation"`, an observation is a dict of
+            `observation` and `action_mask`. With `"info"` it is a plain vector, and the mask is
+            `info["action_mask"]`.
+        **settings: The keywords below, and any field of `Rules`, such as `players=3`.
+
+    Keyword Args:
+        preset (str): `"classic"` (the default), `"five_card"` or `"draw_five"`.
+        rules (Rules): In place of a preset, a `Rules` or a dict of its fields.
+        observation (str | Callable): `"hand"`, `"memory"` (the default), `"belief"`, `"history"`,
+            `"since_last"`, a function from `Views` to `[view, size]`, or its `"module:function"`.
+        history_length (int): The asks in a `history` or `since_last` observation, from 1 to 10,000.
+            The default is 32.
+        reward (str | Callable): `"win"` (the default), `"books"`, a function from a `Step` to
+            `[game, seat]`, or its `"module:function"`.
+        on_illegal (str): What an ask that the mask rules out does. It can `"lose"` the game (the
+            default), `"raise"` `IllegalAction`, or be replaced by a `"random"` legal ask.
+        render_mode (str | None): `"ansi"` returns text, `"human"` prints it at each step, and
+            `"rgb_array"` returns a picture. All show every hand.
+
+    Attributes:
+        metadata: PettingZoo's description of the environment.
+        possible_agents: The name of every seat.
+        agents: The seats that have not yet taken their final step.
+        action_spaces: Each agent's action space, by name.
+        observation_spaces: Each agent's observation space, by name.
+        state_space: The space of `state()`.
+        state_layout: The `Field` of each part of `state()`, by name.
+
+    Raises:
+        Refusal: A keyword is unknown, or its value is out of range.
+
+    Examples:
+        >>> from gofish_env import gofish_v0
+        >>> env = gofish_v0.env(players=3)
+        >>> env.reset(seed=0)
+        >>> for agent in env.agent_iter():
+        ...     observation, reward, terminated, truncated, info = env.last()
+        ...     over, mask = terminated or truncated, observation["action_mask"]
+        ...     env.step(None if over else env.action_space(agent).sample(mask))
+        >>> env.game.over
+        True
     """
 
     metadata = {  # noqa: RUF012
@@ -80,10 +124,20 @@ class GoFishAEC(ShowsSettings, AECEnv[str, Observation, int | None], OwnsArrays)
         return spaces.Dict(observation=self.encoding.space(), action_mask=mask)
 
     def observation_space(self, agent: str) -> spaces.Space[Any]:
+        """Return an agent's observation space.
+
+        Args:
+            agent: A name such as `"player_0"`.
+        """
         self._seat_of(agent)
         return self.observation_spaces[agent]
 
     def action_space(self, agent: str) -> spaces.Space[Any]:
+        """Return an agent's action space, `Discrete((players - 1) * ranks)`.
+
+        Args:
+            agent: A name such as `"player_0"`.
+        """
         self._seat_of(agent)
         return self.action_spaces[agent]
 
@@ -114,7 +168,15 @@ class GoFishAEC(ShowsSettings, AECEnv[str, Observation, int | None], OwnsArrays)
         self._stand_in_rng = derive_rng(seed, "illegal asks")
 
     def reset(self, seed: int | None = None, options: dict[str, Any] | None = None) -> None:
-        """Deal a game, from `options["deck"]` if it is given."""
+        """Deal a new game.
+
+        Args:
+            seed: Decides this deal and all later ones. Without it, the sequence of deals goes on.
+            options: `{"deck": [...]}` deals that deck: ranks, top card first.
+
+        Raises:
+            Refusal: An option is unknown, or the deck is not whole or ends the game at the deal.
+        """
         deck = reset_options(options, "deck").get("deck")
         game = None if deck is None else Game(self.rules, deck=deck)
         if game is not None and game.over:
@@ -139,6 +201,14 @@ class GoFishAEC(ShowsSettings, AECEnv[str, Observation, int | None], OwnsArrays)
             self.render()
 
     def observe(self, agent: str) -> Observation:
+        """Encode what one agent knows now.
+
+        Args:
+            agent: Any agent, whether or not it is to move.
+
+        Returns:
+            Its observation, in the form that `mask` chose. A waiting seat's mask is all zeros.
+        """
         seat = self._seat_of(agent)
         observation, mask = self._live_game()._observe(self._settings.encoding, seat)
         if self._mask_in_info:
@@ -150,6 +220,11 @@ class GoFishAEC(ShowsSettings, AECEnv[str, Observation, int | None], OwnsArrays)
         self.infos = {agent: {"action_mask": mask} for agent, mask in masks}
 
     def agent_iter(self, max_iter: int = 2**63) -> Any:
+        """Yield the agent that is to step, until every agent has left.
+
+        Args:
+            max_iter: The most steps to yield.
+        """
         self._live_game()
         return super().agent_iter(max_iter)
 
@@ -159,10 +234,27 @@ class GoFishAEC(ShowsSettings, AECEnv[str, Observation, int | None], OwnsArrays)
             raise RuntimeError("the game is over and every agent has left: call reset().")
 
     def last(self, observe: bool = True) -> tuple[Any, float, bool, bool, dict[str, Any]]:
+        """Report to the agent that is to step.
+
+        Args:
+            observe: With `False`, the observation is `None`.
+
+        Returns:
+            Its observation, its reward since it last acted, `terminated`, `truncated` and its info.
+        """
         self._require_agents()
         return super().last(observe)
 
     def step(self, action: int | None) -> None:
+        """Play the ask of the agent that is to move.
+
+        Args:
+            action: An integer in the action space, or `None` once the game is over.
+
+        Raises:
+            IllegalAction: The action is outside the space, or is illegal under
+                `on_illegal="raise"`.
+        """
         self._require_agents()
         if self._over:
             self._was_dead_step(action)
@@ -211,7 +303,13 @@ class GoFishAEC(ShowsSettings, AECEnv[str, Observation, int | None], OwnsArrays)
         return PLAYED_OUT
 
     def state(self) -> Array:
-        """Every hand and the public state, for a centralised critic: see `state_layout`."""
+        """Encode every hand and the public state, for a centralised critic.
+
+        Returns:
+            A float32 vector of `hands`, every field of `memory` but `hand`, and a one-hot `mover`.
+                Its seats are numbered as at the table, and `state_layout` says where each field
+                lies.
+        """
         game = self._live_game()
         from_seat_0 = game._observe(self._state_encoding, 0)[0]
         public = from_seat_0[self._state_encoding.layout["hand"].slice.stop :]
@@ -220,6 +318,7 @@ class GoFishAEC(ShowsSettings, AECEnv[str, Observation, int | None], OwnsArrays)
         return np.concatenate([hands, public, mover]).astype(np.float32)
 
     def render(self) -> Any:
+        """Show the table with all hands open, as `render_mode` says."""
         return rendering.render(self._live_game(), self.render_mode)
 
     def close(self) -> None:

@@ -26,6 +26,7 @@ class FollowsNpRandom:
 
     @property
     def np_random(self) -> np.random.Generator:
+        """Gymnasium's generator. One that you assign seeds the games from the next reset on."""
         if self._np_random is None:
             self._np_random = np.random.default_rng(self.np_random_seed)
         return self._np_random

@@ -23,11 +23,37 @@ WAIT = 0
 
 
 class GoFishParallel(ShowsSettings, ParallelEnv[str, Observation, int]):
-    """One step is one ask, by the agent whose `info["to_move"]` is true.
+    """Go Fish as a PettingZoo Parallel environment, for tools that take nothing else.
 
-    What the others send is ignored. Their masks allow action 0 alone, so a masked softmax is
-    defined there and has no gradient. The keywords are those of the AEC environment, but
-    `max_cycles` counts steps, as in any Parallel environment.
+    One step is one ask, by the agent whose `info["to_move"]` is true. What the others send is
+    ignored. Their masks allow action 0 alone, so a masked softmax is defined there and has no
+    gradient.
+
+    Args:
+        max_cycles: Truncates a game after this many steps.
+        **settings: The other keywords of `gofish_v0.env`, such as `players`, `observation`,
+            `reward` and `mask`.
+
+    Attributes:
+        metadata: PettingZoo's description of the environment.
+        possible_agents: The name of every seat.
+        agents: Every seat while a game is in play, and none otherwise.
+        action_spaces: Each agent's action space, by name.
+        observation_spaces: Each agent's observation space, by name.
+
+    Raises:
+        Refusal: A keyword is unknown, or its value is out of range.
+
+    Examples:
+        >>> from gofish_env import gofish_v0
+        >>> env = gofish_v0.parallel_env(players=3)
+        >>> observations, infos = env.reset(seed=0)
+        >>> while env.agents:
+        ...     masks = {agent: seen["action_mask"] for agent, seen in observations.items()}
+        ...     actions = {agent: env.action_space(agent).sample(masks[agent]) for agent in masks}
+        ...     observations, rewards, terminations, truncations, infos = env.step(actions)
+        >>> env.game.over
+        True
     """
 
     metadata = {key: GoFishAEC.metadata[key] for key in ("name", "render_modes", "render_fps")}  # noqa: RUF012
@@ -54,9 +80,19 @@ class GoFishParallel(ShowsSettings, ParallelEnv[str, Observation, int]):
         self._settings.max_cycles = whole_number("max_cycles", steps, 1, MAX_ASKS)
 
     def observation_space(self, agent: str) -> spaces.Space[Any]:
+        """Return an agent's observation space.
+
+        Args:
+            agent: A name such as `"player_0"`.
+        """
         return self.observation_spaces[agent]
 
     def action_space(self, agent: str) -> spaces.Space[Any]:
+        """Return an agent's action space, `Discrete((players - 1) * ranks)`.
+
+        Args:
+            agent: A name such as `"player_0"`.
+        """
         return self.action_spaces[agent]
 
     @property
@@ -67,7 +103,18 @@ class GoFishParallel(ShowsSettings, ParallelEnv[str, Observation, int]):
     def reset(
         self, seed: int | None = None, options: dict[str, Any] | None = None
     ) -> tuple[ByAgent[Observation], ByAgent[Info]]:
-        """Deal a game, from `options["deck"]` if it is given."""
+        """Deal a new game.
+
+        Args:
+            seed: Decides this deal and all later ones. Without it, the sequence of deals goes on.
+            options: `{"deck": [...]}` deals that deck: ranks, top card first.
+
+        Returns:
+            The observations and the infos, each a dict by agent.
+
+        Raises:
+            Refusal: An option is unknown, or the deck is not whole or ends the game at the deal.
+        """
         if self.max_cycles is not None and self.max_cycles != self.rules.max_asks:
             self.agents = []
             self._turns._set_max_asks(self.max_cycles)
@@ -78,6 +125,19 @@ class GoFishParallel(ShowsSettings, ParallelEnv[str, Observation, int]):
     def step(
         self, actions: Mapping[str, Any]
     ) -> tuple[ByAgent[Observation], ByAgent[float], ByAgent[bool], ByAgent[bool], ByAgent[Info]]:
+        """Play the ask of the agent that is to move.
+
+        Args:
+            actions: An action by agent. Only the mover's is read.
+
+        Returns:
+            The observations, rewards, terminations, truncations and infos, each a dict by agent.
+
+        Raises:
+            Refusal: The mover has no action.
+            IllegalAction: Its action is outside the space, or is illegal under
+                `on_illegal="raise"`.
+        """
         turns = self._turns
         if not self.agents:
             raise RuntimeError("no game is in play: call reset().")
@@ -110,4 +170,5 @@ class GoFishParallel(ShowsSettings, ParallelEnv[str, Observation, int]):
         return self._turns.state()
 
     def render(self) -> Any:
+        """Show the table with all hands open, as `render_mode` says."""
         return self._turns.render()

@@ -20,10 +20,46 @@ from gofish_env.views import Views
 
 
 class GoFishEnv(FollowsNpRandom, HasJsonSpec, ShowsSettings, gymnasium.Env[Array, Any]):
-    """One step is the learner's ask and every reply up to its next move.
+    """Go Fish as a Gymnasium environment: you play one seat against opponents.
 
-    `opponents` is a policy, or a pool drawn from for each seat and game. The learner's `seat` is
-    drawn for each game unless fixed. The other keywords are those of the AEC environment.
+    One step is your ask and every reply up to your next move.
+    `gymnasium.make("gofish_env:GoFish-v0")` makes one, and also takes opponents by name, with
+    `"hard"` as the default. `GoFishUnmasked-v0` is the same with `on_illegal="random"`. Each
+    keyword reads back as an attribute, and only `render_mode` can be changed afterwards.
+
+    Args:
+        opponents: A `Policy`, or a list from which one is drawn for each seat and game.
+        seat: Your seat. By default one is drawn for each game.
+        **settings: The keywords below, and any field of `Rules`, such as `players=3`.
+
+    Keyword Args:
+        preset (str): `"classic"` (the default), `"five_card"` or `"draw_five"`.
+        rules (Rules): In place of a preset, a `Rules` or a dict of its fields.
+        observation (str | Callable): `"memory"` by default. See `Encoding` for the choices.
+        history_length (int): The asks in a `history` or `since_last` observation, 32 by default.
+        reward (str | Callable): `"win"` (the default), `"books"`, or a function of a `Step`.
+        on_illegal (str): `"lose"` (the default), `"raise"` or `"random"`, as in `gofish_v0.env`.
+        render_mode (str | None): `"ansi"`, `"human"` or `"rgb_array"`. All show every hand.
+        keep_log (bool): Whether `views()` carries the asks so far. `False` saves about 1.4 KB a
+            game and some time.
+        max_episode_steps (int): Truncates a game after this many steps of yours.
+
+    Attributes:
+        metadata: Gymnasium's description of the environment.
+        observation_space: A float32 `Box` of shape `(encoding.size,)`.
+        action_space: `Discrete((players - 1) * ranks)`.
+
+    Raises:
+        Refusal: A keyword is unknown or out of range, or an opponent cannot play these rules.
+
+    Examples:
+        >>> import gymnasium
+        >>> env = gymnasium.make("gofish_env:GoFish-v0", players=3, opponents="easy")
+        >>> observation, info = env.reset(seed=0)
+        >>> action = env.action_space.sample(info["action_mask"])
+        >>> observation, reward, terminated, truncated, info = env.step(action)
+        >>> observation.shape, sorted(info)
+        ((173,), ['action_mask', 'seat'])
     """
 
     metadata = {"render_modes": rendering.RENDER_MODES, "render_fps": rendering.RENDER_FPS}  # noqa: RUF012
@@ -40,6 +76,19 @@ class GoFishEnv(FollowsNpRandom, HasJsonSpec, ShowsSettings, gymnasium.Env[Array
     def reset(
         self, *, seed: int | None = None, options: dict[str, Any] | None = None
     ) -> tuple[Array, dict[str, Any]]:
+        """Deal a new game, and play it up to your first move.
+
+        Args:
+            seed: Decides the deals, your seats and the opponents' choices from here on.
+            options: `{"deck": [...]}` deals that deck: ranks, top card first.
+
+        Returns:
+            Your observation, and an info with `action_mask` and `seat`.
+
+        Raises:
+            Refusal: An option is unknown, or the game ends before your first move with your deck or
+                in 1,000 deals in a row.
+        """
         deck = reset_options(options, "deck").get("deck")
         start = self._seed_to_start_from(seed)
         if start is None and deck is None:
@@ -50,6 +99,21 @@ class GoFishEnv(FollowsNpRandom, HasJsonSpec, ShowsSettings, gymnasium.Env[Array
         return self._observe()
 
     def step(self, action: Any) -> tuple[Array, float, bool, bool, dict[str, Any]]:
+        """Play your ask, and the opponents' asks up to your next move.
+
+        Args:
+            action: An `int`, a NumPy integer or a 0-d array in the action space.
+
+        Returns:
+            The observation, the reward, `terminated`, `truncated` and the info. The reward includes
+                what you earned on the opponents' moves. The last info of a game also has
+                `win_share`.
+
+        Raises:
+            IllegalAction: The action is outside the space, or is illegal under
+                `on_illegal="raise"`.
+            RuntimeError: The game is over or an opponent has raised an error, so it needs a reset.
+        """
         seat_batch = self._seat_batch
         seat_batch.require_started()
         if seat_batch.over.item():
@@ -69,15 +133,16 @@ class GoFishEnv(FollowsNpRandom, HasJsonSpec, ShowsSettings, gymnasium.Env[Array
         return observation, {"action_mask": mask, "seat": self._seat_batch.seats.item()}
 
     def action_masks(self) -> Array:
-        """[action], int8: the learner's legal asks. All ones once the game is over."""
+        """Return your legal asks, as int8 `[action]`. It is all ones once the game is over."""
         self._seat_batch.require_started()
         mask: Array = self._mask.copy()
         return mask
 
     def views(self) -> Views:
-        """The learner's view, as a batch of one."""
+        """Return your view of the game, as a batch of one."""
         return self._seat_batch.views()
 
     def render(self) -> Any:
+        """Show the table with all hands open, as `render_mode` says."""
         frames = self._seat_batch.render()
         return frames[0] if frames else None

@@ -25,9 +25,41 @@ Info = dict[str, Any]
 
 
 class GoFishVectorEnv(FollowsNpRandom, HasJsonSpec, ShowsSettings, VectorEnv[Array, Array, Array]):
-    """`num_envs` of `GoFishEnv` on one compiled batch.
+    """Many games of `GoFishEnv` as one Gymnasium vector environment.
 
-    It takes every autoreset mode. `max_episode_steps` truncates a game after that many steps.
+    `gymnasium.make_vec("gofish_env:GoFish-v0", num_envs)` makes one, and also takes opponents by
+    name. The games share their random streams, so a seed repeats a run only with the same
+    `num_envs`.
+
+    Args:
+        num_envs: The number of games, from 1 to 16,777,216.
+        opponents: A `Policy`, or a list from which one is drawn for each seat and game.
+        seat: Your seat. By default one is drawn for each game.
+        threads: The most threads for the engine, from 1 to 256. No result depends on it.
+        autoreset_mode: A `gymnasium.vector.AutoresetMode`. With `NEXT_STEP`, an ended game ignores
+            its next action and is dealt anew. With `SAME_STEP` it is dealt at once, and its end is
+            in `info["final_obs"]` and `info["final_info"]`. With `DISABLED` you reset it yourself.
+        **settings: The other keywords of `GoFishEnv`, such as `players`, `observation`, `reward`
+            and `max_episode_steps`.
+
+    Attributes:
+        metadata: Gymnasium's description of the environment, with the autoreset mode.
+        single_observation_space: The observation space of one game.
+        single_action_space: The action space of one game.
+        observation_space: That of all games together.
+        action_space: That of all games together.
+
+    Raises:
+        Refusal: A keyword is unknown or out of range, or an opponent cannot play these rules.
+
+    Examples:
+        >>> import gymnasium
+        >>> envs = gymnasium.make_vec("gofish_env:GoFish-v0", 64, opponents="medium")
+        >>> observations, info = envs.reset(seed=0)
+        >>> actions = info["action_mask"].argmax(axis=1)
+        >>> observations, rewards, terminated, truncated, info = envs.step(actions)
+        >>> observations.shape
+        (64, 120)
     """
 
     metadata = GoFishEnv.metadata | {"autoreset_mode": AutoresetMode.NEXT_STEP}
@@ -62,9 +94,19 @@ class GoFishVectorEnv(FollowsNpRandom, HasJsonSpec, ShowsSettings, VectorEnv[Arr
     def reset(
         self, *, seed: int | Sequence[int] | None = None, options: Info | None = None
     ) -> tuple[Array, Info]:
-        """Deal every game, or those that `options["reset_mask"]` marks.
+        """Deal games anew, and play each up to your first move.
 
-        `options["deck"]` is one deck for all, or one each.
+        Args:
+            seed: One seed, or a list with one for each game, which is hashed into one. It restarts
+                the random streams of all games, also beside a `reset_mask`.
+            options: `"reset_mask"` is a bool for each game, and deals only those that it marks.
+                `"deck"` is one deck for all games, or one for each.
+
+        Returns:
+            The observations, and an info with `action_mask` and `seat`, a row for each game.
+
+        Raises:
+            Refusal: An option is unknown or malformed, or a deck ends before your first move.
         """
         options = reset_options(options, "deck", "reset_mask")
         games = self._marked(options["reset_mask"]) if "reset_mask" in options else None
@@ -93,6 +135,19 @@ class GoFishVectorEnv(FollowsNpRandom, HasJsonSpec, ShowsSettings, VectorEnv[Arr
         return derive_seed(*map(check_seed, seed))
 
     def step(self, actions: Array) -> tuple[Array, Array, Array, Array, Info]:
+        """Play your ask in every game, and the opponents' asks up to your next move.
+
+        Args:
+            actions: An integer for each game.
+
+        Returns:
+            The observations, rewards, `terminated`, `truncated` and the info. When games end, the
+                info has their `win_share`.
+
+        Raises:
+            IllegalAction: An action is outside the space, or is illegal under `on_illegal="raise"`.
+            RuntimeError: A game is over and autoreset is disabled.
+        """
         seat_batch = self._seat_batch
         seat_batch.require_started()
         ended_before = np.flatnonzero(seat_batch.over)
@@ -139,16 +194,17 @@ class GoFishVectorEnv(FollowsNpRandom, HasJsonSpec, ShowsSettings, VectorEnv[Arr
         return observations, _with_presence(info, np.ones(self.num_envs, np.bool_))
 
     def action_masks(self) -> Array:
-        """[game, action], int8: the learner's legal asks. All ones in a game that is over."""
+        """Return your legal asks, as int8 `[game, action]`. An ended game has all ones."""
         self._seat_batch.require_started()
         masks: Array = self._masks.copy()
         return masks
 
     def views(self) -> Views:
-        """The learner's view of each game."""
+        """Return your view of each game."""
         return self._seat_batch.views()
 
     def render(self) -> tuple[Any, ...] | None:
+        """Show each table with all hands open, as `render_mode` says."""
         return tuple(self._seat_batch.render()) or None
 
 

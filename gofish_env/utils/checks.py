@@ -14,7 +14,7 @@ _BOOLS = (bool, np.bool_)
 
 
 class Refusal(ValueError):
-    """Input that the package turns down, with the reason. Any other error is a fault in code."""
+    """A `ValueError` for input that the package turns down. Its message says why."""
 
 
 class IllegalAction(Refusal):

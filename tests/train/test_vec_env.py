@@ -10,6 +10,8 @@ from gofish_agents import load
 from gofish_env import GoFishVectorEnv, IllegalAction, sample_actions
 from gofish_train import GoFishVecEnv
 
+pytestmark = pytest.mark.slow
+
 
 def started(games=8, seed=3, **settings):
     env = GoFishVecEnv(games, **{"opponents": "medium", "ranks": 5, "hand_size": 3} | settings)

@@ -20,9 +20,32 @@ from gofish_env.utils.pickling import OwnsArrays
 
 
 class GoFishVecEnv(ShowsSettings, OwnsArrays, VecEnv):
-    """`num_envs` games of `GoFish-v0`, with the same keywords. A game that ends is dealt anew.
+    """Many games of `GoFish-v0` as one Stable-Baselines3 `VecEnv`.
 
-    The info of an ended game has `win_share`, and `episode` as SB3's `Monitor` would write it.
+    A game that ends is dealt anew in the same step. Its info has `win_share`, and `episode` as
+    SB3's `Monitor` would write it. `MaskablePPO` finds the masks by itself.
+
+    Args:
+        num_envs: The number of games, from 1 to 16,777,216.
+        opponents: A policy or its name, or a list from which one is drawn for each seat and game.
+        seat: The learner's seat. By default one is drawn for each game.
+        threads: The most threads for the engine, from 1 to 256. No result depends on it.
+        **settings: The other keywords of `GoFishEnv`, such as `players`, `observation`, `reward`
+            and `on_illegal`. They cannot be changed afterwards.
+
+    Attributes:
+        metadata: The render modes and the frame rate.
+
+    Raises:
+        Refusal: A keyword is unknown or out of range, or an opponent cannot play these rules.
+
+    Examples:
+        >>> from gofish_train import GoFishVecEnv
+        >>> env = GoFishVecEnv(8, opponents="easy", players=3)
+        >>> observations = env.reset()
+        >>> observations, rewards, dones, infos = env.step(env.action_masks().argmax(axis=1))
+        >>> observations.shape
+        (8, 173)
     """
 
     _batch_class = SingleSeatBatch
@@ -47,7 +70,7 @@ class GoFishVecEnv(ShowsSettings, OwnsArrays, VecEnv):
         self._lengths = np.zeros(self.num_envs, np.int64)
 
     def reset(self) -> Array:
-        """Deal every game. `set_options` may give a "deck" for all, or one each."""
+        """Deal every game, with any seed or decks that were set, and return the observations."""
         decks = [options["deck"] for options in self._options if "deck" in options]
         self._seat_batch.reset(self._seeds[0], decks or None)
         self._reset_seeds()
@@ -73,9 +96,15 @@ class GoFishVecEnv(ShowsSettings, OwnsArrays, VecEnv):
         super().set_options(each)
 
     def step_async(self, actions: Array) -> None:
+        """Take the actions that `step_wait` will play.
+
+        Args:
+            actions: An integer for each game.
+        """
         self._actions = actions
 
     def step_wait(self) -> tuple[Array, Array, Array, list[dict[str, Any]]]:
+        """Play the actions, and return the observations, rewards, dones and infos."""
         rewards, terminated, truncated = self._seat_batch.step(self._actions)
         self._returns += rewards
         self._lengths += 1
@@ -106,19 +135,27 @@ class GoFishVecEnv(ShowsSettings, OwnsArrays, VecEnv):
         return observations
 
     def action_masks(self) -> Array:
-        """[game, action]"""
+        """Return the learner's legal asks, as int8 `[game, action]`."""
         self._seat_batch.require_started()
         return self._masks.copy()
 
     def views(self) -> Views:
-        """What the learner sees of each game."""
+        """Return the learner's view of each game."""
         return self._seat_batch.views()
 
     def get_images(self) -> list[Any]:
+        """Return a frame for each game, in the form that `render_mode` says."""
         return self._seat_batch.render()
 
     def render(self, mode: str | None = None) -> Any:
-        """One tiled picture under "rgb_array", and a text for each game under "ansi"."""
+        """Show the tables with all hands open.
+
+        Args:
+            mode: `None`, or the same as `render_mode`.
+
+        Returns:
+            One tiled picture under `"rgb_array"`, and a text for each game under `"ansi"`.
+        """
         if self.render_mode == "rgb_array":
             return super().render(mode)
         frames = self._seat_batch.render()
@@ -128,9 +165,28 @@ class GoFishVecEnv(ShowsSettings, OwnsArrays, VecEnv):
         """There is nothing to release."""
 
     def get_attr(self, attr_name: str, indices: VecEnvIndices = None) -> list[Any]:
+        """Read an attribute, which all games share.
+
+        Args:
+            attr_name: The attribute's name.
+            indices: The games to report on. The default is all.
+
+        Returns:
+            The value, once for each game.
+        """
         return [getattr(self, attr_name) for _ in self._get_indices(indices)]
 
     def set_attr(self, attr_name: str, value: Any, indices: VecEnvIndices = None) -> None:
+        """Set an attribute for all games, such as `render_mode` or one of your subclass.
+
+        Args:
+            attr_name: The name of an attribute that exists.
+            value: Its new value.
+            indices: Must be `None`, since the games share their attributes.
+
+        Raises:
+            Refusal: The attribute is unknown, or is a setting such as `opponents`, which is fixed.
+        """
         if indices is not None:
             raise Refusal("the games share their attributes: set one for all, without indices.")
         if not (attr_name.startswith("_") or attr_name in dir(self)):
@@ -140,6 +196,20 @@ class GoFishVecEnv(ShowsSettings, OwnsArrays, VecEnv):
     def env_method(
         self, method_name: str, *args: Any, indices: VecEnvIndices = None, **kwargs: Any
     ) -> list[Any]:
+        """Call `action_masks`, the one method that each game has, as `MaskablePPO` does.
+
+        Args:
+            method_name: `"action_masks"`.
+            *args: Not used.
+            indices: The games to report on. The default is all.
+            **kwargs: Not used.
+
+        Returns:
+            A mask for each game.
+
+        Raises:
+            AttributeError: The method is another one.
+        """
         if method_name != "action_masks":
             raise AttributeError(
                 f'the games of a batch have no method "{method_name}", only "action_masks".'
@@ -150,4 +220,10 @@ class GoFishVecEnv(ShowsSettings, OwnsArrays, VecEnv):
     def env_is_wrapped(
         self, wrapper_class: type[gymnasium.Wrapper[Any, Any, Any, Any]], indices: Any = None
     ) -> list[bool]:
+        """Return `False` for each game: no game of a batch has a Gymnasium wrapper.
+
+        Args:
+            wrapper_class: Any wrapper class.
+            indices: The games to report on. The default is all.
+        """
         return [False for _ in self._get_indices(indices)]

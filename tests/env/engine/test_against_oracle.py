@@ -64,6 +64,7 @@ def test_house_rules_play_as_the_oracle(preset, house):
         play_both(Rules.preset(preset, players=players, max_asks=200, **house), seed=players)
 
 
+@pytest.mark.slow
 @settings(max_examples=400)
 @given(any_rules(), st.integers(0, 2**64 - 1))
 def test_any_rules_play_as_the_oracle(rules, seed):

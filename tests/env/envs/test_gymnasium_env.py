@@ -36,6 +36,7 @@ def test_gymnasium_checker_passes_without_a_warning(observation, on_illegal):
 
 
 @pytest.mark.parametrize("observation", ENCODINGS)
+@pytest.mark.slow
 def test_sb3_checker_passes_without_a_warning(observation):
     checker = pytest.importorskip("stable_baselines3.common.env_checker")
     with warnings.catch_warnings():

@@ -142,6 +142,7 @@ def test_a_copy_plays_on_alone_and_alike(clone):
 
 
 @pytest.mark.parametrize("method", ["fork", "spawn"])
+@pytest.mark.slow
 def test_plays_alike_in_another_process(method):
     if method not in multiprocessing.get_all_start_methods():
         pytest.skip(f"this platform has no {method}")

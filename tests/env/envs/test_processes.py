@@ -14,6 +14,8 @@ from gofish_env import Rules, gofish_v0
 from onnx_models import save_most_held
 from playing import first_legal, send_traces, trace
 
+pytestmark = pytest.mark.slow
+
 RULES = Rules(players=3, ranks=6, suits=3, hand_size=3)
 ID = "gofish_env:GoFish-v0"
 

@@ -30,6 +30,7 @@ def test_every_frame_of_a_game_has_one_size_that_codecs_take(rules):
     assert len({frame.tobytes() for frame in frames}) == len(steps)
 
 
+@pytest.mark.slow
 def test_each_row_shows_the_ranks_that_its_seat_holds():
     game = Game(Rules(players=4), seed=0)
     frame = draw_table(game)
@@ -60,6 +61,7 @@ def count_frames(folder):
         return round(clip.duration * clip.fps)
 
 
+@pytest.mark.slow
 def test_gymnasiums_recorder_films_an_episode(tmp_path):
     env = gymnasium.make(ENV, render_mode="rgb_array", ranks=4, hand_size=3)
     env = gymnasium.wrappers.RecordVideo(env, str(tmp_path / "video"), lambda episode: True)
@@ -73,6 +75,7 @@ def test_gymnasiums_recorder_films_an_episode(tmp_path):
 
 
 @pytest.mark.parametrize("native", [False, True], ids=["DummyVecEnv", "native"])
+@pytest.mark.slow
 def test_sb3s_recorder_films_a_vector_environment(tmp_path, native):
     from stable_baselines3.common.vec_env import DummyVecEnv, VecVideoRecorder
 
