@@ -7,11 +7,11 @@ import math
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
-from typing import Any
 
 from gofish_agents.formats import check_format_version, rules_from_json, rules_to_json
 from gofish_env import Encoding, Rules
 from gofish_env.observations import ENCODINGS, MAX_HISTORY_LENGTH, ObservationLike
+from gofish_env.signatures import observation_signature, same_signature
 from gofish_env.utils.checks import Refusal, one_of, whole_number
 from gofish_env.utils.user_code import is_import_path
 
@@ -19,7 +19,7 @@ FORMAT_VERSION = 2
 METADATA_KEY = "gofish"
 PLAY_MODES = ("greedy", "sample")
 MAX_STATE_SIZE = 2**16
-_OBSERVATIONS_OF_VERSION_1 = ("hand", "memory", "belief", "history")
+MAX_FILE_BYTES = 2**30
 
 
 @dataclass(frozen=True)
@@ -32,6 +32,8 @@ class Metadata:
     observation_size: int | None = None
     #: Of one seat's state, if the network has one.
     state_shape: tuple[int, ...] | None = None
+    #: What an own observation gave when the file was made. Older files lack it.
+    observation_signature: list[float] | None = None
 
     def __post_init__(self) -> None:
         whole_number("history_length", self.history_length, 1, MAX_HISTORY_LENGTH)
@@ -43,20 +45,13 @@ class Metadata:
             whole_number("the size of the state", math.prod(sides), 1, MAX_STATE_SIZE)
 
     def to_json(self) -> str:
-        """In the oldest version that can say it all, so that older releases open what they can."""
-        added = {"observation_size": self.observation_size, "state_shape": self.state_shape}
-        added = {key: value for key, value in added.items() if value is not None}
-        is_first = not added and self.observation in _OBSERVATIONS_OF_VERSION_1
-        about: dict[str, Any] = {
-            "format_version": 1 if is_first else FORMAT_VERSION,
-            "rules": rules_to_json(self.rules),
-            "observation": self.observation,
-            "history_length": self.history_length,
-            "play": self.play,
-        }
-        return json.dumps(about | added)
+        fields = {name: value for name, value in vars(self).items() if value is not None}
+        rules = rules_to_json(self.rules)
+        return json.dumps({"format_version": FORMAT_VERSION, **fields, "rules": rules})
 
-    def encoding(self, name: str, given: ObservationLike | None, trust: bool) -> Encoding:
+    def encoding(
+        self, name: str, given: ObservationLike | None, trust: bool, allow_changes: bool
+    ) -> Encoding:
         """The file's observation. A user's own must be `given`, or imported on `trust`."""
         if self.observation_size is None:
             if given not in (None, self.observation):
@@ -71,6 +66,13 @@ class Metadata:
             raise Refusal(
                 f'{name} was made for the {self.observation_size} values of "{self.observation}", '
                 f'and "{encoding.name}" now gives {encoding.size}.'
+            )
+        stored = None if allow_changes else self.observation_signature
+        if stored is not None and not same_signature(stored, observation_signature(encoding)):
+            raise Refusal(
+                f'{name} was made for the observation "{self.observation}", and "{encoding.name}" '
+                "now gives other values in the same positions. Use the function that it was "
+                "trained on, or play it anyway with --allow-changes or allow_changes=True."
             )
         return encoding
 
@@ -89,7 +91,8 @@ class Metadata:
 
 
 def read_metadata(stored: dict[str, str], name: str) -> Metadata:
-    from gofish_agents.schemas import PolicyMetadata, Versioned, validate
+    from gofish_agents.neural.schema import PolicyMetadata
+    from gofish_agents.schemas import Versioned, validate
 
     if METADATA_KEY not in stored:
         raise Refusal(
@@ -109,6 +112,7 @@ def read_metadata(stored: dict[str, str], name: str) -> Metadata:
             about.play,
             about.observation_size,
             None if about.state_shape is None else tuple(about.state_shape),
+            about.observation_signature,
         )
 
 

@@ -9,11 +9,19 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from gofish_agents.action_selection import draw, draw_best, even_over_best, softmax
-from gofish_agents.neural.metadata import METADATA_KEY, PLAY_MODES, Metadata, read_metadata
+from gofish_agents.neural.destination import check_destination
+from gofish_agents.neural.metadata import (
+    MAX_FILE_BYTES,
+    METADATA_KEY,
+    PLAY_MODES,
+    Metadata,
+    read_metadata,
+)
 from gofish_agents.neural.onnx_errors import has_external_data, weights_elsewhere, why_unreadable
 from gofish_env import Encoding, Policy, RecurrentPolicy, Rules, Views
 from gofish_env.observations import DEFAULT_HISTORY_LENGTH, ObservationLike
 from gofish_env.rules import same_game
+from gofish_env.signatures import observation_signature
 from gofish_env.utils.arrays import Array
 from gofish_env.utils.checks import Refusal, one_of
 from gofish_env.utils.files import check_path, write_atomically
@@ -21,7 +29,6 @@ from gofish_env.utils.files import check_path, write_atomically
 if TYPE_CHECKING:
     from onnx import ModelProto
 
-MAX_FILE_BYTES = 2**30
 # Small enough that a network's activations stay in the processor's cache.
 ROWS_PER_RUN = 256
 
@@ -29,7 +36,7 @@ ROWS_PER_RUN = 256
 class NetworkPolicy(Policy):
     """An ONNX model that maps observations to logits. `play` overrides the file's own mode.
 
-    `observation` and `trust` are as in `load`.
+    `observation`, `trust` and `allow_changes` are as in `load`.
     """
 
     def __init__(
@@ -39,6 +46,7 @@ class NetworkPolicy(Policy):
         play: str | None = None,
         observation: ObservationLike | None = None,
         trust: bool = False,
+        allow_changes: bool = False,
         *,
         opened: tuple[Any, Metadata] | None = None,
     ) -> None:
@@ -47,14 +55,15 @@ class NetworkPolicy(Policy):
         self._session, about = opened or _open(model, name)
         if (about.state_shape is not None) != isinstance(self, RecurrentPolicy):
             raise Refusal(f"{name} is no {type(self).__name__}: open it with gofish_agents.load.")
-        self.encoding = about.encoding(name, observation, trust)
+        self.encoding = about.encoding(name, observation, trust, allow_changes)
+        self.allow_changes = allow_changes
         self.rules = about.rules
         self.play = one_of("way to play", about.play if play is None else play, PLAY_MODES)
         self.needs_log, self.asks_read = self.encoding.needs_log, self.encoding.asks_read
         self.thread_safe = self.encoding.function is None
         self._inputs = [each.name for each in self._session.get_inputs()]
         self._state_shapes = [] if about.state_shape is None else [about.state_shape]
-        self._check_signature()
+        self._check_shapes()
 
     @staticmethod
     def from_file(
@@ -63,14 +72,16 @@ class NetworkPolicy(Policy):
         play: str | None = None,
         observation: ObservationLike | None = None,
         trust: bool = False,
+        allow_changes: bool = False,
     ) -> NetworkPolicy:
         _check_size(path.stat().st_size, path)
-        return _network_policy(path.read_bytes(), name, play, observation, trust)
+        return _network_policy(path.read_bytes(), name, play, observation, trust, allow_changes)
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return type(self), (self.model, self.name, self.play, self.encoding.observation)
+        opening = self.play, self.encoding.observation, False, self.allow_changes
+        return type(self), (self.model, self.name, *opening)
 
-    def _check_signature(self) -> None:
+    def _check_shapes(self) -> None:
         size, actions = self.encoding.size, self.encoding.rules.num_actions
         taken, given = [(size,), *self._state_shapes], [(actions,), *self._state_shapes]
 
@@ -156,11 +167,16 @@ class RecurrentNetworkPolicy(RecurrentPolicy, NetworkPolicy):
 
 
 def _network_policy(
-    model: bytes, name: str, play: str | None, observation: ObservationLike | None, trust: bool
+    model: bytes,
+    name: str,
+    play: str | None,
+    observation: ObservationLike | None,
+    trust: bool,
+    allow_changes: bool,
 ) -> NetworkPolicy:
     _, about = opened = _open(model, name)
     kind = NetworkPolicy if about.state_shape is None else RecurrentNetworkPolicy
-    return kind(model, name, play, observation, trust, opened=opened)
+    return kind(model, name, play, observation, trust, allow_changes, opened=opened)
 
 
 def _check_size(size: int, name: str | Path) -> None:
@@ -198,7 +214,13 @@ def tag_model(model: bytes, encoding: Encoding, play: str) -> bytes:
         raise Refusal(weights_elsewhere("the model"))
     own_size = None if encoding.function is None else encoding.size
     about = Metadata(
-        encoding.rules, encoding.name, encoding.history_length, play, own_size, _state_shape(proto)
+        encoding.rules,
+        encoding.name,
+        encoding.history_length,
+        play,
+        own_size,
+        _state_shape(proto),
+        observation_signature(encoding) or None,
     )
     others = {entry.key: entry.value for entry in proto.metadata_props}
     onnx.helper.set_model_props(proto, others | {METADATA_KEY: about.to_json()})
@@ -231,12 +253,47 @@ def save_onnx(
 ) -> None:
     """Write an ONNX model from any framework as a policy file.
 
-    The model maps a batch of observations to logits, or (observations, state) to (logits, next
-    state). This needs the `onnx` package.
+    This adds what the model needs to play: its rules, its observation and its way to play. It
+    needs the `onnx` package.
+
+    Args:
+        model: The path of an ONNX file, its bytes or a `ModelProto`. It maps float32 observations
+            of shape `[batch, size]` to logits of shape `[batch, action]`, for any size of batch,
+            and need not mask. A recurrent model maps `(observations, state)` to
+            `(logits, next state)`, and its state starts each game as zeros.
+        path: The file to write. An earlier policy file there is replaced, and so is `model` itself.
+        rules: The rules that the model was trained under.
+        observation: A built-in observation's name, your own function, or its `"module:function"`.
+            The file stores the name of your function and a summary of what it gives, not its code.
+        history_length: How many asks the `history` and `since_last` observations hold.
+        play: `"greedy"` makes the best legal ask, and `"sample"` draws one from the softmax.
+
+    Raises:
+        Refusal: If the model is not ONNX, does not fit the observation or the actions, or is over
+            1 GiB; or if `path` is the policy of a training run or a file of another kind. Nothing
+            is written then.
+
+    Examples:
+        >>> import torch
+        >>> from gofish_agents import load, save_onnx
+        >>> from gofish_env import Encoding, Rules
+        >>> rules = Rules()
+        >>> size = Encoding(rules, "memory").size
+        >>> network = torch.nn.Linear(size, rules.num_actions).eval()
+        >>> exported = torch.onnx.export(
+        ...     network, (torch.zeros(2, size),), dynamic_shapes=[{0: "batch"}], verbose=False
+        ... )
+        >>> save_onnx(exported.model_proto, "mine.onnx", rules=rules, observation="memory")
+        >>> load("mine.onnx").rules == rules
+        True
     """
-    tagged = tag_model(_model_bytes(model), Encoding(rules, observation, history_length), play)
+    source = _model_bytes(model)
+    tagged = tag_model(source, Encoding(rules, observation, history_length), play)
     _check_size(len(tagged), "the model")
-    _network_policy(tagged, "the model", None, observation, trust=False)
+    _network_policy(tagged, "the model", None, observation, trust=False, allow_changes=True)
+    if isinstance(model, str | os.PathLike):
+        source = check_path(model).read_bytes()  # without any weights that it keeps beside it
+    check_destination(path, source)
     write_atomically(path, tagged)
 
 

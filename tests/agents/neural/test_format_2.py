@@ -10,6 +10,7 @@ import onnx
 import pytest
 
 from gofish_agents import evaluate, load, save_onnx
+from gofish_agents.neural.policy_file import NetworkPolicy
 from gofish_env import Game, RecurrentPolicy, Refusal, Rules, Views
 from onnx_models import linear_model, save_counting, save_most_held
 
@@ -61,9 +62,27 @@ def test_stored_files_of_version_2_open(most_held_share):
         assert evaluate(load(path, observation=observation), games=100).win_share == most_held_share
 
 
-def test_file_that_version_1_can_describe_stays_version_1(tmp_path):
-    assert about(save_most_held(tmp_path / "old.onnx", RULES))["format_version"] == 1
-    assert about(save_most_held(tmp_path / "new.onnx", RULES, "since_last"))["format_version"] == 2
+def test_edited_observation_is_refused_unless_changes_are_allowed(own_file, user_folder):
+    def edit(old, new):
+        (user_folder / "seen.py").write_text(MODULE.replace(old, new))
+        sys.modules.pop("seen", None)
+
+    edit("import numpy as np", "import numpy as np  # a comment")
+    checked = pickle.dumps(load(own_file, trust=True))
+    edit("views.hand", "views.hand[:, ::-1]")
+    for attempt in (
+        lambda: load(own_file, trust=True),
+        lambda: load(own_file, observation="seen:last_four"),
+        lambda: pickle.loads(checked),
+    ):
+        with pytest.raises(Refusal, match=r"now gives other values.*--allow-changes"):
+            attempt()
+    allowed = NetworkPolicy.from_file(Path(own_file), "own", trust=True, allow_changes=True)
+    assert pickle.loads(pickle.dumps(allowed)).encoding.size == 17
+
+
+def test_new_files_have_the_newest_version(tmp_path):
+    assert about(save_most_held(tmp_path / "new.onnx", RULES))["format_version"] == 2
 
 
 def test_state_without_a_next_state_is_refused(tmp_path):

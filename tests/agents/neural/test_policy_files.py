@@ -1,5 +1,6 @@
 import json
 import pickle
+import shutil
 from pathlib import Path
 
 import numpy as np
@@ -98,6 +99,30 @@ def test_unfit_model_is_refused_and_the_old_file_kept(path, model, message):
     with pytest.raises(ValueError, match=message):
         save_onnx(model, path, rules=RULES)
     assert path.read_bytes() == before
+
+
+@pytest.mark.parametrize(
+    ("name", "message"),
+    [
+        ("run/policy.onnx", "policy of a training run"),
+        ("run/checkpoint.pt", "not a policy file"),
+        ("run/config.toml", "not a policy file"),
+        ("other.onnx", "not a policy file"),
+    ],
+)
+def test_only_an_earlier_policy_file_is_replaced(tmp_path, name, message):
+    shutil.copytree(ROOT / "tests/train/data/run_version_1", tmp_path / "run")
+    onnx.save(linear_model(np.ones((2, 2))), tmp_path / "other.onnx")
+    before = (tmp_path / name).read_bytes()
+    with pytest.raises(Refusal, match=message):
+        save_most_held(tmp_path / name, RULES)
+    assert (tmp_path / name).read_bytes() == before
+
+
+def test_model_may_become_a_policy_file_in_its_place(path):
+    onnx.save(linear_model(most_held_weights(ENCODING)), path)
+    save_onnx(path, path, rules=RULES)
+    assert load(path).probabilities(VIEWS).argmax() == 2
 
 
 @pytest.mark.parametrize("kept", [0, 1, 0.5, 0.99])

@@ -1,3 +1,4 @@
+import hashlib
 from importlib.resources import files
 from pathlib import Path
 
@@ -6,30 +7,24 @@ import pytest
 
 from gofish_agents import evaluate, load
 from gofish_env import GameBatch, Rules
+from gofish_env.rules import PRESETS
 from playing import HOUSE_RULES
 
 
 @pytest.mark.parametrize(
-    ("name", "against", "preset", "players", "games"),
-    [
-        ("master", "expert", "classic", 2, 3000),
-        ("master", "expert", "classic", 3, 4000),
-        ("master", "expert", "classic", 4, 6000),
-        ("master", "expert", "five_card", 3, 4000),
-        ("master", "expert", "draw_five", 2, 3000),
-        ("master", "expert", "draw_five", 3, 4000),
-        ("master", "expert", "draw_five", 4, 6000),
-        *(
-            ("expert", "hard", preset, players, 3000)
-            for preset in ("classic", "draw_five")
-            for players in (2, 3, 4)
-        ),
-        ("expert", "hard", "five_card", 3, 3000),
-    ],
+    ("folder", "digest"), [("experts", "ae73dc18f9b298c1"), ("masters", "5962dd442345ab78")]
 )
-def test_each_network_beats_its_headline_opponent(name, against, preset, players, games):
-    result = evaluate(name, against, Rules.preset(preset, players=players), games)
-    assert result.low > result.par
+def test_the_files_are_those_that_the_docs_measured(folder, digest):
+    networks = sorted(Path(str(files("gofish_agents.neural")), folder).glob("*.onnx"))
+    assert hashlib.sha256(b"".join(map(Path.read_bytes, networks))).hexdigest()[:16] == digest
+
+
+@pytest.mark.parametrize("name", ["expert", "master"])
+@pytest.mark.parametrize("preset", PRESETS)
+@pytest.mark.parametrize("players", [2, 3, 4])
+def test_each_table_has_its_own_network(name, preset, players):
+    rules = Rules.preset(preset, players=players)
+    assert load(name).network(rules).rules == rules
 
 
 @pytest.mark.parametrize(
