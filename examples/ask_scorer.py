@@ -1,8 +1,6 @@
 """What the RLlib, TorchRL and Tianshou examples share: the table, the network and the score."""
 
 import argparse
-import io
-import warnings
 from pathlib import Path
 
 import torch
@@ -57,16 +55,11 @@ def parse_arguments(description, steps, out):
 
 def save_and_score(network, arguments):
     """Write `network` as a policy file, which `gofish eval` takes too, and score that file."""
-    model = io.BytesIO()
-    # The exporter warns of its own age, and that it leaves out `decode`'s check of the shape.
-    with warnings.catch_warnings(action="ignore"):
-        torch.onnx.export(
-            network,
-            (torch.zeros(2, ENCODING.size),),
-            model,
-            input_names=["observations"],
-            dynamic_axes={"observations": {0: "batch"}},
-            dynamo=False,  # the newer exporter needs onnxscript
-        )
-    gofish_agents.save_onnx(model.getvalue(), arguments.out, rules=RULES, observation=ENCODING.name)
+    example = (torch.zeros(2, ENCODING.size),)
+    exported = torch.onnx.export(
+        network.eval(), example, dynamic_shapes=[{0: "batch"}], verbose=False
+    )
+    gofish_agents.save_onnx(
+        exported.model_proto, arguments.out, rules=RULES, observation=ENCODING.name
+    )
     print(gofish_agents.evaluate(arguments.out, "random", games=arguments.games))

@@ -1,12 +1,10 @@
-"""PPO with a masked GRU, in one file in the style of CleanRL. Needs torch and onnx.
+"""PPO with a masked GRU, in one file in the style of CleanRL. Needs torch and onnxscript.
 
 The agent sees only the asks since its own last one, so all that it knows of earlier ones it has
 had to remember. It is saved as a policy file with a state, and that file is scored.
 """
 
 import argparse
-import io
-import warnings
 from pathlib import Path
 
 import gymnasium
@@ -111,18 +109,10 @@ def train(steps, seed):
 
 
 def save(agent, path):
-    model = io.BytesIO()
-    # The exporter warns of its own age, and that it leaves out `decode`'s check of the shape.
-    with warnings.catch_warnings(action="ignore"):
-        torch.onnx.export(
-            agent,
-            (torch.zeros(2, ENCODING.size), torch.zeros(2, RULES.ranks, WIDTH)),
-            model,
-            input_names=["observations", "state"],
-            dynamic_axes={"observations": {0: "batch"}, "state": {0: "batch"}},
-            dynamo=False,  # the newer exporter needs onnxscript
-        )
-    gofish_agents.save_onnx(model.getvalue(), path, rules=RULES, **OBSERVATION)
+    example = torch.zeros(2, ENCODING.size), torch.zeros(2, RULES.ranks, WIDTH)
+    shapes = [{0: "batch"}, {0: "batch"}]
+    exported = torch.onnx.export(agent.eval(), example, dynamic_shapes=shapes, verbose=False)
+    gofish_agents.save_onnx(exported.model_proto, path, rules=RULES, **OBSERVATION)
 
 
 if __name__ == "__main__":

@@ -1,4 +1,4 @@
-"""Self-play in a loop of your own: one network asks in every seat. Needs torch and onnx."""
+"""Self-play in a loop of your own: one network asks in every seat. Needs torch and onnxscript."""
 
 import numpy as np
 import torch
@@ -24,14 +24,14 @@ for _ in range(arguments.steps // (GAMES * STEPS)):
         policy = Categorical(logits=actor(observations).masked_fill(masks == 0, -1e9))
         actions = policy.sample()
         rewards, terminated, truncated = batch.step(actions.numpy())
-        played.append((movers, rewards, terminated | truncated))
+        played.append((movers, rewards, terminated, truncated))
         learned.append((policy.log_prob(actions), critic(observations).squeeze(1)))
-    movers, rewards, ends = map(np.stack, zip(*played, strict=True))
+    movers, rewards, ends, cut = map(np.stack, zip(*played, strict=True))
     log_probs, values = map(torch.stack, zip(*learned, strict=True))
 
     # The one line that differs from a single-agent loop: each seat's asks are its own trajectory.
     gains = torch.from_numpy(
-        seat_advantages(movers, rewards, values.detach(), ends, gae_lambda=0.7)
+        seat_advantages(movers, rewards, values.detach(), ends, truncated=cut, gae_lambda=0.7)
     )
 
     value_loss = (values - values.detach() - gains).square().mean()

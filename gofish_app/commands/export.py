@@ -11,7 +11,7 @@ import typer
 from gofish_app.commands import options
 from gofish_env.observations import ENCODINGS
 from gofish_env.utils.checks import Refusal, one_of
-from gofish_env.utils.files import check_path
+from gofish_env.utils.files import check_path, set_aside, write_atomically
 
 if TYPE_CHECKING:
     from gofish_env import Encoding, Rules
@@ -19,35 +19,49 @@ if TYPE_CHECKING:
 
 @options.with_rule_flags
 def command(
-    model: Annotated[Path, typer.Argument(help="The zip that an SB3 model's save() wrote.")],
+    model: Annotated[
+        Path, typer.Argument(help="The .zip file that a Stable-Baselines3 model's save() wrote.")
+    ],
     policy: Annotated[Path, typer.Argument(help="The .onnx file to write.")],
     *,
     rule_flags: dict[str, Any],
     normalize: Annotated[
         Path | None,
-        typer.Option(metavar="STATS.pkl", help="The file that its VecNormalize's save() wrote."),
+        typer.Option(
+            metavar="STATS.pkl",
+            help="The file that VecNormalize.save() wrote, if training used one.",
+        ),
     ] = None,
     observation: Annotated[
         str | None,
         typer.Option(
-            help=f"{', '.join(ENCODINGS)}, or your own as MODULE:FUNCTION. "
-            "By default the built-in one that fits the model."
+            help=f"What the model was trained on: {', '.join(ENCODINGS)}, or your own "
+            "MODULE:FUNCTION. By default the built-in one that fits the model."
         ),
     ] = None,
     history_length: Annotated[
-        int | None, options.count("Asks in a history. By default the number that fits the model.")
+        int | None, options.count("How many asks a history holds. By default the number that fits.")
     ] = None,
-    play: Annotated[str, typer.Option(help="greedy or sample.")] = "greedy",
+    play: Annotated[
+        str,
+        typer.Option(help="How the file plays: greedy makes the best ask, and sample draws one."),
+    ] = "greedy",
 ) -> None:
-    """Turn a saved Stable-Baselines3 model into a policy file.
+    """Turn a Stable-Baselines3 zip into a policy file.
+
+    The policy file plays without torch, in every command that takes a policy. The algorithm is
+    read from the zip. An earlier policy file of the same name is kept as earlier-N.NAME.
+
+    A zip records neither its rules nor its wrappers. Give the rules as flags and VecNormalize with
+    --normalize. If any other wrapper changed observations or actions, the file would not play as
+    the model did, and the zip does not always show it.
 
     Opening a zip or a statistics file runs the pickles in it, which can do anything: export only
     files that you trust.
 
-    A zip records neither its rules nor its wrappers. Give the rules as flags and VecNormalize with
-    --normalize. If any other wrapper changed observations or actions, the file would not play as
-    the model did, and the zip may not show it.
+    Example: gofish export model.zip policy.onnx --players 3
     """
+    from gofish_agents.neural.destination import check_destination
     from gofish_agents.neural.metadata import PLAY_MODES
 
     one_of("way to play", play, PLAY_MODES)
@@ -55,14 +69,17 @@ def command(
         raise Refusal(f"the policy file's name must end in .onnx, as {policy} does not.")
     sources = [_existing(path) for path in (model, normalize) if path is not None]
     with options.needs_extra("train", "exporting a model"):
-        from gofish_train.export import save_policy, saved
+        from gofish_train.export import saved, to_policy
 
+    check_destination(policy)
     names = " and ".join(map(str, sources))
     print(f"Opening {names} runs the pickles inside, as a program would run.", file=sys.stderr)
     loaded = saved.load_model(sources[0])
     statistics = None if normalize is None else saved.load_statistics(sources[1])
     encoding = _choose_encoding(loaded, rule_flags, observation, history_length)
-    save_policy(loaded, encoding, policy, play=play, normalize=statistics)
+    exported = to_policy(loaded, encoding, play=play, normalize=statistics)
+    set_aside(check_path(policy))
+    write_atomically(policy, exported.model)
     print(
         f"Wrote {policy}: {type(loaded).__name__} on {_flags_of(encoding)}, for {encoding.rules}.\n"
         "A zip does not record its wrappers: the file plays as the model did only if none "

@@ -7,8 +7,8 @@ import pytest
 from gofish_agents import best_response, load
 from gofish_agents.neural.policy_file import NetworkPolicy
 from gofish_env import Refusal, Rules
+from gofish_env.signatures import played_positions
 from gofish_train import exploit, train_responder
-from gofish_train.export.positions import played_positions
 
 pytestmark = pytest.mark.slow
 

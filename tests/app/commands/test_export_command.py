@@ -1,5 +1,6 @@
 import json
 import pickle
+import shutil
 import sys
 import zipfile
 
@@ -11,6 +12,7 @@ from stable_baselines3.common.vec_env import VecFrameStack, VecNormalize
 
 from gofish_agents import evaluate, load
 from gofish_env import Encoding, Rules
+from onnx_models import save_most_held
 from playing import ROOT
 from sb3_models import (
     RULE_FLAGS,
@@ -22,6 +24,8 @@ from sb3_models import (
     model_on,
     single_env,
 )
+
+pytestmark = pytest.mark.slow
 
 
 @pytest.fixture
@@ -65,6 +69,23 @@ def test_released_zip_brings_its_own_rules(gofish, user_folder):
     assert (policy.encoding, policy.play) == (Encoding(RULES), "sample")
     assert_asks_alike(policy, MaskablePPO.load(stored))
     assert "has 10 actions" in refusal(gofish("export", stored, "other.onnx", "--players", 2))
+
+
+def test_earlier_policy_is_set_aside_and_no_other_file_replaced(
+    export, gofish, user_folder, caplog
+):
+    saved(batch_env(observation="belief"))
+    earlier = save_most_held(user_folder / "policy.onnx", RULES).read_bytes()
+    assert export("--players", 2).code == 2
+    assert not list(user_folder.glob("earlier*"))
+    assert export().code == 0
+    assert "kept as earlier-1.policy.onnx" in caplog.text
+    assert (user_folder / "earlier-1.policy.onnx").read_bytes() == earlier
+    assert load("policy.onnx").encoding.name == "belief"
+    shutil.copytree(ROOT / "tests/train/data/run_version_1", "run")
+    assert "a training run" in refusal(gofish("export", "model.zip", "run/policy.onnx"))
+    (user_folder / "policy.onnx").write_text("notes")
+    assert "is not a policy file" in refusal(export())
 
 
 def test_normalized_zip_needs_its_statistics(export, user_folder):

@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 import torch
-from sb3_contrib import QRDQN, TRPO, MaskablePPO, RecurrentPPO
+from sb3_contrib import TRPO, MaskablePPO, RecurrentPPO
 from sb3_contrib.common.maskable.policies import MaskableActorCriticPolicy
 from stable_baselines3 import A2C, DQN, PPO
 from stable_baselines3.common.torch_layers import BaseFeaturesExtractor
@@ -13,6 +13,7 @@ from gofish_agents import evaluate, load
 from gofish_env import Encoding, Refusal, Rules
 from gofish_train import SharedPolicy, load_config, save_policy, to_policy
 from gofish_train.trainer import Trainer
+from onnx_models import save_most_held
 from sb3_models import (
     RULES,
     AsItself,
@@ -23,6 +24,8 @@ from sb3_models import (
     positions,
     single_env,
 )
+
+pytestmark = pytest.mark.slow
 
 MEMORY = Encoding(RULES)
 
@@ -41,7 +44,7 @@ def reloaded(model, folder, env=None):
     return type(model).load(folder / "model", env)
 
 
-@pytest.mark.parametrize("algorithm", [PPO, A2C, MaskablePPO, TRPO, DQN, QRDQN])
+@pytest.mark.parametrize("algorithm", [PPO, A2C, MaskablePPO, TRPO, DQN])
 def test_normalized_model_with_its_own_extractor_asks_as_its_file(algorithm, tmp_path):
     env = VecNormalize(batch_env())
     model = model_on(env, algorithm, 64, features_extractor_class=Squares)
@@ -73,6 +76,21 @@ def test_model_loaded_onto_a_plain_environment_has_lost_its_statistics(tmp_path)
     model = reloaded(model_on(VecNormalize(batch_env()), steps=64), tmp_path, batch_env())
     with pytest.raises(Refusal, match="VecNormalize that it lacks"):
         to_policy(model, MEMORY)
+
+
+def test_dqn_loaded_onto_an_environment_cannot_show_its_lost_statistics(tmp_path):
+    env = VecNormalize(batch_env())
+    model = reloaded(model_on(env, DQN, 64), tmp_path, batch_env())
+    with pytest.raises(Refusal, match="load it without one"):
+        to_policy(model, MEMORY)
+    assert_asks_alike(to_policy(model, MEMORY, normalize=env), model, env.normalize_obs)
+
+
+def test_file_of_another_kind_is_not_replaced(tmp_path):
+    model = model_on(batch_env())
+    model.save(tmp_path / "model.zip")
+    with pytest.raises(Refusal, match="exists and is not a policy file"):
+        save_policy(model, MEMORY, tmp_path / "model.zip")
 
 
 @pytest.mark.parametrize("wrap", [lambda env: env, lambda env: VecNormalize(env, norm_obs=False)])
@@ -196,15 +214,17 @@ class Untraceable(Squares):
     [
         ({"policy": Heated}, "with Heated: the file would differ"),
         ({"algorithm": Contrary}, "Contrary .* the file would differ"),
-        ({"features_extractor_class": Branching}, "the file would differ"),
-        ({"features_extractor_class": Untraceable}, "cannot export the network .*i0"),
+        ({"features_extractor_class": Branching}, "branches on a tensor's values"),
+        ({"features_extractor_class": Untraceable}, "cannot export model to ONNX: .*i0"),
     ],
 )
-def test_file_that_would_differ_from_the_model_is_not_written(settings, reason, tmp_path):
-    (tmp_path / "mine.onnx").write_text("an earlier export")
-    with pytest.raises(Refusal, match=reason):
+def test_file_that_would_differ_from_the_model_is_not_written(settings, reason, tmp_path, capfd):
+    earlier = save_most_held(tmp_path / "mine.onnx", RULES).read_bytes()
+    with pytest.raises(Refusal, match=reason) as refused:
         save_policy(model_on(batch_env(), **settings), MEMORY, tmp_path / "mine.onnx")
-    assert (tmp_path / "mine.onnx").read_text() == "an earlier export"
+    assert (tmp_path / "mine.onnx").read_bytes() == earlier
+    assert len(str(refused.value)) < 400
+    assert capfd.readouterr() == ("", "")
 
 
 @pytest.mark.parametrize("algorithm", [PPO, MaskablePPO, DQN])

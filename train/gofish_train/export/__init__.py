@@ -2,17 +2,19 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
 from stable_baselines3.common.vec_env import VecNormalize
 
+from gofish_agents.neural.destination import check_destination
 from gofish_agents.neural.policy_file import NetworkPolicy, tag_model
 from gofish_env import Encoding, Refusal
+from gofish_env.signatures import seeded_global_streams
 from gofish_env.utils.files import write_atomically
 from gofish_train.export.actor import check_kind, trace_actor
 from gofish_train.export.agreement import check_agreement
-from gofish_train.export.copying import random_state_kept
 from gofish_train.export.inputs import check_inputs
 
 
@@ -23,19 +25,53 @@ def to_policy(
     play: str = "greedy",
     name: str = "model",
     normalize: VecNormalize | None = None,
+    harmless: Iterable[type | str] = (),
 ) -> NetworkPolicy:
-    """An SB3 model as it is now, with its `VecNormalize`. `encoding` is `env.encoding`.
+    """Turn a Stable-Baselines3 model into a policy that plays as the model does now.
 
-    `normalize` is the `VecNormalize` of a model that was loaded without it. A model or wrapper
-    that a policy file cannot reproduce is refused.
+    The policy is a copy, so further training does not change it. Its scores are compared with the
+    model's on 512 played positions. It always masks: where a model that was trained without masks
+    would make an illegal ask, the policy makes its best legal one. The first export of a network
+    takes a few seconds, and later ones in the same process reuse its graph.
+
+    Args:
+        model: A PPO, MaskablePPO, A2C, TRPO, DQN or QR-DQN model, with any network that
+            `torch.export` can capture.
+        encoding: The observation that the model was trained on, usually `env.encoding`. Its rules
+            may differ from those of training in anything but the players and the ranks.
+        play: `"greedy"` makes the best ask, and `"sample"` draws one by the model's probabilities.
+            DQN and QR-DQN can only be greedy.
+        name: What results call the policy.
+        normalize: The `VecNormalize` of a model that was loaded without it. One in the model's
+            own environment is found without this. Its statistics become part of the policy.
+        harmless: Classes, or their names, of wrappers and environments of your own that pass
+            observations, masks and actions on unchanged. Reward wrappers and the stock monitors,
+            recorders and time limits need not be listed.
+
+    Returns:
+        A policy for `evaluate`, a tournament or an environment's opponents.
+
+    Raises:
+        Refusal: If the policy might not play as the model does. The message names the cause, such
+            as an unknown wrapper, another observation, missing statistics or a recurrent model.
+
+    Examples:
+        >>> from sb3_contrib import MaskablePPO
+        >>> from gofish_agents import evaluate
+        >>> from gofish_train import GoFishVecEnv, to_policy
+        >>> env = GoFishVecEnv(8, "random")
+        >>> model = MaskablePPO("MlpPolicy", env, n_steps=8).learn(64)
+        >>> evaluate(to_policy(model, env.encoding), "random", games=100).games
+        100
     """
     check_kind(model, play)
     if not isinstance(encoding, Encoding):
         raise Refusal(f"encoding must be an Encoding, such as env.encoding, not {encoding!r}.")
-    with random_state_kept():
-        normalizers = check_inputs(model, encoding, normalize)
-        traced = trace_actor(model.policy, normalizers, encoding.size)
-        policy = NetworkPolicy(tag_model(traced, encoding, play), name, None, encoding.observation)
+    with seeded_global_streams():
+        normalizers = check_inputs(model, encoding, normalize, _class_names(harmless))
+        graph = trace_actor(model.policy, normalizers, encoding.size, name)
+        file = tag_model(graph, encoding, play)
+        policy = NetworkPolicy(file, name, None, encoding.observation, allow_changes=True)
         check_agreement(policy, model, normalizers)
     return policy
 
@@ -47,6 +83,44 @@ def save_policy(
     *,
     play: str = "greedy",
     normalize: VecNormalize | None = None,
+    harmless: Iterable[type | str] = (),
 ) -> None:
-    """Write what `to_policy` gives as a policy file, for `gofish eval` and `load`."""
-    write_atomically(path, to_policy(model, encoding, play=play, normalize=normalize).model)
+    """Write a Stable-Baselines3 model as a policy file, which plays without torch.
+
+    The file holds what `to_policy` returns, after the same checks. `gofish_agents.load` and every
+    command that takes a policy open it.
+
+    Args:
+        model: A PPO, MaskablePPO, A2C, TRPO, DQN or QR-DQN model.
+        encoding: The observation that the model was trained on, usually `env.encoding`.
+        path: The file to write. An earlier policy file there is replaced.
+        play: `"greedy"` or `"sample"`: how the file plays unless it is told otherwise.
+        normalize: The `VecNormalize` of a model that was loaded without it.
+        harmless: Classes, or their names, of wrappers and environments of your own that pass
+            observations, masks and actions on unchanged.
+
+    Raises:
+        Refusal: If `to_policy` refuses the model, or if `path` is the policy of a training run or
+            a file of another kind. Nothing is written then.
+
+    Examples:
+        >>> from sb3_contrib import MaskablePPO
+        >>> from gofish_agents import load
+        >>> from gofish_train import GoFishVecEnv, save_policy
+        >>> env = GoFishVecEnv(8, "random")
+        >>> model = MaskablePPO("MlpPolicy", env, n_steps=8).learn(64)
+        >>> save_policy(model, env.encoding, "mine.onnx")
+        >>> load("mine.onnx").play
+        'greedy'
+    """
+    check_destination(path)
+    policy = to_policy(model, encoding, play=play, normalize=normalize, harmless=harmless)
+    write_atomically(path, policy.model)
+
+
+def _class_names(kinds: Iterable[type | str]) -> list[str]:
+    """Names, since a class may be another object in a worker process."""
+    listed = list(kinds) if isinstance(kinds, Iterable) and not isinstance(kinds, str) else [kinds]
+    if not all(isinstance(each, type | str) for each in listed):
+        raise Refusal(f"harmless must list classes or their names, not {kinds!r}.")
+    return [each.__name__ if isinstance(each, type) else str(each) for each in listed]

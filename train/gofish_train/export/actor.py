@@ -1,14 +1,9 @@
-"""The parts of an SB3 model that score asks and value positions, traced to ONNX."""
+"""The parts of an SB3 model that score asks and value positions, as ONNX models."""
 
 from __future__ import annotations
 
-import copy
-import io
-import warnings
 from typing import Any
 
-import numpy as np
-import torch
 from sb3_contrib.common.maskable.policies import MaskableActorCriticPolicy
 from sb3_contrib.common.recurrent.policies import RecurrentActorCriticPolicy
 from sb3_contrib.qrdqn.policies import QRDQNPolicy
@@ -19,8 +14,9 @@ from stable_baselines3.dqn.policies import DQNPolicy
 from torch import Tensor, nn
 
 from gofish_env import Refusal
+from gofish_train.export.capture import capture
+from gofish_train.export.graphs import stock_graph, with_normalizers
 
-_OPSET = 17
 _SUPPORTED = "PPO, A2C, MaskablePPO, TRPO, DQN and QR-DQN"
 
 
@@ -78,28 +74,17 @@ class ActionValues(nn.Module):
         return values.mean(dim=1) if self.has_quantiles else values
 
 
-class _Normalize(nn.Module):
-    """In float64, as SB3 does it: dividing by a deviation near 0 magnifies any rounding."""
-
-    def __init__(self, normalizer: VecNormalize, size: int) -> None:
-        super().__init__()
-        statistics: Any = normalizer.obs_rms
-        deviation = np.sqrt(statistics.var[:size] + normalizer.epsilon)
-        self.mean = nn.Buffer(torch.tensor(statistics.mean[:size], dtype=torch.float64))
-        self.deviation = nn.Buffer(torch.tensor(deviation, dtype=torch.float64))
-        self.limit = float(normalizer.clip_obs)
-
-    def forward(self, observations: Tensor) -> Tensor:
-        scaled = (observations.double() - self.mean) / self.deviation
-        return scaled.float().clamp(-self.limit, self.limit)
-
-
-def trace_actor(policy: Any, normalizers: list[VecNormalize], size: int) -> bytes:
+def trace_actor(
+    policy: Any, normalizers: list[VecNormalize], size: int, owner: str = "model"
+) -> bytes:
     """An ONNX model from plain observations of `size` values to a score for each action."""
-    actor: nn.Module = ActionValues(policy) if has_action_values(policy) else _Logits(policy)
-    if normalizers:
-        actor = nn.Sequential(*(_Normalize(each, size) for each in normalizers), actor)
-    return _trace(actor, size, "logits", type(policy).__name__)
+    if has_action_values(policy):
+        model = capture(ActionValues(policy), size, "logits", owner)
+    else:
+        actor = _Logits(policy)
+        stock = stock_graph(actor, size, int(policy.action_space.n))
+        model = stock or capture(actor, size, "logits", owner)
+    return with_normalizers(model, normalizers, size)
 
 
 class _Values(nn.Module):
@@ -114,26 +99,4 @@ class _Values(nn.Module):
 
 def trace_critic(policy: Any) -> bytes:
     """An ONNX model from what the critic sees to its values."""
-    return _trace(_Values(policy), policy.observation_space.shape[0], "values", "the critic")
-
-
-def _trace(network: nn.Module, size: int, output: str, owner: str) -> bytes:
-    file = io.BytesIO()
-    try:
-        # The tracing exporter is deprecated, but takes a tenth of a second where its successor
-        # takes many, and a league exports often.
-        with warnings.catch_warnings(action="ignore"):
-            torch.onnx.export(
-                copy.deepcopy(network).cpu().eval(),
-                (torch.zeros(2, size),),
-                file,  # type: ignore[arg-type]
-                input_names=["observations"],
-                output_names=[output],
-                dynamic_axes={"observations": {0: "batch"}, output: {0: "batch"}},
-                opset_version=_OPSET,
-                dynamo=False,
-            )
-    except torch.onnx.OnnxExporterError as error:
-        reason = str(error).splitlines()[0].rstrip(". ")
-        raise Refusal(f"cannot export the network of {owner}: {reason}.") from error
-    return file.getvalue()
+    return capture(_Values(policy), policy.observation_space.shape[0], "values", "the critic")

@@ -10,12 +10,12 @@ import numpy as np
 import torch
 from stable_baselines3.common.vec_env import VecNormalize
 
-from gofish_agents.neural.policy_file import NetworkPolicy
+from gofish_agents.neural.policy_file import NetworkPolicy, open_session
 from gofish_env import Refusal
+from gofish_env.signatures import played_positions
 from gofish_env.utils.arrays import Array
 from gofish_train.export.actor import ActionValues, has_action_values
-from gofish_train.export.copying import detached_copy
-from gofish_train.export.positions import played_positions
+from gofish_train.export.capture import copy_module
 
 # Of the scores' size, and at least of 1. Two runtimes round float32 apart by far less.
 _TOLERANCE = 1e-3
@@ -25,12 +25,12 @@ def check_agreement(file: NetworkPolicy, model: Any, normalizers: list[VecNormal
     views = played_positions(file.encoding.rules)
     # Once for both, since a user's observation may be noisy.
     observations, legal = file.encoding.encode(views), views.action_mask != 0
-    exported = _scores_of_file(file, observations)
+    exported = open_session(file.model, file.name).run(None, {"observations": observations})[0]
     if not np.isfinite(exported[legal]).all():
         raise Refusal(f"{file.name} gave a logit that is not a finite number.")
     fed = _as_fed(observations, model.policy.observation_space.shape[0], normalizers)
     twin = copy.copy(model)
-    twin.policy = detached_copy(model.policy).cpu().eval()
+    twin.policy = copy_module(model.policy).cpu().eval()
     own = _scores(twin.policy, fed)
     allowed = _TOLERANCE * np.abs(np.where(legal, own, 1)).max(axis=1).clip(min=1)
     gaps = _lags(exported, legal) - _lags(own, legal)
@@ -44,17 +44,8 @@ def check_agreement(file: NetworkPolicy, model: Any, normalizers: list[VecNormal
             f"cannot export {type(model).__name__} with {type(model.policy).__name__}: the file "
             f"would differ from the model in {np.sum(~alike)} of {len(alike)} played positions. "
             "A file holds one pass through the network: no overridden predict or "
-            "get_distribution, no random noise, and no Python branch on a tensor's values."
+            "get_distribution, and no random noise."
         )
-
-
-def _scores_of_file(file: NetworkPolicy, observations: Array) -> Array:
-    import onnxruntime  # only now that `file` has turned its telemetry off
-
-    options = onnxruntime.SessionOptions()
-    options.intra_op_num_threads, options.log_severity_level = 1, 4
-    session = onnxruntime.InferenceSession(file.model, options, ["CPUExecutionProvider"])
-    return session.run(None, {"observations": observations})[0]
 
 
 def _as_fed(observations: Array, width: int, normalizers: list[VecNormalize]) -> Array:

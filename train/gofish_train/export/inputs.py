@@ -2,17 +2,20 @@
 
 from __future__ import annotations
 
+from collections.abc import Collection
 from typing import Any
 
 from gymnasium import spaces
 from stable_baselines3.common.on_policy_algorithm import OnPolicyAlgorithm
+from stable_baselines3.common.torch_layers import FlattenExtractor
 from stable_baselines3.common.vec_env import VecNormalize
+from torch import nn
 
 from gofish_env import Encoding, Refusal, Rules
+from gofish_env.signatures import played_positions
 from gofish_env.utils.arrays import Array
-from gofish_train.export.environment import check_environment
-from gofish_train.export.layers import layers_of, normalizes
-from gofish_train.export.positions import played_positions, require_encoding
+from gofish_train.export.actor import has_action_values
+from gofish_train.export.wrappers import check_environment, layers_of, require_encoding
 
 _GIVE_STATISTICS = (
     "If it was trained under VecNormalize, give its statistics: --normalize STATS.pkl to "
@@ -20,15 +23,17 @@ _GIVE_STATISTICS = (
 )
 # Normalising puts about half of all values below 0.
 _SHARE_BELOW_ZERO = 0.1
+# Several games, in which a field that is usually in use cannot have stayed at 0.
+_STEPS_TO_MEET_EVERY_FIELD = 1000
 
 
 def check_inputs(
-    model: Any, encoding: Encoding, normalize: VecNormalize | None
+    model: Any, encoding: Encoding, normalize: VecNormalize | None, harmless: Collection[str]
 ) -> list[VecNormalize]:
     """The normalisers between `encoding` and the model, in the order in which they apply."""
     env = getattr(model, "env", None)
     if env is not None:
-        check_environment(env, encoding)
+        check_environment(env, encoding, harmless)
     if (own := recorded_encoding(model)) is not None:
         require_encoding(encoding, own, "the model")
     _check_spaces(model, encoding)
@@ -37,13 +42,19 @@ def check_inputs(
     if normalize is not None and normalize not in wrappers:
         _check_statistics(model, normalize, wrappers)
         wrappers.append(normalize)
-    normalizers = list(filter(normalizes, wrappers))
+    normalizers = [each for each in wrappers if each.norm_obs]
     if not normalizers:
         _check_last_fed(model, encoding)
+    _check_fields_were_fed(model, encoding)
     fed = _last_fed(model)
     # Values that are all 0 or above show that it normalised the rewards alone.
     if not wrappers and _had_vec_normalize(model) and (fed is None or (fed < 0).any()):
         raise Refusal(f"the model was saved under a VecNormalize that it lacks. {_GIVE_STATISTICS}")
+    if not wrappers and fed is None and has_action_values(model.policy) and model.num_timesteps:
+        raise Refusal(
+            f"loading a {type(model).__name__} onto an environment erases the only sign of whether "
+            "it was trained under VecNormalize: load it without one, or give normalize=."
+        )
     return normalizers
 
 
@@ -102,7 +113,7 @@ def _check_statistics(model: Any, normalize: Any, wrappers: list[VecNormalize]) 
             "normalize must be a VecNormalize, such as VecNormalize.load(path, env), "
             f"not {type(normalize).__name__}."
         )
-    if any(map(normalizes, wrappers)):
+    if any(each.norm_obs for each in wrappers):
         raise Refusal("the model's environment has a VecNormalize already: leave out normalize.")
     own, given = model.policy.observation_space.shape, normalize.observation_space.shape
     if own != given:
@@ -110,12 +121,12 @@ def _check_statistics(model: Any, normalize: Any, wrappers: list[VecNormalize]) 
             f"the statistics are of observations of shape {given}, not the model's {own}."
         )
     trained = isinstance(model, OnPolicyAlgorithm) and _last_fed(model) is not None
-    if normalizes(normalize) and trained and not _had_vec_normalize(model):
+    if normalize.norm_obs and trained and not _had_vec_normalize(model):
         raise Refusal("the model was trained without VecNormalize: leave out the statistics.")
 
 
 def _check_last_fed(model: Any, encoding: Encoding) -> None:
-    """This is all that a model without its environment shows of its wrappers."""
+    """A model without its environment still shows whether its last batch was rescaled."""
     if (fed := _last_fed(model)) is None:
         return
     plain, values = encoding.space(), fed[:, : encoding.size]
@@ -129,3 +140,24 @@ def _check_last_fed(model: Any, encoding: Encoding) -> None:
             f"the model was last fed values from {values.min():.3g} to {values.max():.3g}, which "
             f"do not look like those of {encoding!r}. {_GIVE_STATISTICS}"
         )
+
+
+def _check_fields_were_fed(model: Any, encoding: Encoding) -> None:
+    """A wrapper that blanked a field shows in the optimizer: its weights never had a gradient."""
+    policy = model.policy
+    if policy.features_extractor_class is not FlattenExtractor:
+        return
+    layers = (each for each in policy.modules() if isinstance(each, nn.Linear))
+    first = [each.weight for each in layers if each.in_features == encoding.size]
+    states = (policy.optimizer.state.get(weights, {}) for weights in first)
+    squares = [each[key] for each in states for key in ("exp_avg_sq", "square_avg") if key in each]
+    if not squares or not squares[0].any() or model.num_timesteps < _STEPS_TO_MEET_EVERY_FIELD:
+        return
+    played = encoding.encode(played_positions(encoding.rules))
+    for name, field in encoding.layout.items():
+        is_usual = played[:, field.slice].any(axis=1).mean() > 0.5
+        if is_usual and not squares[0][:, field.slice].any():
+            raise Refusal(
+                f'the model was never fed the field "{name}" of {encoding!r}, as if a wrapper had '
+                "blanked it. Give an observation of your own that blanks it too."
+            )

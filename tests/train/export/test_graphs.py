@@ -1,0 +1,57 @@
+import numpy as np
+import onnx
+import pytest
+import torch
+
+from gofish_agents import load
+from gofish_agents.neural.policy_file import open_session
+from gofish_env.observations import ENCODINGS
+from gofish_env.signatures import played_positions
+from gofish_train import load_config, to_policy
+from gofish_train.export.actor import trace_actor
+from gofish_train.networks.from_file import shared_network_of
+from gofish_train.trainer import Trainer
+
+pytestmark = pytest.mark.slow
+
+
+def model_with_random_weights(**settings):
+    trainer = Trainer(load_config(parallel_games=2, width=16, **settings), [load("random")])
+    torch.manual_seed(0)
+    for weights in trainer.model.policy.parameters():
+        torch.nn.init.normal_(weights, std=0.2)
+    return trainer.model, trainer.env.encoding
+
+
+@pytest.mark.parametrize(
+    "settings",
+    [
+        *({"observation": name, "players": 3, "depth": 2} for name in ENCODINGS),
+        {"observation": "history", "players": 2, "depth": 3, "history_length": 1},
+        {"observation": "belief", "players": 5, "depth": 1, "ranks": 9, "critic": "hands"},
+        {"network": "flat", "depth": 2},
+    ],
+    ids=str,
+)
+def test_graph_gives_the_logits_of_its_torch_module(settings):
+    model, encoding = model_with_random_weights(**settings)
+    policy, observations = model.policy, encoding.encode(played_positions(encoding.rules))
+    own = policy.action_net(policy.mlp_extractor.forward_actor(torch.tensor(observations)))
+    graph = trace_actor(policy, [], encoding.size)
+    assert onnx.load_from_string(graph).producer_name != "pytorch"
+    [logits] = open_session(graph, "it").run(None, {"observations": observations})
+    np.testing.assert_allclose(logits, own.detach(), rtol=1e-4, atol=1e-4)
+    assert trace_actor(policy, [], encoding.size) == graph
+
+
+def test_shared_network_comes_back_from_its_file():
+    model, encoding = model_with_random_weights(players=3, depth=2)
+    own = model.policy.mlp_extractor.state_dict()
+    recovered = shared_network_of(to_policy(model, encoding)).state_dict()
+    assert all(torch.equal(weights, own[name]) for name, weights in recovered.items())
+
+
+def test_stock_network_with_a_hook_goes_to_the_exporter():
+    model, encoding = model_with_random_weights(network="flat", depth=1)
+    model.policy.action_net.register_forward_hook(lambda layer, inputs, logits: -logits)
+    assert onnx.load_from_string(to_policy(model, encoding).model).producer_name == "pytorch"
