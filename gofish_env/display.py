@@ -82,7 +82,7 @@ class TableDisplay:
         public = np.rec.array(self.public)[()]
         share = win_share.py_func  # type: ignore[attr-defined]
         winners = [seat_name(seat) for seat in range(self.rules.players) if share(public, seat)]
-        ending = "Stopped at max_asks" if public.status == TRUNCATED else "Game over"
+        ending = "Stopped at max_asks" if self.public["status"] == TRUNCATED else "Game over"
         return [f"{ending}: won by {' and '.join(winners)}."]
 
 

@@ -28,6 +28,8 @@ _WORD = re.compile(
     r"""(?<=\s)\(\d+\)|[-\u2010-\u2015\u2212]\d+|\d+(?:\.\d+|s(?![^\W\d_]))?|[^\W\d_]+"""
     r"""|[^-\s,:;*_`"\u201c\u201d()\[\]{}#>=$\u2013\u2014\u2192\u2022\u2660-\u2667\ufe0f]"""
 )
+# A model may keep the brackets of the form that it was given: "<K> from seat <2>".
+_FILLED_IN = re.compile(rf"<((?:seat )?\d|{'|'.join(RANKS)})>")
 _ENDINGS = {*".!?\U0001f3a3\U0001f41f\U0001f0cf\U0001f60a\U0001f642\u2705"}
 _DOUBTING = {"no", "not", "dont", "wont", "never", "except", "but", "or", "instead"}
 
@@ -36,14 +38,14 @@ SEAT_LABEL = "seat|player|opponent|target|p"
 #: What a reply calls its answer: "Ask", "my final move", "here is the answer".
 ANSWER_LABEL = (
     "(?:here is |here'?s )?(?:my |the )?(?:final |best |chosen )?"
-    "(?:ask|answer|action|move|choice|decision|request|response)"
+    "(?:ask|answer|action|move|choice|decision)"
 )
 _OPENING = (
     "(?:(?:ok|okay|alright|sure|so|now|therefore|thus|hey|please) )*"
     f"(?:{ANSWER_LABEL} (?:(?:is|will be) (?:to )?)?)*"
 )
 _INTENT = (
-    "(?:(?:i think )?(?:i|ill|i will|i shall|i should|im|i am|lets|let me"
+    "(?:(?:i think )?(?:i|id|ill|i will|i shall|i should|im|i am|lets|let me"
     "|(?:id like|i would like|im going|i am going|i want|i choose|i decide|ive decided) to) )?"
 )
 _ASK = f"{_INTENT}(?:now )?(?:ask|asking) "
@@ -137,7 +139,7 @@ def settle(found: set[Ask], view: ViewLike) -> Ask:
 
 def _words(text: str) -> list[str]:
     plain = unicodedata.normalize("NFKC", text).casefold()
-    words = _WORD.findall(re.sub("['\u2018\u2019]", "", plain))
+    words = _WORD.findall(re.sub("['\u2018\u2019]", "", _FILLED_IN.sub(r" \1 ", plain)))
     while words and words[-1] in _ENDINGS:
         words.pop()
     return words

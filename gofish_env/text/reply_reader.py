@@ -31,7 +31,8 @@ MAX_ANSWERS = 50
 
 _THINKING = re.compile(
     r"[<\u25c1]\|?(?P<end>/|end_(?:of_)?)?(?:begin_of_|start_|\w{1,9}:)?"
-    r"(?P<name>think|thought|reason|reflection|scratchpad|analysis)(?:ing|s)?\|?[>\u25b7]"
+    r"(?P<name>think|thought|reason|reflection|scratchpad|analysis)(?:ing|s)?"
+    r"(?: | \w+=[^<>]{0,99})?\|?[>\u25b7]"
     r"|\[(?P<slash>/)?(?:think|thinking|thought)\]"
     r"|<\|channel\|>(?:analysis|(?P<final>final))",
     re.I,
@@ -41,7 +42,7 @@ _LATEX = re.compile(r"\\(?:text\w{0,2}|math\w{2})(?=\{)|\\[ ,;()\[\]]")
 _TAG = re.compile(r"<(?P<end>/)?(?:final_)?(?:answer|ask|action|move)>", re.I)
 _BOX = re.compile(r"\\boxed(?P<body>\{(?:[^{}]|\{[^{}]{0,99}\}){0,300}\}[^\n.!?]{0,300})?")
 _LABEL = re.compile(
-    r"(?:^|(?<=[.!?,;:]\s))[-+*_#>`\"\[\d.) \t\u2022]{0,12}(?:(?:so|therefore|thus) )?"
+    r"(?:^|(?<=[.!?,;:\u2014\u2192-]\s))[-+*_#>`\"\[\d.) \t\u2022]{0,12}(?:(?:so|therefore|thus) )?"
     rf"(?P<label>{ANSWER_LABEL}|i(?: will|'ll)? ask)(?: is)?[*_ ]{{0,9}}:[*_\s]*+",
     re.I | re.M,
 )
@@ -56,26 +57,32 @@ _ASKING = re.compile(r"\b(?:ask|asking|do you have|got any)\b|, any\b", re.I)
 
 # Words just before an answer that make it something else, and words after it that take it back.
 _NOT_MEANT = re.compile(
-    r"\b(?:not|never|\w+n't|cannot|avoid|except|but|instead of|rather than|example|if|maybe"
+    r"\b(?:not|never|\w+n't|cannot|refuse|avoid|except|but|instead of|rather than|example|if|maybe"
     r"|perhaps|could|might|options?|alternative\w*|draft|considered|rejected|bad|wrong|illegal"
     r"|invalid|error|previous\w*|earlier|last (?:turn|time|move|ask)|next (?:turn|time)|said|asked"
     r"|replied|played|gave|got)\b|~~",
     re.I,
 )
+_RUN_ON = re.compile(r"(?<=\w)\n")
 _GROUNDS = re.compile(r"\b(?:since|because|given|based on|considering)\b[^.,:;\n]*", re.I)
 _OF_A_SEAT = re.compile(r"\b(?:seat|player)[ \d:$*_]*\Z", re.I)
 _TAKEN_BACK = re.compile(
     r"^(?:no(?! \w)|nope|not|but|however|or|hmm+|alternatively|unless|sorry)\b"
-    r"|\b(?:wait|actually|scratch that|never ?mind|ignore|disregard|forget|correction|oops|mistake"
+    r"|^(?:th(?:at|is) )?(?:won't|would be|was|isn't|is not|is what|doesn't|can't)\b"
+    r"(?! (?:an? |the |my )?(?:good|great|best))"
+    r"|\b(?:wait(?! for| to)|actually|scratch that|never ?mind|ignore|disregard|forget|correction|oops|mistake"
     r"|wrong|illegal|invalid|rejected|kidding|reconsider|rethink|second thought|take that back"
     r"|change my|cancel|bad|missed|(?:not|n't|cannot) (?:ask|do|play|work|be played|legal|allowed)"
     r")\b",
     re.I,
 )
-_REASON = re.compile(r"(?:(?:reason\w*|explanation|rationale|why)[*_]*:|because|since)", re.I)
+_REASON = re.compile(
+    r"(?:(?:reason\w*|explanation|rationale|why|confidence)[*_]*:|because|since)", re.I
+)
 _FACT = re.compile(
     r"\b(?:as )?(?:(?:seat|player) \d|i|they|it|nobody) (?:already |also |just |only )?"
-    r"(?:ha(?:s|ve|d)(?! to| decided| chosen)|holds?|asked|took|got|drew|gave|showed|lacks?)\b",
+    r"(?:ha(?:s|ve|d)(?! to| decided| chosen)|holds?|asked|took|got|drew|gave|showed|lacks?)\b"
+    r"(?:(?! so\b)[^,;:])*+",
     re.I,
 )
 _PROPOSAL = re.compile(
@@ -125,6 +132,8 @@ def _after_thinking(text: str) -> str:
         raise Refusal(
             "the reasoning was cut off before an answer: think less, or allow more tokens."
         )
+    if start and not text[start:].strip():
+        raise Refusal("the reply ends with its reasoning: give the ask after it.")
     return text[start:]
 
 
@@ -145,7 +154,8 @@ def _read(text: str, view: ViewLike) -> Ask:
     ask = last.read()
     for other in others:
         _require_same(ask, other, text)
-    _require_meant(text[: last.start])
+    # A sentence may run on over the end of a line, where a marked answer starts afresh.
+    _require_meant(text[: last.start] if marked else _RUN_ON.sub(" ", text[: last.start]))
     _require_kept(text[last.end :], ask)
     if not marked:
         _require_no_rival(text[: last.start], ask)
@@ -242,7 +252,7 @@ def _require_meant(before: str) -> None:
     """The clause that leads into the answer, on its line or through a colon, must not disown it."""
     before = before[-200:].replace("e.g.", "example")
     lead = re.sub(r"[,:][\W_]*$", "", _GROUNDS.sub("", before))
-    clause = re.split(r"[.!?,;\n]| so\b", lead)[-1]
+    clause = re.split(r"[.!?,;\n\u2014\u2192]| so\b| - ", lead)[-1]
     if doubt := _NOT_MEANT.search(clause) or _OF_A_SEAT.search(before):
         raise Refusal(f'"{doubt[0].strip()}" leaves the ask in doubt: give only the one you want.')
 
@@ -253,8 +263,9 @@ def _require_kept(after: str, ask: Ask) -> None:
     for found in _SENTENCE.findall(_LIST_NUMBER.sub("", after)):
         sentence = re.sub(r"^[\W_]+", "", found)
         in_reason = in_reason or bool(_REASON.match(sentence))
-        may_name = in_reason or _FACT.match(sentence)
-        if _TAKEN_BACK.search(sentence) or (not may_name and _names_another(sentence, ask)):
+        fact = _FACT.match(sentence)
+        rest = "" if in_reason else sentence[fact.end() if fact else 0 :]
+        if _TAKEN_BACK.search(sentence) or _names_another(rest, ask):
             raise Refusal("the words after the ask leave it in doubt: end the reply with the ask.")
     _require_no_rival(after, ask)
 
