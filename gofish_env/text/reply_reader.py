@@ -70,7 +70,8 @@ _TAKEN_BACK = re.compile(
     r"^(?:no(?! \w)|nope|not|but|however|or|hmm+|alternatively|unless|sorry)\b"
     r"|^(?:th(?:at|is) )?(?:won't|would be|was|isn't|is not|is what|doesn't|can't)\b"
     r"(?! (?:an? |the |my )?(?:good|great|best))"
-    r"|\b(?:wait(?! for| to)|actually|scratch that|never ?mind|ignore|disregard|forget|correction|oops|mistake"
+    r"|\b(?:wait(?! for| to)|actually|scratch that|never ?mind"
+    r"|ignore|disregard|forget|correction|oops|mistake"
     r"|wrong|illegal|invalid|rejected|kidding|reconsider|rethink|second thought|take that back"
     r"|change my|cancel|bad|missed|(?:not|n't|cannot) (?:ask|do|play|work|be played|legal|allowed)"
     r")\b",
