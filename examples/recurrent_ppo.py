@@ -110,7 +110,7 @@ def train(steps, seed):
 
 def save(agent, path):
     example = torch.zeros(2, ENCODING.size), torch.zeros(2, RULES.ranks, WIDTH)
-    shapes = [{0: "batch"}, {0: "batch"}]
+    shapes = [{0: torch.export.Dim.DYNAMIC}] * 2  # any size of batch
     exported = torch.onnx.export(agent.eval(), example, dynamic_shapes=shapes, verbose=False)
     gofish_agents.save_onnx(exported.model_proto, path, rules=RULES, **OBSERVATION)
 
