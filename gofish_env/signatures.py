@@ -108,7 +108,7 @@ def _signature(call: Callable[[], Array]) -> list[float]:
     """The mean of each of `_sums` over the calls, and then the standard error of each."""
     with seeded_global_streams():
         sums = [_sums(call()), _sums(call())]
-        if not np.array_equal(*sums):
+        if not np.array_equal(sums[0], sums[1]):
             sums += [_sums(call()) for _ in range(_CALLS_IF_NOISY - len(sums))]
     errors = np.std(sums, axis=0, ddof=1) / np.sqrt(len(sums))
     return [round(float(number), 7) for number in (*np.mean(sums, axis=0), *errors)]

@@ -95,6 +95,7 @@ def test_state_without_a_next_state_is_refused(tmp_path):
         save_onnx(model, tmp_path / "bad.onnx", rules=RULES, observation="since_last")
 
 
+@pytest.mark.slow
 def test_own_observation_is_imported_only_when_asked(own_file, gofish, most_held_share):
     refused = gofish("eval", own_file)
     assert refused.code == 2
