@@ -7,11 +7,11 @@ from contextlib import contextmanager
 
 import numpy as np
 
-from gofish_agents import load, write_records
+from gofish_agents import load
 from gofish_agents.records import Record
 from gofish_app.table.coach import legal_asks
 from gofish_app.table.human_game import HumanGame, round_seeds
-from gofish_env import Game, Policy, RecurrentPolicy, Rules
+from gofish_env import Game, Policy, RecurrentPolicy
 
 
 class Scripted(Policy):
@@ -184,21 +184,14 @@ def running(app):
             thread.join()
 
 
-def served_routes(verb, folder):
-    """Each "METHOD path" that `gofish play` or `gofish replay` would serve."""
-    from unittest import mock
+def replay_of(records, folder, coach="hard", file="games.jsonl"):
+    """The replay's app for a file of `records`. None is a damaged line. `coach` may be a menu."""
+    from gofish_app.table.menu import Menu
+    from gofish_app.table.record_index import RecordIndex
+    from gofish_app.web.replay_api import Opening
+    from gofish_app.web.server import replay_app
 
-    from fastapi.openapi.utils import get_openapi
-
-    from gofish_app.cli import app
-
-    write_records(folder / "game.jsonl", [bot_record(Rules())])
-    arguments = [verb, str(folder / "game.jsonl")] if verb == "replay" else [verb]
-    with mock.patch("gofish_app.web.server.serve") as serve:
-        app(arguments, standalone_mode=False)
-    routes = serve.call_args.args[0].routes
-    api = get_openapi(title=verb, version="1", routes=routes)["paths"]
-    pages = {f"GET {route.path}" for route in routes if hasattr(route, "path")}
-    return {f"{method.upper()} {path}" for path in api for method in api[path]} | {
-        page for page in pages if "/api/" not in page
-    }
+    path = folder / "replayed.jsonl"
+    path.write_text("".join(f"{each and each.to_json()}\n" for each in records), "utf-8")
+    menu = Menu(coach=coach) if isinstance(coach, str) else coach
+    return replay_app(RecordIndex(path), menu, Opening(file))

@@ -43,7 +43,7 @@ def command(
     from gofish_app.table.warm_up import warm_up
 
     menu = Menu(coach=coach, trust=trust)
-    index = RecordIndex.from_file(file)
+    index = RecordIndex(file)
     record = index[game]
     if player is not None:
         if seat is not None:
@@ -58,8 +58,9 @@ def command(
 
         TerminalReplay(review, menu.adviser(menu.coach)).run(ask)
     else:
+        from gofish_app.web.replay_api import Opening
         from gofish_app.web.server import replay_app, serve
 
-        app = replay_app(index, menu, file.name, game, seat, host, ask=ask, player=player)
+        app = replay_app(index, menu, Opening(file.name, game, ask, seat, player), host)
         prepare = functools.partial(warm_up, menu.policies(), [record.rules])
         serve(app, host, port, not no_browser, prepare)

@@ -5,7 +5,6 @@ from __future__ import annotations
 import itertools
 import threading
 import time
-from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
@@ -55,10 +54,13 @@ class Page:
     players: list[str]
 
 
-class RecordIndex(Mapping[int, Record]):
+class RecordIndex:
     """Games count from 1. A line is checked only when its game is opened or listed."""
 
-    def __init__(self, path: str | Path, lines: list[tuple[int, bytes]]) -> None:
+    def __init__(self, path: str | Path) -> None:
+        lines = list(itertools.islice(numbered_lines(path), MAX_GAMES + 1))
+        if len(lines) > MAX_GAMES:
+            raise Refusal(f"a replay takes up to {MAX_GAMES:,} games: split {path}.")
         self._path, self._lines = path, lines
         self._players: dict[str, int] = {}
         self._seated = np.full((len(lines), MAX_PLAYERS), _NOBODY, np.int32)
@@ -66,38 +68,14 @@ class RecordIndex(Mapping[int, Record]):
         self._won = np.zeros(self._seated.shape, np.bool_)
         self._listed, self._lock = 0, threading.Lock()
 
-    @classmethod
-    def from_file(cls, path: str | Path) -> RecordIndex:
-        lines = list(itertools.islice(numbered_lines(path), MAX_GAMES + 1))
-        if len(lines) > MAX_GAMES:
-            raise Refusal(f"a replay takes up to {MAX_GAMES:,} games: split {path}.")
-        return cls(path, lines)
-
-    @classmethod
-    def from_records(cls, name: str, records: Mapping[int, Record]) -> RecordIndex:
-        return cls(name, [(number, each.to_json().encode()) for number, each in records.items()])
-
     def __len__(self) -> int:
         return len(self._lines)
-
-    def __iter__(self) -> Iterator[int]:
-        return iter(range(1, len(self) + 1))
-
-    def __contains__(self, number: object) -> bool:
-        return number in range(1, len(self) + 1)
 
     def __getitem__(self, number: int) -> Record:
         if whole_number("the game's number", number, 1) > len(self):
             held = count_of(len(self), "game")
             raise Refusal(f"{self._path} holds {held}, so it has no game {number:,}.")
         return read_line(self._path, *self._lines[number - 1])
-
-    def sizes(self, first: int, count: int) -> list[int]:
-        """How many players each of these games has. 0 is a damaged line."""
-        with self._lock:
-            rows = slice(first - 1, min(first - 1 + count, len(self)))
-            self._list(rows.start, rows.stop)
-            return (self._seated[rows] != _NOBODY).sum(axis=1).tolist()
 
     def look(self, player: str | None, outcome: str | None, start: int) -> Page:
         """The games of `player` with that outcome, from number `start` on.

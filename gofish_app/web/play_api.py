@@ -67,8 +67,9 @@ def play_routes(lobby: Lobby) -> APIRouter:
             for choice, rules in lobby.rule_sets.items()
         ]
         opponents = menu.opponents(TABLE_SIZES[-1])
-        # The released name of the field is "tables".
-        return answer(tables=rule_sets, names=NAMES, opponents=opponents, **describe_policies(menu))
+        return answer(
+            rule_sets=rule_sets, names=NAMES, opponents=opponents, **describe_policies(menu)
+        )
 
     @routes.get("/index")
     def no_index() -> Response:

@@ -20,7 +20,6 @@ from gofish_app.web.responses import answer, describe_deck, describe_policies
 from gofish_env.utils.checks import Refusal
 
 _SECONDS_PER_ANSWER = 0.4
-_GAMES_SIZED = 1000
 _PLAYERS_OFFERED = 200
 
 
@@ -29,10 +28,10 @@ class Opening:
     """Where the page of a file starts, unless its address says otherwise."""
 
     file: str
-    game: int
-    ask: int
-    seat: int | None
-    player: str | None
+    game: int = 1
+    ask: int = 0
+    seat: int | None = None
+    player: str | None = None
 
 
 @dataclass(frozen=True)
@@ -53,10 +52,7 @@ def index_routes(index: RecordIndex, opening: Opening, menu: Menu) -> APIRouter:
 
     @routes.get("/index")
     def on_show() -> Response:
-        # `first` and `sizes` are released fields, of the thousand games round the opening one.
-        first = opening.game - (opening.game - 1) % _GAMES_SIZED
-        sized = {"count": len(index), "first": first, "sizes": index.sizes(first, _GAMES_SIZED)}
-        return answer(index=vars(opening) | sized, **describe_policies(menu))
+        return answer(index=vars(opening) | {"count": len(index)}, **describe_policies(menu))
 
     @routes.get("/index/games")
     def games(player: str | None = None, outcome: str | None = None, start: int = 1) -> Response:

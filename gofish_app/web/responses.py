@@ -25,6 +25,5 @@ def describe_policies(menu: Menu) -> dict[str, Any]:
 
 def describe_deck(rules: Rules) -> list[dict[str, str]]:
     return [
-        {"name": RANK_NAMES[rank], "word": RANK_WORDS[rank], "plural": f"{RANK_WORDS[rank]}s"}
-        for rank in range(rules.ranks)
+        {"name": RANK_NAMES[rank], "plural": f"{RANK_WORDS[rank]}s"} for rank in range(rules.ranks)
     ]

@@ -17,7 +17,6 @@ from fastapi import FastAPI, HTTPException, Request
 from fastapi.responses import HTMLResponse
 from fastapi.staticfiles import StaticFiles
 
-from gofish_agents.records import Record
 from gofish_app.table.human_game import YOU
 from gofish_app.table.menu import Menu
 from gofish_app.table.record_index import RecordIndex
@@ -47,26 +46,14 @@ def play_app(lobby: Lobby, host: str = LOOPBACK) -> FastAPI:
     return app
 
 
-def replay_app(
-    records: Mapping[int, Record],
-    menu: Menu,
-    file: str,
-    game: int,
-    seat: int | None = None,
-    host: str = LOOPBACK,
-    *,
-    ask: int = 0,
-    player: str | None = None,
-) -> FastAPI:
-    index = records if isinstance(records, RecordIndex) else RecordIndex.from_records(file, records)
-
+def replay_app(index: RecordIndex, menu: Menu, opening: Opening, host: str = LOOPBACK) -> FastAPI:
     def game_in_file(key: str) -> PlayedGame:
-        if not re.fullmatch("[0-9]{1,9}", key) or int(key) not in index:
+        if not re.fullmatch("[0-9]{1,9}", key) or not 1 <= int(key) <= len(index):
             raise HTTPException(404, f"the games on show are 1 to {len(index)}.")
         return PlayedGame(index[int(key)])
 
     app = _app({"/": "replay.html"}, host)
-    app.include_router(index_routes(index, Opening(file, game, ask, seat, player), menu))
+    app.include_router(index_routes(index, opening, menu))
     app.include_router(replay_routes(game_in_file, menu))
     return app
 
@@ -76,9 +63,7 @@ def _app(pages: Mapping[str, str], host: str) -> FastAPI:
     mimetypes.add_type("text/javascript", ".js")
     app = FastAPI(openapi_url=None)
     install_guards(app, {*LOOPBACK_NAMES, host.lower()})
-    # Before the mount, which would give a page's template as it is.
-    in_static = {f"/static/{file}": file for file in pages.values()}
-    for path, file in {**pages, **in_static}.items():
+    for path, file in pages.items():
         app.add_route(path, _page(file))
     app.mount("/static", StaticFiles(directory=STATIC))
     return app

@@ -1,7 +1,7 @@
 import pytest
 
 from gofish_agents import Record, evaluate, read_records
-from gofish_app.table import index as shelves
+from gofish_app.table import record_index
 from gofish_app.table.record_index import RecordIndex
 from gofish_env import Refusal, Rules
 from tables import bot_record
@@ -15,14 +15,14 @@ def outcome_for(player, record):
 
 
 def test_games_are_found_by_player_and_outcome_a_page_at_a_time(tmp_path, monkeypatch):
-    monkeypatch.setattr(shelves, "GAMES_PER_PAGE", 2)
-    monkeypatch.setattr(shelves, "_GAMES_AT_ONCE", 50)
+    monkeypatch.setattr(record_index, "GAMES_PER_PAGE", 2)
+    monkeypatch.setattr(record_index, "_GAMES_AT_ONCE", 50)
     evaluate("hard", ["easy", "tips"], SMALL, 120, record=tmp_path / "games.jsonl.gz")
     records, index = (
         read_records(tmp_path / "games.jsonl.gz"),
-        RecordIndex.from_file(tmp_path / "games.jsonl.gz"),
+        RecordIndex(tmp_path / "games.jsonl.gz"),
     )
-    assert list(index.values()) == records
+    assert [index[number + 1] for number in range(len(index))] == records
     while index.look(None, None, 1).listed < 120:
         pass
     for outcome in ("won", "tied", "lost"):
@@ -42,9 +42,8 @@ def test_a_damaged_or_unfinished_game_hides_no_other(tmp_path):
     record, path = bot_record(SMALL), tmp_path / "games.jsonl"
     begun = Record(SMALL, record.deck, record.actions[:1], record.players)
     path.write_text(f"{record.to_json()}\n\n{{}}\n{begun.to_json()}\n")
-    index = RecordIndex.from_file(path)
+    index = RecordIndex(path)
     assert index[3] == begun
-    assert index.sizes(1, 10) == [3, 0, 3]
     assert [len(entry.names) for entry in index.look(None, None, 1).entries] == [3, 0, 3]
     assert [entry.number for entry in index.look(None, "unfinished", 1).entries] == [3]
     with pytest.raises(Refusal, match="line 3"):
@@ -54,7 +53,7 @@ def test_a_damaged_or_unfinished_game_hides_no_other(tmp_path):
 
 
 def test_a_file_past_the_limit_is_refused(tmp_path, monkeypatch):
-    monkeypatch.setattr(shelves, "MAX_GAMES", 2)
+    monkeypatch.setattr(record_index, "MAX_GAMES", 2)
     (tmp_path / "games.jsonl").write_text("{}\n" * 3)
     with pytest.raises(Refusal, match="up to 2 games"):
-        RecordIndex.from_file(tmp_path / "games.jsonl")
+        RecordIndex(tmp_path / "games.jsonl")

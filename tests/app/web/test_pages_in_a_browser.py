@@ -13,10 +13,9 @@ from gofish_agents.analysis.decisions import course_of
 from gofish_agents.records import read_records
 from gofish_app.table.coach import advise, legal_asks, table_memory
 from gofish_app.table.menu import Menu, RulesChoice, summarise
-from gofish_app.table.record_index import RecordIndex
 from gofish_app.table.review import Review
 from gofish_app.web.lobby import Lobby
-from gofish_app.web.server import play_app, replay_app
+from gofish_app.web.server import play_app
 from gofish_env import RANK_NAMES, Rules
 from tables import (
     Gate,
@@ -26,6 +25,7 @@ from tables import (
     nobody_to_ask,
     plain_ask,
     play_out,
+    replay_of,
     running,
     seed_where,
 )
@@ -445,12 +445,12 @@ def test_a_page_that_has_fallen_behind_says_so_and_catches_up(sit):
     assert_shows(page, twin.beats()[-1].scene)
 
 
-def test_replay_steps_through_any_record_and_shows_names_as_text(visit):
+def test_replay_steps_through_any_record_and_shows_names_as_text(visit, tmp_path):
     names = ['<img src=x onerror="alert(1)">', "<b>bold</b>", "third"]
     record = bot_record(Rules(players=3), bot="random", players=names)
     crowd = bot_record(Rules(players=10, max_asks=12), players=[*"abcdefg", "third", "i", "j"])
     tiny = play_out(first_round(Rules(ranks=3, suits=2, hand_size=1), 0)).record()
-    app = replay_app({1: record, 2: crowd, 3: tiny}, Menu(coach="hard"), "<i>.jsonl", 1)
+    app = replay_of([record, crowd, tiny], tmp_path, file="<i>.jsonl")
     page = visit(app)
 
     def assert_at(review, step):
@@ -482,9 +482,11 @@ def test_replay_steps_through_any_record_and_shows_names_as_text(visit):
         expect(page.locator("#result h2")).to_have_text(other.verdict)
 
 
-def test_the_replays_pickers_name_what_is_shown_and_leave_the_keys_to_the_game(visit, monkeypatch):
+def test_the_replays_pickers_name_what_is_shown_and_leave_the_keys_to_the_game(
+    visit, monkeypatch, tmp_path
+):
     records = {number: bot_record(Rules(max_asks=6), number) for number in (1, 2)}
-    page = visit(replay_app(records, Menu(coach="hard"), "games.jsonl", 1))
+    page = visit(replay_of(records.values(), tmp_path))
     expect(page.locator("#counter")).to_have_text("Ask 0 of 6")
     with failing(page, "**/story?*"):
         page.select_option("#seat", "0")
@@ -508,9 +510,9 @@ def test_the_replays_pickers_name_what_is_shown_and_leave_the_keys_to_the_game(v
     expect(page.locator("#seat")).to_have_value("0")
 
 
-def test_the_replay_goes_on_while_its_policy_thinks(visit, monkeypatch):
+def test_the_replay_goes_on_while_its_policy_thinks(visit, monkeypatch, tmp_path):
     menu, record = Menu(coach="hard"), bot_record(Rules(max_asks=6))
-    page = visit(replay_app({1: record}, menu, "games.jsonl", 1))
+    page = visit(replay_of([record], tmp_path, menu))
     expect(page.locator("#agreement")).to_contain_text("would have played otherwise")
     expect(page.locator(".ratings .star").first).to_be_visible()
     with Gate(monkeypatch, menu["hard"], "probabilities") as slow_coach:
@@ -523,10 +525,10 @@ def test_the_replay_goes_on_while_its_policy_thinks(visit, monkeypatch):
     assert slow_coach.calls <= 2
 
 
-def test_a_phone_shows_the_difference_the_rules_and_the_ends_of_names(visit):
+def test_a_phone_shows_the_difference_the_rules_and_the_ends_of_names(visit, tmp_path):
     names = [f"runs/sweep/lr=0.0003/seed-{seat}" for seat in range(10)]
     record = bot_record(Rules(players=10, max_asks=30), bot="random", players=names)
-    page = visit(replay_app({1: record}, Menu(coach="hard"), "games.jsonl", 1), PHONE)
+    page = visit(replay_of([record], tmp_path), PHONE)
     tap(page, '#difference[aria-disabled="false"]')
     page.locator("#step").fill("4")
     tap(page, "#difference")
@@ -550,9 +552,9 @@ def test_a_lost_game_and_its_costliest_ask_are_found_and_the_address_keeps_them(
 ):
     path = tmp_path / "games.jsonl"
     evaluate("easy", "hard", Rules(ranks=6, hand_size=4), 1200, record=path)
-    index = RecordIndex.from_file(path)
+    index = dict(enumerate(read_records(path), 1))
     lost = [n for n, r in index.items() if r.players.index("easy") not in r.replay().winners]
-    page = visit(replay_app(index, Menu(coach="hard"), path.name, 1), viewport)
+    page = visit(replay_of(index.values(), tmp_path), viewport)
 
     def assert_at(number, step):
         review = Review(index[number], index[number].players.index("easy"))

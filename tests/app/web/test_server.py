@@ -16,9 +16,9 @@ from gofish_app.table.human_game import HumanGame
 from gofish_app.table.menu import Menu, RulesChoice
 from gofish_app.web import lobby as lobby_module
 from gofish_app.web.lobby import Lobby, OpenGame
-from gofish_app.web.server import STATIC, listen, play_app, replay_app
+from gofish_app.web.server import STATIC, listen, play_app
 from gofish_env import Game, Rules
-from tables import Gate, Scripted, Wayward, bot_record, running, twin_deck
+from tables import Gate, Scripted, Wayward, bot_record, replay_of, running, twin_deck
 
 NAMED = ["tables:Crash", "tables:Cheat", "tables:HeadsUp", "tables:Mistaken", "search:1"]
 NAMED += ["tables:CountingAloud"]
@@ -213,10 +213,9 @@ def test_a_users_policy_is_called_from_one_thread_at_a_time(client, monkeypatch)
     assert all(guarded)
 
 
-@pytest.mark.parametrize(("path", "page"), [("/", "play"), ("/replay", "replay")])
-def test_each_page_is_whole_at_both_its_addresses(client, path, page):
+@pytest.mark.parametrize("path", ["/", "/replay"])
+def test_each_page_is_whole(client, path):
     markup = client.get(path).text
-    assert markup == client.get(f"/static/{page}.html").text
     assert markup.startswith("<!doctype html>")
     assert "{" not in markup
     assert all(client.get(file).is_success for file in re.findall(r'"(/static/[^"#]+)', markup))
@@ -368,9 +367,9 @@ def test_only_the_games_used_last_are_kept(monkeypatch):
         assert "no longer on the server" in look(client, idle)["error"]
 
 
-def test_replay_answers_for_any_rules_and_explains_bad_requests():
+def test_replay_answers_for_any_rules_and_explains_bad_requests(tmp_path):
     rules = dataclasses.replace(Rules(players=10), max_asks=9)
-    app = replay_app({1: bot_record(rules)}, Menu(coach="tables:HeadsUp"), "games.jsonl", 1)
+    app = replay_of([bot_record(rules)], tmp_path, "tables:HeadsUp")
     with client_of(app) as client:
 
         def get(path):

@@ -12,7 +12,7 @@ export class Setup {
 
   // `onDeal` gets the choice, and throws if it cannot be dealt.
   constructor(menu, onDeal) {
-    this.#ruleSets = menu.tables;
+    this.#ruleSets = menu.rule_sets;
     this.#rules = this.#ruleSets.find((rules) => rules.first);
     this.#pickers = menu.opponents.map((name) => {
       const picker = html("select", { onchange: () => this.#check() });
