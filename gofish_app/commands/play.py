@@ -41,14 +41,13 @@ def command(
 
     menu = Menu(policies or [], coach, trust)
     rules = menu.first_rules(players, **rule_flags)
-    menu.fit_coach(rules)
     if terminal:
         from gofish_app.terminal.play import TerminalPlay
 
         if len(menu.named) >= rules.players:
             raise Refusal(f"{rules.players} players leave no seat for {menu.named[-1]}.")
         opponents = [menu[name] for name in menu.opponents(rules.players)]
-        adviser = menu.adviser(menu.coach)
+        adviser = menu.coach_for(rules)
         game = TerminalPlay(rules, opponents, adviser, seed)
         warm_up([*opponents, adviser], [rules])
         game.run()

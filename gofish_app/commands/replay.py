@@ -52,11 +52,10 @@ def command(
         seat = seat_of(record, player)
     review = Review(record, seat)
     whole_number("the ask", ask, 0, review.asks)
-    menu.fit_coach(review.record.rules)
     if terminal:
         from gofish_app.terminal.replay import TerminalReplay
 
-        TerminalReplay(review, menu.adviser(menu.coach)).run(ask)
+        TerminalReplay(review, menu.coach_for(record.rules)).run(ask)
     else:
         from gofish_app.web.replay_api import Opening
         from gofish_app.web.server import replay_app, serve

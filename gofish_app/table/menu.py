@@ -14,7 +14,6 @@ from gofish_agents.neural.shipped import ShippedPolicy
 from gofish_app.rule_flags import rules_from_flags
 from gofish_app.table.human_game import TABLE_SIZES, check_table_size
 from gofish_app.table.names import display_names
-from gofish_app.table.narration import count_of
 from gofish_app.table.policy_calls import require_playable
 from gofish_env import Policy, Rules
 from gofish_env.rules import PRESETS
@@ -44,6 +43,7 @@ class Menu:
         self.named = list(named)
         self.coach = DEFAULT_COACH if coach is None else coach
         self._coach_is_named = coach is not None
+        self._refusals: dict[Rules, dict[str, str]] = {}
         given = self.named if coach is None else [*named, coach]
         self.names = list(dict.fromkeys([*LEVELS, *given]))
         self._policies = {name: load(name, trust=trust) for name in self.names}
@@ -57,10 +57,10 @@ class Menu:
     def adviser(self, name: str) -> Policy:
         return self._advisers[one_of("policy on offer", name, self.names)]
 
-    def fit_coach(self, rules: Rules) -> None:
-        """Unless the user named the coach, take one that can play under `rules`."""
-        if not self._coach_is_named and self.coach in self.refusals(rules):
-            self.coach = COACH_FOR_ANY_RULES
+    def coach_for(self, rules: Rules) -> Policy:
+        """Unless the user named the coach, one that can play under `rules`."""
+        stays = self._coach_is_named or self.coach not in self.refusals(rules)
+        return self.adviser(self.coach if stays else COACH_FOR_ANY_RULES)
 
     def policies(self) -> list[Policy]:
         """Each policy on offer, as an opponent and as a coach."""
@@ -70,13 +70,15 @@ class Menu:
 
     def refusals(self, rules: Rules) -> dict[str, str]:
         """Why each policy that cannot play under `rules` cannot."""
+        if rules in self._refusals:
+            return self._refusals[rules]
         reasons = {}
         for name in self.names:
             try:
                 require_playable(self[name], rules)
             except Refusal as error:
                 reasons[name] = str(error)
-        return reasons
+        return self._refusals.setdefault(rules, reasons)
 
     def opponents(self, players: int) -> list[str]:
         """Who starts in the other seats: the named policies, in turn."""
@@ -123,22 +125,3 @@ def _as_adviser(policy: Policy) -> Policy:
     return (
         load(policy, play="sample") if isinstance(policy, NetworkPolicy | ShippedPolicy) else policy
     )
-
-
-def summarise(rules: Rules) -> str:
-    usual, sentences = Rules(), []
-    if rules.deck_size < usual.deck_size:
-        sentences.append(f"{rules.ranks} ranks, and {rules.suits} cards to a book.")
-    sentences.append(f"Hands of {rules.hand_size}.")
-    if rules.ends == "first_out":
-        sentences.append("The first empty hand ends the game.")
-    else:
-        when = "at once" if rules.refill_at_once else "on its turn"
-        sentences.append(f"An empty hand draws {rules.refill} {when}.")
-    after_miss = "the player who was asked" if rules.after_miss == "asked" else "the next player"
-    sentences.append(f"After a miss, {after_miss} goes.")
-    if not rules.must_hold:
-        sentences.append("Anyone may ask for a rank that they do not hold.")
-    if rules.max_asks != usual.max_asks:
-        sentences.append(f"Play stops after {count_of(rules.max_asks, 'ask')}.")
-    return " ".join(sentences)

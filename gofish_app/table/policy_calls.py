@@ -12,8 +12,10 @@ import numpy as np
 
 from gofish_agents.loading import is_built_in
 from gofish_agents.neural.shipped import ShippedPolicy
+from gofish_app.table.rule_words import title
 from gofish_env import IllegalAction, Policy, RecurrentPolicy, Rules, View, Views
 from gofish_env.policy import require_rules
+from gofish_env.rules import same_game
 from gofish_env.seat_states import act_with_state, initial_state
 from gofish_env.utils.arrays import Array
 from gofish_env.utils.checks import Refusal, integer_array
@@ -34,12 +36,17 @@ def require_playable(policy: Policy, rules: Rules) -> None:
         with thread_guard(policy):
             require_rules(policy, rules)
     except Refusal:
-        if not isinstance(policy, ShippedPolicy):
-            raise
-        # Its own words suggest policies that the pages do not offer.
-        raise Refusal(
-            f"{policy.family} has no network for these rules. Choose hard, which plays any."
-        ) from None
+        # Their own words name the fields of Rules, and policies that the pages do not offer.
+        if isinstance(policy, ShippedPolicy):
+            raise Refusal(
+                f"{policy.family} has no network for these rules. Choose hard, which plays any."
+            ) from None
+        if isinstance(policy.rules, Rules) and not same_game(policy.rules, rules):
+            raise Refusal(
+                f"{policy.name} was made for ({title(policy.rules)}) "
+                f"and cannot play ({title(rules)})."
+            ) from None
+        raise
 
 
 def choose(policy: Policy, view: View, state: State, rng: np.random.Generator) -> tuple[int, State]:

@@ -25,32 +25,41 @@ OUTCOMES = ("won", "tied", "lost", "unfinished")
 GAMES_PER_PAGE = 50
 _GAMES_AT_ONCE = 2048
 _SECONDS_PER_LOOK = 0.4
-_NOBODY = -1
+# Codes of an empty seat, and of a name that the file does not hold.
+_NOBODY, _STRANGER = -1, -2
 
 
 @dataclass(frozen=True)
 class Entry:
-    """A game in the list. One whose line is damaged has no `names`."""
+    """A game in the list. One whose line is damaged has no `names`.
+
+    `seat` is where the player that was looked for sits: of several seats, one that won.
+    """
 
     number: int
     names: list[str]
     books: list[int]
     winners: list[int]
+    seat: int | None
 
 
 @dataclass(frozen=True)
 class Page:
-    """Of the games that match, among the `listed` that have been read so far.
+    """Some of the `matches` among the `listed` games that have been read so far.
 
-    `skipped` of them come before the `entries`: `last_skipped`, and a page from `page_before`.
+    `skipped` matches come before the `entries`. `earlier` and `later` are the numbers of games on
+    the neighbouring pages. `previous` and `next` are the undamaged matches on either side of the
+    game that was looked at.
     """
 
     entries: list[Entry]
     matches: int
     listed: int
     skipped: int
-    last_skipped: int | None
-    page_before: int | None
+    earlier: int | None
+    later: int | None
+    previous: Entry | None
+    next: Entry | None
     players: list[str]
 
 
@@ -77,8 +86,8 @@ class RecordIndex:
             raise Refusal(f"{self._path} holds {held}, so it has no game {number:,}.")
         return read_line(self._path, *self._lines[number - 1])
 
-    def look(self, player: str | None, outcome: str | None, start: int) -> Page:
-        """The games of `player` with that outcome, from number `start` on.
+    def look(self, player: str | None, outcome: str | None, at: int) -> Page:
+        """The games of `player` with that outcome: the page on which game `at` has its place.
 
         A long file takes several looks to list, so that none keeps the page waiting.
         """
@@ -88,23 +97,32 @@ class RecordIndex:
                 end = min(self._listed + _GAMES_AT_ONCE, len(self))
                 self._list(self._listed, end)
                 self._listed = end
-            numbers = 1 + np.flatnonzero(self._matching(player, outcome))
-            skipped, names = (
-                int(np.searchsorted(numbers, whole_number("start", start, 1, MAX_GAMES + 1))),
-                list(self._players),
-            )
-            earlier = numbers[:skipped][-GAMES_PER_PAGE:].tolist() or [None]
-            entries = [self._entry(number, names) for number in numbers[skipped:][:GAMES_PER_PAGE]]
-            return Page(
-                entries, len(numbers), self._listed, skipped, earlier[-1], earlier[0], names
-            )
+            return self._page(player, outcome, whole_number("the game's number", at, 1, MAX_GAMES))
 
-    def _matching(self, player: str | None, outcome: str | None) -> Array:
+    def _page(self, player: str | None, outcome: str | None, at: int) -> Page:
+        code = None if player is None else self._players.get(composed(player), _STRANGER)
+        numbers, names = 1 + np.flatnonzero(self._matching(code, outcome)), list(self._players)
+        place = max(min(int(np.searchsorted(numbers, at)), len(numbers) - 1), 0)
+        start = place - place % GAMES_PER_PAGE
+        stop, whole = start + GAMES_PER_PAGE, numbers[self._seated[numbers - 1, 0] != _NOBODY]
+        before, after = whole[whole < at], whole[whole > at]
+        return Page(
+            entries=[self._entry(number, names, code) for number in numbers[start:stop]],
+            matches=len(numbers),
+            listed=self._listed,
+            skipped=start,
+            earlier=int(numbers[start - 1]) if start else None,
+            later=int(numbers[stop]) if stop < len(numbers) else None,
+            previous=self._entry(before[-1], names, code) if len(before) else None,
+            next=self._entry(after[0], names, code) if len(after) else None,
+            players=names,
+        )
+
+    def _matching(self, code: int | None, outcome: str | None) -> Array:
         seated, won = self._seated[: self._listed], self._won[: self._listed]
-        if player is None and outcome is None:
+        if code is None and outcome is None:
             return np.ones(len(seated), np.bool_)
-        code = _NOBODY - 1 if player is None else self._players.get(composed(player), _NOBODY - 1)
-        sits = seated != _NOBODY if player is None else seated == code
+        sits = seated != _NOBODY if code is None else seated == code
         if outcome is None:
             return sits.any(axis=1)
         winners, shares_in = won.sum(axis=1), (won & sits).any(axis=1)
@@ -116,11 +134,15 @@ class RecordIndex:
         )
         return sits.any(axis=1) & by_outcome[OUTCOMES.index(one_of("outcome", outcome, OUTCOMES))]
 
-    def _entry(self, number: int, names: list[str]) -> Entry:
-        seated = [names[code] for code in self._seated[number - 1] if code != _NOBODY]
+    def _entry(self, number: int, names: list[str], wanted: int | None) -> Entry:
+        codes = self._seated[number - 1].tolist()
+        seated = [names[code] for code in codes if code != _NOBODY]
         books = self._books[number - 1, : len(seated)].tolist()
         winners = np.flatnonzero(self._won[number - 1]).tolist()
-        return Entry(int(number), display_names(seated), books, winners)
+        seat = next(
+            (seat for seat in [*winners, *range(len(seated))] if codes[seat] == wanted), None
+        )
+        return Entry(int(number), display_names(seated), books, winners, seat)
 
     def _list(self, start: int, stop: int) -> None:
         try:

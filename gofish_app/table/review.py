@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
-from gofish_agents.analysis.decisions import turns_of
+from gofish_agents.analysis.decisions import MOST_ASKS_RATED, Turn
 from gofish_agents.records import Record
 from gofish_agents.records.blocks import composed
 from gofish_app.table.coach import (
@@ -41,19 +41,17 @@ class Position:
 
 @dataclass(frozen=True)
 class Cost:
-    """The chance of winning that the ask after `step` gave up beside the `best`, as in `Rating`."""
+    """The percentage points of win chance that an ask gave up beside `better`, a coach's ask."""
 
-    step: int
-    seat: int
-    cost: float
-    fair_cost: float
-    best: Ask
+    points: int
+    better: Ask
 
 
 class Review:
     """A record, as `seat` saw it or with all cards open.
 
-    `names` take the place of the record's, and the seat `you` is addressed as such.
+    `names` take the place of the record's, and the seat `you` is addressed as such. Only the
+    asks of the `subject` are judged: that is `seat`, or else `you`, or for None every seat.
     """
 
     def __init__(
@@ -68,6 +66,7 @@ class Review:
             raise Refusal(f"this game has {self.asks:,} asks, and a replay shows {MAX_ASKS:,}.")
         last_seat = record.rules.players - 1
         self.seat = None if seat is None else whole_number("seat", seat, 0, last_seat)
+        self.subject = you if seat is None else self.seat
         self.names = display_names(names or record.players)
         self._end = record.replay()
 
@@ -85,34 +84,40 @@ class Review:
         return narrate(self._end, self.names, self.seat, you=self.you)
 
     def position(self, step: int, policy: Policy | None = None) -> Position:
-        record, step = self.record, whole_number("step", step, 0, self.asks)
-        game = Game.replay(record.rules, record.deck, record.actions[:step])
-        view = game.view(game.mover)
+        view = self._view_at(whole_number("step", step, 0, self.asks))
         if step == self.asks:
             return Position(table_memory(view))
-        earlier = self._movers_views(game.mover, step)
-        advice = advise(view, policy, earlier) if self.seat in (None, game.mover) else None
-        return Position(table_memory(view), game.mover, ask_of(view, record.actions[step]), advice)
+        earlier = self._movers_views(view.seat, step)
+        advice = advise(view, policy, earlier) if self.seat in (None, view.seat) else None
+        played = ask_of(view, self.record.actions[step])
+        return Position(table_memory(view), view.seat, played, advice)
 
     def differences(self, policy: Policy) -> list[int]:
-        """The steps at which the next ask is not among the policy's favourites."""
+        """The steps at which the subject's ask is not among the policy's favourites."""
         states: list[State] = [None] * self.record.rules.players
         steps = []
-        for view in self._movers_views(self.seat, self.asks):
+        for view in self._movers_views(self.subject, self.asks):
             _, favourites = consult(policy, view, states[view.seat])
             if self.record.actions[view.asks] not in favourites:
                 steps.append(view.asks)
             states[view.seat] = follow(policy, [view], states[view.seat])
         return steps
 
-    def costs(self, start: int = 0) -> Iterator[Cost]:
-        """Of the asks from step `start` on. As with advice, another seat's would tell its cards."""
-        seats = range(self.record.rules.players) if self.seat is None else [self.seat]
-        for turn in turns_of(self.record, seats):
-            if (view := turn.view).asks >= start:
-                rating = turn.rate()
-                best = ask_of(view, rating.best)
-                yield Cost(view.asks, view.seat, rating.cost, rating.fair_cost, best)
+    def cost(self, step: int, policy: Policy) -> Cost | None:
+        """Only a difference has a cost, and only beside the policy's own choice, so that the cost
+        never contradicts the advice. One that is within its noise is None too."""
+        view = self._view_at(whole_number("step", step, 0, self.asks - 1))
+        if step >= MOST_ASKS_RATED or self.subject not in (None, view.seat):
+            return None
+        _, favourites = consult(policy, view, follow(policy, self._movers_views(view.seat, step)))
+        if (action := self.record.actions[step]) in favourites:
+            return None
+        best, cost, _ = Turn(view, action).rate(among=favourites)
+        return Cost(round(100 * cost), ask_of(view, best)) if cost else None
+
+    def _view_at(self, step: int) -> View:
+        game = Game.replay(self.record.rules, self.record.deck, self.record.actions[:step])
+        return game.view(game.mover)
 
     def _movers_views(self, seat: int | None, stop: int) -> Iterator[View]:
         """What `seat`, or each seat, saw at its asks before step `stop`."""

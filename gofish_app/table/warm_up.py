@@ -7,7 +7,7 @@ from collections.abc import Iterable
 import numpy as np
 
 from gofish_agents import load
-from gofish_agents.analysis.decisions import Turn, course_of
+from gofish_agents.analysis.decisions import Turn, chances_through
 from gofish_agents.loading import is_built_in
 from gofish_agents.records import Record
 from gofish_agents.search import SearchPolicy
@@ -47,7 +47,7 @@ def warm_up(policies: Iterable[Policy], rule_sets: Iterable[Rules]) -> None:
         review.beats()
         review.position(0)
         Turn(view, view.legal_actions()[0]).rate(samples=1)
-        course_of(Record(rules, game.deck, game.actions[:1], review.record.players))
+        chances_through(Record(rules, game.deck, game.actions[:1], review.record.players))
 
 
 def _late_game(rules: Rules, rng: np.random.Generator) -> Game:

@@ -10,8 +10,8 @@ from rich.console import Console
 from gofish_agents.records import write_records
 from gofish_app.table.coach import advise, legal_asks, table_memory
 from gofish_app.table.human_game import HumanGame, OpponentFailed, round_seeds
-from gofish_app.table.menu import summarise
 from gofish_app.table.names import display_name
+from gofish_app.table.rule_words import summarise, title
 from gofish_app.terminal import display
 from gofish_env import Policy, Rules
 from gofish_env.text.ask_reader import read_ask
@@ -44,7 +44,7 @@ class TerminalPlay:
         self._deal()
 
     def run(self) -> None:
-        self._say(f"Go Fish ({self._rules})", "bold")
+        self._say(f"Go Fish ({title(self._rules)})", "bold")
         self._say(self._help + "\n", "dim")
         self._show()
         for line in display.commands("> "):

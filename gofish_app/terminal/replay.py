@@ -5,9 +5,12 @@ from __future__ import annotations
 from rich.console import Console
 
 from gofish_app.table.names import display_name
+from gofish_app.table.narration import count_of
 from gofish_app.table.review import Review
+from gofish_app.table.rule_words import title
 from gofish_app.terminal import display
 from gofish_env import Policy
+from gofish_env.text.ask_reader import Ask
 from gofish_env.utils.checks import Refusal
 
 HELP = (
@@ -25,7 +28,8 @@ class TerminalReplay:
 
     def run(self, step: int = 0) -> None:
         console = self._console
-        display.say(console, f"{self._review.record.rules}, {self._review.asks:,} asks", "bold")
+        asks = count_of(self._review.asks, "ask")
+        display.say(console, f"{title(self._review.record.rules)}: {asks}", "bold")
         display.say(console, HELP, "dim")
         self._show(step)
         for line in display.commands("> "):
@@ -45,11 +49,7 @@ class TerminalReplay:
         if command.isdecimal():
             return int(min(float(command), last))  # int refuses thousands of digits
         if command in ("c", "costliest"):
-            with display.while_thinking(self._console, "The review"):
-                costliest = max(self._review.costs(), key=lambda each: each.cost, default=None)
-            if costliest is None:
-                raise Refusal("this view has no ask to rate.")
-            return costliest.step
+            return self._costliest()
         if command not in ("d", "difference"):
             raise Refusal(HELP)
         with display.while_thinking(self._console, self._coach_name):
@@ -57,6 +57,15 @@ class TerminalReplay:
         if not later:
             raise Refusal(f"{self._coach_name} agrees with every later ask.")
         return later[0]
+
+    def _costliest(self) -> int:
+        review, coach = self._review, self._coach
+        with display.while_thinking(self._console, self._coach_name):
+            costs = {step: review.cost(step, coach) for step in review.differences(coach)}
+        points = {step: cost.points for step, cost in costs.items() if cost}
+        if not points:
+            raise Refusal(f"no ask is clearly worse than the choice of {self._coach_name}.")
+        return max(points, key=points.__getitem__)
 
     def _show(self, step: int) -> None:
         console, review = self._console, self._review
@@ -71,11 +80,16 @@ class TerminalReplay:
         coming = display.describe_ask(*position.played, review.names)
         display.say(console, f"Next, {review.names[position.mover]} will {coming}.")
         if advice := position.advice:
-            if (rated := next(review.costs(step), None)) and rated.cost > 0:
-                best = display.describe_ask(*rated.best, review.names)
-                display.say(console, f"That costs {100 * rated.cost:.1f} points: better to {best}.")
-            liked = [(each.target, each.rank) for each in advice.options if each.favourite]
+            liked = [Ask(each.target, each.rank) for each in advice.options if each.favourite]
             if liked and position.played not in liked:
-                instead = display.describe_ask(*liked[0], review.names)
-                display.say(console, f"{self._coach_name} would {instead} instead.", "yellow")
+                self._show_difference(step, liked[0])
             display.show_advice(console, advice, review.names, self._coach_name, position.played)
+
+    def _show_difference(self, step: int, liked: Ask) -> None:
+        with display.while_thinking(self._console, self._coach_name):
+            cost = self._review.cost(step, self._coach)
+        instead = display.describe_ask(*(cost.better if cost else liked), self._review.names)
+        words = f"{self._coach_name} would {instead} instead"
+        if cost:
+            words += f", for {count_of(cost.points, 'percentage point')} more chance of winning"
+        display.say(self._console, f"{words}.", "yellow")

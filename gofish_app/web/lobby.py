@@ -60,7 +60,9 @@ class Lobby:
     def __init__(self, menu: Menu, first_rules: Rules, seed: int | None = None) -> None:
         self.menu, self.first_rules = menu, first_rules
         self.rule_sets = menu.rule_sets(first_rules)
-        self.refusals = {rules: menu.refusals(rules) for rules in self.rule_sets.values()}
+        # Worked out now, so that no page waits behind a user's policy that is thinking.
+        for rules in self.rule_sets.values():
+            menu.refusals(rules)
         self._seeds = round_seeds(seed)
         self._games: OrderedDict[str, OpenGame] = OrderedDict()
         self._lock = threading.Lock()

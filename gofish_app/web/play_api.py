@@ -7,7 +7,8 @@ from pydantic import BaseModel, ConfigDict
 
 from gofish_app.table.coach import advise, legal_asks, table_memory
 from gofish_app.table.human_game import NAMES, TABLE_SIZES
-from gofish_app.table.menu import RulesChoice, summarise
+from gofish_app.table.menu import RulesChoice
+from gofish_app.table.rule_words import preset_title, summarise
 from gofish_app.web.lobby import Lobby, OpenGame
 from gofish_app.web.responses import answer, describe_deck, describe_policies
 
@@ -44,6 +45,7 @@ def play_routes(lobby: Lobby) -> APIRouter:
                 revision=game.revision,
                 deal=Deal(preset=preset, opponents=game.opponents, must_hold=must_hold, ends=ends),
                 summary=summarise(human_game.rules),
+                refusals=menu.refusals(human_game.rules),
                 ranks=describe_deck(human_game.rules),
                 names=human_game.names,
                 labels=lobby.labels(game),
@@ -59,9 +61,9 @@ def play_routes(lobby: Lobby) -> APIRouter:
         rule_sets = [
             {
                 **choice._asdict(),
-                "label": choice.preset.replace("_", " ").capitalize(),
+                "label": preset_title(choice.preset),
                 "summary": summarise(rules),
-                "refusals": lobby.refusals[rules],
+                "refusals": menu.refusals(rules),
                 "first": rules == lobby.first_rules,
             }
             for choice, rules in lobby.rule_sets.items()

@@ -2,13 +2,12 @@
 
 from __future__ import annotations
 
-import time
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 from fastapi import APIRouter, Response
 
-from gofish_agents.analysis.decisions import MOST_ASKS_RATED, course_of
+from gofish_agents.analysis.decisions import MOST_ASKS_RATED, chances_through
 from gofish_agents.records import Record
 from gofish_agents.records.blocks import composed
 from gofish_agents.values.value_functions import shipped_critic
@@ -16,10 +15,10 @@ from gofish_app.table.menu import Menu
 from gofish_app.table.names import display_names
 from gofish_app.table.record_index import RecordIndex
 from gofish_app.table.review import Review, seat_of
+from gofish_app.table.rule_words import title
 from gofish_app.web.responses import answer, describe_deck, describe_policies
 from gofish_env.utils.checks import Refusal
 
-_SECONDS_PER_ANSWER = 0.4
 _PLAYERS_OFFERED = 200
 
 
@@ -55,8 +54,8 @@ def index_routes(index: RecordIndex, opening: Opening, menu: Menu) -> APIRouter:
         return answer(index=vars(opening) | {"count": len(index)}, **describe_policies(menu))
 
     @routes.get("/index/games")
-    def games(player: str | None = None, outcome: str | None = None, start: int = 1) -> Response:
-        page = index.look(player, outcome, start)
+    def games(player: str | None = None, outcome: str | None = None, at: int = 1) -> Response:
+        page = index.look(player, outcome, at)
         names = page.players[:_PLAYERS_OFFERED]
         labels = zip(names, display_names(names, "player"), strict=True)
         return answer(
@@ -82,7 +81,10 @@ def replay_routes(find: Callable[[str], PlayedGame], menu: Menu) -> APIRouter:
         return answer(
             seat=review.seat,
             players=list(map(composed, game.record.players)),
-            rules=str(game.record.rules),
+            rules=title(game.record.rules),
+            refusals=menu.refusals(game.record.rules),
+            subject=review.subject,
+            most_rated=MOST_ASKS_RATED,
             ranks=describe_deck(game.record.rules),
             names=review.names,
             you=game.you,
@@ -102,23 +104,17 @@ def replay_routes(find: Callable[[str], PlayedGame], menu: Menu) -> APIRouter:
         played = None if found.played is None else found.played._asdict()
         return answer(**vars(found) | {"played": played})
 
-    @routes.get("/records/{key}/course")
-    def course(key: str) -> Response:
+    @routes.get("/records/{key}/chances")
+    def chances(key: str) -> Response:
         record = find(key).review(None).record
-        figures = {name: each.round(4).tolist() for name, each in vars(course_of(record)).items()}
-        return answer(
-            judge="playouts" if shipped_critic(record.rules) is None else "network", **figures
-        )
+        judge = "playouts" if shipped_critic(record.rules) is None else "network"
+        return answer(judge=judge, chances=chances_through(record).round(4).tolist())
 
-    @routes.get("/records/{key}/costs")
-    def costs(key: str, seat: int | None = None, start: int = 0) -> Response:
-        """A few at a time, so that a page which has moved on leaves no work behind."""
-        found, stop = [], time.monotonic() + _SECONDS_PER_ANSWER
-        for cost in find(key).review(seat).costs(start):
-            found.append(vars(cost) | {"best": cost.best._asdict()})
-            if time.monotonic() > stop:
-                return answer(costs=found, next=cost.step + 1)
-        return answer(costs=found, next=None, most_rated=MOST_ASKS_RATED)
+    @routes.get("/records/{key}/costs/{step}")
+    def cost(key: str, step: int, policy: str, seat: int | None = None) -> Response:
+        """One at a time, so that a page which has moved on leaves no work behind."""
+        found = find(key).review(seat).cost(step, menu.adviser(policy))
+        return answer(cost=found and {"points": found.points, "better": found.better._asdict()})
 
     @routes.get("/records/{key}/differences")
     def differences(key: str, policy: str, seat: int | None = None) -> Response:

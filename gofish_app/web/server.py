@@ -80,11 +80,18 @@ def listen(host: str, port: int | None) -> socket.socket:
         raise Refusal("--host takes the one name or IPv4 address that browsers will use.")
     if port is None:
         with contextlib.suppress(OSError):
-            return socket.create_server((host, USUAL_PORT))
+            return _listener(host, USUAL_PORT)
     try:
-        return socket.create_server((host, whole_number("the port", port or 0, 0, 65535)))
+        return _listener(host, whole_number("the port", port or 0, 0, 65535))
     except OSError as error:
         raise Refusal(f"cannot listen on {host}, port {port or 0}: {error.strerror}.") from None
+
+
+def _listener(host: str, port: int) -> socket.socket:
+    listener = socket.create_server((host, port))
+    # Or each answer's body waits for the browser to acknowledge its headers.
+    listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+    return listener
 
 
 def make_server(app: FastAPI) -> uvicorn.Server:

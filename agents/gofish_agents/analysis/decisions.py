@@ -2,8 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection, Iterator
-from dataclasses import dataclass
+from collections.abc import Collection, Iterator, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -11,7 +10,6 @@ import numpy as np
 from gofish_agents.records import Record
 from gofish_agents.records.games import Games, pad_actions
 from gofish_agents.values.action_values import DEFAULT_SAMPLES, Rating, default_values, rate_ask
-from gofish_agents.values.luck import luck_of_deals, luck_of_play
 from gofish_agents.values.value_functions import win_chances
 from gofish_agents.worker_pool import check_stopped
 from gofish_env import Game, View
@@ -21,7 +19,8 @@ from gofish_env.utils.seeding import derive_rng
 
 #: A game that is longer has stalled, and the rest of it would be the same asks again.
 MOST_ASKS_RATED = 300
-_PLAYOUTS = 100
+# For each position, and for a whole game.
+_PLAYOUTS, _MOST_PLAYOUTS = 400, 100_000
 # Samples times legal asks: a large table has many asks, and slow playouts to judge them.
 _MOST_TRIALS = 4096
 
@@ -30,13 +29,15 @@ class Turn(NamedTuple):
     view: View
     action: int
 
-    def rate(self, samples: int = DEFAULT_SAMPLES, game: int = 0) -> Rating:
-        """The same every time. Another `game` draws other samples."""
+    def rate(
+        self, samples: int = DEFAULT_SAMPLES, game: int = 0, among: Sequence[int] | None = None
+    ) -> Rating:
+        """As `rate_ask`, and the same every time. Another `game` draws other samples."""
         check_stopped()
         choices = int(self.view.action_mask.sum())
         samples = 1 if choices == 1 else min(samples, _MOST_TRIALS // choices)
         rng = derive_rng(game, "rating an ask", self.view.asks, samples)
-        return rate_ask(self.view, self.action, rng, samples)
+        return rate_ask(self.view, self.action, rng, samples, among=among)
 
 
 def turns_of(record: Record, seats: Collection[int]) -> Iterator[Turn]:
@@ -47,25 +48,15 @@ def turns_of(record: Record, seats: Collection[int]) -> Iterator[Turn]:
         game.step(action)
 
 
-@dataclass(frozen=True)
-class Course:
-    """How one game went, with all hands open. Each array ends in an axis of seats."""
-
-    #: [step, seat]: the chance of winning after that many asks.
-    chances: Array
-    luck_of_deal: Array
-    luck_of_draws: Array
-
-
-def course_of(record: Record) -> Course:
+def chances_through(record: Record) -> Array:
+    """[step, seat]: the chance of winning after that many asks, with all hands open."""
     rules = record.rules
     games = Games(rules, np.array([record.deck]), pad_actions([bytes(record.actions)]))
-    values = default_values(rules, derive_rng(0, "the course of a game"), _PLAYOUTS)
     batch = games.deal()
     states = batch_states(batch).repeat(len(record.actions) + 1)
     for step, _ in enumerate(games.steps(batch)):
         states[step] = batch_states(batch)[0]
     states[-1] = batch_states(batch)[0]
-    chances = win_chances(values, rules, states)
-    early = games._replace(actions=games.actions[:, :MOST_ASKS_RATED])
-    return Course(chances, luck_of_deals(games, values)[0], luck_of_play(early, values)[0])
+    playouts = min(_PLAYOUTS, -(-_MOST_PLAYOUTS // len(states)))
+    values = default_values(rules, derive_rng(0, "the course of a game"), playouts)
+    return win_chances(values, rules, states)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -26,18 +27,20 @@ DEFAULT_SAMPLES = 256
 _SAMPLES_PER_WALK = 16
 # Bounds the memory, and the wait for Ctrl-C.
 _WALKS_AT_ONCE = 16
+#: A smaller gap is within the error of the values themselves, however many samples agree.
+LEAST_COST = 0.01
+_STANDARD_ERRORS = 3
 
 
 class Rating(NamedTuple):
-    """An ask beside the best one. `cost` is the gap in the chance of winning.
+    """An ask beside the `best` one, in chance of winning.
 
-    The best of several noisy values looks better than it is, so `cost` runs high. For `fair_cost`
-    half the samples choose the best ask and the other half judge it. That can be below zero, but
-    its mean over many asks is not inflated.
+    `cost` is for showing one ask. Where the gap is within its noise, `cost` is 0 and `best` is the
+    ask itself. `fair_cost` is for averaging: half the samples choose the best ask and the other
+    half judge it, so it can be below zero, but its mean over many asks is not inflated.
     """
 
     best: int
-    value: float
     cost: float
     fair_cost: float
 
@@ -58,7 +61,13 @@ def action_values(
     Each ask is tried in the same `samples` games that fit the view. What follows is judged by
     `values`: by default the critic of `master`, or where there is none by playouts of `hard`.
     """
-    return _by_walk(view, rng, samples, values).mean(axis=0)
+    if not isinstance(view, View):
+        raise Refusal(f"asks are valued from one seat's View, as from game.view(0), not {view!r}.")
+    if not isinstance(rng, np.random.Generator):
+        raise Refusal(f"rng must be a generator, such as np.random.default_rng(0), not {rng!r}.")
+    Views.stack([view]).require_movers()
+    samples = whole_number("samples", samples, 1, MAX_SAMPLES)
+    return _by_walk(view, np.flatnonzero(view.action_mask), rng, samples, values).mean(axis=0)
 
 
 def rate_ask(
@@ -67,26 +76,30 @@ def rate_ask(
     rng: np.random.Generator,
     samples: int,
     values: ValueFunction | None = None,
+    among: Sequence[int] | None = None,
 ) -> Rating:
-    by_walk = _by_walk(view, rng, max(samples, 2 * _SAMPLES_PER_WALK), values)
+    """`among` has the actions that may count as the best, by default every legal one."""
+    asks = np.flatnonzero(view.action_mask)
+    by_walk = _by_walk(view, asks, rng, max(samples, 2 * _SAMPLES_PER_WALK), values)
     means, halves = by_walk.mean(axis=0), (by_walk[::2].mean(axis=0), by_walk[1::2].mean(axis=0))
     fair = [judge[np.argmax(chooser)] - judge[action] for chooser, judge in (halves, halves[::-1])]
-    cost = float(np.max(means) - means[action])
-    best = int(np.argmax(means)) if cost > 0 else action
-    return Rating(best, float(means[action]), cost, float(np.mean(fair)))
+    best, cost = int(max(asks if among is None else among, key=means.__getitem__)), 0.0
+    if means[best] - means[action] >= LEAST_COST:
+        # The best of several noisy values looks better than it is, so fresh samples judge it.
+        fresh = max(4 * samples, DEFAULT_SAMPLES)
+        again = _by_walk(view, np.array([best, action]), rng, fresh, values)
+        gaps = again[:, best] - again[:, action]
+        noise = _STANDARD_ERRORS * gaps.std(ddof=1) / np.sqrt(len(gaps))
+        if gaps.mean() >= max(noise, LEAST_COST):
+            cost = float(gaps.mean())
+    return Rating(best if cost else action, cost, float(np.mean(fair)))
 
 
 def _by_walk(
-    view: View, rng: np.random.Generator, samples: int, values: ValueFunction | None
+    view: View, asks: Array, rng: np.random.Generator, samples: int, values: ValueFunction | None
 ) -> Array:
-    """[walk, action]. The walks are independent of each other."""
-    if not isinstance(view, View):
-        raise Refusal(f"asks are valued from one seat's View, as from game.view(0), not {view!r}.")
-    if not isinstance(rng, np.random.Generator):
-        raise Refusal(f"rng must be a generator, such as np.random.default_rng(0), not {rng!r}.")
-    Views.stack([view]).require_movers()
-    walks = -(-whole_number("samples", samples, 1, MAX_SAMPLES) // _SAMPLES_PER_WALK)
-    rules, asks = view.rules, np.flatnonzero(view.action_mask)
+    """[walk, action], with -inf but for `asks`. The walks are independent of each other."""
+    rules, walks = view.rules, -(-samples // _SAMPLES_PER_WALK)
     values = default_values(rules, rng) if values is None else values
     keys = rng.integers(2**64, size=walks, dtype=np.uint64)
     seen, scratch = (view_states(view), view_logs(view)), np.zeros(1, deck_walk.WALK)

@@ -21,6 +21,7 @@ def positions(rules, seeds):
                 yield game.view(game.mover), record.actions[:step]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "rules", [Rules(ranks=3, suits=3, hand_size=2), Rules(3, 4, 2, 2, max_asks=12)], ids=str
 )
@@ -52,6 +53,7 @@ def test_asks_that_differ_only_in_the_name_of_the_rank_are_worth_the_same():
     assert np.ptp(singles) < 1e-12
 
 
+@pytest.mark.slow
 def test_noise_does_not_count_as_a_loss():
     noise, view = rng(), Game(Rules(players=4), seed=0).view(0)
 
@@ -59,8 +61,23 @@ def test_noise_does_not_count_as_a_loss():
         return noise.random((len(batch), 4))
 
     ratings = [rate_ask(view, view.legal_actions()[0], noise, 32, pure_noise) for _ in range(150)]
-    assert np.mean([each.cost for each in ratings]) > 0.02
+    flagged = [each for each in ratings if each.cost or each.best != view.legal_actions()[0]]
+    assert len(flagged) <= 2
     assert np.mean([each.fair_cost for each in ratings]) == pytest.approx(0, abs=0.01)
+
+
+@pytest.mark.slow
+def test_a_cost_is_the_exact_gap_or_else_nothing():
+    rules, costs = Rules(ranks=3, suits=3, hand_size=2), []
+    for view, actions in positions(rules, range(4)):
+        exact = exact_action_values(view, actions, load("hard"))
+        for action in view.legal_actions():
+            best, cost, _ = rate_ask(view, action, rng(), 256)
+            assert cost == pytest.approx(exact[best] - exact[action], abs=0.06)
+            assert (cost > 0) == (exact[best] > exact[action]) == (best != action)
+            assert cost > 0 or exact.max() - exact[action] < 0.12
+            costs.append(cost)
+    assert min(costs) == 0 < max(costs)
 
 
 def test_bad_arguments_are_refused():

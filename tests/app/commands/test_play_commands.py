@@ -41,6 +41,7 @@ def questions(human_game):
         human_game.ask(target, rank)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("players", [2, 4])
 def test_a_whole_game_in_the_terminal_is_the_browsers_game(typing, tmp_path, players):
     rules, path = Rules(players=players), tmp_path / "My Game.jsonl"
@@ -77,7 +78,7 @@ def test_the_terminals_coach_shows_memory_odds_and_choice(typing):
 def test_the_terminal_takes_every_rule_flag_and_explains_an_unclear_ask(typing):
     flags = ["--players", 4, "--ranks", 9, "--after-miss", "asked", "--max-asks", 50]
     start, unclear, _ = typing(["2 3"], "play", *flags).split("> ")
-    assert str(Rules(players=4, ranks=9, hand_size=5, after_miss="asked", max_asks=50)) in start
+    assert "Classic, 4 players, 9 ranks, the player who was asked goes after a miss, at" in start
     assert "two ways" in unclear
 
 
@@ -102,9 +103,7 @@ def test_the_terminal_takes_a_bluff_and_tells_the_house_rules(gofish, monkeypatc
 
 def test_only_a_coach_that_nobody_named_gives_way_to_one_that_fits():
     for named, players, coach in [(None, 2, "master"), (None, 5, "hard"), ("expert", 5, "expert")]:
-        menu = Menu(coach=named)
-        menu.fit_coach(Rules(players=players))
-        assert menu.coach == coach
+        assert Menu(coach=named).coach_for(Rules(players=players)).name.startswith(coach)
 
 
 def test_a_bug_in_an_opponent_shows_its_traceback_and_the_terminal_goes_on(typing, caplog):
@@ -140,16 +139,18 @@ def test_a_file_imports_its_own_observation_only_with_trust(gofish, typing, user
     assert not is_built_in(Menu(["own.onnx"], trust=True).adviser("own.onnx"))
 
 
+@pytest.mark.slow
 def test_replay_in_the_terminal_steps_and_keeps_names_as_text(typing, tmp_path):
     record = bot_record(Rules(), bot="random", players=["[/bold]\x1b[2J", "[red]b"])
     write_records(tmp_path / "games.jsonl", [bot_record(Rules(players=3)), record])
-    lines = ["", "b", "d", "what", "9" * 5000]
+    lines = ["", "b", "d", "c", "what", "9" * 5000]
     out = typing(lines, "replay", tmp_path / "games.jsonl", "--game", 2)
-    deal, forward, back, differing, puzzled, end, _ = out.split("> ")
+    deal, forward, back, differing, costliest, puzzled, end, _ = out.split("> ")
     assert "[/bold] [2J asks [red]b for" in forward
     assert "\x1b" not in out
     assert deal.endswith(back)
     assert "hard would ask" in differing
+    assert "percentage points more chance of winning." in costliest
     assert "next difference" in puzzled
     assert "wins with" in end
 

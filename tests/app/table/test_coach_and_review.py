@@ -2,6 +2,7 @@ import numpy as np
 import pytest
 
 from gofish_agents import load
+from gofish_agents.analysis.decisions import chances_through
 from gofish_agents.records import Record
 from gofish_app.table import review
 from gofish_app.table.coach import Memory, Option, advise, table_memory
@@ -168,9 +169,33 @@ def test_long_names_keep_the_part_that_tells_them_apart():
         assert name.endswith("/seed-1")
 
 
-def test_costs_are_of_the_watched_seat_alone_and_the_same_from_any_start():
-    record = bot_record(Rules(players=3, ranks=6, hand_size=3), bot="random")
-    everyone = list(Review(record).costs())
-    assert [each.step for each in everyone] == list(range(len(record.actions)))
-    assert list(Review(record, 1).costs(5)) == [each for each in everyone[5:] if each.seat == 1]
-    assert min(each.cost for each in everyone) == 0 < max(each.cost for each in everyone)
+def costs_of(watched, coach):
+    return {step: cost for step in range(watched.asks) if (cost := watched.cost(step, coach))}
+
+
+def test_only_the_players_own_differences_cost_anything_and_only_beside_the_coachs_choice():
+    record, hard = bot_record(Rules(players=3, ranks=7, hand_size=4), bot="random"), load("hard")
+    everyone, yours = Review(record), Review(record, you=1)
+    costs = costs_of(everyone, hard)
+    assert set() < costs.keys() < set(everyone.differences(hard))
+    for step, cost in costs.items():
+        options = everyone.position(step, hard).advice.options
+        assert cost.better in [Ask(o.target, o.rank) for o in options if o.favourite]
+        assert 1 <= cost.points <= 100
+    own = [step for step in everyone.differences(hard) if everyone.position(step).mover == 1]
+    assert yours.differences(hard) == own
+    assert costs_of(yours, hard) == {step: costs[step] for step in own if step in costs} != costs
+
+
+def test_taking_every_starred_ask_costs_nothing_where_anyone_may_bluff():
+    record = bot_record(Rules(players=3, must_hold=False), bot="hard")
+    assert costs_of(Review(record), load("hard")) == {}
+
+
+@pytest.mark.parametrize("rules", [Rules(), Rules(players=5, ranks=5, hand_size=2)], ids=str)
+def test_the_chances_of_a_game_end_in_its_result(rules):
+    record = bot_record(rules)
+    chances = chances_through(record)
+    assert chances.shape == (len(record.actions) + 1, rules.players)
+    assert np.flatnonzero(chances[-1]).tolist() == record.replay().winners
+    assert chances.sum(axis=1) == pytest.approx(1)

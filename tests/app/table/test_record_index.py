@@ -30,10 +30,12 @@ def test_games_are_found_by_player_and_outcome_a_page_at_a_time(tmp_path, monkey
             n for n, record in enumerate(records, 1) if outcome_for("easy", record) == outcome
         ]
         page = index.look("easy", outcome, wanted[3])
-        assert [entry.number for entry in page.entries] == wanted[3:5]
-        assert (page.matches, page.skipped) == (len(wanted), 3)
-        assert (page.page_before, page.last_skipped) == (wanted[1], wanted[2])
-        entry, record = page.entries[0], records[wanted[3] - 1]
+        assert [entry.number for entry in page.entries] == wanted[2:4]
+        assert (page.matches, page.skipped) == (len(wanted), 2)
+        assert (page.earlier, page.later) == (wanted[1], wanted[4])
+        assert (page.previous.number, page.next.number) == (wanted[2], wanted[4])
+        entry, record = page.entries[1], records[wanted[3] - 1]
+        assert record.players[entry.seat] == "easy"
         assert (entry.names, entry.books) == (list(record.players), record.replay().books.tolist())
     assert index.look("nobody", None, 1).matches == 0
 
@@ -46,6 +48,10 @@ def test_a_damaged_or_unfinished_game_hides_no_other(tmp_path):
     assert index[3] == begun
     assert [len(entry.names) for entry in index.look(None, None, 1).entries] == [3, 0, 3]
     assert [entry.number for entry in index.look(None, "unfinished", 1).entries] == [3]
+    assert (index.look(None, None, 1).next.number, index.look(None, None, 3).previous.number) == (
+        3,
+        1,
+    )
     with pytest.raises(Refusal, match="line 3"):
         index[2]
     with pytest.raises(Refusal, match="holds 3 games, so it has no game 4"):

@@ -2,6 +2,8 @@ import subprocess
 import sys
 from pathlib import Path
 
+import pytest
+
 import tables
 from gofish_app.table.warm_up import warm_up
 from gofish_env import Rules
@@ -32,6 +34,7 @@ print("compiles:", len(compiles.buffer))
 """
 
 
+@pytest.mark.slow
 def test_nothing_is_left_to_compile():
     command = [sys.executable, "-c", PLAY_AFTER_WARMING_UP]
     done = subprocess.run(command, capture_output=True, text=True, cwd=Path(tables.__file__).parent)

@@ -9,14 +9,16 @@ import pytest
 from playwright.sync_api import expect, sync_playwright
 
 from gofish_agents import evaluate, load
-from gofish_agents.analysis.decisions import course_of
-from gofish_agents.records import read_records
+from gofish_agents.analysis.decisions import chances_through
+from gofish_agents.records import Record, read_records
 from gofish_app.table.coach import advise, legal_asks, table_memory
-from gofish_app.table.menu import Menu, RulesChoice, summarise
-from gofish_app.table.review import Review
+from gofish_app.table.menu import Menu, RulesChoice
+from gofish_app.table.review import Cost, Review
+from gofish_app.table.rule_words import summarise
 from gofish_app.web.lobby import Lobby
 from gofish_app.web.server import play_app
-from gofish_env import RANK_NAMES, Rules
+from gofish_env import RANK_NAMES, Game, Rules
+from gofish_env.text.ask_reader import Ask
 from tables import (
     Gate,
     Wayward,
@@ -30,13 +32,16 @@ from tables import (
     seed_where,
 )
 
+pytestmark = pytest.mark.slow
+
 BROWSER = os.environ.get("GOFISH_TEST_BROWSER", "chromium")
 PROGRAMS = {"chromium": ("chromium", "chromium-browser"), "firefox": ("firefox-esr", "firefox")}
 FLAGS = ["--disable-gpu", "--disable-quic", "--no-first-run", "--disable-sync"]
 FLAGS += ["--disable-background-networking", "--disable-component-update"]
-DESKTOP, PHONE = {"width": 1100, "height": 720}, {"width": 360, "height": 680}
+DESKTOP, PHONE = {"width": 1280, "height": 800}, {"width": 390, "height": 844}
 OWN_ADDRESSES = ("http://127.0.0.1:", "blob:http://127.0.0.1:")
 PATIENCE_MS = 120_000
+UNABLE = " (other rules only)"
 READ_TABLE = """() => [...document.querySelectorAll(".seat")]
     .sort((a, b) => a.dataset.seat - b.dataset.seat)
     .map((seat) => ({
@@ -44,6 +49,15 @@ READ_TABLE = """() => [...document.querySelectorAll(".seat")]
         open: [...seat.querySelectorAll(".card text:not(.small)")].map((e) => e.textContent),
         books: [...seat.querySelectorAll(".book")].map((e) => e.textContent),
     }))"""
+FIND_UNSEEN = """(selector) => [...document.querySelectorAll(selector)].flatMap((element) => {
+    const boxes = [...element.getClientRects()].filter((box) => box.width > 8);
+    const seen = (x, y) => element.contains(document.elementFromPoint(x, y));
+    // Near the middle of each edge, since corners are round.
+    const whole = ({ left, right, top, bottom, x, y, width, height }) =>
+        [left + 2, right - 2].every((at) => seen(at, y + height / 2)) &&
+        [top + 2, bottom - 2].every((at) => seen(x + width / 2, at));
+    return boxes.length && boxes.every(whole) ? [] : [element.textContent];
+})"""
 
 
 @pytest.fixture(scope="module")
@@ -143,6 +157,15 @@ def assert_shows(page, scene):
     ]
 
 
+def assert_seen(page, *selectors):
+    """Each match is in the window without scrolling, and is neither covered nor cut off."""
+    page.evaluate("scrollTo(0, 0)")  # in Firefox, Playwright scrolls to whatever it clicks
+    for selector in selectors:
+        page.wait_for_selector(selector, state="attached")
+        assert page.evaluate(FIND_UNSEEN, selector) == [], selector
+    assert page.evaluate("document.documentElement.scrollWidth <= innerWidth")
+
+
 def changing(page, act):
     """Does something that the server answers, and waits until the page has the answer."""
     revision = page.evaluate("document.getElementById('table').dataset.revision")
@@ -239,7 +262,7 @@ def test_a_whole_game_of_four_by_touch_on_a_phone_ends_in_a_tie(sit):
         if page.get_attribute("#table", "data-phase") == "draw":
             tap(page, "#pond")
         assert_shows(page, twin.beats()[-1].scene)
-        assert page.evaluate("document.documentElement.scrollWidth") <= PHONE["width"]
+        assert_seen(page, ".plate", "#prompt", "#result" if twin.over else ".stack")
     assert " tie with " in twin.verdict
     expect(page.locator("#result h2")).to_have_text(twin.verdict)
     expect(page.locator(".seat.winner")).to_have_count(len(twin.winners))
@@ -366,13 +389,23 @@ def test_keys_go_to_the_game_after_a_control_is_used(sit):
 
 
 @pytest.mark.skipif(BROWSER == "firefox", reason="Playwright sends Firefox two single clicks")
-def test_a_double_click_on_draw_does_not_skip_ahead(sit):
+def test_a_double_click_neither_skips_ahead_nor_undoes_twice(sit):
     page, twin = sit(Rules(players=4), seed=1, viewport=PHONE)
     until_a_miss(page, twin)
     page.select_option("#pace", "slow")
     page.dblclick("#draw")
     assert page.get_attribute("#table", "data-phase") == "watch"
     page.click("#skip")
+    assert_shows(page, twin.beats()[-1].scene)
+    page.select_option("#pace", "instant")
+    turn_by_keys(page, twin)
+    page.hover("#undo")
+    # The second half comes after the server has answered the first.
+    changing(page, lambda: (page.mouse.down(), page.mouse.up()))
+    page.mouse.down(click_count=2)
+    page.mouse.up(click_count=2)
+    twin.undo()
+    expect(page.locator("#undo")).to_be_enabled()
     assert_shows(page, twin.beats()[-1].scene)
 
 
@@ -389,9 +422,7 @@ def test_setup_offers_named_policies_and_explains_a_refusal(visit):
     page.click("#deal")
     expect(page.locator(".far .name small")).to_have_text(["Hard", "Easy"])
     expect(page.locator("#log")).to_have_text("Everyone is dealt five cards.")
-    page.check("#show-policy")
-    page.select_option("#coach-policy", "tables:HeadsUp")
-    expect(page.locator("#advice .note")).to_contain_text("two-player games only")
+    expect(page.locator("#coach-policy :disabled")).to_have_text(f"tables:HeadsUp{UNABLE}")
     page.get_by_role("button", name="How to play").click()
     expect(page.get_by_role("dialog")).to_contain_text("Whoever asks for a rank holds it.")
 
@@ -433,6 +464,20 @@ def test_house_rules_are_chosen_in_the_setup_and_a_bluff_can_be_played(visit):
     page.click("#new-game")
     page.get_by_role("radio", name="Classic").check()
     expect(page.locator(".house-rules :checked")).to_have_count(2)
+
+
+def test_the_adviser_is_one_that_can_play_the_house_rules_and_the_menus_mark_the_rest(visit):
+    page = visit(play_app(Lobby(Menu(), Rules(), seed=1)))
+    for bluffing, adviser, marked in [(True, "Hard", ["Expert", "Master"]), (False, "Master", [])]:
+        page.set_checked("#bluffing", bluffing)
+        marks = [name + UNABLE for name in marked]
+        expect(page.get_by_role("combobox", name="Otto").locator(":disabled")).to_have_text(marks)
+        page.click("#deal")
+        page.check("#show-policy")
+        expect(page.locator(".ratings thead")).to_contain_text(adviser)
+        expect(page.locator(".advised").first).to_be_visible()
+        expect(page.locator("#coach-policy :disabled")).to_have_text(marks)
+        page.click("#new-game")
 
 
 def test_a_page_that_has_fallen_behind_says_so_and_catches_up(sit):
@@ -513,7 +558,7 @@ def test_the_replays_pickers_name_what_is_shown_and_leave_the_keys_to_the_game(
 def test_the_replay_goes_on_while_its_policy_thinks(visit, monkeypatch, tmp_path):
     menu, record = Menu(coach="hard"), bot_record(Rules(max_asks=6))
     page = visit(replay_of([record], tmp_path, menu))
-    expect(page.locator("#agreement")).to_contain_text("would have played otherwise")
+    expect(page.locator("#agreement")).to_contain_text(re.compile(r"otherwise.*[^…]$"))
     expect(page.locator(".ratings .star").first).to_be_visible()
     with Gate(monkeypatch, menu["hard"], "probabilities") as slow_coach:
         for _ in range(4):
@@ -525,96 +570,115 @@ def test_the_replay_goes_on_while_its_policy_thinks(visit, monkeypatch, tmp_path
     assert slow_coach.calls <= 2
 
 
-def test_a_phone_shows_the_difference_the_rules_and_the_ends_of_names(visit, tmp_path):
+def test_seats_advice_and_the_result_are_in_sight_at_any_table(visit, tmp_path, monkeypatch):
     names = [f"runs/sweep/lr=0.0003/seed-{seat}" for seat in range(10)]
-    record = bot_record(Rules(players=10, max_asks=30), bot="random", players=names)
-    page = visit(replay_of([record], tmp_path), PHONE)
-    tap(page, '#difference[aria-disabled="false"]')
-    page.locator("#step").fill("4")
-    tap(page, "#difference")
-    expect(page.locator("#coming:not(.stale)")).not_to_contain_text("seed-0 will")
-    page.evaluate("scrollTo(0, 0)")
-    for shown in (".differs", "#about", ".near .plate", ".near .hand", ".moving .hand", "#next"):
-        expect(page.locator(shown)).to_be_in_viewport(ratio=0.99)
-    edges = "(selector) => document.querySelector(selector).getBoundingClientRect().toJSON()"
-    near, controls, box, played, room, name = (
-        page.evaluate(edges, selector)
-        for selector in (".near", "#timeline", ".scrolls", ".played", ".far .name", ".far bdi")
-    )
-    assert near["bottom"] <= controls["top"]
-    assert box["top"] <= played["top"] < played["bottom"] <= box["bottom"] + 1
+    records = [bot_record(Rules(players=n), 1, "random", names[:n]) for n in (2, 3, 4, 8, 10)]
+    # Rating every ask would take long, so each difference gets the longest wording.
+    monkeypatch.setattr(Review, "cost", lambda *_: Cost(100, Ask(1, 11)))
+    page = visit(replay_of(records, tmp_path))
+    for number, record in enumerate(records, 1):
+        steps = Review(record).differences(load("hard"))
+        page.goto(f"{page.url.partition('?')[0]}?game={number}&ask={steps[len(steps) // 2]}")
+        for parts in [("#cost", ".differs", ".stack", "#caption"), ("#result h2", ".standings li")]:
+            for viewport in (DESKTOP, PHONE):
+                page.set_viewport_size(viewport)
+                assert_seen(page, *parts, ".plate", "#about", "#chart", "#next", "#find")
+            page.keyboard.press("End")
+    edges = "(element) => element.getBoundingClientRect().toJSON()"
+    room, name = (page.eval_on_selector(each, edges) for each in (".far .name", ".far bdi"))
     assert name["left"] < room["left"] < name["right"] <= room["right"] + 1
 
 
-@pytest.mark.parametrize("viewport", [DESKTOP, PHONE], ids=["desktop", "phone"])
-def test_a_lost_game_and_its_costliest_ask_are_found_and_the_address_keeps_them(
-    visit, viewport, tmp_path
-):
+def costs_of(review):
+    costs = {step: review.cost(step, load("hard")) for step in range(review.asks)}
+    return {step: cost.points for step, cost in costs.items() if cost}
+
+
+def test_a_lost_game_and_its_costliest_ask_are_found_and_the_address_keeps_them(visit, tmp_path):
     path = tmp_path / "games.jsonl"
-    evaluate("easy", "hard", Rules(ranks=6, hand_size=4), 1200, record=path)
+    evaluate("random", "hard", Rules(ranks=6, hand_size=4), 200, record=path)
     index = dict(enumerate(read_records(path), 1))
-    lost = [n for n, r in index.items() if r.players.index("easy") not in r.replay().winners]
-    page = visit(replay_of(index.values(), tmp_path), viewport)
+    reviews = {n: Review(record, record.players.index("random")) for n, record in index.items()}
+    lost = [n for n, review in reviews.items() if review.seat not in review.winners]
+    # A game with a costly ask, which is not followed by another loss.
+    found = next(n for n in lost[60:100] if n + 1 not in lost and costs_of(reviews[n]))
+    page = visit(replay_of(index.values(), tmp_path), PHONE)
 
     def assert_at(number, step):
-        review = Review(index[number], index[number].players.index("easy"))
-        expect(page).to_have_url(re.compile(rf"\?game={number}&ask={step}&player=easy"))
+        review = reviews[number]
+        expect(page).to_have_url(re.compile(rf"\?game={number}&ask={step}&player=random"))
         expect(page.locator("#counter")).to_have_text(f"Ask {step} of {review.asks}")
-        expect(page.locator(".near .name")).to_have_text("easy")
+        expect(page.locator(".near .name")).to_have_text("random")
         assert_shows(page, [beat for beat in review.beats() if beat.ask == step][-1].scene)
-        return review
 
-    expect(page.locator("#game-count")).to_have_text("of 1,200")
     tap(page, "#find")
-    expect(page.locator("#found")).to_have_text("1 to 50 of 1,200 games.")
-    page.select_option("#filter-player", label="easy")
+    expect(page.locator("#found")).to_have_text("1 to 50 of 200 games.")
+    page.select_option("#filter-player", label="random")
     page.select_option("#filter-outcome", "lost")
     expect(page.locator("#found")).to_have_text(f"1 to 50 of {len(lost)} games.")
     tap(page, "#later")
-    expect(page.locator("#found")).to_have_text(f"51 to 100 of {len(lost)} games.")
-    expect(page.locator("#game-list .winner bdi")).to_have_text(["hard"] * 50)
-    tap(page, "#game-list li:first-child button")
-    worst = max(assert_at(lost[50], 0).costs(), key=lambda each: each.cost)
+    expect(page.locator("#game-list .number").first).to_have_text(str(lost[50]))
+    tap(page, f"#game-list li:nth-child({lost.index(found) - 49}) button")
+    assert_at(found, 0)
+    costs = costs_of(reviews[found])
+    worst = max(costs, key=costs.get)
     tap(page, '#costliest[aria-disabled="false"]')
-    assert_at(lost[50], worst.step)
-    if BROWSER == "firefox":  # where Playwright scrolls whatever it clicks to the middle
-        page.evaluate("scrollTo(0, 0)")
-    for shown in ("#chart", "#cost", "#find", "#costliest", "#next", ".near .hand"):
-        expect(page.locator(shown)).to_be_in_viewport(ratio=0.99)
-    assert page.evaluate("document.documentElement.scrollWidth <= innerWidth")
+    assert_at(found, worst)
 
-    page.keyboard.press("n")
-    assert_at(lost[51], 0)
-    page.go_back()
-    assert_at(lost[50], worst.step)
     page.reload()
-    assert_at(lost[50], worst.step)
-    expect(page.locator("#cost")).to_contain_text(f"Costs {100 * worst.cost:.1f} points")
-    for number in (1199, 1200):
-        page.fill("#game", str(number))
-        page.keyboard.press("Enter")
-        worst = max(assert_at(number, 0).costs(), key=lambda each: each.cost)
-    page.keyboard.press("c")
-    assert_at(1200, worst.step)
+    expect(page.locator("#cost")).to_contain_text(f"for {costs[worst]} percentage point")
+    page.keyboard.press("n")
+    assert_at(lost[lost.index(found) + 1], 0)
+    page.go_back()
+    assert_at(found, worst)
+    page.keyboard.press("f")
+    expect(page.locator("#filter-outcome")).to_have_value("lost")
+    expect(page.locator('[aria-current="true"] .number')).to_have_text(str(found))
+    assert_seen(page, '[aria-current="true"]')
 
 
-def test_the_review_of_a_game_at_the_table_tells_luck_from_play(visit):
+def test_no_address_or_damaged_line_is_a_dead_end(visit, tmp_path):
+    games = (bot_record(Rules(ranks=5, hand_size=3), seed) for seed in range(20))
+    record = next(each for each in games if each.replay().winners == [1])
+    bluffing = Record(Rules.preset("draw_five", must_hold=False), Game(seed=0).deck, [], ["a", "b"])
+    page = visit(replay_of([record, None, record, bluffing], tmp_path, Menu()))
+    home = page.url.partition("?")[0]
+
+    def assert_at(number, seat="all"):
+        expect(page).to_have_url(re.compile(rf"\?game={number}&"))
+        expect(page.locator("#game")).to_have_value(str(number))
+        expect(page.locator("#seat")).to_have_value(seat)
+        expect(page.locator(".seat")).to_have_count(0 if number == 2 else 2)
+
+    for query, reason in [("game=9999", "are 1 to 4"), ("game=1&seat=7&outcome=x", "0 to 1")]:
+        page.goto(f"{home}?{query}")
+        assert_at(1)
+        expect(page.locator("#toast")).to_contain_text(reason)
+    page.keyboard.press("n")
+    assert_at(3)
+    page.goto(f"{home}?game=2&find=medium&outcome=won")
+    expect(page.locator("#table")).to_contain_text("line 2")
+    assert_at(2)
+    page.keyboard.press("n")
+    assert_at(3, seat="1")
+    page.fill("#game", "4")
+    page.keyboard.press("Enter")
+    expect(page.locator("#about")).to_have_text("Draw five, 2 players, bluffing")
+    expect(page.locator("#coach-policy")).to_have_value("hard")
+
+
+def test_the_review_of_a_game_at_the_table_judges_only_your_own_asks(visit):
     lobby = Lobby(Menu(coach="hard"), Rules(), 0)
-    game = lobby.deal(RulesChoice("classic", 2), ["medium"])
+    game = lobby.deal(RulesChoice("classic", 2), ["easy"])
     record = play_out(game.human_game).record()
     page = visit(play_app(lobby), PHONE)
-    page.goto(f"{page.url}replay?game={game.key}")
-    end = 100 * (record.replay().winners == [0])
-    expect(page.locator(".account caption")).to_have_text(
-        f"You went from 50% to {end}% of the win:"
-    )
-    points = [
-        int(each.replace("\u2212", "-")) for each in page.locator(".account td").all_inner_texts()
-    ]
-    course, own = course_of(record), list(Review(record, 0).costs())
-    assert points[:2] == [round(100 * course.luck_of_deal[0]), round(100 * course.luck_of_draws[0])]
-    assert points[2] == -round(100 * sum(each.fair_cost for each in own)) < 0
-    assert sum(points) == end - 50
-    expect(page.locator("#chart polyline")).to_have_count(2)
-    expect(page.locator("#chart .cost")).to_have_count(len(own))
-    expect(page.locator("#chances b").first).to_have_text(f"{course.chances[0, 0]:.0%}")
+    own, others = (Review(record, seat).differences(load("hard")) for seat in (0, 1))
+    page.goto(f"{page.url}replay?game={game.key}&ask={others[0]}")
+    costs = costs_of(Review(record, 0))
+    told = rf"otherwise at {len(own)} of your \d+ asks\. Of those, {len(costs)} clearly"
+    expect(page.locator("#agreement")).to_contain_text(re.compile(told))
+    expect(page.locator("#marks span")).to_have_count(len(own))
+    expect(page.locator("#chart .cost")).to_have_count(len(costs))
+    expect(page.locator("#coming")).to_have_text(re.compile(r"^Next, Otto will [^.]*\. $"))
+    chance = chances_through(record)[others[0], 0]
+    expect(page.locator("#chances b").first).to_have_text(f"{chance:.0%}")

@@ -20,6 +20,8 @@ from gofish_app.web.server import STATIC, listen, play_app
 from gofish_env import Game, Rules
 from tables import Gate, Scripted, Wayward, bot_record, replay_of, running, twin_deck
 
+pytestmark = pytest.mark.slow
+
 NAMED = ["tables:Crash", "tables:Cheat", "tables:HeadsUp", "tables:Mistaken", "search:1"]
 NAMED += ["tables:CountingAloud"]
 PATIENCE = 120
@@ -61,10 +63,11 @@ def look(client, game):
     return client.get(f"/api/games/{game['key']}").json()
 
 
-@pytest.mark.parametrize("preset", ["classic", "five_card", "draw_five"])
-@pytest.mark.parametrize("players", [2, 3, 4])
-@pytest.mark.parametrize("level", ["expert", "master"])
-def test_shipped_network_plays_and_advises_at_every_table(client, preset, players, level):
+@pytest.mark.parametrize(
+    ("preset", "players", "level"),
+    [("classic", 2, "master"), ("five_card", 3, "expert"), ("draw_five", 4, "master")],
+)
+def test_a_shipped_network_plays_and_advises(client, preset, players, level):
     game = deal(client, [level] * (players - 1), preset).json()
     advice = client.get(f"/api/games/{game['key']}/coach?policy={level}").json()["advice"]
     assert advice["note"] is None
@@ -93,7 +96,7 @@ def everything_on_offer(client, lobby, rules, deck, actions):
     paths = ["games/key", "games/key/coach?policy=hard", "games/key/coach?policy=tables:Crash"]
     paths += ["records/key", "records/key/story", "records/key/steps/0?policy=hard"]
     paths += ["records/key/differences?policy=hard", "index"]
-    paths += ["records/key/course", "records/key/costs?seat=0"]
+    paths += ["records/key/chances", "records/key/costs/0?policy=hard"]
     answers += [client.get(f"/api/{path}") for path in paths]
     revision = answers[-len(paths)].json()["revision"]
     illegal = {

@@ -1,4 +1,5 @@
-// The page's address keeps the game, the ask and the view, so that a reload or a link comes back to them.
+// The page's address keeps the game, the ask, the view and the list's filter, so that a reload or a
+// link comes back to them.
 
 const RETRY_MS = 1000;
 let retry = null;
@@ -8,13 +9,15 @@ export function readAddress() {
   const query = new URLSearchParams(location.search);
   const count = (name) => (/^\d+$/.test(query.get(name)) ? Number(query.get(name)) : null);
   const key = query.get("game");
-  return key === null ? null : { key, step: count("ask") ?? 0, seat: count("seat"), player: query.get("player") };
+  const filter = { player: query.get("find"), outcome: query.get("outcome") };
+  return key === null ? null : { key, step: count("ask") ?? 0, seat: count("seat"), player: query.get("player"), filter };
 }
 
 // Another game is a new entry in the browser's history, and another ask or view is not.
 export function writeAddress(place) {
-  const { key, step, seat, player } = place;
-  const given = Object.entries({ game: key, ask: step, player, seat }).filter(([, value]) => value !== null);
+  const { key, step, seat, player, filter } = place;
+  const fields = { game: key, ask: step, player, seat, find: filter?.player, outcome: filter?.outcome };
+  const given = Object.entries(fields).filter(([, value]) => (value ?? null) !== null);
   const isNewGame = ![undefined, String(key)].includes(readAddress()?.key);
   clearTimeout(retry);
   try {

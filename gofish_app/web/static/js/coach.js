@@ -1,12 +1,13 @@
 // The coach beside a game in play.
 
 import { memoryGrid, ratingsGrid } from "./advice.js";
-import { byId, fillSelect } from "./dom.js";
+import { byId } from "./dom.js";
+import { Adviser } from "./policies.js";
 import { get, latestOnly, report } from "./server.js";
-import { rememberAdviser, rememberSwitch } from "./storage.js";
+import { rememberSwitch } from "./storage.js";
 
 const [memory, odds, policy] = ["show-memory", "show-odds", "show-policy"].map(byId);
-const [picker, status] = ["coach-policy", "coach-status"].map(byId);
+const status = byId("coach-status");
 
 export class Coach {
   #game = null;
@@ -14,13 +15,12 @@ export class Coach {
   #consult;
 
   // `onAdvice` is called when there is something new to mark on the table.
-  constructor({ policies, coach }, onAdvice) {
-    fillSelect(picker, policies, coach);
-    rememberAdviser(picker, coach);
+  constructor(menu, onAdvice) {
+    this.adviser = new Adviser(menu, () => (policy.checked ? this.#refresh() : policy.click()));
     this.#consult = latestOnly({
-      queue: () => this.#adviser,
-      load: () => this.#load(this.#adviser),
-      meanwhile: () => this.#adviser && this.#load(null),
+      queue: () => this.#consulted,
+      load: () => this.#load(this.#consulted),
+      meanwhile: () => this.#consulted && this.#load(null),
       show: (answer, { isWhole }) => {
         this.#show(answer, isWhole);
         onAdvice();
@@ -31,7 +31,6 @@ export class Coach {
       },
     });
     for (const input of [memory, odds, policy]) rememberSwitch(input, () => this.#refresh());
-    picker.addEventListener("change", () => policy.checked ? this.#refresh() : policy.click());
   }
 
   // Give it the game when the person is to move, and null when not: it must not tell what is to come.
@@ -56,13 +55,13 @@ export class Coach {
     return odds.checked ? (option?.odds ?? null) : null;
   }
 
-  get #adviser() {
-    return this.#game && policy.checked ? picker.value : null;
+  get #consulted() {
+    return this.#game && policy.checked ? this.adviser.name : null;
   }
 
   #refresh() {
     byId("coach").classList.add("stale");
-    status.textContent = this.#adviser === null ? "" : `${picker.selectedOptions[0].text} is thinking…`;
+    status.textContent = this.#consulted === null ? "" : `${this.adviser.label} is thinking…`;
     this.#consult();
   }
 
@@ -79,7 +78,7 @@ export class Coach {
     byId("memory").hidden = !memory.checked;
     byId("advice").hidden = !odds.checked && !policy.checked;
     if (!current) return;
-    const columns = { odds: odds.checked, policy: policy.checked && picker.selectedOptions[0].text };
+    const columns = { odds: odds.checked, policy: policy.checked && this.adviser.label };
     byId("memory").replaceChildren(...memoryGrid(answer.memory, game, game.beats.at(-1).scene.books));
     byId("advice").replaceChildren(...ratingsGrid(answer.advice, game, columns));
     byId("coach").classList.remove("stale");

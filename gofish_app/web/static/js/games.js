@@ -7,68 +7,72 @@ const ANY = "any";
 // A name may be any text at all, "any" too.
 const NAMED = "named:";
 const OUTCOMES = { [ANY]: "Any", won: "Won", tied: "Tied", lost: "Lost", unfinished: "Unfinished" };
+// Only somebody can have won or lost.
+const PERSONAL = ["won", "lost"];
 const [playerPicker, outcomePicker] = ["filter-player", "filter-outcome"].map(byId);
 
 const inFigures = (number) => number.toLocaleString("en");
 
 export class GameList {
-  #start = 1;
+  // Null stands for any player, and for any outcome.
+  filter = { player: null, outcome: null };
+  #at = 1;
   #page = null;
   #current = null;
+  #players = [];
 
-  // `onChoice` gets a game's number, and the player of the filter if there is one.
-  constructor(count, onChoice) {
+  // `onChoice` gets a game's number, and the filter's player with its seat if there is one.
+  constructor(count, { onChoice, onFilter }) {
     Object.assign(this, { count, onChoice });
-    this.#offer([]);
-    fillSelect(outcomePicker, Object.entries(OUTCOMES).map(([name, label]) => ({ name, label })), ANY);
     for (const picker of [playerPicker, outcomePicker]) {
       picker.addEventListener("change", () => {
-        // Only somebody can have won or lost.
-        if (picker === playerPicker && this.#player() === null) outcomePicker.value = ANY;
-        if (["won", "lost"].includes(outcomePicker.value) && this.#player() === null) playerPicker.selectedIndex = 1;
+        let player = playerPicker.value === ANY ? null : playerPicker.value.slice(NAMED.length);
+        if (picker === outcomePicker && PERSONAL.includes(picker.value)) player ??= this.#players[0]?.name ?? null;
+        this.setFilter({ player, outcome: outcomePicker.value });
+        onFilter();
         this.#turnTo(1);
       });
     }
-    byId("earlier").addEventListener("click", () => this.#page?.page_before && this.#turnTo(this.#page.page_before));
-    byId("later").addEventListener("click", () => this.#hasLater() && this.#turnTo(this.#page.entries.at(-1).number + 1));
+    for (const id of ["earlier", "later"]) byId(id).addEventListener("click", () => this.#page?.[id] && this.#turnTo(this.#page[id]));
+  }
+
+  // An address may hold anything, so an outcome that makes no sense is dropped.
+  setFilter({ player = null, outcome = null } = {}) {
+    const fits = outcome !== ANY && Object.hasOwn(OUTCOMES, outcome) && (player !== null || !PERSONAL.includes(outcome));
+    this.filter = { player, outcome: fits ? outcome : null };
+    this.#showFilter();
   }
 
   show(current) {
     this.#current = current;
+    this.shown = null;
     byId("games").showModal();
-    this.#load();
+    this.#turnTo(current);
   }
 
   // Opens the game of the list that follows `current`, or with a `direction` of -1 comes before it.
   async step(current, direction) {
-    const start = direction > 0 ? current + 1 : current;
     for (;;) {
-      const { entries, last_skipped, listed } = await this.#look(start);
-      const number = direction > 0 ? entries[0]?.number : listed >= current && last_skipped;
-      if (number) return this.onChoice(number, this.#player());
+      const { previous, next, listed } = await this.#look(current);
+      const entry = direction > 0 ? next : listed >= current && previous;
+      if (entry) return this.#choose(entry);
       if (listed >= (direction > 0 ? this.count : current)) {
         return report(new Error(`The list has no ${direction > 0 ? "later" : "earlier"} game.`));
       }
     }
   }
 
-  #player = () => (playerPicker.value.startsWith(NAMED) ? playerPicker.value.slice(NAMED.length) : null);
+  #choose = ({ number, seat }) => this.onChoice(number, seat === null ? {} : { player: this.filter.player, seat });
 
-  #look(start) {
-    const outcome = outcomePicker.value === ANY ? null : outcomePicker.value;
-    return get("index/games", { player: this.#player(), outcome, start });
-  }
+  #look = (at) => get("index/games", { ...this.filter, at });
 
-  #hasLater = () => Boolean(this.#page) && this.#page.skipped + this.#page.entries.length < this.#page.matches;
-
-  #turnTo(start) {
-    this.#start = start;
-    byId("game-list").scrollTop = 0;
+  #turnTo(at) {
+    this.#at = at;
     this.#load();
   }
 
   #load = latestOnly({
-    load: () => this.#look(this.#start),
+    load: () => this.#look(this.#at),
     show: (page) => {
       this.#show(page);
       if (page.listed < this.count && byId("games").open) this.#load();
@@ -76,27 +80,43 @@ export class GameList {
     fail: (error) => (byId("found").textContent = error.message),
   });
 
-  #offer(players) {
+  #showFilter() {
+    const { player, outcome } = this.filter;
+    const isOffered = player === null || this.#players.some(({ name }) => name === player);
+    const players = isOffered ? this.#players : [...this.#players, { name: player, label: player }];
     const choices = players.map(({ name, label }) => ({ name: NAMED + name, label }));
-    fillSelect(playerPicker, [{ name: ANY, label: "Anyone" }, ...choices], playerPicker.value || ANY);
+    fillSelect(playerPicker, [{ name: ANY, label: "Anyone" }, ...choices], player === null ? ANY : NAMED + player);
+    fillSelect(outcomePicker, Object.entries(OUTCOMES).map(([name, label]) => ({ name, label })), outcome ?? ANY);
   }
 
   #show(page) {
     const { entries, matches, listed, skipped, players } = page;
     // Left alone while a long file is read, since making them anew would take the focus.
-    if (players.length !== playerPicker.length - 1) this.#offer(players);
-    const shown = JSON.stringify([entries, this.#current]);
-    if (shown !== this.shown) byId("game-list").replaceChildren(...entries.map((entry) => this.#row(entry)));
+    if (players.length !== this.#players.length) {
+      this.#players = players;
+      this.#showFilter();
+    }
+    const shown = JSON.stringify(entries);
+    if (shown !== this.shown) this.#showRows(entries);
     this.shown = shown;
     this.#page = page;
     const span = entries.length ? `${inFigures(skipped + 1)} to ${inFigures(skipped + entries.length)} of ` : "";
     const reading = listed < this.count ? ` so far: ${Math.floor((100 * listed) / this.count)}% of the file is read` : "";
     byId("found").textContent = `${span}${inFigures(matches)} ${matches === 1 ? "game" : "games"}${reading}.`;
-    setEnabled(byId("earlier"), skipped > 0);
-    setEnabled(byId("later"), this.#hasLater());
+    for (const id of ["earlier", "later"]) setEnabled(byId(id), page[id] !== null);
   }
 
-  #row({ number, names, books, winners }) {
+  #showRows(entries) {
+    const list = byId("game-list");
+    list.replaceChildren(...entries.map((entry) => this.#row(entry)));
+    list.scrollTop = 0;
+    if (this.#at !== this.#current) return;
+    const place = entries.findIndex(({ number }) => number >= this.#current);
+    [...list.children].at(place)?.scrollIntoView({ block: "center" });
+  }
+
+  #row(entry) {
+    const { number, names, books, winners } = entry;
     const score = (name, seat) =>
       html(
         "span",
@@ -106,13 +126,12 @@ export class GameList {
         winners.includes(seat) && html("span", {}, winners.length > 1 ? "tied" : "won"),
       );
     const remark = names.length ? !winners.length && "unfinished" : "This line is damaged.";
-    const open = () => this.onChoice(number, this.#player());
     return html(
       "li",
       {},
       html(
         "button",
-        { "aria-current": number === this.#current, onclick: open },
+        { "aria-current": number === this.#current, onclick: () => this.#choose(entry) },
         html("span", { class: "number" }, inFigures(number)),
         html("span", { class: "scores" }, names.map(score), remark && html("span", { class: "hint" }, remark)),
       ),

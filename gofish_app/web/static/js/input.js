@@ -32,12 +32,13 @@ export function onKeys(keys) {
   });
 }
 
-// The first half of a double click may put another control under the pointer.
+// The first half of a double click may put another control under the pointer, and a control
+// that is marked `data-once` takes a double click as one.
 let firstClicked = null;
 listen("click", (event) => {
   const control = event.target.closest("button, a, .seat");
   if (event.detail < 2) firstClicked = control;
-  else if (control && control !== firstClicked) {
+  else if (control && (control !== firstClicked || "once" in control.dataset)) {
     event.preventDefault();
     event.stopPropagation();
   }

@@ -24,6 +24,7 @@ async function start() {
     for (const line of document.querySelectorAll("[data-must-hold]")) {
       line.hidden = line.dataset.mustHold !== String(game.deal.must_hold);
     }
+    coach.adviser.fit(game.refusals);
     round = new Round(game, told, coach, () => deal(game.deal).catch(report));
   }
 

@@ -2,35 +2,42 @@
 
 import { readAddress, writeAddress } from "./address.js";
 import { memoryGrid, ratingsGrid, sameAsk } from "./advice.js";
+import { Chart } from "./chart.js";
+import { Differences } from "./differences.js";
 import { byId, countOf, fillSelect, html, setEnabled } from "./dom.js";
 import { GameList } from "./games.js";
 import { onKeys } from "./input.js";
 import { get, latestOnly, report } from "./server.js";
-import { rememberAdviser, rememberSwitch } from "./storage.js";
+import { rememberSwitch } from "./storage.js";
 import { Table } from "./table.js";
 import { Narrator, announce } from "./narrator.js";
-import { Verdict } from "./verdict.js";
+import { Adviser } from "./policies.js";
 
 const ALL_CARDS = "all";
 const REST_MS = 600;
-const [slider, gamePicker, seatPicker, policyPicker] = ["step", "game", "seat", "coach-policy"].map(byId);
+const [slider, gamePicker, seatPicker] = ["step", "game", "seat"].map(byId);
 
 // What the pickers name. `story` is theirs, or null while it loads.
-let key, narrator;
+let key, narrator, adviser;
 // The view follows `player` from game to game, and `seat` is where it sits in this one.
 let player = null;
 let seat = null;
 let story = null;
 let step = 0;
-let shownStep = null;
-// What a failed load goes back to.
+// The position on show, with its `step`.
+let position = null;
+// What to go back to if the server does not answer.
 let lastShown = null;
-let differences = [];
 let autoplay = null;
-let recordCount = null;
-const verdict = new Verdict({ onCosts: showCost, onPick: goTo });
+// The games of a file. A game from the table has no list.
+let list = null;
+const chart = new Chart(goTo);
+const differences = new Differences((costs) => {
+  chart.showCosts(costs);
+  // Screen readers say the line whenever it is written.
+  if (position?.step === step && costs.has(step) && !byId("cost")) showComing();
+});
 
-const policyLabel = () => policyPicker.selectedOptions[0].text;
 const ask = (path, query) => get(`records/${encodeURIComponent(key)}/${path}`, { seat, ...query });
 const called = (place) => (place === story.you ? "you" : story.names[place]);
 
@@ -38,8 +45,8 @@ const called = (place) => (place === story.you ? "you" : story.names[place]);
 function open(wanted) {
   if (story) lastShown = { key, player, step, story };
   ({ key, player, seat, step } = { key, player, seat, step, ...wanted });
-  story = null;
-  verdict.clear();
+  story = position = null;
+  chart.clear();
   setAutoplay(false);
   narrator?.stop();
   byId("table").replaceChildren(html("p", { class: "status", role: "status" }, "Loading the game…"));
@@ -54,67 +61,60 @@ const loadStory = latestOnly({
   load: () => ask("story", { player }),
   show: showStory,
   fail: (error) => {
-    report(error);
-    if (!lastShown) return byId("table").replaceChildren(html("p", { class: "note" }, error.message));
-    ({ key, player, step } = lastShown);
-    showStory(lastShown.story);
+    if (!error.status && lastShown) {
+      report(error);
+      ({ key, player, step } = lastShown);
+      return showStory(lastShown.story);
+    }
+    if (error.status === 400 && seat !== null && player === null) {
+      report(error);
+      return open({ seat: null });
+    }
+    // The page stays at a game that is refused, so that the next one is a step away.
+    byId("table").replaceChildren(html("p", { class: "note" }, error.message));
+    showPickers([]);
+    showAddress();
   },
 });
+
+function showPickers(names) {
+  const views = names.map((_, place) => ({ name: place, label: `As ${called(place)}` }));
+  fillSelect(seatPicker, [{ name: ALL_CARDS, label: "All cards open" }, ...views], views[seat]?.name ?? ALL_CARDS);
+  if (list) gamePicker.value = key;
+}
+
+const showAddress = () => writeAddress({ key, step, player, seat, filter: list?.filter });
 
 function showStory(answer) {
   story = answer;
   seat = story.seat;
-  if (recordCount && seat !== null) player = story.players[seat];
+  if (list && seat !== null) player = story.players[seat];
   narrator = new Narrator(new Table(byId("table"), { ...story, near: seat ?? 0 }), story.beats);
-  const views = story.names.map((_, place) => ({ name: place, label: `As ${called(place)}` }));
-  fillSelect(seatPicker, [{ name: ALL_CARDS, label: "All cards open" }, ...views], seat ?? ALL_CARDS);
-  if (recordCount) gamePicker.value = key;
+  showPickers(story.names);
+  adviser.fit(story.refusals);
   byId("about").textContent = story.rules;
   byId("timeline").inert = false;
   slider.max = story.asks;
-  verdict.open(story, seat ?? story.you, ask);
+  chart.open(story, ask("chances"));
   goTo(step);
   consultOnGame();
 }
 
-function consultOnGame() {
-  showDifferences([], story ? `${policyLabel()} is going through the game…` : "");
-  loadDifferences();
-}
-
-const loadDifferences = latestOnly({
-  queue: () => policyPicker.value,
-  load: () => story && ask("differences", { policy: policyPicker.value }),
-  show: (answer) => {
-    if (!answer) return;
-    const { steps, note } = answer;
-    const watched = story.beats.filter((beat) => beat.kind === "ask" && [null, beat.seat].includes(seat));
-    const tally = `${policyLabel()} would have played otherwise at ${steps.length} of ${countOf(watched.length, "ask")}.`;
-    showDifferences(steps, note ? "" : tally);
-  },
-  fail: (error) => showDifferences([], error.message),
-});
-
-function showDifferences(steps, words) {
-  differences = steps;
-  byId("agreement").textContent = words;
-  byId("marks").replaceChildren(...steps.map((each) => html("span", { "--at": each / story.asks })));
-  setEnabled(byId("difference"), steps.length > 0);
-}
+const consultOnGame = () => differences.open(story, adviser, ask);
 
 const atRest = () => story && !narrator.telling;
 
 function consultOnPosition() {
   for (const id of ["coach", "coming"]) byId(id).classList.add("stale");
-  byId("coach-status").textContent = atRest() ? `${policyLabel()} is thinking…` : "";
+  byId("coach-status").textContent = atRest() ? `${adviser.label} is thinking…` : "";
   loadPosition();
 }
 
 const loadPosition = latestOnly({
-  queue: () => policyPicker.value,
-  load: () => atRest() && ask(`steps/${step}`, { policy: policyPicker.value }),
+  queue: () => adviser.name,
+  load: () => atRest() && ask(`steps/${step}`, { policy: adviser.name }),
   meanwhile: () => (atRest() ? ask(`steps/${step}`) : null),
-  show: (position, { isWhole }) => position && showPosition(position, isWhole),
+  show: (answer, { isWhole }) => answer && showPosition(answer, isWhole),
   fail: (error) => {
     for (const id of ["coach-status", "memory", "advice", "coming"]) byId(id).replaceChildren();
     report(error);
@@ -123,38 +123,32 @@ const loadPosition = latestOnly({
 
 function showPosition({ memory, mover, played, advice }, isWhole) {
   const { books } = story.beats[narrator.told - 1].scene;
-  const columns = { odds: true, policy: policyLabel(), played };
-  shownStep = step;
+  const columns = { odds: true, policy: adviser.label, played };
+  position = { step, mover, played, advice };
   narrator.table.setMover(mover);
   byId("memory").hidden = !byId("show-memory").checked;
   byId("memory").replaceChildren(...memoryGrid(memory, story, books));
   byId("advice").replaceChildren(...(advice ? ratingsGrid(advice, story, columns) : []));
-  byId("coming").replaceChildren(...(played ? [...comment(mover, played, advice), html("span", { id: "cost" })] : []));
-  showCost();
+  showComing();
   if (isWhole) byId("coach-status").textContent = "";
   for (const id of ["coach", "coming"]) byId(id).classList.remove("stale");
 }
 
 const inWords = ({ target, rank }) => `${target === null ? "fish" : `ask ${called(target)}`} for ${story.ranks[rank].plural}`;
 
-function showCost() {
-  const rated = verdict.costAt(step);
-  // Until the position has come, the words beside it are of another ask.
-  if (!rated || shownStep !== step) return;
-  const points = (100 * rated.cost).toFixed(1);
-  const better = html("span", { class: "wide" }, `: better to ${inWords(rated.best)}`);
-  byId("cost")?.replaceChildren(" ", Number(points) ? html("b", { class: "costs" }, `Costs ${points} points`, better, ".") : "Costs nothing.");
+function showComing() {
+  const { mover, played } = position;
+  byId("coming").replaceChildren(...(played ? [`Next, ${called(mover)} will ${inWords(played)}. `, ...comment(position)] : []));
 }
 
-function comment(mover, played, advice) {
-  const coming = `Next, ${called(mover)} will ${inWords(played)}. `;
-  if (!advice) return [coming, html("span", { class: "hint" }, "Advice would show their cards, which this view hides.")];
+function comment({ mover, played, advice }) {
+  if (!advice) return [html("span", { class: "hint" }, "Advice would show their cards, which this view hides.")];
   const liked = advice.options.filter((option) => option.favourite);
-  if (!liked.length) return [coming];
-  if (liked.some((option) => sameAsk(option, played))) {
-    return [coming, html("b", { class: "agrees" }, `${policyLabel()} agrees.`)];
-  }
-  return [coming, html("b", { class: "differs" }, `${policyLabel()} would ${inWords(liked[0])} instead.`)];
+  if (!liked.length || ![null, mover].includes(story.subject)) return [];
+  if (liked.some((option) => sameAsk(option, played))) return [html("b", { class: "agrees" }, `${adviser.label} agrees.`)];
+  const cost = differences.costAt(step);
+  const gain = cost && html("span", { id: "cost", class: "costs" }, `, for ${countOf(cost.points, "percentage point")} more chance of winning`);
+  return [html("b", { class: "differs" }, `${adviser.label} would ${inWords(cost?.better ?? liked[0])} instead`, gain, ".")];
 }
 
 const beatsBy = (asks) => story.beats.findLastIndex((beat) => beat.ask <= asks) + 1;
@@ -183,8 +177,8 @@ function showStep() {
   // At rest the cards matter more than the bubbles over them.
   if (!narrator.telling) narrator.table.hush();
   slider.value = step;
-  verdict.showStep(step);
-  writeAddress({ key, step, player, seat });
+  chart.showStep(step);
+  showAddress();
   byId("counter").textContent = `Ask ${step} of ${story.asks}`;
   narrator.table.showResult(ended && story.verdict, ended ? story.winners : []);
   for (const id of ["first", "back"]) setEnabled(byId(id), step > 0);
@@ -206,9 +200,9 @@ const moves = {
     advance();
   },
   last: () => goTo(Infinity),
-  difference: () => differences.length > 0 && goTo(differences.find((each) => each > step) ?? differences[0]),
+  difference: () => goTo(differences.after(step) ?? step),
   costliest: async () => {
-    const costliest = await verdict.costliest(step);
+    const costliest = await differences.costliest(step);
     if (costliest !== undefined) goTo(costliest);
   },
   autoplay: () => {
@@ -219,7 +213,6 @@ const moves = {
 
 // Returns the keys of the list.
 function offerGames({ count, game }) {
-  recordCount = count;
   Object.assign(gamePicker, { min: 1, max: count, value: game });
   byId("game-picker").hidden = byId("find").hidden = count === 1;
   byId("game-count").textContent = `of ${count.toLocaleString("en")}`;
@@ -228,17 +221,34 @@ function offerGames({ count, game }) {
     gamePicker.value = key;
     report(new Error(`The games on show are 1 to ${count}.`));
   });
-  const list = new GameList(count, (number, chosen) => open({ key: number, step: 0, player: chosen ?? player }));
+  const onChoice = (number, view) => open({ key: number, step: 0, ...view });
+  list = new GameList(count, { onChoice, onFilter: showAddress });
   const find = () => list.show(Number(key));
   byId("find").addEventListener("click", find);
   const turn = (direction) => () => list.step(Number(key), direction).catch(report);
   return { f: find, n: turn(1), p: turn(-1) };
 }
 
+// Opens what the address names, or else the `opening`.
+function follow(opening) {
+  let wanted = readAddress();
+  if (wanted && list && !(/^[1-9]\d*$/.test(wanted.key) && Number(wanted.key) <= list.count)) {
+    report(new Error(`The games on show are 1 to ${list.count}.`));
+    // Or Back would lead to it again.
+    history.replaceState(null, "", location.pathname);
+    wanted = null;
+  }
+  list?.setFilter(wanted?.filter);
+  return open(wanted ?? opening);
+}
+
 async function start() {
-  const { index, policies, coach } = await get("index");
-  fillSelect(policyPicker, policies, coach);
-  rememberAdviser(policyPicker, coach);
+  const { index, ...menu } = await get("index");
+  adviser = new Adviser(menu, () => {
+    position = null;
+    consultOnPosition();
+    consultOnGame();
+  });
   const listKeys = index && offerGames(index);
   if (index) byId("file").append(html("bdi", {}, index.file));
   byId("back-to-table").hidden = Boolean(index);
@@ -250,13 +260,9 @@ async function start() {
   seatPicker.addEventListener("change", () => {
     open({ player: null, seat: seatPicker.value === ALL_CARDS ? null : Number(seatPicker.value) });
   });
-  policyPicker.addEventListener("change", () => {
-    consultOnPosition();
-    consultOnGame();
-  });
   const opening = { key: index?.game, step: index?.ask ?? 0, seat: index?.seat ?? null, player: index?.player ?? null };
-  addEventListener("popstate", () => open(readAddress() ?? opening));
-  await open(readAddress() ?? opening);
+  addEventListener("popstate", () => follow(opening));
+  await follow(opening);
 }
 
 start().catch(report);

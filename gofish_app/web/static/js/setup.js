@@ -1,22 +1,25 @@
 // The dialog in which a person chooses the rules and the opponents.
 
 import { avatar } from "./cards.js";
-import { byId, fillSelect, html } from "./dom.js";
+import { byId, html } from "./dom.js";
+import { offerPolicies } from "./policies.js";
 
 const [dialog, bluffing, firstOut] = ["setup", "bluffing", "first-out"].map(byId);
 
 export class Setup {
+  #policies;
   #ruleSets;
   #rules;
   #pickers;
 
   // `onDeal` gets the choice, and throws if it cannot be dealt.
   constructor(menu, onDeal) {
+    this.#policies = menu.policies;
     this.#ruleSets = menu.rule_sets;
     this.#rules = this.#ruleSets.find((rules) => rules.first);
     this.#pickers = menu.opponents.map((name) => {
       const picker = html("select", { onchange: () => this.#check() });
-      fillSelect(picker, menu.policies, name);
+      offerPolicies(picker, menu.policies, {}, name);
       return picker;
     });
     const row = (picker, place) =>
@@ -86,7 +89,10 @@ export class Setup {
     bluffing.checked = !rules.must_hold;
     firstOut.checked = rules.ends === "first_out";
     byId("preset-summary").textContent = rules.summary;
-    this.#pickers.forEach((picker, place) => (picker.parentElement.hidden = place + 1 >= rules.players));
+    this.#pickers.forEach((picker, place) => {
+      picker.parentElement.hidden = place + 1 >= rules.players;
+      offerPolicies(picker, this.#policies, rules.refusals, picker.value);
+    });
     this.#check();
   }
 

@@ -21,15 +21,6 @@ function storage(name) {
 export const settings = storage("localStorage");
 export const thisTab = storage("sessionStorage");
 
-// Only in this tab, and only while `--coach` names the same `offered` policy: a new flag wins.
-export function rememberAdviser(picker, offered) {
-  const kept = thisTab.get("adviser");
-  if (kept?.offered === offered && [...picker.options].some(({ value }) => value === kept.chosen)) {
-    picker.value = kept.chosen;
-  }
-  picker.addEventListener("change", () => thisTab.set("adviser", { offered, chosen: picker.value }));
-}
-
 export function rememberSwitch(input, onChange) {
   input.checked = settings.get(input.id) === true;
   input.addEventListener("change", () => {

@@ -1,0 +1,64 @@
+"""The rules in words for players, who know no field's name. A new rule is worded here."""
+
+from __future__ import annotations
+
+from gofish_app.table.narration import count_of
+from gofish_env import Rules
+from gofish_env.rules import PRESETS
+
+_AFTER_MISS = {"next": "the next player", "asked": "the player who was asked"}
+_ENDS = {"all_books": "", "first_out": "The first empty hand ends the game."}
+_ENDS_IN_TITLE = {"all_books": "played to the last book", "first_out": "first out ends it"}
+
+
+def preset_title(preset: str) -> str:
+    return preset.replace("_", " ").capitalize()
+
+
+def title(rules: Rules) -> str:
+    """The nearest preset and what differs from it: "Draw five, 3 players, bluffing"."""
+    phrases = _phrases(rules)
+
+    def differences(preset: str) -> list[str]:
+        usual = Rules.preset(preset, players=rules.players)
+        return [phrases[name] for name, value in vars(usual).items() if value != vars(rules)[name]]
+
+    nearest = min(PRESETS, key=lambda preset: len(differences(preset)))
+    return ", ".join([preset_title(nearest), phrases["players"], *differences(nearest)])
+
+
+def _phrases(rules: Rules) -> dict[str, str]:
+    return {
+        "players": f"{rules.players} players",
+        "ranks": f"{rules.ranks} ranks",
+        "suits": f"{rules.suits} cards to a book",
+        "hand_size": f"hands of {rules.hand_size}",
+        "refill": f"an empty hand draws {rules.refill}",
+        "refill_at_once": f"refills {_when_refilled(rules)}",
+        "after_miss": f"{_AFTER_MISS[rules.after_miss]} goes after a miss",
+        "max_asks": f"at most {count_of(rules.max_asks, 'ask')}",
+        "must_hold": "no bluffing" if rules.must_hold else "bluffing",
+        "ends": _ENDS_IN_TITLE[rules.ends],
+    }
+
+
+def _when_refilled(rules: Rules) -> str:
+    return "at once" if rules.refill_at_once else "on its turn"
+
+
+def summarise(rules: Rules) -> str:
+    """What a player who knows Go Fish needs to be told of this table."""
+    usual, sentences = Rules(), []
+    if rules.deck_size < usual.deck_size:
+        sentences.append(f"{rules.ranks} ranks, and {rules.suits} cards to a book.")
+    refill = f"An empty hand draws {rules.refill} {_when_refilled(rules)}."
+    sentences += [
+        f"Hands of {rules.hand_size}.",
+        _ENDS[rules.ends] or refill,
+        f"After a miss, {_AFTER_MISS[rules.after_miss]} goes.",
+    ]
+    if not rules.must_hold:
+        sentences.append("Anyone may ask for a rank that they do not hold.")
+    if rules.max_asks != usual.max_asks:
+        sentences.append(f"Play stops after {count_of(rules.max_asks, 'ask')}.")
+    return " ".join(sentences)
