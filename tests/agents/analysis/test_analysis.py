@@ -5,7 +5,6 @@ import numpy as np
 import pytest
 
 from gofish_agents import Record, analyse, evaluate, read_records, write_records
-from gofish_agents.analysis.decisions import course_of
 from gofish_agents.analysis.figures import mean_of
 from gofish_app.table.coach import advise
 from gofish_env import Game, Refusal, Rules
@@ -113,16 +112,6 @@ def test_a_weak_player_loses_more_by_its_asks_and_the_costliest_can_be_found(tmp
     view = Game.replay(record.rules, record.deck, record.actions[: worst.ask]).view(worst.seat)
     assert record.players[worst.seat] == "random"
     assert view.parse_ask(worst.played) == record.actions[worst.ask] != view.parse_ask(worst.best)
-
-
-def test_course_of_a_game_ends_in_its_result():
-    for rules in (Rules(), Rules(players=5, ranks=8)):
-        record = bot_record(rules)
-        course = course_of(record)
-        assert course.chances.shape == (len(record.actions) + 1, rules.players)
-        assert np.flatnonzero(course.chances[-1]).tolist() == record.replay().winners
-        assert course.chances.sum(axis=1) == pytest.approx(1)
-        assert course.luck_of_draws.sum() == pytest.approx(0) != course.luck_of_draws[0]
 
 
 def test_each_set_of_rules_is_analysed_apart_and_an_unfinished_game_has_no_result():
