@@ -41,7 +41,7 @@ FLAGS += ["--disable-background-networking", "--disable-component-update"]
 DESKTOP, PHONE = {"width": 1280, "height": 800}, {"width": 390, "height": 844}
 OWN_ADDRESSES = ("http://127.0.0.1:", "blob:http://127.0.0.1:")
 PATIENCE_MS = 120_000
-UNABLE = " (other rules only)"
+UNABLE = " (cannot play)"
 READ_TABLE = """() => [...document.querySelectorAll(".seat")]
     .sort((a, b) => a.dataset.seat - b.dataset.seat)
     .map((seat) => ({

@@ -5,7 +5,7 @@ import { thisTab } from "./storage.js";
 
 // `refusals` has the reason of each policy that cannot play.
 export function offerPolicies(picker, policies, refusals, chosen) {
-  const mark = ({ name, label }) => ({ name, label: Object.hasOwn(refusals, name) ? `${label} (other rules only)` : label });
+  const mark = ({ name, label }) => ({ name, label: Object.hasOwn(refusals, name) ? `${label} (cannot play)` : label });
   fillSelect(picker, policies.map(mark), chosen);
   for (const option of picker.options) {
     option.disabled = Object.hasOwn(refusals, option.value);

@@ -59,7 +59,7 @@ export class Table {
     this.seats.forEach((seat, place) => seat.element.classList.toggle("moving", place === mover));
     // Where the far seats have no room and scroll, they show whoever moves.
     const moving = this.#far.querySelector(".moving");
-    if (moving) this.#far.scrollTop = moving.offsetTop - this.#far.firstChild.offsetTop;
+    if (moving) this.#far.scrollTop = moving.offsetTop - Math.max(this.#far.clientHeight - moving.offsetHeight, 0);
   }
 
   hush() {
