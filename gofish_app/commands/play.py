@@ -16,25 +16,36 @@ from gofish_env.utils.checks import Refusal
 def command(
     policies: Annotated[
         list[str] | None,
-        typer.Argument(help=f"Opponents. {options.POLICY_HELP}"),
+        typer.Argument(
+            help=f"The opponents, seated in turn; medium by default. {options.POLICY_HELP}"
+        ),
     ] = None,
-    players: Annotated[int | None, typer.Option(help="Seats at the table, 2 to 4.")] = None,
+    players: Annotated[
+        int | None, typer.Option(help="Seats at the table with yours, 2 to 4.")
+    ] = None,
     *,
     rule_flags: dict[str, Any],
-    coach: Annotated[
-        str | None, typer.Option(help="Who gives advice. By default master, or else hard.")
+    coach: web.Coach = None,
+    seed: Annotated[
+        int | None,
+        typer.Option(
+            help="A whole number that repeats the deals and the opponents' random choices. "
+            "By default every start differs."
+        ),
     ] = None,
-    seed: Annotated[int | None, typer.Option(help="Repeats the deals and the replies.")] = None,
     trust: options.Trust = False,
     port: web.Port = None,
     host: web.Host = web.LOOPBACK,
     no_browser: web.NoBrowser = False,
     terminal: web.Terminal = False,
 ) -> None:
-    """Play against any policy, in the browser or in the terminal.
+    """Play Go Fish against any policy.
 
-    The page offers easy, medium, hard, expert, master and the policies named here, which start in
-    the other seats. The rules start as those that a policy was made for, or else classic.
+    The table opens in your browser, where you choose among easy, medium, hard, expert, master and
+    the policies named here. The rules start as those that the first policy was made for, or else as
+    classic with a seat for each policy.
+
+    Example: gofish play runs/mine --coach hard
     """
     from gofish_app.table.menu import Menu
     from gofish_app.table.warm_up import warm_up

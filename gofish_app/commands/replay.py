@@ -14,28 +14,33 @@ from gofish_env.utils.checks import Refusal, whole_number
 
 
 def command(
-    file: Annotated[Path, typer.Argument(help="Game records, one to a line.")],
+    file: Annotated[
+        Path, typer.Argument(help="A file of game records, such as gofish eval --record writes.")
+    ],
     game: Annotated[int, options.count("The game to start at, counted from 1.")] = 1,
     ask: Annotated[int, options.count("The ask to start before, counted from 0.")] = 0,
     player: Annotated[
-        str | None, typer.Option(help="Whose view to take, by name, wherever it sits.")
+        str | None,
+        typer.Option(help="The name of the player whose view to take. By default all cards show."),
     ] = None,
     seat: Annotated[
-        int | None, typer.Option(help="The seat whose view to take, from 0. All cards, if not set.")
+        int | None,
+        typer.Option(help="The seat whose view to take, counted from 0, in place of --player."),
     ] = None,
-    coach: Annotated[
-        str | None,
-        typer.Option(
-            help=f"Whose preferences to show: master, or else hard. {options.POLICY_HELP}"
-        ),
-    ] = None,
+    coach: web.Coach = None,
     trust: options.Trust = False,
     port: web.Port = None,
     host: web.Host = web.LOOPBACK,
     no_browser: web.NoBrowser = False,
     terminal: web.Terminal = False,
 ) -> None:
-    """Step through recorded games, and see what each ask cost and who would have differed."""
+    """Step through recorded games with a coach.
+
+    The replay opens in your browser. It marks each ask at which the coach would have played
+    otherwise, and says how much chance of winning that cost where the gap is clear.
+
+    Example: gofish replay games.jsonl --player medium --game 3
+    """
     from gofish_agents.records.blocks import composed, find_player
     from gofish_app.table.menu import Menu
     from gofish_app.table.record_index import RecordIndex

@@ -9,9 +9,27 @@ import typer
 LOOPBACK = "127.0.0.1"
 USUAL_PORT = 8642
 
-Port = Annotated[
-    int | None, typer.Option(help=f"By default {USUAL_PORT}, or a free port if that is taken.")
+Coach = Annotated[
+    str | None,
+    typer.Option(
+        help="The policy that gives advice: a built-in name, a run folder, an .onnx file or "
+        '"module:attribute". By default master, or hard under rules that master cannot play.'
+    ),
 ]
-Host = Annotated[str, typer.Option(help="The address to listen on. There is no password.")]
-NoBrowser = Annotated[bool, typer.Option("--no-browser", help="Print the address only.")]
-Terminal = Annotated[bool, typer.Option("--terminal", help="Stay in the terminal: no server.")]
+Port = Annotated[
+    int | None,
+    typer.Option(
+        help=f"The port to listen on; 0 takes any free one. By default {USUAL_PORT}, "
+        "or a free port if that is taken."
+    ),
+]
+Host = Annotated[
+    str,
+    typer.Option(help="The one host name or IPv4 address to listen on. There is no password."),
+]
+NoBrowser = Annotated[
+    bool, typer.Option("--no-browser", help="Print the page's address, and open no browser.")
+]
+Terminal = Annotated[
+    bool, typer.Option("--terminal", help="Use the terminal in place of the browser.")
+]

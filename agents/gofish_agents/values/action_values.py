@@ -56,10 +56,40 @@ def action_values(
     *,
     values: ValueFunction | None = None,
 ) -> Array:
-    """[action]: the seat's chance of winning after each ask, and -inf where it is not legal.
+    """Estimate a seat's chance of winning after each ask, from its view alone.
 
-    Each ask is tried in the same `samples` games that fit the view. What follows is judged by
-    `values`: by default the critic of `master`, or where there is none by playouts of `hard`.
+    Every legal ask is tried in the same sampled games, whose hidden cards fit the view. The sampler
+    uses what the other seats' asks prove and not what they hint at, so the values stay estimates
+    however many samples there are.
+
+    Args:
+        view: The `View` of the seat that is to move, such as `game.view(game.mover)`.
+        rng: A NumPy generator, which draws the samples.
+        samples: How many games to sample, from 1 to 1,000,000. It is rounded up to a multiple
+            of 16.
+        values: A function that judges the position after an ask. It takes a `GameBatch` and
+            returns each seat's chance of winning, of shape `(games, players)`. The default is the
+            value network of `master`. Under rules that `master` cannot play, it is the result of
+            one game that `hard` plays on in every seat.
+
+    Returns:
+        A float array of shape `(rules.num_actions,)`. It holds a chance from 0 to 1 for each legal
+            action, and `-inf` for the others.
+
+    Raises:
+        Refusal: If the seat is not to move, an argument has the wrong type or range, or `values`
+            returns the wrong shape or a number that is not finite.
+
+    Examples:
+        >>> import numpy as np
+        >>> from gofish_agents import action_values
+        >>> from gofish_env import Game
+        >>> view = Game(seed=0).view(0)
+        >>> chances = action_values(view, np.random.default_rng(0))
+        >>> chances.shape
+        (13,)
+        >>> int(chances.argmax()) in view.legal_actions()
+        True
     """
     if not isinstance(view, View):
         raise Refusal(f"asks are valued from one seat's View, as from game.view(0), not {view!r}.")
