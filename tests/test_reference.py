@@ -17,6 +17,8 @@ PUBLIC_MODULES = [
     *(source.name for source in SOURCES),
     *("gofish_env.gofish_v0", "gofish_agents.openspiel", "gofish_train.sweep"),
 ]
+# Pydantic and Stable-Baselines3 document these, and the site leaves them out.
+OTHER_LIBRARIES = {"model_config", "forward", "evaluate_actions"}
 ENTRIES = [
     name
     for page in sorted(ROOT.glob("docs/reference/*.md"))
@@ -74,7 +76,7 @@ def gaps(thing):
     for each in [thing, *thing.mro()] if thing.is_class else []:
         fields |= described(each, "attributes", "parameters")
     for member in public_members(thing):
-        if member.name not in fields:
+        if member.name not in fields | OTHER_LIBRARIES:
             yield from gaps(member)
 
 
