@@ -195,7 +195,7 @@ def _history(g: _Graph, history: attention.HistoryAttention, players: int, ranks
         g.field(history.layout[f"ask_{name}"], len(history.lateness), -1)
         for name in ("seat", "target", "rank", "passed", "draw", "book")
     )
-    heads, limit = len(history.lateness_bias), attention._MAX_ATTENTION_LOGIT  # noqa: SLF001
+    heads, limit = len(history.lateness_bias), attention.MAX_ATTENTION_LOGIT
     lateness = g.Expand(history.lateness, g.Shape(book))
     asks = g.Concat(seat, target, g.Mul(passed, 4.0), draw, book, lateness, axis=2)
     read = g.linear(history.read_ask[2], g.Relu(g.linear(history.read_ask[0], asks)))

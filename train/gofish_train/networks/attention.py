@@ -9,7 +9,7 @@ from gofish_env import Encoding
 
 _RECALL_CHANNELS = 8
 _ASK_WIDTH = 32
-_MAX_ATTENTION_LOGIT = 20.0
+MAX_ATTENTION_LOGIT = 20.0
 
 
 class HistoryAttention(nn.Module):
@@ -43,8 +43,8 @@ class HistoryAttention(nn.Module):
         lateness = self.lateness + torch.zeros_like(book)
         asks = torch.cat([seat, target, 4 * passed, draw, book, lateness], dim=2)
         logits, values = self.read_ask(asks).chunk(2, dim=2)
-        logits = logits + 0.75 * _MAX_ATTENTION_LOGIT * self.lateness_bias * self.lateness
-        weights = logits.clamp(max=_MAX_ATTENTION_LOGIT).exp()
+        logits = logits + 0.75 * MAX_ATTENTION_LOGIT * self.lateness_bias * self.lateness
+        weights = logits.clamp(max=MAX_ATTENTION_LOGIT).exp()
         roles = torch.cat([seat, target], dim=2)
         concerned = (roles.unsqueeze(3) * rank.unsqueeze(2)).flatten(2).transpose(1, 2)
         total, weight = (concerned @ torch.cat([weights * values, weights], dim=2)).chunk(2, dim=2)
