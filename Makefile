@@ -11,7 +11,7 @@ NEW_ENOUGH := -c "import sys; sys.exit(sys.version_info < (3, 11))"
 PINS := constraints.txt
 INSTALL := $(BIN)/python -m pip install --quiet --constraint $(PINS) $(PIP_FLAGS)
 
-.PHONY: quickstart setup test test-integrations test-oldest lint type format benchmark anew
+.PHONY: quickstart setup test test-quick test-integrations test-oldest lint type format docs docs-serve dist benchmark anew
 .DELETE_ON_ERROR:
 
 quickstart: $(VENV)/.train  ## Install, train a 2-player policy and score it against every bot
@@ -21,6 +21,9 @@ setup: $(VENV)/.dev  ## Install everything that a developer needs
 
 test: $(VENV)/.dev
 	$(BIN)/pytest -n 2
+
+test-quick: $(VENV)/.dev  ## The tests that are not marked slow, in about a minute
+	$(BIN)/pytest -n 2 -m "not slow"
 
 # RLlib and Tianshou hold other packages back, so they get an environment of their own. It is
 # large and little of it is imported: bytecode is written on import, not on installing.
@@ -53,6 +56,16 @@ type: $(VENV)/.dev
 format: $(VENV)/.dev
 	$(BIN)/ruff check --fix-only .
 	$(BIN)/ruff format .
+
+docs: $(VENV)/.docs  ## Build the manual into site/; a warning is an error
+	NO_MKDOCS_2_WARNING=1 $(BIN)/mkdocs build --strict
+
+docs-serve: $(VENV)/.docs  ## Serve the manual on this machine, and rebuild it on each edit
+	NO_MKDOCS_2_WARNING=1 $(BIN)/mkdocs serve
+
+dist: $(VENV)/.dev  ## Build the wheel and the source archive into dist/, and check them
+	$(BIN)/python -m build
+	$(BIN)/twine check --strict dist/*
 
 benchmark: $(VENV)/.benchmark $(VENV)/.train
 	$(BIN)/python benchmarks/speed.py

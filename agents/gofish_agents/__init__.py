@@ -1,6 +1,7 @@
 """Things that choose asks, the arena that scores them, and records of their games."""
 
-from gofish_agents.analysis.players import Analysis, analyse
+from gofish_agents.analysis.players import analyse
+from gofish_agents.analysis.reports import Analysis
 from gofish_agents.bots import BOTS
 from gofish_agents.evaluation.arena import Result, evaluate
 from gofish_agents.evaluation.comparison import Comparison, compare, games_needed

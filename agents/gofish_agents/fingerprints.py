@@ -43,6 +43,15 @@ _before_play: dict[str, str] = {}
 
 def fingerprint(policy: Policy) -> str:
     """16 hexadecimal digits, the same in any process. Comments and docstrings do not count."""
+    return _before_play.get(found := _hash(policy), found)
+
+
+def remember(policy: Policy, before: str) -> None:
+    """Know the policy as it is now by the fingerprint that it had `before` it played."""
+    _before_play[_hash(policy)] = before
+
+
+def _hash(policy: Policy) -> str:
     digest = hashlib.sha256()
     for part in _parts(policy):
         if isinstance(part, bytes):
@@ -50,7 +59,7 @@ def fingerprint(policy: Policy) -> str:
         elif isinstance(part, _PLAIN):
             digest.update(ascii(part).encode())
         digest.update(b"\0")
-    return _before_play.get(found := digest.hexdigest()[:16], found)
+    return digest.hexdigest()[:16]
 
 
 @contextmanager
@@ -60,7 +69,8 @@ def playing(policies: Sequence[Policy]) -> Iterator[list[str]]:
     try:
         yield before
     finally:
-        _before_play.update(zip(map(fingerprint, policies), before, strict=True))
+        for policy, each in zip(policies, before, strict=True):
+            remember(policy, each)
 
 
 def text_policies_in(policy: Policy) -> list[TextPolicy]:

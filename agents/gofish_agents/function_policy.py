@@ -46,7 +46,28 @@ def from_function(
     history_length: int = DEFAULT_HISTORY_LENGTH,
     name: str | None = None,
 ) -> Policy:
-    """A policy from `function(observations, masks) -> actions`, which works on whole batches."""
+    """Make a policy of a function that works on whole batches of observations.
+
+    Args:
+        function: Takes `observations[view, value]` and `masks[view, action]`, and returns one legal
+            action for each view, as integers.
+        observation: A built-in observation's name, or a function of your own.
+        history_length: The number of asks in a `history` or `since_last` observation.
+        name: What reports and records call it. The default is the function's name.
+
+    Returns:
+        The policy.
+
+    Raises:
+        Refusal: If `function` cannot be called, or there is no such observation.
+
+    Examples:
+        >>> from gofish_agents import evaluate, from_function
+        >>> def first_legal(observations, masks):
+        ...     return masks.argmax(axis=1)
+        >>> evaluate(from_function(first_legal), "random", games=10).policy
+        'first_legal'
+    """
     if not callable(function):
         raise Refusal(f"from_function needs a function, not {function!r}.")
     policy = FunctionPolicy(function, observation, history_length)

@@ -37,13 +37,35 @@ def load(
     play: str | None = None,
     observation: ObservationLike | None = None,
     trust: bool = False,
+    allow_changes: bool = False,
 ) -> Policy:
-    """A policy from a built-in name, a run folder, an .onnx file or "module:attribute".
+    """Turn a name or a path into a policy.
 
-    `play` makes a network "greedy" or "sample", in place of what its file records. A file that
-    was made for a user's own observation needs it as `observation`, or `trust` to import it.
+    Args:
+        policy: A built-in name (`random`, `easy`, `medium`, `hard`, `tips`, `search`, `search:BUDGET`,
+            `expert` or `master`), a run folder, an `.onnx` policy file, or `"module:attribute"`, which
+            imports that module. A `Policy` is returned as it is.
+        play: `"greedy"` or `"sample"`, in place of the way that a network usually picks its asks.
+        observation: The function of your own that a policy file was made for.
+        trust: Whether the observation that a policy file names may be imported, which runs its code.
+        allow_changes: Whether to take an observation of your own although it no longer gives what it
+            gave when the file was made.
+
+    Returns:
+        The `Policy`.
+
+    Raises:
+        Refusal: If there is no such policy, its file is damaged or too new, it needs an observation
+            that is missing or has changed, or a built-in name is also a run in the working folder.
+
+    Examples:
+        >>> from gofish_agents import load
+        >>> load("master", play="greedy").play
+        'greedy'
     """
-    loaded = policy if isinstance(policy, Policy) else _find(policy, observation, trust)
+    loaded = (
+        policy if isinstance(policy, Policy) else _find(policy, observation, trust, allow_changes)
+    )
     if observation is not None and (loaded is policy or not isinstance(loaded, NetworkPolicy)):
         raise Refusal(f'only a policy file takes an observation, and "{loaded.name}" is not one.')
     if play is None:
@@ -70,12 +92,20 @@ def split_names(text: str) -> list[str]:
 
 
 def _find(
-    policy: str | os.PathLike[str], observation: ObservationLike | None, trust: bool
+    policy: str | os.PathLike[str],
+    observation: ObservationLike | None,
+    trust: bool,
+    allow_changes: bool,
 ) -> Policy:
     if not isinstance(policy, str | os.PathLike):
         hint = " Wrap a function with gofish_agents.from_function." if callable(policy) else ""
         raise Refusal(f"a policy is a Policy, a name or a path, not {policy!r}.{hint}")
     if isinstance(policy, str) and (built_in := _built_in(policy)):
+        if Path(policy, POLICY_FILE).is_file():
+            raise Refusal(
+                f'"{policy}" is both a built-in policy and a run in this folder: write ./{policy} '
+                "for the run, or work in another folder."
+            )
         return built_in
     name, path = os.fspath(policy), Path(policy).expanduser()
     if name and path.is_dir():

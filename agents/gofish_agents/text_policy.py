@@ -4,11 +4,11 @@ from __future__ import annotations
 
 import contextvars
 import inspect
+import itertools
 import threading
 from collections.abc import Callable, Iterator
-from concurrent.futures import FIRST_EXCEPTION, ThreadPoolExecutor, wait
 from contextlib import contextmanager
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 
@@ -22,26 +22,18 @@ MAX_CONCURRENCY, MAX_RETRIES = 1024, 100
 INSTRUCTION = 'End your reply with one line of the form "Ask: <rank> from seat <number>".'
 _QUOTED_LENGTH = 200
 
-#: By a text policy's name: its asks, and how many of them a random ask stood in for.
-Tally: TypeAlias = dict[str, tuple[int, int]]
-
-_tally: contextvars.ContextVar[Tally | None] = contextvars.ContextVar("tally", default=None)
+_reports: contextvars.ContextVar[list[bool] | None] = contextvars.ContextVar("asks", default=None)
 
 
 @contextmanager
-def tallying(tally: Tally) -> Iterator[None]:
-    """Count in `tally` the asks that text policies make on this thread."""
-    token = _tally.set(tally)
+def noting_stand_ins() -> Iterator[list[bool]]:
+    """For each ask that a text policy makes on this thread, whether a random one stood in."""
+    reports: list[bool] = []
+    token = _reports.set(reports)
     try:
-        yield
+        yield reports
     finally:
-        _tally.reset(token)
-
-
-def add_to_tally(tally: Tally, more: Tally) -> None:
-    for name, (asks, stand_ins) in more.items():
-        before = tally.get(name, (0, 0))
-        tally[name] = before[0] + asks, before[1] + stand_ins
+        _reports.reset(token)
 
 
 class TextPolicy(Policy):
@@ -69,21 +61,40 @@ class TextPolicy(Policy):
             actions[failed] = sample_actions(views.action_mask[failed], rng)
         with self._counting:
             self.asks, self.stand_ins = self.asks + len(views), self.stand_ins + len(failed)
-        if (tally := _tally.get()) is not None:
-            add_to_tally(tally, {self.name: (len(views), len(failed))})
+        if (reports := _reports.get()) is not None:
+            reports += [action is None for action in answers]
         return actions
 
     def _ask_each(self, views: list[View]) -> list[int | None]:
-        if self.concurrency == 1 or len(views) < 2:
+        if self.concurrency == 1 and threading.current_thread() is threading.main_thread():
             return list(map(self._ask, views))
-        pool = ThreadPoolExecutor(self.concurrency, "gofish-reply")
+        answers: list[int | None] = [None] * len(views)
+        waiting, errors = enumerate(views), list[BaseException]()
+
+        def work() -> None:
+            try:
+                for row, view in itertools.takewhile(lambda _: not errors, waiting):
+                    answers[row] = self._ask(view)
+            except BaseException as error:
+                errors.append(error)
+
+        # Not an executor's threads: Python waits for those, so Ctrl-C would wait for a slow reply.
+        threads = [
+            threading.Thread(target=contextvars.copy_context().run, args=[work], daemon=True)
+            for _ in views[: self.concurrency]
+        ]
         try:
-            calls = [pool.submit(contextvars.copy_context().run, self._ask, view) for view in views]
-            for call in wait(calls, return_when=FIRST_EXCEPTION).done:
-                call.result()
-            return [call.result() for call in calls]
-        finally:
-            pool.shutdown(wait=False, cancel_futures=True)
+            for thread in threads:
+                thread.start()
+            for thread in threads:
+                while thread.is_alive():
+                    thread.join(0.1)
+                    check_stopped()
+        except BaseException as error:
+            errors.append(error)
+        if errors:
+            raise errors[0]
+        return answers
 
     def _ask(self, view: View) -> int | None:
         """None if no answer could be played."""
@@ -114,11 +125,32 @@ def from_text(
     memory: bool = False,
     name: str | None = None,
 ) -> TextPolicy:
-    """A policy that gives `reply` the description of each view, and plays the ask in its answer.
+    """Make a policy of a function from a prompt to an answer, such as a call to a language model.
 
-    Up to `concurrency` calls run at once, on threads. An answer that is unclear or illegal is
-    asked for again with the reason, up to `retries` times, and then a random ask stands in.
-    `memory` adds the table memory to the prompt.
+    The prompt is `view.describe(memory)` and a line that asks for an answer. In a match every game
+    of a text policy has a deal of its own, so that a chat that remembers has never seen a hand.
+
+    Args:
+        reply: A plain function from the prompt to the answer, both `str`. If it raises, play stops.
+        concurrency: The most calls at once, on threads, up to 1,024. Give 1 for a function that is
+            not thread-safe. It changes no result.
+        retries: How often an unclear or illegal answer is asked for again with the reason, up to
+            100. After that a random legal ask stands in, and the match's result counts it.
+        memory: Whether the prompt also has the table memory.
+        name: What reports and records call it. The default is the function's name.
+
+    Returns:
+        The policy.
+
+    Raises:
+        Refusal: If `reply` is not a plain function, or a number is out of range.
+
+    Examples:
+        >>> from gofish_agents import evaluate, from_text
+        >>> mute = from_text(lambda prompt: "", retries=0, name="mute")
+        >>> [counts] = evaluate(mute, "hard", games=2).stand_ins
+        >>> counts.random == counts.asks
+        True
     """
     if not callable(reply) or inspect.iscoroutinefunction(reply):
         raise Refusal(f"from_text needs a plain function from a prompt to text, not {reply!r}.")

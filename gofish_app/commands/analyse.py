@@ -13,14 +13,14 @@ from gofish_app.commands import options
 from gofish_env.utils.checks import Refusal
 
 if TYPE_CHECKING:
-    from gofish_agents.analysis.players import Analysis
+    from gofish_agents.analysis.reports import Analysis
 
 _PICTURE_KINDS = (".png", ".svg", ".pdf")
 _MOST_DRAWN = 4
 
 
 def command(
-    file: Annotated[Path, typer.Argument(help="Game records, one to a line.")],
+    file: Annotated[Path, typer.Argument(help="A file of game records, as --record writes it.")],
     player: Annotated[
         str | None, typer.Option(help="Whose play to analyse, as the records name it.")
     ] = None,
@@ -40,7 +40,11 @@ def command(
     workers: options.Workers = None,
     as_json: options.Json = False,
 ) -> None:
-    """Tell from recorded games how a player plays, and which of its asks cost most."""
+    """Tell from recorded games how a player plays.
+
+    It prints a column of figures for each player, such as its win share and hit rate, and lists the
+    asks that cost it most. For example: gofish analyse games.jsonl --player master
+    """
     from gofish_agents.analysis.players import analyse
     from gofish_agents.analysis.reports import analyses_json
     from gofish_app.table.names import display_names
@@ -68,12 +72,12 @@ def _print(analysis: Analysis, names: list[str], file: Path, every_player: bool)
 
     from gofish_agents.analysis.reports import decisions_grid, figures_grid
 
-    rich.print(figures_grid(analysis, names))
+    rich.print(figures_grid(analysis, names).table())
     for profile, name in list(zip(analysis.players, names, strict=True))[
         : None if every_player else 1
     ]:
         if profile.costliest:
-            rich.print(decisions_grid(profile, name))
+            rich.print(decisions_grid(profile, name).table())
             worst = profile.costliest[0]
             place = f"--game {worst.game} --ask {worst.ask} --seat {worst.seat}"
             print(f"To see the first: gofish replay {shlex.quote(str(file))} {place}\n")
@@ -81,11 +85,14 @@ def _print(analysis: Analysis, names: list[str], file: Path, every_player: bool)
 
 def _draw(analyses: list[Analysis], names: list[list[str]], path: Path) -> None:
     from gofish_agents.analysis.picture import draw_analyses
-    from gofish_env.utils.files import atomic_writer
+    from gofish_env.utils.files import atomic_writer, check_path, set_aside
 
     if len(analyses) > _MOST_DRAWN:
         raise Refusal(
             f"a picture holds {_MOST_DRAWN} sets of rules, and the records have {len(analyses)}."
         )
+    if not all(analysis.games for analysis in analyses):
+        raise Refusal("there are no figures to draw: the games are no fair sample.")
+    set_aside(check_path(path))
     with atomic_writer(path) as file:
         draw_analyses(analyses, names).savefig(file, format=path.suffix[1:].lower())

@@ -19,7 +19,9 @@ def command(
     policy: Annotated[str, typer.Argument(help=options.POLICY_HELP)],
     against: Annotated[
         str | None,
-        typer.Option(help="Who fills the other seats: hard. With commas, one result for each."),
+        typer.Option(
+            help="The policy in the other seats, hard by default. A list with commas gives a result for each."
+        ),
     ] = None,
     *,
     table: Annotated[
@@ -33,11 +35,15 @@ def command(
     seed: options.Seed = 0,
     play: options.Play = None,
     record: Annotated[
-        Path | None, typer.Option(help="Write each game to this file as it ends, as JSON Lines.")
+        Path | None,
+        typer.Option(
+            help="Write the games to this file as they end. Earlier records there are set aside."
+        ),
     ] = None,
     resume: Annotated[
         bool, typer.Option("--resume", help="Play only the games that the --record file lacks.")
     ] = False,
+    allow_changes: options.AllowChanges = False,
     adjust: options.Adjust = False,
     observation: Annotated[
         str | None,
@@ -49,9 +55,11 @@ def command(
     trust: options.Trust = False,
     as_json: options.Json = False,
 ) -> None:
-    """Score a policy against a table of another, or at a mixed table.
+    """Score a policy against a table of opponents.
 
-    The rules are those that the policy was made for, or else classic with 2 players.
+    It prints the win share with its 95% interval. Unless flags say otherwise, the rules are those
+    that the policy was made for, or else classic with 2 players.
+    For example: gofish eval master --against medium,hard --players 3
     """
     import rich
 
@@ -62,9 +70,13 @@ def command(
 
     if table is not None and against is not None:
         raise Refusal("give --against or --table, not both.")
-    player = load(policy, play=play, observation=observation, trust=trust)
+    player = load(
+        policy, play=play, observation=observation, trust=trust, allow_changes=allow_changes
+    )
     named = table if table is not None else "hard" if against is None else against
-    opponents = [load(name, trust=trust) for name in split_names(named)]
+    opponents = [
+        load(name, trust=trust, allow_changes=allow_changes) for name in split_names(named)
+    ]
     if table is not None and 0 < len(opponents) < MAX_PLAYERS:
         rule_flags = {"players": len(opponents) + 1} | rule_flags
     rules = rules_from_flags([player, *opponents], **rule_flags)
@@ -72,6 +84,7 @@ def command(
         *(player, opponents if table is None else [opponents], rules, games, seed),
         record=record,
         resume=resume,
+        allow_changes=allow_changes,
         adjust=adjust,
         workers=workers,
         progress=True,

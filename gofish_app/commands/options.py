@@ -21,18 +21,20 @@ POLICY_HELP = 'A built-in name, a run folder, an .onnx file or "module:attribute
 # A point needs an exponent, since 20.000 is twenty to some and twenty thousand to others.
 _COUNT = re.compile(r"[+-]?(\d+(_\d+)*|\d{1,3}(,\d{3})+|\d+(\.\d+)?[eE]\+?\d{1,2})")
 
-Players = Annotated[int | None, typer.Option(help="Seats at the table, 2 to 10.")]
 Preset = Annotated[str | None, typer.Option(help=f"The rules to start from: {', '.join(PRESETS)}.")]
-Ranks = Annotated[int | None, typer.Option(help="Ranks in the deck, 2 to 13.")]
-Suits = Annotated[int | None, typer.Option(help="Cards of each rank, 2 to 4.")]
-HandSize = Annotated[int | None, typer.Option(help="Cards dealt to each seat.")]
-MaxAsks = Annotated[int | None, typer.Option(help="Asks after which a game is truncated.")]
 Seed = Annotated[int, typer.Option(help="Decides the deals and the policies' random choices.")]
 Play = Annotated[
     str | None, typer.Option(help="greedy or sample, in place of a network's own mode.")
 ]
 Trust = Annotated[
     bool, typer.Option("--trust", help="Import the user's code that a policy file or run names.")
+]
+AllowChanges = Annotated[
+    bool,
+    typer.Option(
+        "--allow-changes",
+        help="Go on although your own code or a policy differs from what the files were made with.",
+    ),
 ]
 Workers = Annotated[
     int | None,

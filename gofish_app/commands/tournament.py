@@ -34,27 +34,36 @@ def command(
     ] = 0.01,
     seed: options.Seed = 0,
     out: Annotated[
-        Path, typer.Option(help="The folder for the JSON, the CSV files and the heat map.")
+        Path,
+        typer.Option(
+            help="The folder for the JSON, the CSV files and the heat map. Earlier ones are set aside."
+        ),
     ] = Path("tournament"),
     adjust: options.Adjust = False,
     workers: options.Workers = None,
     trust: options.Trust = False,
+    allow_changes: options.AllowChanges = False,
     as_json: options.Json = False,
 ) -> None:
-    """Play every policy against a table of every other, and rate them."""
+    """Play policies against each other, and rate them.
+
+    Each policy takes one seat against a table of each other policy, all on the same deals.
+    For example: gofish tournament easy medium hard --players 3
+    """
     import rich
 
     from gofish_agents import load
     from gofish_agents.evaluation import tournament_reports as reports
     from gofish_agents.evaluation.comparison import check_precision
-    from gofish_agents.evaluation.tournament import play_tournament
+    from gofish_agents.evaluation.tournament import cross_table, play_tournament
 
-    entrants = [load(name, trust=trust) for name in policies]
-    judge = None if against is None else load(against, trust=trust)
+    entrants = [load(name, trust=trust, allow_changes=allow_changes) for name in policies]
+    judge = None if against is None else load(against, trust=trust, allow_changes=allow_changes)
     loaded = entrants if judge is None else [*entrants, judge]
     rules = rules_from_flags(loaded, **rule_flags)
     check_precision(precision)
     _check_writable(out.expanduser())
+    reports.check_folder(out.expanduser())
     # The policies are passed on loaded, so the names as typed are translated here.
     typed = {name: each.name for name, each in zip([*policies, against], loaded, strict=False)}
     limits = {typed.get(name, name): most for name, most in map(_read_limit, limit or [])}
@@ -76,10 +85,10 @@ def command(
         if as_json:
             print(json.dumps(reports.tournament_json(tournament, precision)))
         else:
-            rich.print(reports.pairings_grid(tournament))
+            rich.print(cross_table(tournament).table())
             if adjust:
-                rich.print(reports.pairings_grid(tournament, adjusted=True))
-            rich.print(reports.differences_grid(tournament, precision))
+                rich.print(cross_table(tournament, adjusted=True).table())
+            rich.print(reports.differences_grid(tournament, precision).table())
     print(f"Wrote the JSON, the CSV files and heat_map.png to {out}.", file=sys.stderr)
 
 

@@ -6,6 +6,7 @@ import pytest
 
 from gofish_agents import BOTS, evaluate, from_function, load
 from gofish_env import Encoding, Game, Rules
+from onnx_models import save_most_held
 from playing import ENCODINGS, first_legal
 
 MODULE = """
@@ -123,3 +124,11 @@ def test_from_function_checks_its_arguments_at_once():
         from_function("hard")
     with pytest.raises(ValueError, match="no observation named"):
         from_function(len, "pixels")
+
+
+def test_a_run_is_not_mistaken_for_the_built_in_of_its_name(user_folder):
+    (user_folder / "master").mkdir()
+    save_most_held(user_folder / "master" / "policy.onnx", Rules())
+    with pytest.raises(ValueError, match=r"write \./master"):
+        load("master")
+    assert load("./master").rules == Rules()

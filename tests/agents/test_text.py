@@ -1,3 +1,5 @@
+import _thread
+import csv
 import pickle
 import re
 import threading
@@ -6,7 +8,16 @@ import gymnasium
 import numpy as np
 import pytest
 
-from gofish_agents import evaluate, from_text, play_tournament, save_tournament
+from gofish_agents import (
+    Policy,
+    compare,
+    evaluate,
+    from_text,
+    play_tournament,
+    read_records,
+    save_tournament,
+)
+from gofish_agents.evaluation.arena import evaluate_each
 from gofish_agents.evaluation.results import StandIns
 from gofish_env import Game, GameBatch, Refusal, Rules
 
@@ -70,9 +81,40 @@ def test_reports_count_the_random_asks_of_each_match(tmp_path):
     assert "What everyone can work out" in calls[0]
     save_tournament(play_tournament([mute, "hard", "easy"], SMALL, 3), tmp_path)
     assert (tmp_path / "tournament.json").read_text().count('"stand_ins"') == 4
-    assert (
-        len({line.count(",") for line in (tmp_path / "results.csv").read_text().splitlines()}) == 1
-    )
+    for name in ("results.csv", "differences.csv"):
+        rows = list(csv.DictReader((tmp_path / name).read_text().splitlines()))
+        assert [int(row["stand_ins"]) > 0 for row in rows] == [
+            "mute" in row.values() for row in rows
+        ]
+    assert "a random ask stood in" in str(compare(mute, "easy", rules=SMALL, games=3))
+
+
+def test_a_reader_never_meets_a_deal_twice(tmp_path):
+    class Wrapper(Policy):
+        inner = from_text(first_on_offer)
+
+        def act_batch(self, views, rng):
+            return self.inner.act_batch(views, rng)
+
+    path = tmp_path / "games.jsonl"
+    results = evaluate_each(Wrapper(), ["hard", "easy"], SMALL, 36, 0, record=path)
+    assert len({record.deck for record in read_records(path)}) == 72
+    assert sum(result.stand_ins[0].asks for result in results) == Wrapper.inner.asks
+
+
+def test_ctrl_c_does_not_wait_for_a_slow_reply():
+    answered = threading.Event()
+
+    def reply(prompt):
+        _thread.interrupt_main()
+        answered.wait(60)
+        answered.set()
+        return ""
+
+    with pytest.raises(KeyboardInterrupt):
+        evaluate(from_text(reply, 2), games=2)
+    assert not answered.is_set()
+    answered.set()
 
 
 def test_it_is_an_opponent_in_an_environment_and_can_be_pickled():

@@ -101,7 +101,7 @@ def batch(rng):
 def arena(policy, tables, games, rng):
     for rules in tables:
         result = gofish_agents.evaluate(policy, "hard", rules, games, seed=10)
-        yield dataclasses.replace(result, rules=None)
+        yield dict(list(vars(result).items())[:10]) | {"rules": None}  # the figures
 
 
 def tournament(rng):

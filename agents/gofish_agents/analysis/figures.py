@@ -13,8 +13,14 @@ from gofish_env.utils.arrays import Array
 
 @dataclass(frozen=True)
 class Figure:
-    """A mean over `count` games or asks. `low` and `high` bound its 95% interval, and are None
-    where one deal is all that there is to go by."""
+    """A mean over some games or asks.
+
+    Attributes:
+        value: The mean.
+        low: The lower end of its 95% interval, or None where there is only one deal to go by.
+        high: The upper end.
+        count: How many games or asks it is the mean of.
+    """
 
     value: float
     low: float | None

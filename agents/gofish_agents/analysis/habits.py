@@ -1,4 +1,4 @@
-"""Counts what each seat did in each game, a step of all the games at a time."""
+"""Counts what each seat did in each game."""
 
 from __future__ import annotations
 
@@ -25,8 +25,8 @@ def count_habits(games: Games) -> dict[str, Count]:
     shape = len(batch), games.rules.players
     counts = {name: Count(*np.zeros((2, *shape), np.float32)) for name in _names(games.rules)}
     counts["cards_lost_once_named"].out_of[:] = 1
-    for live, actions in games.steps(batch):
-        _count_step(batch, live, actions, belief, counts)
+    for played, positions, actions in games.positions(batch):
+        _count_asks(positions, played, actions, belief, counts)
     return counts
 
 
@@ -39,24 +39,25 @@ def _names(rules: Rules) -> list[str]:
     ]
 
 
-def _count_step(
+def _count_asks(
     batch: GameBatch, games: Array, actions: Array, belief: Encoding, counts: dict[str, Count]
 ) -> None:
     """What is "sure" follows from the mover's own hand and the table memory."""
-    rules, views, rows = batch.rules, batch.views(games), np.arange(len(games))
+    rules, views, rows = batch.rules, batch.views(), np.arange(len(games))
     movers, (offsets, ranks) = views.seat, np.divmod(actions, rules.ranks)
     targets = (movers + offsets + 1) % rules.players
     odds = belief.layout["chance"].read(belief.encode(views)).reshape(len(games), -1)
     chosen, best = odds[rows, actions], (odds * views.action_mask).max(axis=1)
-    held, passed = batch.hands_of(games)[rows, [movers, targets], ranks]
+    held, passed = batch.hands[rows, [movers, targets], ranks]
     known, has_named = views.known[rows, :, ranks] > 0, views.ask_age[rows, :, ranks] > 0
     # Where an ask proves no card, all that the table has to go by is that it was made.
     is_exposed = known if rules.must_hold else known | has_named
     asks_a_seat = views.hand_sizes[rows, targets] > 0
+    askers = games * rules.players + movers
 
     def note(name: str, happened: Array, could_have: Array | bool = True) -> None:
-        counts[name].times[games, movers] += happened & could_have
-        counts[name].out_of[games, movers] += could_have
+        np.add.at(counts[name].times.ravel(), askers, np.float32(happened & could_have))
+        np.add.at(counts[name].out_of.ravel(), askers, np.float32(could_have))
 
     stages = _pond_stages(rules, views.pond_size)
     note("hit_rate", passed > 0, asks_a_seat)
@@ -69,7 +70,7 @@ def _count_step(
     if not rules.must_hold:
         note("bluffs", held == 0)
     lost = passed * (is_exposed & has_named)[rows, targets]
-    counts["cards_lost_once_named"].times[games, targets] += lost
+    np.add.at(counts["cards_lost_once_named"].times, (games, targets), lost)
 
 
 def _pond_stages(rules: Rules, pond_sizes: Array) -> Array:

@@ -9,8 +9,7 @@ from matplotlib import figure
 from matplotlib.ticker import FuncFormatter, PercentFormatter
 
 from gofish_agents.analysis.figures import Figure
-from gofish_agents.analysis.players import Analysis
-from gofish_agents.analysis.reports import adjusted_figure, labels
+from gofish_agents.analysis.reports import Analysis, adjusted_figure, figures_grid, labels
 
 _MARKERS = "osD^vP"
 # Each panel's title, and how the names of its figures start.
@@ -56,7 +55,9 @@ def _draw_analysis(side: Any, analysis: Analysis, names: Sequence[str]) -> None:
             axes.xaxis.set_major_formatter(FuncFormatter(lambda loss, _: f"{100 * loss:.3g}"))
         if title == "Wins":
             axes.axvline(1 / analysis.rules.players, color="0.4", linestyle=":")
-    side.suptitle(f"{analysis.games:,} games: {analysis.rules}. Bars are 95% intervals.")
+    title = f"{analysis.games:,} games: {analysis.rules}. Bars are 95% intervals."
+    notes = figures_grid(analysis, names).notes[1:]
+    side.suptitle("\n".join([title, *notes]), wrap=True, parse_math=False)
     legend = side.legend(dots.values(), ["name"] * len(dots), loc="outside lower center", ncols=3)
     # Given as labels, a name that starts with "_" would be left out, and one with "$" parsed.
     for text, player in zip(legend.get_texts(), dots, strict=True):

@@ -3,8 +3,7 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
@@ -13,19 +12,22 @@ import numpy as np
 from gofish_agents.analysis.decisions import Turn, turns_of
 from gofish_agents.analysis.figures import Figure, mean_of
 from gofish_agents.analysis.habits import Count, count_habits
-from gofish_agents.evaluation.results import Adjusted
+from gofish_agents.analysis.reports import Analysis, Decision, Profile
+from gofish_agents.evaluation.results import Adjusted, StandIns
+from gofish_agents.evaluation.resume_file import notes_of_version_1
 from gofish_agents.evaluation.rounds import MAX_WORKERS
 from gofish_agents.records import Record
-from gofish_agents.records.blocks import Block, blocks_of, composed, find_player, read_blocks
+from gofish_agents.records.blocks import blocks_of, read_blocks
 from gofish_agents.records.games import NO_ASK, Games
+from gofish_agents.records.names import Labels, find_player
 from gofish_agents.values.action_values import Rating
 from gofish_agents.values.luck import luck_of_deals, luck_of_play
 from gofish_agents.values.value_functions import ValueFunction, values_to_adjust
-from gofish_agents.worker_pool import CORES, WorkerPool
-from gofish_env import Rules
+from gofish_agents.worker_pool import WorkerPool, cores
 from gofish_env.text.ask_reader import ask_of, spell_ask
 from gofish_env.utils.arrays import Array
 from gofish_env.utils.checks import Refusal, whole_number
+from gofish_env.utils.files import check_path
 
 MAX_GAMES = 10**6
 MAX_PLAYERS_SHOWN = 6
@@ -35,45 +37,19 @@ _FIRST_SAMPLES = 64
 _NOT_SHARES = ("cards_lost_once_named", "adjusted")
 
 
-@dataclass(frozen=True)
-class Decision:
-    """An ask, and the chance of winning that it lost. `game` counts from 1, and `ask` from 0."""
-
-    game: int
-    ask: int
-    seat: int
-    played: str
-    best: str
-    cost: float
-
-
-@dataclass(frozen=True)
-class Profile:
-    """`figures` lacks one for which the player had no occasion."""
-
-    player: str
-    games: int
-    figures: dict[str, Figure]
-    adjusted: Adjusted | None
-    costliest: tuple[Decision, ...]
-
-
-@dataclass(frozen=True)
-class Analysis:
-    """Of the games under one set of rules. Those that are `unfinished` count for no win share."""
-
-    rules: Rules
-    games: int
-    unfinished: int
-    players: tuple[Profile, ...]
-
-
 class _Part(NamedTuple):
-    """What is kept of a block. `names` is [game, seat]."""
+    """What is kept of a block."""
 
     games: Games
     numbers: Array
+    #: [game, seat]
     names: Array
+    #: [game]: whether it belongs to a fair sample, and whether it has no result.
+    fair: Array
+    unfinished: Array
+    truncated: Array
+    #: [game, seat, 2]: a text policy's asks and its stand-ins.
+    text_asks: Array
     counts: dict[str, Count]
 
 
@@ -86,24 +62,49 @@ def analyse(
     rated_games: int = DEFAULT_RATED_GAMES,
     workers: int | None = 1,
 ) -> list[Analysis]:
-    """How `player` plays, `beside` those named or else the commonest others, under each set of
-    rules in the records. Each player's asks are rated in up to `rated_games` of its games."""
+    """Tell from recorded games how a player plays, and which of its asks cost most.
+
+    Args:
+        records: A file of records, or a list of `Record`, of up to a million games.
+        player: The name of the player who comes first. `"master"` will do for `"master (sample)"`.
+        beside: The names of others to analyse too. By default the commonest, up to six in all.
+        adjust: Whether also to take the luck out, or a value function, as in `evaluate`.
+        rated_games: In how many of each player's games its asks are rated, which is slow.
+        workers: Threads that count, or `None` for one a core. No result depends on it.
+
+    Returns:
+        An `Analysis` for each set of rules in the records, in the order in which they first appear.
+
+    Raises:
+        Refusal: If there are no games, a line is damaged, or no player has such a name.
+
+    Examples:
+        >>> from gofish_agents import analyse, evaluate
+        >>> result = evaluate("medium", "hard", games=100, record="match.jsonl")
+        >>> [analysis] = analyse("match.jsonl", "medium", rated_games=0)
+        >>> analysis.players[0].figures["win_share"].value == result.win_share
+        True
+    """
     rated_games = whole_number("the number of rated games", rated_games, 0)
-    threads = CORES if workers is None else whole_number("workers", workers, 1, MAX_WORKERS)
-    blocks = _read(records)
-    names = {composed(name) for block in blocks for row in set(block.players) for name in row}
+    threads = cores() if workers is None else whole_number("workers", workers, 1, MAX_WORKERS)
+    labels, versions = Labels(), set[str]()
+    parts = list(_read(records, labels, versions))
     named = [
         *([] if player is None else [player]),
         *([beside] if isinstance(beside, str) else beside or ()),
     ]
-    chosen = list(dict.fromkeys(find_player(name, names) for name in named))
+    chosen = list(dict.fromkeys(find_player(name, set(labels.values())) for name in named))
     values = {
         rules: values_to_adjust(adjust, rules)
-        for rules in dict.fromkeys(b.games.rules for b in blocks)
+        for rules in dict.fromkeys(part.games.rules for part in parts)
     }
+    fingerprints = {label: each for (_, each), label in labels.items() if each}
     with WorkerPool(threads) as pool:
-        parts = list(pool.in_order(lambda b: _count(b, values[b.games.rules]), blocks, True))
-        tables = [_Table([part for part in parts if part.games.rules == rules]) for rules in values]
+        parts = list(pool.in_order(lambda p: _count(p, values[p.games.rules]), parts, True))
+        tables = [
+            _Table([part for part in parts if part.games.rules == rules], fingerprints, versions)
+            for rules in values
+        ]
         return [
             table.analysis(table.players(chosen, beside is None), rated_games, pool)
             for table in tables
@@ -111,30 +112,47 @@ def analyse(
         ]
 
 
-def _read(records: str | Path | Iterable[Record]) -> list[Block]:
-    is_path = isinstance(records, str | os.PathLike)
-    blocks, games = [], 0
-    for block in read_blocks(records) if is_path else blocks_of(records):  # type: ignore[arg-type]
+def _read(
+    records: str | Path | Iterable[Record], labels: Labels, versions: set[str]
+) -> Iterator[_Part]:
+    """Adds the players to `labels`, and the releases that played the games to `versions`."""
+    if isinstance(records, str | os.PathLike):
+        source, blocks = str(records), read_blocks(records)
+        early, totals = notes_of_version_1(check_path(records))
+    else:
+        source, blocks, early, totals = "the list of records", blocks_of(records), set(), {}
+    games = 0
+    for block in blocks:
         if (games := games + len(block.numbers)) > MAX_GAMES:
             raise Refusal(f"an analysis takes up to {MAX_GAMES:,} games: split the records.")
-        blocks.append(block)
-    if not blocks:
-        raise Refusal(f"{records if is_path else 'the list of records'} holds no games.")
-    return blocks
+        lines, shares = block.lines, block.win_shares
+        versions.update(line.arena["version"] for line in lines if line.arena)
+        names = np.array([[labels[each] for each in line.identities] for line in lines], object)
+        fair = np.array([not (e.arena.get("early") or bytes(e.actions) in early) for e in lines])
+        text_asks = np.zeros((*shares.shape, 2), np.int32)
+        for row, line in enumerate(lines):
+            if line.text_asks:
+                text_asks[row] = line.text_asks
+        for name in totals.keys() & set(names[fair].flat):
+            text_asks[*np.argwhere((names == name) & fair[:, np.newaxis])[0]] = totals.pop(name)
+        over = np.broadcast_to(block.over[:, np.newaxis], shares.shape)
+        counts = {"win_share": Count(shares * over, over)}
+        yield _Part(
+            block.games, block.numbers, names, fair, ~block.over, block.truncated, text_asks, counts
+        )
+    if not games:
+        raise Refusal(f"{source} holds no games.")
 
 
-def _count(block: Block, values: ValueFunction | None) -> _Part:
-    games, shares = block.games, block.win_shares
-    over = np.broadcast_to(block.over[:, np.newaxis], shares.shape)
-    counts = {"win_share": Count(shares * over, over)}
+def _count(part: _Part, values: ValueFunction | None) -> _Part:
+    games, counts = part.games, dict(part.counts)
+    shares, over = counts["win_share"]
     for seat, there in enumerate(np.eye(games.rules.players, dtype=np.bool_)):
-        counts[f"win_share_seat_{seat}"] = Count(np.float32(shares) * over * there, over & there)
+        counts[f"win_share_seat_{seat}"] = Count(np.float32(shares) * there, over & there)
     if values is not None:
         luck = luck_of_deals(games, values) + luck_of_play(games, values)
         counts["adjusted"] = Count((shares - luck) * over, over)
-    spelled = {row: tuple(map(composed, row)) for row in set(block.players)}
-    names = np.array([spelled[row] for row in block.players], object)
-    return _Part(games, block.numbers, names, counts | count_habits(games))
+    return part._replace(counts=counts | count_habits(games))
 
 
 def _as_adjusted(figure: Figure | None) -> Adjusted | None:
@@ -148,10 +166,14 @@ def _as_adjusted(figure: Figure | None) -> Adjusted | None:
 class _Table:
     """All the games under one set of rules."""
 
-    def __init__(self, parts: list[_Part]) -> None:
+    def __init__(
+        self, parts: list[_Part], fingerprints: dict[str, str], versions: set[str]
+    ) -> None:
+        self._fingerprints, self._versions = fingerprints, tuple(sorted(versions))
         self._parts, self.rules = parts, parts[0].games.rules
         self._starts = np.cumsum([0, *(len(part.numbers) for part in parts)])
-        self._numbers = np.concatenate([part.numbers for part in parts])
+        self._numbers = self._column("numbers")
+        self._fair = self._column("fair")
         self.names: dict[str, int] = {}
         codes: list[int] = []
         for part in parts:
@@ -161,6 +183,9 @@ class _Table:
             f"V{self.rules.deck_size}"
         )
         self._deals = np.unique(decks.ravel(), return_inverse=True)[1]
+
+    def _column(self, name: str) -> Array:
+        return np.concatenate([getattr(part, name) for part in self._parts])
 
     def players(self, chosen: list[str], with_others: bool) -> list[str]:
         present, seats = (
@@ -179,27 +204,41 @@ class _Table:
         )
 
     def analysis(self, players: list[str], rated_games: int, pool: WorkerPool) -> Analysis:
-        unfinished = int(np.count_nonzero(~self._count("win_share").out_of[:, 0]))
-        profiles = tuple(self._profile(name, rated_games, pool) for name in players)
-        return Analysis(self.rules, len(self._numbers), unfinished, profiles)
+        fair = self._fair
+        return Analysis(
+            self.rules,
+            games=int(fair.sum()),
+            unfinished=int(self._column("unfinished")[fair].sum()),
+            players=tuple(self._profile(name, rated_games, pool) for name in players),
+            truncated=int(self._column("truncated")[fair].sum()),
+            left_out=int((~fair).sum()),
+            versions=self._versions,
+        )
 
     def _profile(self, player: str, rated_games: int, pool: WorkerPool) -> Profile:
-        sits = self._codes == self.names[player]
+        plays = self._codes == self.names[player]
+        sits = plays & self._fair[:, np.newaxis]
         deals, games = self._deals[sits.nonzero()[0]], np.flatnonzero(sits.any(axis=1))
         figures: dict[str, Figure | None] = {}
         for name in self._parts[0].counts:
             times, out_of = self._count(name)
             figures[name] = mean_of(deals, times[sits], out_of[sits], name not in _NOT_SHARES)
         adjusted = _as_adjusted(figures.pop("adjusted", None))
+        # With no fair sample, the costliest asks are still worth seeing.
+        to_rate = games if len(games) else np.flatnonzero(plays.any(axis=1))
         # A fair choice from all over the file, which an even stride through rotating seats is not.
-        rated = np.sort(np.random.default_rng(0).permutation(games)[:rated_games])
-        figures["loss_per_ask"], costliest = self._rate(rated, sits, pool)
+        rated = np.sort(np.random.default_rng(0).permutation(to_rate)[:rated_games])
+        loss, costliest = self._rate(rated, plays, pool)
+        figures["loss_per_ask"] = loss if len(games) else None
         found = {name: figure for name, figure in figures.items() if figure is not None}
-        return Profile(player, len(games), found, adjusted, costliest)
+        asks, random = self._column("text_asks")[sits].sum(axis=0).tolist()
+        stand_ins = StandIns(player, asks, random) if asks else None
+        fingerprint = self._fingerprints.get(player)
+        return Profile(player, len(games), found, adjusted, costliest, stand_ins, fingerprint)
 
     def _record(self, row: int) -> Record:
         nth = int(np.searchsorted(self._starts, row, side="right")) - 1
-        games, _, names, _ = self._parts[nth]
+        games, names = self._parts[nth].games, self._parts[nth].names
         deck, actions = games.decks[row - self._starts[nth]], games.actions[row - self._starts[nth]]
         return Record(self.rules, deck.tolist(), actions[actions != NO_ASK].tolist(), names[0])
 

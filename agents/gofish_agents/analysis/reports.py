@@ -1,17 +1,16 @@
-"""An analysis as grids for people and as JSON for programs."""
+"""What an analysis reports: as values, as grids for people and as JSON for programs."""
 
 from __future__ import annotations
 
 import dataclasses
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
+from dataclasses import dataclass
 from typing import Any
 
-from rich import box
-from rich.table import Table
-from rich.text import Text
-
 from gofish_agents.analysis.figures import Figure
-from gofish_agents.analysis.players import Analysis, Profile
+from gofish_agents.evaluation.results import Adjusted, StandIns, stall_notes
+from gofish_agents.grids import Grid
+from gofish_env import Rules, __version__
 
 FORMAT_VERSION = 1
 _LABELS = {
@@ -33,6 +32,105 @@ _LABELS = {
 _UNITS = {"cards_lost_once_named": (1, 2, ""), "loss_per_ask": (100, 2, "")}
 
 
+@dataclass(frozen=True)
+class Decision:
+    """One recorded ask, and the chance of winning that it lost.
+
+    Attributes:
+        game: The game's place in the records, counted from 1.
+        ask: The ask's place in its game, counted from 0.
+        seat: The seat that asked.
+        played: The ask, in words.
+        best: The better ask, in words.
+        cost: The chance of winning that lies between them. One point is 0.01.
+    """
+
+    game: int
+    ask: int
+    seat: int
+    played: str
+    best: str
+    cost: float
+
+
+@dataclass(frozen=True)
+class Profile:
+    """One player's part of an analysis.
+
+    Attributes:
+        player: Its name. A different player of an earlier one's name is `"name #2"`.
+        games: The games that it played, of those that count.
+        figures: A `Figure` by each name, such as `"win_share"` and `"hit_rate"`. One for which the
+            player had no occasion is missing.
+        adjusted: Its win share with the luck taken out, if that was asked for.
+        costliest: Up to ten of its rated asks that clearly cost something, the costliest first.
+        stand_ins: For a text policy, how often a random ask stood in.
+        fingerprint: The hash of its weights, code and settings, if a match recorded one.
+    """
+
+    player: str
+    games: int
+    figures: dict[str, Figure]
+    adjusted: Adjusted | None
+    costliest: tuple[Decision, ...]
+    stand_ins: StandIns | None
+    fingerprint: str | None
+
+
+@dataclass(frozen=True, repr=False)
+class Analysis:
+    """The figures of some players, in the recorded games under one set of rules.
+
+    Attributes:
+        rules: Those rules.
+        games: The games that count.
+        unfinished: Those of them that were recorded before their end, and so have no win share.
+        players: A `Profile` for each player, the one that was asked for first.
+        truncated: The games that stalled, and were scored on the books as they stood.
+        left_out: Further games, which finished early in a match that then stopped. Short games
+            finish first, so they are no fair sample.
+        versions: The releases of this package whose matches are in the records.
+    """
+
+    rules: Rules
+    games: int
+    unfinished: int
+    players: tuple[Profile, ...]
+    truncated: int
+    left_out: int
+    versions: tuple[str, ...]
+
+    @property
+    def notes(self) -> list[str]:
+        """A phrase for each thing that qualifies the figures."""
+        return _notes(self, [each.player for each in self.players])
+
+    def __str__(self) -> str:
+        return str(figures_grid(self, [each.player for each in self.players]))
+
+    __repr__ = __str__
+
+    def _repr_html_(self) -> str:
+        return figures_grid(self, [each.player for each in self.players]).html()
+
+
+def _notes(analysis: Analysis, names: Sequence[str]) -> list[str]:
+    early = (
+        f"{analysis.left_out:,} games are left out: their match stopped, and short games finish "
+        "first. Resume it to count them"
+    )
+    return [
+        *[early] * bool(analysis.left_out),
+        *[f"{analysis.unfinished:,} unfinished games have no result"] * bool(analysis.unfinished),
+        *stall_notes(analysis.truncated, analysis.games),
+        *(
+            str(dataclasses.replace(each.stand_ins, policy=name))
+            for each, name in zip(analysis.players, names, strict=True)
+            if each.stand_ins and each.stand_ins.random
+        ),
+    ]
+
+
 def labels(analysis: Analysis) -> dict[str, str]:
     """Of the figures that any of its players has, in order."""
     seats = {f"win_share_seat_{n}": f"  from seat {n}" for n in range(analysis.rules.players)}
@@ -45,34 +143,25 @@ def labels(analysis: Analysis) -> dict[str, str]:
 
 
 def analyses_json(analyses: Sequence[Analysis]) -> dict[str, Any]:
-    return {"format_version": FORMAT_VERSION, "analyses": list(map(dataclasses.asdict, analyses))}
+    return {
+        "format_version": FORMAT_VERSION,
+        "version": __version__,
+        "analyses": list(map(dataclasses.asdict, analyses)),
+    }
 
 
-def figures_grid(analysis: Analysis, names: Sequence[str]) -> Table:
+def figures_grid(analysis: Analysis, names: Sequence[str]) -> Grid:
     """`names` are the players', made fit to show."""
-    left_out = f" {analysis.unfinished:,} unfinished games have no result." * bool(
-        analysis.unfinished
-    )
-    grid = Table(
-        title=f"{analysis.games:,} game{'s' * (analysis.games > 1)}: {analysis.rules}",
-        caption="± is the wider side of the 95% interval. "
-        f"Par is {1 / analysis.rules.players:.1%}.{left_out}",
-        box=box.SIMPLE_HEAD,
-        collapse_padding=True,
-    )
-    grid.add_column("")
-    for name in names:
-        grid.add_column(Text(name), justify="right", overflow="fold")
-
-    def add_row(label: str, cell: Callable[[Profile], str]) -> None:
-        grid.add_row(label, *map(cell, analysis.players))
-
-    add_row("games", lambda profile: f"{profile.games:,}")
+    players = analysis.players
+    rows = [["games", *(f"{each.games:,}" for each in players)]]
     for name, label in labels(analysis).items():
-        grid.add_row(label, *(_cell(each.figures.get(name), name) for each in analysis.players))
-        if name == "win_share" and any(profile.adjusted for profile in analysis.players):
-            add_row("  adjusted for luck", lambda profile: _cell(adjusted_figure(profile), ""))
-    return grid
+        rows.append([label, *(_cell(each.figures.get(name), name) for each in players)])
+        if name == "win_share" and any(each.adjusted for each in players):
+            rows.append(["  adjusted for luck", *(_cell(adjusted_figure(p), "") for p in players)])
+    about = f"± is the wider side of the 95% interval. Par is {1 / analysis.rules.players:.1%}."
+    notes = [f"{note[0].upper()}{note[1:]}." for note in _notes(analysis, names)]
+    title = f"{analysis.games:,} game{'s' * (analysis.games != 1)}: {analysis.rules}"
+    return Grid(title, ["", *names], rows, [about, *notes])
 
 
 def adjusted_figure(profile: Profile) -> Figure | None:
@@ -91,19 +180,13 @@ def _cell(figure: Figure | None, name: str) -> str:
     return f"{text} ±{factor * margin:.{decimals}f}"
 
 
-def decisions_grid(profile: Profile, name: str) -> Table:
-    rated = profile.figures["loss_per_ask"].count
-    grid = Table(
-        title=Text(f"The costliest of {rated:,} rated asks by {name}"),
-        caption="The cost is in points of the chance of winning.",
-        box=box.SIMPLE_HEAD,
+def decisions_grid(profile: Profile, name: str) -> Grid:
+    return Grid(
+        f"The costliest of the rated asks by {name}",
+        ["game", "ask", "cost", "asked for", "better"],
+        [
+            [str(e.game), str(e.ask), f"{100 * e.cost:.1f}", e.played, e.best]
+            for e in profile.costliest
+        ],
+        ["The cost is in points of the chance of winning."],
     )
-    for heading in ("game", "ask", "cost"):
-        grid.add_column(heading, justify="right")
-    for heading in ("asked for", "better"):
-        grid.add_column(heading)
-    for each in profile.costliest:
-        grid.add_row(
-            str(each.game), str(each.ask), f"{100 * each.cost:.1f}", each.played, each.best
-        )
-    return grid

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import itertools
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
@@ -10,7 +11,8 @@ import numpy as np
 from gofish_agents.evaluation.schedule import RoundPlan
 from gofish_agents.loading import is_built_in
 from gofish_agents.records.games import NO_ASK, Games, last_actions
-from gofish_agents.text_policy import Tally
+from gofish_agents.records.record import Line
+from gofish_agents.text_policy import noting_stand_ins
 from gofish_env import GameBatch
 from gofish_env.seat_states import SeatStates
 from gofish_env.turns import choose_asks
@@ -23,31 +25,39 @@ class ResumePoint(NamedTuple):
     steps: int
     finished: Array
     rng: dict[str, Any] | None
-    tally: Tally
+    #: [game, seat, 2]: a text policy's asks, and how many a random ask stood in for.
+    text_asks: Array
 
 
 class ActionLog:
-    """`known[game, ask]` was played before the match stopped. Another thread may read `games`."""
+    """`known[game, ask]` was played before the match stopped, and `lines` were in its file.
+
+    Another thread may read `point` and `games`.
+    """
 
     def __init__(
-        self, plan: RoundPlan, known: Array | None = None, mark: ResumePoint | None = None
+        self,
+        plan: RoundPlan,
+        known: Array | None = None,
+        point: ResumePoint | None = None,
+        lines: dict[int, Line] | None = None,
     ) -> None:
-        self.plan = plan
+        self.plan, self.lines = plan, lines or {}
         self.known = np.zeros((plan.size, 0), np.int8) if known is None else known
-        self.mark = mark or ResumePoint(0, np.zeros(plan.size, np.bool_), None, {})
+        self.point = point or ResumePoint(0, np.zeros(plan.size, bool), None, plan.no_text_asks())
+        self._text_asks = self.point.text_asks.copy()
         self._steps: list[Array] = []
 
-    def add_step(self, batch: GameBatch, rng: np.random.Generator, tally: Tally) -> None:
+    def add_step(self, batch: GameBatch, rng: np.random.Generator) -> None:
         self._steps.append(np.where(batch.asks > len(self._steps), last_actions(batch), NO_ASK))
-        if len(self._steps) > self.mark.steps:
-            state = dict(rng.bit_generator.state)
-            self.mark = ResumePoint(
-                len(self._steps), self.mark.finished | batch.over, state, dict(tally)
-            )
+        if len(self._steps) > self.point.steps:
+            finished, state = self.point.finished | batch.over, dict(rng.bit_generator.state)
+            self.point = ResumePoint(len(self._steps), finished, state, self._text_asks.copy())
 
     def end(self) -> None:
         """A round whose games all end at the deal has no step."""
-        self.mark = self.mark._replace(finished=np.ones(self.plan.size, np.bool_))
+        finished = np.ones(self.plan.size, np.bool_)
+        self.point = self.point._replace(finished=finished, text_asks=self._text_asks)
 
     def games(self, steps: int) -> Games:
         """The first `steps` steps, and all that was known."""
@@ -66,26 +76,40 @@ class ActionLog:
     ) -> Array:
         """Play the steps that have known asks. Returns the games, in the order of `play_turns`.
 
-        Up to the mark no policy is called, unless one remembers and must see its games again.
-        Past it, built-in policies choose again, which keeps the generator in step, and a user's
-        policy makes only the asks that are not known.
+        Up to the resume point no policy is called, unless one remembers and must see its games
+        again. Past it, built-in policies choose again, which keeps the generator in step, and a
+        user's policy makes only the asks that are not known.
+
+        With a text policy it plays on to the end, since it can count the stand-ins of each game.
         """
-        mark, lineups, games = self.mark, self.plan.lineups(), np.arange(len(batch))
-        for step, known in enumerate(self.known.T):
-            games = games[~batch.over[games]]
+        point, lineups, games = self.point, self.plan.lineups(), np.arange(len(batch))
+        unknown = itertools.repeat(np.full(len(batch), NO_ASK)) if self.plan.has_text else ()
+        for step, known in enumerate(itertools.chain(self.known.T, unknown)):
+            if len(games := games[~batch.over[games]]) == 0:
+                break
             places = lineups[games, batch.movers[games]]
             order = np.argsort(places, kind="stable")
             games, places = games[order], places[order]
             actions = known[games].astype(np.int64)
-            if (step >= mark.steps or states) and not mark.finished.all():
-                for place, policy in enumerate(self.plan.pairing.policies):
+            if (step >= point.steps or states) and not point.finished.all():
+                for place, player in enumerate(self.plan.players):
                     is_new = actions == NO_ASK
-                    again = place in states or is_built_in(policy)
+                    again = place in states or is_built_in(player.policy)
                     if len(rows := np.flatnonzero((places == place) & (is_new | again))):
-                        chosen = choose_asks(policy, states.get(place), batch, games[rows], rng)
+                        state, some = states.get(place), games[rows]
+                        with noting_stand_ins() as stood_in:
+                            chosen = choose_asks(player.policy, state, batch, some, rng)
+                        self._count(batch, some, is_new[rows], stood_in)
                         actions[rows] = np.where(is_new[rows], chosen, actions[rows])
             batch.step(actions, games)
-            if step + 1 == mark.steps and mark.rng is not None:
-                rng.bit_generator.state = mark.rng
+            if step + 1 == point.steps and point.rng is not None:
+                rng.bit_generator.state = point.rng
             after_step()
         return games
+
+    def _count(self, batch: GameBatch, games: Array, is_new: Array, stood_in: list[bool]) -> None:
+        # A user's policy may hand only some of its views on. The totals are right even then.
+        for row, is_random in zip(itertools.cycle(range(len(games))), stood_in):
+            self._text_asks[games[row], batch.movers[games[row]]] += is_new[row] * np.array(
+                [1, is_random]
+            )

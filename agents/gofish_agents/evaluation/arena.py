@@ -2,21 +2,24 @@
 
 from __future__ import annotations
 
+from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import TypeAlias, cast
 
-from gofish_agents.evaluation.results import Adjusted, DetailedResult, Share, StandIns
+import numpy as np
+
+from gofish_agents.evaluation.results import Adjusted, Share, StandIns
 from gofish_agents.evaluation.results import Result as Result
 from gofish_agents.evaluation.rounds import Round, play_pairings
 from gofish_agents.evaluation.schedule import Pairing
 from gofish_agents.evaluation.statistics import AdjustedMean, RunningMean
 from gofish_agents.loading import PolicyLike, load
-from gofish_agents.text_policy import Tally, add_to_tally
 from gofish_agents.values.value_functions import ValueFunction, values_to_adjust
 from gofish_env import Policy, Rules
 from gofish_env.policy import require_rules
 from gofish_env.rules import MAX_PLAYERS, check_rules
+from gofish_env.utils.arrays import Array
 from gofish_env.utils.checks import Refusal, whole_number
 from gofish_env.utils.seeding import check_seed
 
@@ -40,37 +43,47 @@ def choose_rules(rules: Rules | None, *policies: Policy) -> Rules:
     return chosen
 
 
-def score_match(pairing: Pairing, rounds: Iterable[Round], rules: Rules, seed: int) -> Result:
+def score_match(rounds: Iterable[Round]) -> Result:
     """Sum up a pairing's rounds in constant memory."""
-    names, is_mixed = pairing.names, isinstance(pairing.against, tuple)
-    means = [(RunningMean(), AdjustedMean()) for _ in (names if is_mixed else names[:1])]
-    tally: Tally = {}
-    books = truncated = 0
+    means: defaultdict[int, tuple[RunningMean, AdjustedMean]]
+    means = defaultdict(lambda: (RunningMean(), AdjustedMean()))
+    text_asks = defaultdict[str, Array](lambda: np.zeros(2, np.int64))
+    books = truncated = resumed = 0
     for played in rounds:
-        for place, (raw, adjusted) in enumerate(means):
-            raw.add(played.deal_shares(place))
-            if played.luck is not None:
-                adjusted.add(played.deal_shares(place, adjusted=True))
+        plan = played.plan
+        for place, player in enumerate(plan.players):
+            if place == 0 or plan.is_mixed:
+                means[place][0].add(played.deal_shares(place))
+                if played.luck is not None:
+                    means[place][1].add(played.deal_shares(place, adjusted=True))
+            if plan.has_text:
+                text_asks[player.name] += played.own(played.text_asks, place).sum(axis=0)
         books += int(played.own(played.batch.books).sum())
         truncated += int(played.batch.truncated.sum())
-        add_to_tally(tally, played.tally)
+        resumed += played.resumed
+    names = [player.name for player in plan.players]
     shares = [
         Share(
-            name,
+            names[place],
             raw.mean,
             *raw.interval(),
             Adjusted(less.mean, *less.interval()) if less.count else None,
         )
-        for name, (raw, less) in zip(names, means, strict=False)
+        for place, (raw, less) in means.items()
     ]
-    own, games = shares[0], means[0][0].count * rules.players
-    about = own.policy, ", ".join(names[1:]), rules, seed, games
-    figures = own.win_share, own.low, own.high, books / games, truncated
-    table = tuple(shares) if is_mixed else ()
-    stand_ins = tuple(StandIns(name, *tally[name]) for name in sorted(tally))
-    if own.adjusted or table or stand_ins:
-        return DetailedResult(*about, *figures, own.adjusted, table, stand_ins)
-    return Result(*about, *figures)
+    own, games = shares[0], means[0][0].count * plan.rules.players
+    return Result(
+        *(own.policy, ", ".join(names[1:]), plan.rules, plan.seed, games),
+        *(own.win_share, own.low, own.high, books / games, truncated, own.adjusted),
+        table=tuple(shares) if plan.is_mixed else (),
+        stand_ins=tuple(
+            StandIns(name, *counts.tolist())
+            for name, counts in sorted(text_asks.items())
+            if counts[0]
+        ),
+        resumed_games=resumed,
+        fingerprints={player.name: player.fingerprint for player in plan.players},
+    )
 
 
 def evaluate(
@@ -82,23 +95,50 @@ def evaluate(
     *,
     record: str | Path | None = None,
     resume: bool = False,
+    allow_changes: bool = False,
     adjust: bool | ValueFunction = False,
     workers: int | None = 1,
     progress: bool = False,
 ) -> Result:
-    """Score `policy` in one seat, with `against` in all the others, or with a list of one for each.
+    """Score a policy in one seat against a table of opponents.
 
-    Each deal is played once from every seat, so `games` is rounded up to a multiple of the number
-    of players, and the interval takes a deal as one sample. `record` is a file that gets the games
-    as they finish, and `resume` plays only those that it lacks. `adjust` also gives the win share
-    with the luck taken out, by the shipped value network or by a value function of your own.
-    `workers` threads play, or for None one a core, and the result is the same for any number.
-    `progress` shows a bar in a terminal.
+    Each deal is played once from every seat, and the interval takes a deal as one sample. The deals
+    depend on the seed alone, and are not those of an environment with that seed.
+
+    Args:
+        policy: A `Policy`, or anything that `load` takes.
+        against: The policy in all the other seats. A list is a mixed table, with one for each seat.
+        rules: The `Rules`. By default they are those that a policy was made for, or else `classic`
+            with two players, or with as many as a mixed table has.
+        games: How many games to play. It is rounded up to a multiple of the number of players.
+        seed: Decides the deals and the policies' random choices.
+        record: A file that gets the games as they finish. Earlier records there are set aside.
+        resume: Whether to play only the games that the `record` file lacks.
+        allow_changes: Whether to resume although a player's weights, code or settings have changed.
+        adjust: Whether also to give the win share with the luck taken out, or a value function of
+            your own to do that with: from a `GameBatch` to `[game, seat]` chances of winning.
+        workers: Threads that play, up to 256, or `None` for one a core. No result depends on it.
+        progress: Whether to show a bar, in a terminal or a notebook.
+
+    Returns:
+        A `Result`, with the win share, its 95% interval, and whatever qualifies it.
+
+    Raises:
+        Refusal: If a policy cannot play the rules, or `record` is a file of another kind, is in use,
+            or is to be resumed and holds another match.
+        IllegalAction: If a policy breaks the rules.
+
+    Examples:
+        >>> from gofish_agents import evaluate
+        >>> result = evaluate("hard", "random", games=1000)
+        >>> result.par < result.low < result.win_share < result.high
+        True
     """
     return evaluate_each(
         *(policy, [against], rules, games, seed),
         record=record,
         resume=resume,
+        allow_changes=allow_changes,
         adjust=adjust,
         workers=workers,
         progress=progress,
@@ -114,6 +154,7 @@ def evaluate_each(
     *,
     record: str | Path | None = None,
     resume: bool = False,
+    allow_changes: bool = False,
     adjust: bool | ValueFunction = False,
     workers: int | None = 1,
     progress: bool = False,
@@ -129,10 +170,11 @@ def evaluate_each(
         values=values_to_adjust(adjust, rules),
         record=record,
         resume=resume,
+        allow_changes=allow_changes,
         workers=workers,
         progress=progress,
     ) as matches:
-        return [score_match(*each, rules, seed) for each in zip(pairings, matches, strict=True)]
+        return list(map(score_match, matches))
 
 
 def _load_opponents(given: Opponents) -> Policy | tuple[Policy, ...]:

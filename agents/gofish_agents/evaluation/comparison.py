@@ -5,11 +5,12 @@ from __future__ import annotations
 import math
 from collections.abc import Iterable
 from dataclasses import dataclass
-from typing import NamedTuple, cast
+from typing import NamedTuple
 
 import numpy as np
 
 from gofish_agents.evaluation.arena import Result, choose_rules, score_match
+from gofish_agents.evaluation.results import notes_by_pairing, results_grid
 from gofish_agents.evaluation.rounds import Round, play_pairings, play_rounds
 from gofish_agents.evaluation.schedule import Pairing
 from gofish_agents.evaluation.statistics import AdjustedMean, RunningMean
@@ -27,7 +28,13 @@ _PRECISIONS = (0.0001, 0.1)
 
 @dataclass(frozen=True)
 class AdjustedDifference:
-    """A difference with the luck taken out, and its 95% interval."""
+    """A difference of win shares with the luck taken out.
+
+    Attributes:
+        difference: The first policy's adjusted win share minus the second's.
+        low: The lower end of its 95% interval.
+        high: The upper end.
+    """
 
     difference: float
     low: float
@@ -41,21 +48,37 @@ def _in_points(gap: Comparison | AdjustedDifference) -> str:
     return f"{100 * gap.difference:+.1f} points [{100 * gap.low:+.1f}, {100 * gap.high:+.1f}]"
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, repr=False)
 class Comparison:
-    """`first`'s win share minus `second`'s; `low` and `high` bound the 95% interval of that."""
+    """The difference between two policies' win shares, paired deal by deal.
+
+    Attributes:
+        first: The `Result` of the first policy.
+        second: That of the second.
+        games: The games of each policy, on the deals that both played.
+        difference: The first win share minus the second, where 0.01 is one point.
+        low: The lower end of its 95% interval. Above 0, the first policy is the better.
+        high: The upper end. Below 0, the second is.
+        adjusted: The difference with the luck taken out, if that was asked for.
+    """
 
     first: Result
     second: Result
-    games: int  # of each policy, on the deals that both played
+    games: int
     difference: float
     low: float
     high: float
+    adjusted: AdjustedDifference | None = None
 
-    # As in `Result`.
-    adjusted = cast("AdjustedDifference | None", None)
+    @property
+    def notes(self) -> list[str]:
+        """What qualifies either result, as in `Result.notes`."""
+        return notes_by_pairing([self.first, self.second])
 
     def __str__(self) -> str:
+        return "; ".join([self._summary(), *self.notes])
+
+    def _summary(self) -> str:
         adjusted = "" if self.adjusted is None else f"; adjusted for luck, {self.adjusted}"
         opponent = self.first.against if self.first.against == self.second.against else "each other"
         return (
@@ -63,10 +86,11 @@ class Comparison:
             f"({self.first.rules}): {_in_points(self)} over {self.games:,} games each{adjusted}"
         )
 
+    def __repr__(self) -> str:
+        return f"<Comparison of {self}>"
 
-@dataclass(frozen=True)
-class AdjustedComparison(Comparison):
-    adjusted: AdjustedDifference | None = None
+    def _repr_html_(self) -> str:
+        return results_grid([self.first, self.second])._replace(title=self._summary()).html()
 
 
 class Match(NamedTuple):
@@ -87,10 +111,10 @@ class Match(NamedTuple):
             return Comparison(*raw)
         gaps = AdjustedMean(lowest=-1.0)
         gaps.add(self.adjusted_shares[:deals] - other.adjusted_shares[:deals])
-        return AdjustedComparison(*raw, AdjustedDifference(gaps.mean, *gaps.interval()))
+        return Comparison(*raw, AdjustedDifference(gaps.mean, *gaps.interval()))
 
 
-def keep_match(pairing: Pairing, rounds: Iterable[Round], rules: Rules, seed: int) -> Match:
+def keep_match(rounds: Iterable[Round]) -> Match:
     shares, adjusted, books = [], [], []
 
     def keep(played: Round) -> Round:
@@ -100,7 +124,7 @@ def keep_match(pairing: Pairing, rounds: Iterable[Round], rules: Rules, seed: in
         books.append(int(played.batch.books.sum()))
         return played
 
-    result = score_match(pairing, map(keep, rounds), rules, seed)
+    result = score_match(map(keep, rounds))
     return Match(
         result,
         np.concatenate(shares),
@@ -110,8 +134,7 @@ def keep_match(pairing: Pairing, rounds: Iterable[Round], rules: Rules, seed: in
 
 
 def play_match(policy: Policy, against: Policy, rules: Rules, games: int, seed: int) -> Match:
-    rounds = play_rounds(policy, against, rules, games, seed)
-    return keep_match(Pairing(policy, against, games), rounds, rules, seed)
+    return keep_match(play_rounds(policy, against, rules, games, seed))
 
 
 def compare(
@@ -125,9 +148,28 @@ def compare(
     adjust: bool | ValueFunction = False,
     workers: int | None = 1,
 ) -> Comparison:
-    """Score both policies against a table of `against`, on the same deals from the same seats.
+    """Measure which of two policies does better against the same table, on the same deals.
 
-    `adjust` and `workers` are as in `evaluate`.
+    Args:
+        first: A `Policy`, or anything that `load` takes.
+        second: The policy to compare it with.
+        against: The policy in all the other seats.
+        rules: The `Rules`. By default they are those that a policy was made for, or else `classic`.
+        games: How many games each of the two plays, up to 100 million.
+        seed: Decides the deals and the policies' random choices.
+        adjust: Whether also to take the luck out, or a value function, as in `evaluate`.
+        workers: Threads that play, or `None` for one a core. No result depends on it.
+
+    Returns:
+        A `Comparison`: the first win share minus the second, with its 95% interval.
+
+    Raises:
+        Refusal: If a policy cannot be loaded, or cannot play the rules.
+
+    Examples:
+        >>> from gofish_agents import compare
+        >>> compare("hard", "random", against="medium", games=1000).low > 0
+        True
     """
     one, other, opponent = load(first), load(second), load(against)
     rules, seed = choose_rules(rules, one, other, opponent), check_seed(seed)
@@ -135,7 +177,7 @@ def compare(
     pairings = [Pairing(policy, opponent, games) for policy in (one, other)]
     values = values_to_adjust(adjust, rules)
     with play_pairings(pairings, rules, seed, workers=workers, values=values) as rounds:
-        matches = [keep_match(*each, rules, seed) for each in zip(pairings, rounds, strict=True)]
+        matches = list(map(keep_match, rounds))
     return matches[0].minus(matches[1])
 
 
@@ -150,6 +192,22 @@ def check_precision(precision: float) -> float:
 
 
 def games_needed(measured: Result | Comparison, precision: float) -> int:
-    """About how many games make the interval of `measured` reach `precision` to either side."""
+    """Estimate how many games would give an interval of a wanted width.
+
+    Args:
+        measured: A `Result` or a `Comparison`, best of a few thousand games.
+        precision: The wanted margin to either side, from 0.0001 to 0.1. One point is 0.01.
+
+    Returns:
+        About how many games in all give that 95% margin.
+
+    Raises:
+        Refusal: If `precision` is out of range.
+
+    Examples:
+        >>> from gofish_agents import evaluate, games_needed
+        >>> games_needed(evaluate("hard", "medium", games=1000), 0.01) > 5000
+        True
+    """
     margin = (measured.high - measured.low) / 2
     return math.ceil(measured.games * (margin / check_precision(precision)) ** 2)

@@ -36,8 +36,9 @@ def draw_heat_map(tournament: Tournament) -> Figure:
     for (policy, against), result in tournament.results.items():
         x, y = names.index(against), names.index(policy)
         ink = "white" if abs(result.win_share - par) > 0.6 * reach else "black"
+        star = "*" * bool(result.notes)
         margin = f"±{100 * (result.high - result.low) / 2:.1f}"
-        axes.text(x, y, f"{100 * result.win_share:.1f}", ha="center", va="bottom", color=ink)
+        axes.text(x, y, f"{100 * result.win_share:.1f}{star}", ha="center", va="bottom", color=ink)
         axes.text(x, y + 0.05, margin, ha="center", va="top", color=ink, fontsize=7)
 
     rated = [f"{_label(name)}  {rating:+.0f}" for name, rating in tournament.ratings.items()]
@@ -45,6 +46,8 @@ def draw_heat_map(tournament: Tournament) -> Figure:
     axes.set_xticks(places, labels, rotation=30, ha="right", parse_math=False)
     axes.set_yticks(places, rated, parse_math=False)
     axes.set(xlabel="against a table of", ylabel="policy and rating")
+    if tournament.notes:
+        figure.supxlabel("* with stalls or stand-ins, which results.csv counts", fontsize=8)
     axes.tick_params(length=0)
     axes.spines[:].set_visible(False)
     axes.set_title(f"Win share in percent, with 95% margin\n{tournament.rules}", wrap=True)

@@ -1,4 +1,4 @@
-"""The bar that a terminal shows while a long match is played."""
+"""The bar that a terminal or a notebook shows while a long match is played."""
 
 from __future__ import annotations
 
@@ -50,6 +50,9 @@ class MatchProgress:
         from rich import console, live, progress
 
         terminal = console.Console(stderr=True)
+        if terminal.is_jupyter:  # where rich's own bar needs ipywidgets
+            self._show_in_notebook()
+            return
         if not terminal.is_terminal:
             return
         bar = progress.Progress(
@@ -67,6 +70,21 @@ class MatchProgress:
         self._display.enter_context(
             live.Live(get_renderable=draw, console=terminal, transient=True, redirect_stdout=False)
         )
+
+    def _show_in_notebook(self) -> None:
+        from IPython.display import HTML, display
+
+        place, ended = display(HTML(""), display_id=True), threading.Event()
+
+        def draw() -> None:
+            while not ended.wait(_QUIET_SECONDS):
+                bar = f'<progress max="{self._games}" value="{self.games_done():.0f}"></progress>'
+                place.update(HTML(f"{bar} of {self._games:,} games"))
+            place.update(HTML(""))
+
+        (thread := threading.Thread(target=draw)).start()
+        self._display.callback(thread.join)
+        self._display.callback(ended.set)
 
 
 def _games_worth(batch: GameBatch) -> float:

@@ -2,69 +2,118 @@
 
 from __future__ import annotations
 
-import gzip
-import json
 import logging
 import shutil
 import tempfile
 import threading
 import time
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import Any, Self
+from typing import BinaryIO
 
 import numpy as np
 
 from gofish_agents.evaluation import resume_file
-from gofish_agents.evaluation.action_log import ActionLog
-from gofish_agents.evaluation.schedule import Pairing, RoundPlan
+from gofish_agents.evaluation.action_log import ActionLog, ResumePoint
+from gofish_agents.evaluation.resuming import recall
+from gofish_agents.evaluation.schedule import RoundPlan, Schedule
 from gofish_agents.formats import rules_to_json
-from gofish_agents.records.games import Games
-from gofish_agents.records.record import record_line
-from gofish_agents.records.storage import wants_gzip
-from gofish_env import Rules
-from gofish_env.utils.arrays import Array
-from gofish_env.utils.files import atomic_writer, check_path, require_writable, write_atomically
+from gofish_agents.records.games import unpad_actions
+from gofish_agents.records.record import ARENA, Line
+from gofish_agents.records.storage import packed, require_records
+from gofish_env import __version__
+from gofish_env.utils.files import atomic_writer, check_path, locked, require_writable, set_aside
 
 # Each save writes the file anew, and the next waits this many times as long as that took.
 _PLAY_PER_SAVE = 10
 
 
+@contextmanager
+def recording(
+    given: str | Path, schedule: Schedule, resume: bool, allow_changes: bool
+) -> Iterator[Recorder]:
+    """The file is this match's alone. What it held is resumed or set aside, and never lost."""
+    path = check_path(given)
+    require_writable(path)
+    lock_file = path.resolve().with_name(f".{path.resolve().name}.lock")
+    with (
+        locked(lock_file, f"another match is being recorded to {path}"),
+        tempfile.TemporaryFile(dir=lock_file.parent) as settled,
+    ):
+        try:
+            recorder = Recorder(path, schedule, settled, resume, allow_changes)
+            try:
+                yield recorder
+            except BaseException:
+                recorder.stop()
+                raise
+            recorder.finish()
+        finally:
+            with suppress(OSError):  # Windows deletes it as the lock is freed
+                lock_file.unlink()
+
+
 class Recorder:
     """The file is always whole: the finished games, in the order of the match.
 
-    Settled rounds wait in a nameless file, so memory does not grow with their number.
+    Rounds that are over wait in the nameless file `settled`, so that memory does not grow.
     """
 
     def __init__(
-        self, path: str | Path, pairings: Sequence[Pairing], rules: Rules, seed: int
+        self, path: Path, schedule: Schedule, settled: BinaryIO, resume: bool, allow_changes: bool
     ) -> None:
-        self._path = check_path(path)
-        require_writable(self._path)
-        names = [pairing.names for pairing in pairings]
-        self._match = {"players": names, "rules": rules_to_json(rules), "seed": seed}
-        self._action_logs: dict[tuple[int, int], ActionLog] = {}
-        self._tallies: list[dict[str, Any]] = []
+        require_records(path)
+        stored = resume_file.read_resume_file(path)
+        logs = recall(path, stored, schedule, allow_changes) if resume else []
+        is_unfinished = stored is not None and not stored.finished
+        if not resume:
+            label = "unfinished" if is_unfinished else "earlier"
+            set_aside(path, resume_file.resume_path(path), label=label)
+        elif stored is not None and not stored.has_records:
+            set_aside(path)
+        whole = sum(not line.arena.get("early") for log in logs for line in log.lines.values())
+        self._only_reads = whole == schedule.games and not is_unfinished
+        self._path, self._settled = path, settled
+        self._match = {
+            "players": [[player.name for player in table] for table in schedule.players],
+            "fingerprints": [[each.fingerprint for each in table] for table in schedule.players],
+            "rules": rules_to_json(schedule.rules),
+            "seed": schedule.seed,
+        }
+        self._logs = {log.plan.key: log for log in logs}
         self._settled_bytes = self._settled_games = self._saved_games = 0
-        self._has_progress = False
         self._lock, self._next_save = threading.Lock(), 0.0
 
-    def open(self, plans: Iterable[RoundPlan], resume: bool) -> Self:
-        if resume:
-            action_logs = resume_file.recall_action_logs(self._path, self._match, plans)
-            self._action_logs = {action_log.plan.key: action_log for action_log in action_logs}
-        else:
-            resume_file.set_aside(self._path)
-        return self
+    def action_log(self, plan: RoundPlan) -> ActionLog:
+        with self._lock:
+            return self._logs.setdefault(plan.key, ActionLog(plan))
 
-    def __enter__(self) -> Self:
-        self._settled = tempfile.TemporaryFile(dir=self._path.resolve().parent)
-        return self
+    def save_if_due(self) -> None:
+        with self._lock:
+            if (start := time.monotonic()) >= self._next_save:
+                self._save()
+                self._next_save = start + (1 + _PLAY_PER_SAVE) * (time.monotonic() - start)
 
-    def __exit__(self, failure: object, *_: object) -> None:
-        with self._lock, self._settled:
-            self._save(finished=failure is None)
-        if failure is not None and self._has_progress:
+    def settle(self, plan: RoundPlan) -> None:
+        """Take the next round of the match, which is over."""
+        with self._lock:
+            log = self._logs[plan.key]
+            lines = b"" if self._only_reads else packed(self._path, _lines(log, log.point))
+            # Ctrl-C may come between any two lines, and the round must be in one place only.
+            self._settled.seek(self._settled_bytes)
+            written = self._settled_bytes + self._settled.write(lines)
+            self._settled_bytes, self._settled_games, self._logs = (
+                written,
+                self._settled_games + plan.size,
+                {key: each for key, each in self._logs.items() if key != plan.key},
+            )
+        self.save_if_due()
+
+    def stop(self) -> None:
+        with self._lock:
+            self._save()
+        if not self._only_reads and resume_file.resume_path(self._path).exists():
             logging.getLogger(__name__).warning(
                 "The match stopped with %s finished games in %s, and the asks of those in play "
                 "beside it. Run it again with --resume, or resume=True, to play the rest.",
@@ -72,73 +121,47 @@ class Recorder:
                 self._path,
             )
 
-    def action_log(self, plan: RoundPlan) -> ActionLog:
-        with self._lock:
-            return self._action_logs.setdefault(plan.key, ActionLog(plan))
+    def finish(self) -> None:
+        if not self._only_reads:
+            self._write_records([])
+            resume_file.resume_path(self._path).unlink(missing_ok=True)
 
-    def save_if_due(self) -> None:
-        with self._lock:
-            if (start := time.monotonic()) >= self._next_save:
-                self._save(finished=False)
-                self._next_save = start + (1 + _PLAY_PER_SAVE) * (time.monotonic() - start)
-
-    def settle(self, plan: RoundPlan) -> None:
-        """Take the next round of the match, which is over."""
-        with self._lock:
-            mark = (action_log := self._action_logs[plan.key]).mark
-            lines = self._packed(_lines(plan, action_log.games(mark.steps), mark.finished))
-            # Ctrl-C may come between any two lines, and the round must be in one place only.
-            self._settled.seek(self._settled_bytes)
-            written = self._settled_bytes + self._settled.write(lines)
-            self._settled_bytes, self._settled_games, self._action_logs = (
-                written,
-                self._settled_games + plan.size,
-                {key: each for key, each in self._action_logs.items() if key != plan.key},
-            )
-            if mark.tally:
-                self._tallies.append(resume_file.round_json(plan.key, mark, None))
-        self.save_if_due()
-
-    def _packed(self, lines: bytes) -> bytes:
-        # Gzip members may follow each other. With no time in them, equal games give equal bytes.
-        return gzip.compress(lines, 6, mtime=0) if lines and wants_gzip(self._path) else lines
-
-    def _save(self, finished: bool) -> None:
-        lines, rounds, count = [], list(self._tallies), self._settled_games
-        for key, action_log in sorted(self._action_logs.items()):
-            mark = action_log.mark
-            games = action_log.games(mark.steps)
-            lines.append(_lines(action_log.plan, games, mark.finished))
-            count += int(mark.finished.sum())
-            if mark.steps or mark.tally:
-                rounds.append(resume_file.round_json(key, mark, games))
-        if count > self._saved_games or finished:
-            with atomic_writer(self._path) as file:
-                self._settled.truncate(self._settled_bytes)
-                self._settled.seek(0)
-                shutil.copyfileobj(self._settled, file)
-                file.write(self._packed(b"".join(lines)))
+    def _save(self) -> None:
+        if self._only_reads:
+            return
+        points = [(log, log.point) for _, log in sorted(self._logs.items())]
+        count = self._settled_games + sum(int(point.finished.sum()) for _, point in points)
+        if count > self._saved_games:
+            self._write_records(points)
             self._saved_games = count
-        path = resume_file.resume_path(self._path)
-        # A finished match keeps it only for its count of stand-ins, which no record has.
-        if rounds or (count and not finished):
-            state = {"has_records": count > 0, "finished": finished, "rounds": rounds}
-            about = {"format_version": resume_file.FORMAT_VERSION, "match": self._match}
-            write_atomically(path, json.dumps(about | state) + "\n")
-            self._has_progress = True
-        elif finished:
-            path.unlink(missing_ok=True)
+        rounds = [resume_file.round_json(log, point) for log, point in points if point.steps]
+        if rounds or count:
+            resume_file.write_resume_file(self._path, self._match, rounds)
+
+    def _write_records(self, unsettled: list[tuple[ActionLog, ResumePoint]]) -> None:
+        with atomic_writer(self._path) as file:
+            self._settled.truncate(self._settled_bytes)
+            self._settled.seek(0)
+            shutil.copyfileobj(self._settled, file)
+            for log, point in unsettled:
+                file.write(packed(self._path, _lines(log, point)))
 
 
-def _lines(plan: RoundPlan, games: Games, finished: Array) -> bytes:
-    players, lengths = plan.players(), games.lengths
-    lines = (
-        record_line(
-            plan.rules,
-            players[row],
-            games.decks[row].tolist(),
-            games.actions[row, : lengths[row]].tolist(),
-        )
-        for row in np.flatnonzero(finished)
-    )
-    return "".join(f"{line}\n" for line in lines).encode()
+def _lines(log: ActionLog, point: ResumePoint) -> Iterator[Line]:
+    """Of the games that had finished at `point`, with all that qualifies a score of them."""
+    plan, games = log.plan, log.games(point.steps)
+    names = plan.by_seat([player.name for player in plan.players])
+    fingerprints = plan.by_seat([player.fingerprint for player in plan.players])
+    decks, actions = games.decks.tolist(), unpad_actions(games.actions)
+    is_open = not point.finished.all()
+    for row in np.flatnonzero(point.finished).tolist():
+        extra = log.lines[row].extra if row in log.lines else {}
+        before = extra.get(ARENA) or {"version": __version__, "early": True}
+        notes = {"version": before["version"], "fingerprints": fingerprints[row]}
+        if plan.fresh_deals:
+            notes["fresh_deal"] = True
+        if plan.has_text:
+            notes["text_asks"], notes["stand_ins"] = point.text_asks[row].T.tolist()
+        if is_open and before.get("early"):
+            notes["early"] = True
+        yield Line(plan.rules, decks[row], list(actions[row]), names[row], extra | {ARENA: notes})

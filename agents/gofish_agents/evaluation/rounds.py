@@ -5,18 +5,18 @@ from __future__ import annotations
 import itertools
 import warnings
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager, nullcontext
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import NamedTuple
 
 from gofish_agents.evaluation.action_log import ActionLog
 from gofish_agents.evaluation.progress_bar import MatchProgress
-from gofish_agents.evaluation.recorder import Recorder
-from gofish_agents.evaluation.schedule import Pairing, RoundPlan
-from gofish_agents.text_policy import Tally, TextPolicy, tallying
-from gofish_agents.values.luck import luck_of_play
+from gofish_agents.evaluation.recorder import Recorder, recording
+from gofish_agents.evaluation.schedule import GAMES_PER_TEXT_ROUND, Pairing, RoundPlan, Schedule
+from gofish_agents.fingerprints import playing
+from gofish_agents.values.luck import luck_of_deals, luck_of_play
 from gofish_agents.values.value_functions import ValueFunction
-from gofish_agents.worker_pool import CORES, WorkerPool, check_stopped
+from gofish_agents.worker_pool import WorkerPool, check_stopped, cores
 from gofish_env import GameBatch, Policy, Rules
 from gofish_env.kernel_api import batch_from_decks
 from gofish_env.seat_states import SeatStates
@@ -26,10 +26,6 @@ from gofish_env.utils.checks import Refusal, whole_number
 from gofish_env.utils.seeding import derive_rng
 
 MAX_WORKERS = 256
-# Fixed, since the policies' random numbers follow them: a change changes every seeded result.
-_GAMES_PER_ROUND = 2048
-# A text policy gains nothing from a large batch, whose games would all finish at the very end.
-_GAMES_PER_TEXT_ROUND = 32
 
 
 class Round(NamedTuple):
@@ -39,7 +35,10 @@ class Round(NamedTuple):
     batch: GameBatch
     lineups: Array
     luck: Array | None
-    tally: Tally
+    #: [game, seat, 2]: a text policy's asks, and how many a random ask stood in for.
+    text_asks: Array
+    #: How many of the games were taken from a file.
+    resumed: int
 
     def own(self, by_seat: Array, place: int = 0) -> Array:
         """[game]: the entries of the policy at that place of the pairing."""
@@ -63,6 +62,7 @@ def play_pairings(
     values: ValueFunction | None = None,
     record: str | Path | None = None,
     resume: bool = False,
+    allow_changes: bool = False,
 ) -> Iterator[list[Iterator[Round]]]:
     """The rounds of each pairing, which must be read in order and to the end.
 
@@ -73,47 +73,35 @@ def play_pairings(
     if resume and record is None:
         raise Refusal("say which match to resume, with --record.")
     at_once = _may_play_at_once(pairings, workers)
-    starts = [_first_deals(pairing, rules.players) for pairing in pairings]
+    policies = {id(policy): policy for pairing in pairings for policy in pairing.policies}
+    with ExitStack() as stack:
+        fingerprints = stack.enter_context(playing(list(policies.values())))
+        schedule = Schedule(pairings, rules, seed, dict(zip(policies, fingerprints, strict=True)))
+        recorder = None
+        if record is not None:
+            recorder = stack.enter_context(recording(record, schedule, resume, allow_changes))
+        bar = stack.enter_context(MatchProgress(schedule.games, shown=progress))
+        threads = max(workers or cores(), _rounds_to_keep_busy(schedule))
+        pool = stack.enter_context(WorkerPool(threads))
 
-    def plans() -> Iterator[RoundPlan]:
-        for number, (pairing, firsts) in enumerate(zip(pairings, starts, strict=True)):
-            for first in firsts:
-                deals = range(first, min(first + firsts.step, firsts.stop))
-                yield RoundPlan(number, pairing, deals, rules, seed)
+        def play(plan: RoundPlan) -> Round:
+            return _play_round(plan, keep_log, values, recorder, bar)
 
-    recorder = (
-        None if record is None else Recorder(record, pairings, rules, seed).open(plans(), resume)
-    )
-    bar = MatchProgress(rules.players * sum(firsts.stop for firsts in starts), shown=progress)
+        def settle(played: Round) -> Round:
+            if recorder is not None:
+                recorder.settle(played.plan)
+            return played
 
-    def play(plan: RoundPlan) -> Round:
-        return _play_round(plan, keep_log, values, recorder, bar)
-
-    def settle(played: Round) -> Round:
-        if recorder is not None:
-            recorder.settle(played.plan)
-        return played
-
-    threads = max(workers or CORES, _rounds_to_keep_busy(pairings, rules.players))
-    with recorder or nullcontext(), bar, WorkerPool(threads) as pool:
-        rounds = map(settle, pool.in_order(play, plans(), at_once))
-        yield [itertools.islice(rounds, len(firsts)) for firsts in starts]
+        numbers = range(len(pairings))
+        plans = itertools.chain.from_iterable(map(schedule.rounds_of, numbers))
+        rounds = map(settle, pool.in_order(play, plans, at_once))
+        yield [itertools.islice(rounds, len(schedule.first_deals(number))) for number in numbers]
 
 
-def _text_policies(*pairings: Pairing) -> list[TextPolicy]:
-    policies = (policy for pairing in pairings for policy in pairing.policies)
-    return [policy for policy in policies if isinstance(policy, TextPolicy)]
-
-
-def _first_deals(pairing: Pairing, players: int) -> range:
-    games = _GAMES_PER_TEXT_ROUND if _text_policies(pairing) else _GAMES_PER_ROUND
-    return range(0, pairing.deals(players), games // players)
-
-
-def _rounds_to_keep_busy(pairings: Sequence[Pairing], players: int) -> int:
+def _rounds_to_keep_busy(schedule: Schedule) -> int:
     """A text policy is to move in one game of `players`, and its threads only wait."""
-    calls = max((policy.concurrency for policy in _text_policies(*pairings)), default=0)
-    return min(-(-calls * players // _GAMES_PER_TEXT_ROUND), MAX_WORKERS)
+    calls = max(player.concurrency for table in schedule.players for player in table)
+    return min(-(-calls * schedule.rules.players // GAMES_PER_TEXT_ROUND), MAX_WORKERS)
 
 
 def _may_play_at_once(pairings: Sequence[Pairing], workers: int | None) -> bool:
@@ -136,30 +124,32 @@ def _play_round(
     recorder: Recorder | None,
     bar: MatchProgress,
 ) -> Round:
-    policies, lineups = plan.pairing.policies, plan.lineups()
+    log = ActionLog(plan) if recorder is None else recorder.action_log(plan)
+    plan, resumed = log.plan, len(log.lines)
+    policies, lineups = [player.policy for player in plan.players], plan.lineups()
     keep_log = keep_log or any(policy.needs_log for policy in policies)
     batch = batch_from_decks(plan.rules, plan.decks(), keep_log)
     rng = derive_rng(plan.seed, "arena policies", plan.deals.start)
-    action_log = ActionLog(plan) if recorder is None else recorder.action_log(plan)
-    tally, states = dict(action_log.mark.tally), dict[int, SeatStates]()
-    add_states(states, policies, batch)
+    add_states(states := dict[int, SeatStates](), policies, batch)
 
     def after_step() -> None:
         if recorder is not None or values is not None:
-            action_log.add_step(batch, rng, tally)
+            log.add_step(batch, rng)
         if recorder is not None:
             recorder.save_if_due()
         check_stopped()
 
-    with bar.playing(batch), tallying(tally):
-        games = action_log.catch_up(batch, states, rng, after_step)
+    with bar.playing(batch):
+        games = log.catch_up(batch, states, rng, after_step)
         play_turns(batch, games, lineups, policies, rng, states=states, after_step=after_step)
-        action_log.end()
+        log.end()
         luck = None
         if values is not None:
-            # The luck of the deal is left in, since it cancels over the deal's games.
-            luck = luck_of_play(action_log.games(action_log.mark.steps), values, policies, lineups)
-    return Round(plan, batch, lineups, luck, tally)
+            played = log.games(log.point.steps)
+            luck = luck_of_play(played, values, policies, lineups)
+            if plan.fresh_deals:  # otherwise it cancels over the deal's games
+                luck += luck_of_deals(played, values)
+    return Round(plan, batch, lineups, luck, log.point.text_asks, resumed)
 
 
 def play_rounds(

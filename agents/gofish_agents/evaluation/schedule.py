@@ -4,15 +4,22 @@ from __future__ import annotations
 
 import itertools
 import math
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 import numpy as np
 
+from gofish_agents.fingerprints import text_policies_in
+from gofish_agents.records.names import Labels
 from gofish_env import Policy, Rules
 from gofish_env.kernel_api import first_decks
 from gofish_env.utils.arrays import Array
 from gofish_env.utils.seeding import derive_seed
+
+# Fixed, since the policies' random numbers follow them: a change changes every seeded result.
+_GAMES_PER_ROUND = 2048
+# A text policy gains nothing from a large batch, whose games would all finish at the very end.
+GAMES_PER_TEXT_ROUND = 32
 
 
 class Pairing(NamedTuple):
@@ -28,22 +35,72 @@ class Pairing(NamedTuple):
         """A policy's index here is its *place*."""
         return [self.policy, *(self.against if isinstance(self.against, tuple) else [self.against])]
 
-    @property
-    def names(self) -> list[str]:
-        return list(map(describe, self.policies))
-
     def deals(self, players: int) -> int:
         return -(-self.games // players)
 
 
+class Player(NamedTuple):
+    """A policy as one match knows it. No other player of the match has its `name`."""
+
+    policy: Policy
+    name: str
+    fingerprint: str
+    #: How many calls its text policies may make at once. It is 0 if it has none.
+    concurrency: int
+
+
+class Schedule:
+    """The rounds of some pairings. `fingerprints` are by each policy's `id`."""
+
+    def __init__(
+        self, pairings: Sequence[Pairing], rules: Rules, seed: int, fingerprints: dict[int, str]
+    ) -> None:
+        self.pairings, self.rules, self.seed = pairings, rules, seed
+        self.games = rules.players * sum(pairing.deals(rules.players) for pairing in pairings)
+        labels = Labels()
+
+        def as_player(policy: Policy) -> Player:
+            fingerprint = fingerprints[id(policy)]
+            calls = sum(each.concurrency for each in text_policies_in(policy))
+            return Player(policy, labels[describe(policy), fingerprint], fingerprint, calls)
+
+        #: By pairing and place.
+        self.players = [tuple(map(as_player, pairing.policies)) for pairing in pairings]
+
+    def first_deals(self, number: int) -> range:
+        """Of each round of the pairing with that number."""
+        games = GAMES_PER_TEXT_ROUND if _has_text(self.players[number]) else _GAMES_PER_ROUND
+        seats = self.rules.players
+        return range(0, self.pairings[number].deals(seats), games // seats)
+
+    def rounds_of(self, number: int) -> Iterator[RoundPlan]:
+        players, firsts = self.players[number], self.first_deals(number)
+        is_mixed = isinstance(self.pairings[number].against, tuple)
+        for first in firsts:
+            deals = range(first, min(first + firsts.step, firsts.stop))
+            yield RoundPlan(
+                number, players, is_mixed, deals, self.rules, self.seed, _has_text(players)
+            )
+
+
+def _has_text(players: Sequence[Player]) -> bool:
+    return any(player.concurrency for player in players)
+
+
 class RoundPlan(NamedTuple):
-    """Some deals of the pairing with this `number`, each once for each seat of its policy."""
+    """Some deals of the pairing with this `number`, each once for each seat of its policy.
+
+    With `fresh_deals` each of those games has a deck of its own, which no other pairing has: a
+    chat or a person would remember the cards.
+    """
 
     number: int
-    pairing: Pairing
+    players: tuple[Player, ...]
+    is_mixed: bool
     deals: range
     rules: Rules
     seed: int
+    fresh_deals: bool
 
     @property
     def key(self) -> tuple[int, int]:
@@ -53,9 +110,20 @@ class RoundPlan(NamedTuple):
     def size(self) -> int:
         return len(self.deals) * self.rules.players
 
+    @property
+    def has_text(self) -> bool:
+        return _has_text(self.players)
+
+    def no_text_asks(self) -> Array:
+        return np.zeros((self.size, self.rules.players, 2), np.int64)
+
     def decks(self) -> Array:
         """[game, card]"""
         # Derived, so that no environment with the same seed has trained on these deals.
+        if self.fresh_deals:
+            first = self.deals.start * self.rules.players
+            seed = derive_seed(self.seed, "fresh arena deals", self.number)
+            return first_decks(self.rules, seed, range(first, first + self.size))
         decks = first_decks(self.rules, derive_seed(self.seed, "arena deals"), self.deals)
         return decks.repeat(self.rules.players, axis=0)
 
@@ -65,14 +133,14 @@ class RoundPlan(NamedTuple):
         players = self.rules.players
         orders = np.ones((len(self.deals), players), np.int64)
         orders[:, 0] = 0
-        if isinstance(self.pairing.against, tuple):
+        if self.is_mixed:
             orders[:, 1:] += np.array(list(_orders(players - 1, self.deals)))
         seats_after = (np.arange(players) - np.arange(players)[:, np.newaxis]) % players
         return orders[:, seats_after].reshape(-1, players)
 
-    def players(self) -> list[tuple[str, ...]]:
-        """The names by seat in each game."""
-        return list(map(tuple, np.array(self.pairing.names, object)[self.lineups()]))
+    def by_seat(self, by_place: Sequence[str]) -> list[tuple[str, ...]]:
+        """[game, seat], from something that each place has, such as its name."""
+        return list(map(tuple, np.array(by_place, object)[self.lineups()]))
 
 
 def _orders(count: int, deals: range) -> Iterator[list[int]]:

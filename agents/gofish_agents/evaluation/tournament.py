@@ -8,15 +8,19 @@ import math
 import os
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
+from typing import Any, TypeVar
 
 import numpy as np
+from rich.text import Text
 
 from gofish_agents.evaluation.arena import Result, choose_rules
 from gofish_agents.evaluation.comparison import MAX_GAMES, Comparison, Match, keep_match
-from gofish_agents.evaluation.results import Adjusted, DetailedResult
+from gofish_agents.evaluation.results import Adjusted, colour_of, notes_by_pairing
 from gofish_agents.evaluation.rounds import play_pairings
 from gofish_agents.evaluation.schedule import Pairing, describe
+from gofish_agents.grids import Grid
 from gofish_agents.loading import PolicyLike, load
+from gofish_agents.records.names import composed, meanings
 from gofish_agents.values.value_functions import ValueFunction, values_to_adjust
 from gofish_env import Policy, Rules
 from gofish_env.utils.checks import Refusal, one_of, whole_number
@@ -26,12 +30,47 @@ MAX_POLICIES = 24
 _ELO_SCALE = 400 / math.log(10)
 
 
-@dataclass(frozen=True)
-class Tournament:
-    """`ratings` run from the best policy down; `results[a, b]` is `a` against a table of `b`.
+Key = TypeVar("Key")
+Value = TypeVar("Value")
 
-    `differences[a, b]` is `a`'s win share minus `b`'s: each against a table of the other, or both
-    against a table of the policy that the tournament was given as `against`.
+
+class ByName(dict[Key, Value]):
+    """Keyed by a policy's name, or by two. "master" will do for "master (sample)"."""
+
+    def _meant(self, key: Any) -> Any:
+        names = {name for each in self for name in (each if isinstance(each, tuple) else [each])}
+
+        def meant(name: Any) -> Any:
+            return found[0] if len(found := meanings(name, names)) == 1 else name
+
+        return tuple(map(meant, key)) if isinstance(key, tuple) else meant(key)
+
+    def __missing__(self, key: Any) -> Value:
+        if key not in self:
+            raise KeyError(key)
+        return self[self._meant(key)]
+
+    def __contains__(self, key: object) -> bool:
+        return super().__contains__(key) or super().__contains__(self._meant(key))
+
+    def get(self, key: Any, default: Any = None) -> Any:
+        return self[key] if key in self else default  # noqa: SIM401
+
+
+@dataclass(frozen=True, repr=False)
+class Tournament:
+    """Every policy's result against a table of every other, and their ratings.
+
+    A policy goes by its name in the reports, or by the name that you gave: `"master"` will do for
+    `"master (sample)"`.
+
+    Attributes:
+        rules: The rules of all the games.
+        seed: The seed of the deals.
+        ratings: Each policy's Bradley-Terry rating on the Elo scale, with a mean of 0, best first.
+        results: `results[a, b]` is the `Result` of `a` against a table of `b`.
+        differences: `differences[a, b]` is the `Comparison` of `a` with `b`: each against a table
+            of the other, or both against the tournament's `against`.
     """
 
     rules: Rules
@@ -42,7 +81,48 @@ class Tournament:
 
     @property
     def policies(self) -> list[str]:
+        """The policies' names, from the best rating down."""
         return list(self.ratings)
+
+    @property
+    def notes(self) -> list[str]:
+        """What qualifies any of its results, as in `Result.notes`."""
+        sides = [side for gap in self.differences.values() for side in (gap.first, gap.second)]
+        return notes_by_pairing([*self.results.values(), *sides])
+
+    def __str__(self) -> str:
+        return str(cross_table(self))
+
+    __repr__ = __str__
+
+    def _repr_html_(self) -> str:
+        return cross_table(self).html()
+
+
+def cross_table(tournament: Tournament, adjusted: bool = False) -> Grid:
+    names, par = tournament.policies, 1 / tournament.rules.players
+    counts = sorted({result.games for result in tournament.results.values()})
+    games = f"{counts[0]:,}" if len(counts) == 1 else f"{counts[0]:,} to {counts[-1]:,}"
+
+    def cell(policy: str, against: str) -> str | Text:
+        if (result := tournament.results.get((policy, against))) is None:
+            return "-"
+        share = result.adjusted if adjusted and result.adjusted else result
+        figures = f"{100 * share.win_share:.1f} ±{50 * (share.high - share.low):.1f}"
+        return Text(figures + "*" * bool(result.notes), colour_of(share, par))
+
+    return Grid(
+        f"{'Adjusted win' if adjusted else 'Win'} share (%) against a table of each: {tournament.rules}",
+        ["policy", "rating", *names],
+        [
+            [policy, f"{rating:+.0f}", *(cell(policy, against) for against in names)]
+            for policy, rating in tournament.ratings.items()
+        ],
+        [
+            f"± is the 95% margin. Par is {par:.1%}. {games} games a pairing. Seed {tournament.seed}.",
+            *(f"* {note}." for note in tournament.notes),
+        ],
+    )
 
 
 def play_tournament(
@@ -58,11 +138,32 @@ def play_tournament(
     workers: int | None = 1,
     progress: bool = False,
 ) -> Tournament:
-    """Play `games` games in each pairing, or fewer where `limits` names one of its policies.
+    """Play every policy against a table of every other, on the same deals, and rate them.
 
-    `limits` takes a policy's name in `policies` or in the reports.
-    With `against`, differences are measured at a table of that policy, not head to head.
-    `adjust`, `workers` and `progress` are as in `evaluate`. Ratings are from the raw results.
+    Args:
+        policies: A list of 2 to 24 policies with different names, each anything that `load` takes.
+        rules: The `Rules`. By default they are those that a policy was made for, or else `classic`.
+        games: How many games each pairing plays.
+        seed: Decides the deals and the policies' random choices.
+        against: A policy at whose table the differences are measured, in place of head to head.
+        limits: Fewer games for the pairings of a slow policy, by its name: `{"search": 2000}`.
+        on_result: Is called with each pairing's `Result` as that ends.
+        adjust: Whether also to take the luck out, or a value function, as in `evaluate`. Ratings
+            are from the raw results.
+        workers: Threads that play, or `None` for one a core. No result depends on it.
+        progress: Whether to show a bar, in a terminal or a notebook.
+
+    Returns:
+        The `Tournament`.
+
+    Raises:
+        Refusal: If two policies have one name, one cannot play the rules, or a limit names none.
+
+    Examples:
+        >>> from gofish_agents import play_tournament
+        >>> tournament = play_tournament(["random", "medium", "hard"], games=1000)
+        >>> tournament.policies
+        ['hard', 'medium', 'random']
     """
     entrants = _load_entrants(policies)
     judges = [] if against is None else [load(against)]
@@ -85,8 +186,8 @@ def play_tournament(
     with play_pairings(
         pairings, rules, seed, workers=workers, progress=progress, values=values
     ) as rounds:
-        for each in zip(pairings, rounds, strict=True):
-            played.append(keep_match(*each, rules, seed))
+        for each in rounds:
+            played.append(keep_match(each))
             if on_result:
                 on_result(played[-1].result)
     matches = {(one, other): match for (one, other), match in zip(met, played, strict=False)}
@@ -101,7 +202,7 @@ def play_tournament(
     else:
         differences = {(a, b): matches[a, b].minus(matches[b, a]) for a, b in pairs}
     results = {pair: matches[pair].result for pair in pairs}
-    return Tournament(rules, seed, ratings, results, differences)
+    return Tournament(rules, seed, ByName(ratings), ByName(results), ByName(differences))
 
 
 def _load_entrants(policies: Sequence[PolicyLike]) -> dict[str, Policy]:
@@ -109,9 +210,9 @@ def _load_entrants(policies: Sequence[PolicyLike]) -> dict[str, Policy]:
         raise Refusal(f"a tournament needs a list of 2 to {MAX_POLICIES} policies.")
     entrants: dict[str, Policy] = {}
     for policy in map(load, policies):
-        if describe(policy) in entrants:
+        if composed(describe(policy)) in entrants:
             raise Refusal(f'two policies are named "{policy.name}": each needs its own name.')
-        entrants[describe(policy)] = policy
+        entrants[composed(describe(policy))] = policy
     return entrants
 
 
@@ -119,15 +220,15 @@ def _check_limits(
     limits: Mapping[str, int], policies: list[tuple[PolicyLike | None, Policy]]
 ) -> dict[str, int]:
     """The limits by each policy's name in the reports. `policies` are as given and as loaded."""
-    meanings: dict[str, list[str]] = {}
+    typed_as: dict[str, list[str]] = {}
     for given, policy in policies:
         typed = [os.fspath(given)] if isinstance(given, str | os.PathLike) else []
         for name in (*typed, policy.name, describe(policy)):
-            meanings.setdefault(name, []).append(describe(policy))
+            typed_as.setdefault(name, []).append(describe(policy))
     return {
         reported: whole_number("a limit", games, 1)
         for name, games in limits.items()
-        for reported in meanings[one_of("policy to limit", name, meanings)]
+        for reported in typed_as[one_of("policy to limit", name, typed_as)]
     }
 
 
@@ -143,7 +244,7 @@ def _other_side(match: Match) -> Match:
         high=1 - result.low,
         mean_books=match.books_down - result.mean_books,
     )
-    if isinstance(mirrored, DetailedResult) and (own := result.adjusted):
+    if own := result.adjusted:
         others = Adjusted(1 - own.win_share, 1 - own.high, 1 - own.low)
         mirrored = dataclasses.replace(mirrored, adjusted=others)
     adjusted = None if match.adjusted_shares is None else 1 - match.adjusted_shares

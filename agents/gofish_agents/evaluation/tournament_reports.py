@@ -6,22 +6,22 @@ import dataclasses
 import io
 import itertools
 import json
+from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
-from rich import box
-from rich.table import Table
-from rich.text import Text
-
 from gofish_agents.evaluation.comparison import Comparison, games_needed
-from gofish_agents.evaluation.reports import colour_of, details_json
+from gofish_agents.evaluation.reports import details_json, qualifiers
+from gofish_agents.evaluation.results import Result
 from gofish_agents.evaluation.tournament import Tournament
 from gofish_agents.formats import csv_text
-from gofish_env.utils.files import check_path, write_together
+from gofish_agents.grids import Grid
+from gofish_env import Refusal, __version__
+from gofish_env.utils.files import check_path, set_aside, write_together
 
 FORMAT_VERSION = 1
 DEFAULT_PRECISION = 0.01
-_CSV_PARTS = ("ratings", "results", "differences")
+_FILES = ("tournament.json", "ratings.csv", "results.csv", "differences.csv", "heat_map.png")
 _RESULT_COLUMNS = ("games", "win_share", "low", "high", "mean_books", "truncated")
 _DIFFERENCE_COLUMNS = ("games", "difference", "low", "high")
 
@@ -29,6 +29,7 @@ _DIFFERENCE_COLUMNS = ("games", "difference", "low", "high")
 def tournament_json(tournament: Tournament, precision: float = DEFAULT_PRECISION) -> dict[str, Any]:
     return {
         "format_version": FORMAT_VERSION,
+        "version": __version__,
         "rules": dataclasses.asdict(tournament.rules),
         "seed": tournament.seed,
         "precision": precision,
@@ -55,85 +56,88 @@ def _difference_row(gap: Comparison, precision: float) -> dict[str, Any]:
         **{name: getattr(gap, name) for name in _DIFFERENCE_COLUMNS},
         "games_needed": games_needed(gap, precision),
         **({} if gap.adjusted is None else {"adjusted": dataclasses.asdict(gap.adjusted)}),
+        "truncated": sum(side.truncated for side in _sides(gap)),
     }
 
 
-def _flat(rows: list[dict[str, Any]]) -> list[dict[str, Any]]:
+def _flat(rows: list[dict[str, Any]], more: Iterable[dict[str, Any]]) -> list[dict[str, Any]]:
     """For a CSV file, whose rows all have the same columns of single values."""
     flat = []
-    for row in rows:
+    for row, last in zip(rows, more, strict=True):
         adjusted = {f"adjusted_{name}": value for name, value in row.get("adjusted", {}).items()}
-        flat.append({k: v for k, v in row.items() if k not in ("adjusted", "stand_ins")} | adjusted)
+        nested = ("adjusted", "stand_ins", "resumed_games", "fingerprints")
+        flat.append({k: v for k, v in row.items() if k not in nested} | adjusted | last)
     return flat
+
+
+def check_folder(folder: Path) -> None:
+    """Refuse a folder in which a tournament's files would take the place of others."""
+    report = folder / _FILES[0]
+    is_ours = report.is_file() and b'"differences"' in report.read_bytes()
+    if not is_ours and (taken := [name for name in _FILES if (folder / name).exists()]):
+        raise Refusal(f"{folder / taken[0]} is not of a tournament: choose another folder.")
 
 
 def save_tournament(
     tournament: Tournament, folder: str | Path, precision: float = DEFAULT_PRECISION
 ) -> None:
-    """Write tournament.json, ratings.csv, results.csv, differences.csv and heat_map.png."""
+    """Write tournament.json, ratings.csv, results.csv, differences.csv and heat_map.png.
+
+    Args:
+        tournament: What `play_tournament` returned.
+        folder: Where they go. The files of an earlier tournament there are set aside.
+        precision: The margin for which the files give `games_needed`. One point is 0.01.
+
+    Raises:
+        Refusal: If the folder holds a file of one of those names that is not of a tournament.
+
+    Examples:
+        >>> from gofish_agents import play_tournament, save_tournament
+        >>> save_tournament(play_tournament(["easy", "hard"], games=100), "tournament")
+    """
     from gofish_agents.evaluation.heat_map import draw_heat_map  # slow to import
 
     folder, report = check_path(folder), tournament_json(tournament, precision)
+    check_folder(folder)
     picture = io.BytesIO()
     draw_heat_map(tournament).savefig(picture, format="png", bbox_inches="tight")
-    write_together(
-        {
-            folder / "tournament.json": json.dumps(report, indent=2) + "\n",
-            **{folder / f"{part}.csv": csv_text(_flat(report[part])) for part in _CSV_PARTS},
-            folder / "heat_map.png": picture.getvalue(),
-        }
-    )
+    gaps = (tournament.differences[pair] for pair in itertools.combinations(tournament.policies, 2))
+    contents: list[str | bytes] = [
+        json.dumps(report, indent=2) + "\n",
+        csv_text(report["ratings"]),
+        csv_text(_flat(report["results"], map(qualifiers, tournament.results.values()))),
+        csv_text(_flat(report["differences"], (qualifiers(*_sides(gap)) for gap in gaps))),
+        picture.getvalue(),
+    ]
+    paths = [folder / name for name in _FILES]
+    set_aside(*paths)
+    write_together(dict(zip(paths, contents, strict=True)))
 
 
-def pairings_grid(tournament: Tournament, adjusted: bool = False) -> Table:
-    names, par = tournament.policies, 1 / tournament.rules.players
-    kind = "Adjusted win" if adjusted else "Win"
-    counts = sorted({result.games for result in tournament.results.values()})
-    games = f"{counts[0]:,}" if len(counts) == 1 else f"{counts[0]:,} to {counts[-1]:,}"
-    grid = Table(
-        title=f"{kind} share (%) against a table of each: {tournament.rules}",
-        caption=f"± is the 95% margin. Par is {par:.1%}. "
-        f"{games} games a pairing. Seed {tournament.seed}.",
-        box=box.SIMPLE_HEAD,
-        collapse_padding=True,
-    )
-    grid.add_column("policy", overflow="fold")
-    for heading in ("rating", *names):
-        grid.add_column(Text(heading), justify="right", overflow="fold")
-    for policy, rating in tournament.ratings.items():
-        cells = []
-        for against in names:
-            result = tournament.results.get((policy, against))
-            if result is None:
-                cells.append(Text("-"))
-                continue
-            share = result.adjusted if adjusted and result.adjusted else result
-            margin = 50 * (share.high - share.low)
-            cells.append(Text(f"{100 * share.win_share:.1f} ±{margin:.1f}", colour_of(share, par)))
-        grid.add_row(Text(policy), f"{rating:+.0f}", *cells)
-    return grid
+def _sides(gap: Comparison) -> list[Result]:
+    """Head to head, two players' results are of the same games."""
+    is_one_match = gap.first.rules.players == 2 and gap.first.against != gap.second.against
+    return [gap.first] if is_one_match else [gap.first, gap.second]
 
 
-def differences_grid(tournament: Tournament, precision: float = DEFAULT_PRECISION) -> Table:
+def differences_grid(tournament: Tournament, precision: float = DEFAULT_PRECISION) -> Grid:
     """Each policy against the next in the ratings."""
     gaps = [tournament.differences[pair] for pair in itertools.pairwise(tournament.policies)]
     first, second = gaps[0].first, gaps[0].second
     place = f"against {first.against}" if first.against == second.against else "head to head"
-    grid = Table(title=Text(f"Paired differences in points, {place}"), box=box.SIMPLE_HEAD)
-    for heading in ("policy", "minus"):
-        grid.add_column(heading, overflow="fold")
-    for heading in ("difference", "95% interval", f"games for ±{100 * precision:g}"):
-        grid.add_column(heading, justify="right", no_wrap=True)
-    if gaps[0].adjusted:
-        grid.add_column("adjusted", justify="right", no_wrap=True)
+    headings = ["policy", "minus", "difference", "95% interval", f"games for ±{100 * precision:g}"]
+    rows = []
     for gap in gaps:
-        less = gap.adjusted
-        grid.add_row(
-            Text(gap.first.policy),
-            Text(gap.second.policy),
-            f"{100 * gap.difference:+.1f}",
-            f"{100 * gap.low:+.1f} to {100 * gap.high:+.1f}",
-            f"{games_needed(gap, precision):,}",
-            *([f"{100 * less.difference:+.1f} ±{50 * (less.high - less.low):.1f}"] if less else []),
+        rows.append(
+            [
+                *(gap.first.policy, gap.second.policy),
+                f"{100 * gap.difference:+.1f}{'*' * bool(gap.notes)}",
+                f"{100 * gap.low:+.1f} to {100 * gap.high:+.1f}",
+                f"{games_needed(gap, precision):,}",
+            ]
         )
-    return grid
+        if less := gap.adjusted:
+            rows[-1].append(f"{100 * less.difference:+.1f} ±{50 * (less.high - less.low):.1f}")
+    return Grid(
+        f"Paired differences in points, {place}", headings + ["adjusted"] * bool(less), rows
+    )

@@ -7,28 +7,42 @@ from typing import NamedTuple
 
 import numpy as np
 
-from gofish_agents.records.blocks import composed
-from gofish_agents.records.record import Record
+from gofish_agents.records.names import Labels, find_player
+from gofish_agents.records.record import Record, as_line
 from gofish_env import Encoding, GameBatch
 from gofish_env.observations import DEFAULT_HISTORY_LENGTH, ObservationLike
 from gofish_env.rewards import RewardLike
 from gofish_env.utils.arrays import Array
-from gofish_env.utils.checks import Refusal, one_of
+from gofish_env.utils.checks import Refusal
 
 MAX_BYTES = 2**35
 _GAMES_AT_ONCE = 2048
 
 
 class Dataset(NamedTuple):
-    """A row for each ask, game after game. One seat's rows of one game are an episode."""
+    """Arrays with a row for each ask, in the order of the records and then of play.
 
-    observations: Array  # float32, of the seat that asks
-    masks: Array  # int8
+    The rows of one game and one seat are an episode, the same that the Gymnasium environment gives.
+    Neighbouring rows often belong to different seats, so a whole game is not one trajectory.
+
+    Attributes:
+        observations: What the asking seat saw, as `float32`.
+        masks: Its legal asks, as `int8`.
+        actions: What it asked, as `int64`.
+        rewards: What it earned from this ask to its next, or to the end, as `float32`.
+        terminated: Whether this is the seat's last ask in a game that was played out.
+        truncated: Whether it is its last in a game that hit `max_asks` or was recorded unfinished.
+        games: The index of the record.
+        seats: The seat that asked.
+    """
+
+    observations: Array
+    masks: Array
     actions: Array
-    rewards: Array  # float32: what that seat earned until its next ask, or to the end
-    terminated: Array  # this is the seat's last ask of a game that was played out
-    truncated: Array  # ... of a game that stopped short
-    games: Array  # the index of the record
+    rewards: Array
+    terminated: Array
+    truncated: Array
+    games: Array
     seats: Array
 
 
@@ -40,20 +54,41 @@ def to_arrays(
     history_length: int = DEFAULT_HISTORY_LENGTH,
     player: str | None = None,
 ) -> Dataset:
-    """Replay `records`, which share their rules, and keep every ask, or only those of `player`."""
+    """Replay records into arrays, for imitation or offline learning.
+
+    Args:
+        records: At least one `Record`, all under the same rules.
+        observation: A built-in observation's name, or a function of your own.
+        reward: `"win"`, `"books"`, or a function of your own.
+        history_length: The number of asks in a `history` or `since_last` observation.
+        player: A name in the records, to keep only that player's asks. `"master"` will do for
+            `"master (sample)"`.
+
+    Returns:
+        A `Dataset` with a row for each ask.
+
+    Raises:
+        Refusal: If the rules differ, no player has that name, or the observations pass 32 GiB.
+
+    Examples:
+        >>> from gofish_agents import evaluate, read_records, to_arrays
+        >>> result = evaluate("hard", "easy", games=4, record="teacher.jsonl")
+        >>> to_arrays(read_records("teacher.jsonl"), "belief", player="hard").observations.shape[1]
+        133
+    """
     records = _check_records(records)
     encoding = Encoding(records[0].rules, observation, history_length)
+    labels = Labels()
+    names = np.array([[labels[e] for e in as_line(each).identities] for each in records], object)
     if player is not None:
-        player = composed(str(player))
-        one_of("player", player, sorted({composed(n) for each in records for n in each.players}))
+        player = find_player(player, set(labels.values()))
     data = _allocate(sum(len(record.actions) for record in records), encoding)
     filled = 0
     for first in range(0, len(records), _GAMES_AT_ONCE):
         chunk = records[first : first + _GAMES_AT_ONCE]
         part = _replay(chunk, encoding, reward)
-        names = np.array([list(map(composed, record.players)) for record in chunk], object)
-        kept = slice(None) if player is None else names[part.games, part.seats] == player
         part.games[:] += first
+        kept = slice(None) if player is None else names[part.games, part.seats] == player
         count = len(part.actions[kept])
         for whole, column in zip(data, part, strict=True):
             whole[filled : filled + count] = column[kept]

@@ -2,28 +2,42 @@
 
 from __future__ import annotations
 
-import codecs
 import gzip
+import io
 import itertools
 import sys
 import zlib
-from collections.abc import Callable, Iterable, Iterator
-from contextlib import contextmanager, nullcontext
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 
-from gofish_agents.records.record import Record
+from gofish_agents.records.record import Line, Record, as_line
 from gofish_env.utils.checks import Refusal, whole_number
 from gofish_env.utils.files import atomic_writer, check_path
 
 # Room for a game of the highest max_asks.
 MAX_LINE_BYTES = 2**23
 _GZIP_START = b"\x1f\x8b"
+_LINES_AT_ONCE = 2048
 
 
 def iter_records(path: str | Path, start: int = 0) -> Iterator[Record]:
-    """The records of a file, one at a time. A bad line raises ValueError with its number.
+    """Read the records of a file one at a time.
 
-    The first `start` records are passed over unread.
+    Args:
+        path: A file of records, plain or in gzip.
+        start: How many records to pass over, without parsing or checking them.
+
+    Yields:
+        Each record, once it has been replayed.
+
+    Raises:
+        Refusal: At a line that is not a legal game, with its number and the cause.
+
+    Examples:
+        >>> from gofish_agents import evaluate, iter_records
+        >>> result = evaluate("easy", "hard", games=4, record="few.jsonl")
+        >>> next(iter_records("few.jsonl", start=1)).players
+        ('hard', 'easy')
     """
     skipped = whole_number("start", start, 0, sys.maxsize)
     for number, line in itertools.islice(numbered_lines(path), skipped, None):
@@ -34,69 +48,86 @@ def read_line(path: str | Path, number: int, line: bytes) -> Record:
     try:
         return Record.from_json(line)
     except Refusal as error:
-        raise Refusal(f"{path}, line {number}: {_wrong_layout(line) or error}") from None
-
-
-def _wrong_layout(line: bytes) -> str | None:
-    """Why the file is not JSON Lines, if a line that is no record shows it."""
-    text = line.removeprefix(codecs.BOM_UTF8).strip()
-    if text == b"[" or text.startswith(b"[{"):
-        return "this is one JSON array, not a record on each line: jq -c '.[]' converts it."
-    if b"}\r{" in text:
-        return "its lines end in CR alone: save the file with LF or CRLF."
-    return None
+        raise Refusal(f"{path}, line {number}: {error}") from None
 
 
 def numbered_lines(path: str | Path) -> Iterator[tuple[int, bytes]]:
-    """The lines that are not blank."""
+    """The lines that are not blank. Their parser refuses any that is not UTF-8."""
     with check_path(path).open("rb") as stored:
-        # Not by the name: the first release wrote plain text under any name, .gz too.
-        packed = stored.peek().startswith(_GZIP_START)
-        with gzip.open(stored) if packed else nullcontext(stored) as file:
-            for number in itertools.count(1):
-                try:
-                    line = file.readline(MAX_LINE_BYTES)
-                except (EOFError, gzip.BadGzipFile, zlib.error) as error:
-                    state = "cut off" if isinstance(error, EOFError) else f"damaged ({error})"
-                    raise Refusal(f"{path}, line {number}: the gzip file is {state}.") from None
-                if not line:
-                    return
-                if len(line) == MAX_LINE_BYTES:
-                    limit = f"{MAX_LINE_BYTES >> 20} MiB"
-                    raise Refusal(f"{path}, line {number}: a record must be shorter than {limit}.")
-                if line.removeprefix(codecs.BOM_UTF8).strip():
-                    yield number, line
+        # Not by the name: stored files have plain text under a name in .gz too.
+        unpacked = gzip.open(stored) if stored.peek().startswith(_GZIP_START) else stored  # noqa: SIM115
+        file = io.TextIOWrapper(unpacked, "utf-8-sig", "surrogateescape")
+        for number in itertools.count(1):
+            try:
+                line = file.readline(MAX_LINE_BYTES)
+            except (EOFError, gzip.BadGzipFile, zlib.error) as error:
+                raise Refusal(
+                    f"{path}, line {number}: the gzip file is damaged ({error})."
+                ) from None
+            if not line:
+                return
+            if len(line) == MAX_LINE_BYTES:
+                limit = f"{MAX_LINE_BYTES >> 20} MiB"
+                raise Refusal(f"{path}, line {number}: a record must be shorter than {limit}.")
+            if line.strip():
+                yield number, line.encode(errors="surrogateescape")
 
 
 def read_records(path: str | Path) -> list[Record]:
-    """Every record of a file. A bad line raises ValueError with its number."""
+    """Read every record of a file.
+
+    Args:
+        path: A file of records, plain or in gzip.
+
+    Returns:
+        The records, in the file's order.
+
+    Raises:
+        Refusal: At a line that is not a legal game, with its number and the cause.
+
+    Examples:
+        >>> from gofish_agents import evaluate, read_records
+        >>> result = evaluate("easy", "hard", games=4, record="four.jsonl")
+        >>> len(read_records("four.jsonl"))
+        4
+    """
     return list(iter_records(path))
 
 
-def wants_gzip(path: str | Path) -> bool:
-    return check_path(path).suffix.lower() == ".gz"
+def packed(path: Path, lines: Iterable[Line]) -> bytes:
+    """Lines as bytes of the file at `path`, which may follow any others."""
+    text = "".join(f"{line.to_json()}\n" for line in lines).encode()
+    # With no time in it, equal games give equal bytes.
+    return gzip.compress(text, 6, mtime=0) if text and path.suffix.lower() == ".gz" else text
 
 
-@contextmanager
-def record_writer(path: str | Path) -> Iterator[Callable[[Record], None]]:
-    """A function that adds a record. The file takes the place of `path` if the block ends well."""
-    packed = wants_gzip(path)
-    with (
-        atomic_writer(path) as stored,
-        # With no name and no time in it, the same games give the same bytes.
-        gzip.GzipFile("", "wb", 6, stored, mtime=0) if packed else nullcontext(stored) as file,
-    ):
-
-        def write(record: Record) -> None:
-            if not isinstance(record, Record):
-                raise Refusal(f"only a Record can be written, not {type(record).__name__}.")
-            file.write(f"{record.to_json()}\n".encode())
-
-        yield write
+def require_records(path: Path) -> None:
+    """Refuse to write where there is a file of another kind."""
+    try:
+        first = next(numbered_lines(path), None) if path.is_file() else None
+    except Refusal:
+        first = 0, b""
+    if first is not None and not (first[1].lstrip().startswith(b"{") and b'"deck"' in first[1]):
+        raise Refusal(f"{path} is not a file of game records, and stays as it is: choose another.")
 
 
 def write_records(path: str | Path, records: Iterable[Record]) -> None:
-    """Write a file of records, in place of any file at `path`. A name in .gz makes it gzip."""
-    with record_writer(path) as write:
-        for record in records:
-            write(record)
+    """Write a file of records, in place of any file of records at that path.
+
+    Args:
+        path: Where to write. A name that ends in `.gz` makes the file gzip.
+        records: The games, each a `Record`.
+
+    Raises:
+        Refusal: If there is a file of another kind at `path`. Nothing changes then.
+
+    Examples:
+        >>> from gofish_agents import Record, write_records
+        >>> from gofish_env import Game
+        >>> write_records("mine.jsonl", [Record.from_game(Game(seed=0), ["me", "you"])])
+    """
+    path, lines = check_path(path), map(as_line, records)
+    require_records(path)
+    with atomic_writer(path) as file:
+        while chunk := packed(path, itertools.islice(lines, _LINES_AT_ONCE)):
+            file.write(chunk)

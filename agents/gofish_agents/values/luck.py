@@ -60,6 +60,8 @@ def luck_of_play(
     luck = np.zeros((len(batch), games.rules.players))
     for live, actions in games.steps(batch):
         check_stopped()
+        if not known and not batch.pond_sizes[live].any():
+            break  # nothing is left to chance, however long a stall goes on
         odds = np.zeros((len(live), games.rules.num_actions))
         odds[np.arange(len(live)), actions] = 1.0
         if lineups is not None:

@@ -12,9 +12,10 @@ from numpy.typing import ArrayLike
 from gofish_agents.bots import HardBot
 from gofish_agents.neural.policy_file import ROWS_PER_RUN, open_session
 from gofish_agents.neural.shipped import COVERED, shipped_model
+from gofish_agents.records.games import NO_LOG as NO_LOG
 from gofish_agents.values import branches
 from gofish_env import GameBatch, Rules
-from gofish_env.engine.state import EVENT, GAME, PLAYING
+from gofish_env.engine.state import GAME, PLAYING
 from gofish_env.kernel_api import batch_from_states, batch_states
 from gofish_env.rules import MAX_RANKS
 from gofish_env.utils.arrays import Array
@@ -22,8 +23,6 @@ from gofish_env.utils.checks import Refusal
 
 #: From a batch of games in play to each seat's chance of winning, as [game, seat].
 ValueFunction: TypeAlias = Callable[[GameBatch], ArrayLike]
-
-NO_LOG = np.zeros(0, EVENT)
 
 
 def critic_inputs(batch: GameBatch) -> tuple[Array, Array]:

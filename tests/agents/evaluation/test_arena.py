@@ -106,7 +106,7 @@ def test_one_deal_claims_nothing():
 
 @pytest.mark.parametrize("recorded", [False, True])
 def test_memory_is_flat_in_the_number_of_games(tmp_path, monkeypatch, recorded):
-    monkeypatch.setattr("gofish_agents.evaluation.rounds._GAMES_PER_ROUND", 96)
+    monkeypatch.setattr("gofish_agents.evaluation.schedule._GAMES_PER_ROUND", 96)
 
     def peak(games):
         tracemalloc.start()

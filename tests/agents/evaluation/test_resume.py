@@ -6,14 +6,26 @@ import os
 import shutil
 import subprocess
 import sys
+import threading
 from pathlib import Path
 
 import numpy as np
 import pytest
 
-from gofish_agents import Policy, evaluate, from_text, read_records
-from gofish_agents.evaluation import rounds
+from gofish_agents import (
+    Policy,
+    analyse,
+    evaluate,
+    from_function,
+    from_text,
+    load,
+    read_records,
+    to_arrays,
+    write_records,
+)
+from gofish_agents.evaluation import schedule
 from gofish_env import Refusal, Rules, sample_actions
+from onnx_models import save_most_held
 from tables import Counting
 
 RULES = Rules(players=3, ranks=6, hand_size=3)
@@ -26,12 +38,16 @@ class Dear(Policy):
     thread_safe = True
 
     def __init__(self, budget=np.inf, failure=TimeoutError):
-        self.budget, self.failure, self.asks, self.name = budget, failure, 0, "dear"
+        self.name, self.service = "dear", threading.Event()  # stands for something far away
+        vars(self.service).update(budget=budget, failure=failure, asks=0)
+
+    asks = property(lambda self: self.service.asks)
+    failure = property(lambda self: self.service.failure)
 
     def act_batch(self, views, rng):
-        if self.asks + len(views) > self.budget:
+        if self.asks + len(views) > self.service.budget:
             raise self.failure
-        self.asks += len(views)
+        self.service.asks += len(views)
         return self.choose(views, rng)
 
     def choose(self, views, rng):
@@ -45,7 +61,7 @@ class Steady(Dear):
 
 @pytest.fixture(autouse=True)
 def short_rounds(monkeypatch):
-    monkeypatch.setattr(rounds, "_GAMES_PER_ROUND", 24)
+    monkeypatch.setattr(schedule, "_GAMES_PER_ROUND", 24)
 
 
 @pytest.fixture
@@ -121,6 +137,8 @@ def test_a_policy_that_remembers_gets_its_state_back(path):
 
 def test_stand_ins_are_counted_once(path):
     def reader(calls):
+        calls = itertools.chain(calls)  # of one type, so that the players are the same
+
         def reply(prompt):
             if next(calls, None) is None:
                 raise TimeoutError
@@ -134,8 +152,13 @@ def test_stand_ins_are_counted_once(path):
     assert len(read_records(path)) >= 30
     assert play(reader(itertools.count()), path, resume=True) == wanted
     assert play(reader(iter(())), path, resume=True) == wanted
+    assert list(path.parent.iterdir()) == [path]
+    [analysis] = analyse(read_records(path), "reply", rated_games=0)
+    assert (analysis.players[0].stand_ins,) == wanted.stand_ins
+    assert "random ask stood in for" in str(analysis)
 
 
+@pytest.mark.slow
 @pytest.mark.skipif(sys.platform == "win32", reason="needs SIGKILL")
 def test_finished_games_survive_a_kill(path):
     script = f"""
@@ -146,7 +169,7 @@ class Killed(t.Dear):
         if os.path.exists({str(path)!r}):
             os.kill(os.getpid(), 9)
         return super().choose(views, rng)
-t.rounds._GAMES_PER_ROUND = 24
+t.schedule._GAMES_PER_ROUND = 24
 t.play(Killed(), {str(path)!r}, games=6000)
 """
     here = Path(__file__).parent
@@ -154,7 +177,9 @@ t.play(Killed(), {str(path)!r}, games=6000)
     done = subprocess.run([sys.executable, "-c", script], env=os.environ | {"PYTHONPATH": paths})
     assert done.returncode == -9
     games = 24 * (len(read_records(path)) // 24 + 3)
-    assert play(Dear(), path, resume=True, games=games) == play(Dear(), None, games=games)
+    assert play(Dear(), path, resume=True, allow_changes=True, games=games) == play(
+        Dear(), None, games=games
+    )
 
 
 def test_starting_over_keeps_the_unfinished_match(path, caplog):
@@ -165,13 +190,6 @@ def test_starting_over_keeps_the_unfinished_match(path, caplog):
     assert read_records(aside) == saved
     assert str(aside) in caplog.text
     assert play(Dear(), aside, resume=True) == play(Dear(), None)
-
-
-def test_an_earlier_file_stays_until_a_game_has_finished(path):
-    path.write_text("earlier")
-    stop(Dear(20), path)
-    assert path.read_text() == "earlier"
-    assert play(Dear(), path, resume=True) == play(Dear(), None)
 
 
 @pytest.mark.parametrize("keeps_progress", [True, False])
@@ -191,7 +209,7 @@ def test_another_match_is_refused_and_nothing_changes(path, change, keeps_progre
 @pytest.mark.parametrize(
     ("damage", "message"),
     [
-        (lambda stored: stored.update(format_version=2), "format version 2"),
+        (lambda stored: stored.update(format_version=3), "format version 3"),
         (lambda stored: stored.pop("rounds"), "is damaged"),
         (lambda stored: stored["rounds"][0].update(laps=999), "is damaged"),
         (lambda stored: stored["rounds"][0].update(rng={}), "is damaged"),
@@ -207,13 +225,123 @@ def test_damaged_progress_says_what_to_do(path, damage, message):
         play(Dear(), path, resume=True)
 
 
-def test_progress_of_version_1_resumes(tmp_path):
-    shutil.copytree(STORED, tmp_path, dirs_exist_ok=True)
-    resumed, whole = Dear(), Dear()
-    assert play(resumed, tmp_path / "match_v1.jsonl", resume=True) == play(whole, None)
-    assert whole.asks - 300 <= resumed.asks < whole.asks - 280
-
-
 def test_resume_needs_a_file():
     with pytest.raises(Refusal, match="which match to resume"):
         play(Dear(), None, resume=True)
+
+
+@pytest.mark.parametrize("version", [1, 2])
+def test_stored_match_resumes(tmp_path, version):
+    shutil.copytree(STORED, tmp_path, dirs_exist_ok=True)
+    path, resumed, whole = tmp_path / f"match_v{version}.jsonl", Dear(), Dear()
+    [stopped] = analyse(path, rated_games=0)
+    assert (stopped.games, stopped.left_out) == (24, len(read_records(path)) - 24)
+    # A function's fingerprint depends on the release of Python.
+    assert play(resumed, path, resume=True, allow_changes=version > 1) == play(whole, None)
+    assert whole.asks - 300 <= resumed.asks < whole.asks - 280
+
+
+def test_stored_text_match_keeps_its_games_and_its_stand_ins(tmp_path):
+    shutil.copytree(STORED, tmp_path, dirs_exist_ok=True)
+    path, mute = tmp_path / "text_v1.jsonl", from_text(lambda _: "", retries=0, name="mute")
+    before, options = read_records(path), {"rules": Rules(ranks=4, hand_size=2), "games": 4}
+    [counts] = (result := play(mute, path, resume=True, **options)).stand_ins
+    assert (result.resumed_games, mute.asks) == (4, 0)
+    assert counts.random == counts.asks == len(to_arrays(before, player="mute").actions)
+    assert analyse(path, "mute", rated_games=0)[0].players[0].stand_ins == counts
+    longer = play(mute, path, resume=True, **options | {"games": 40})
+    assert longer.stand_ins[0].random == counts.random + mute.asks
+    assert read_records(path)[:4] == before
+
+
+def chooser(weights):
+    return from_function(lambda seen, masks: (masks * weights).argmax(axis=1))
+
+
+@pytest.mark.parametrize("is_finished", [True, False])
+def test_another_player_of_the_same_name_is_refused(path, is_finished):
+    play(chooser(np.ones(12)), path, games=60 if is_finished else 30)
+    before = path.read_bytes()
+    with pytest.raises(Refusal, match=r'another "<lambda>".*--allow-changes'):
+        play(chooser(np.arange(1, 13)), path, resume=True)
+    assert path.read_bytes() == before
+    result = play(chooser(np.arange(1, 13)), path, resume=True, allow_changes=True)
+    assert result.resumed_games == (60 if is_finished else 30)
+    assert f"{result.resumed_games} of the games were taken from the file" in str(result)
+
+
+def test_the_same_player_resumes_under_another_name(path):
+    save_most_held(path.with_name("policy.onnx"), Rules())
+    play(f"{path.parent}", path, rules=None, games=10)
+    assert play(f"{path.parent}/", path, rules=None, games=20, resume=True).resumed_games == 10
+    assert len({name for record in read_records(path) for name in record.players}) == 2
+
+
+def test_two_players_of_one_name_stay_two(path, tmp_path):
+    one, other = chooser(np.ones(12)), chooser(np.arange(1, 13))
+    result = play(one, path, other)
+    assert (result.policy, result.against) == ("<lambda>", "<lambda> #2")
+    [analysis] = analyse(path, "<lambda>", rated_games=0)
+    assert analysis.players[0].figures["win_share"].value == pytest.approx(result.win_share)
+    joined = []
+    for policy in (one, other):
+        play(policy, path, games=3)
+        joined += read_records(path)
+    assert set(to_arrays(joined, player="<lambda> #2").games) == {3, 4, 5}
+    assert len(analyse(joined, rated_games=0)[0].players) == 3
+
+
+def test_a_stopped_match_is_analysed_on_its_whole_rounds_alone(path):
+    whole = Dear()
+    first_round = play(whole, None, games=24)
+    stop(Dear(whole.asks - 3), path)
+    [analysis] = analyse(path, "dear", rated_games=0)
+    assert analysis.left_out > analysis.games == 0
+    assert analysis.players[0].figures == {}
+    stop(Dear(0.9 * whole.asks), path, resume=True)
+    [analysis] = analyse(read_records(path), "dear", rated_games=0)
+    assert analysis.players[0].figures["win_share"].value == pytest.approx(first_round.win_share)
+    assert (analysis.games, analysis.left_out > 0) == (24, True)
+    assert "games are left out" in str(analysis)
+
+
+def test_an_earlier_result_is_set_aside_and_another_kind_of_file_is_refused(path, caplog):
+    play("easy", path)
+    before = path.read_bytes()
+    stop(Dear(20), path)
+    assert path.with_name("earlier-1.games.jsonl").read_bytes() == before
+    assert "earlier-1.games.jsonl" in caplog.text
+    for content in (b"PK\x03\x04\xff", b"\x1f\x8b damaged", b'{"note": 1}'):
+        (other := path.with_name("checkpoint.pt")).write_bytes(content)
+        for write in (lambda file: play("easy", file), lambda file: write_records(file, [])):
+            with pytest.raises(Refusal, match="not a file of game records"):
+                write(other)
+        assert other.read_bytes() == content
+
+
+def test_a_second_match_on_one_file_is_refused(path):
+    def intrude(seen, masks):
+        with pytest.raises(Refusal, match="another match is being recorded"):
+            play("easy", path)
+        return masks.argmax(axis=1)
+
+    play(from_function(intrude), path, games=3)
+    assert {name for record in read_records(path) for name in record.players} == {"intrude", "hard"}
+
+
+def test_a_users_keys_and_mode_stay(path):
+    play("easy", path, games=30)
+    path.write_text(path.read_text().replace("{", '{ "note": 1,', 1))
+    path.chmod(0o600)
+    before = path.read_bytes()
+    play("easy", path, games=30, resume=True)
+    assert path.read_bytes() == before
+    play("easy", path, resume=True)
+    assert (read_records(path)[0].extra["note"], path.stat().st_mode & 0o777) == (1, 0o600)
+
+
+def test_resuming_looks_only_at_the_rounds_that_were_begun(path):
+    stop(Dear(300), path, games=10**10)
+    stop(Dear(10), path, games=10**10, resume=True)
+    with pytest.raises(Refusal, match="began with"):
+        play(load("easy"), path, games=10**10, resume=True)

@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 from PIL import Image
 
-from gofish_agents import evaluate, load
+from gofish_agents import analyse, evaluate, load
 from gofish_agents.bots import TipsBot
 from gofish_agents.evaluation.comparison import compare, games_needed
 from gofish_agents.evaluation.heat_map import draw_heat_map
@@ -141,3 +141,43 @@ def test_the_files_agree_and_keep_names_as_text(tmp_path):
 def test_a_bad_tournament_is_refused(policies, settings, message):
     with pytest.raises(ValueError, match=message):
         play_tournament(policies, **settings)
+
+
+def test_policies_go_by_the_names_that_were_given():
+    tournament = play_tournament(["expert", "tips"], games=2)
+    assert tournament.results["expert", "tips"] is tournament.results["expert (greedy)", "tips"]
+    assert tournament.ratings.get("expert") == tournament.ratings["expert (greedy)"]
+    assert ("tips", "expert") in tournament.differences
+    with pytest.raises(KeyError):
+        tournament.results["exper", "tips"]
+
+
+def test_stalls_go_wherever_the_score_goes_and_names_stay_text(tmp_path):
+    policy, rules = load("easy"), Rules(max_asks=5)
+    policy.name = "<b>[red]"
+    tournament = play_tournament([policy, "hard"], rules, games=4)
+    result = evaluate(policy, "hard", rules, 4, record=tmp_path / "games.jsonl")
+    [analysis] = analyse(tmp_path / "games.jsonl", rated_games=0)
+    for shown in (tournament, tournament.differences["hard", policy.name], result, analysis):
+        for text in (str(shown), repr(shown), shown._repr_html_()):
+            assert "4 of 4 games stalled" in text
+        assert policy.name in str(shown)
+        assert len(repr(shown)) < 1500
+        assert "&lt;b&gt;[red]" in shown._repr_html_()
+        assert "<b>[red]" not in shown._repr_html_()
+
+
+@pytest.mark.slow
+def test_saving_loses_no_file(tmp_path):
+    tournament = play_tournament(["easy", "hard"], games=2)
+    (tmp_path / "results.csv").write_text("mine")
+    with pytest.raises(ValueError, match=r"results\.csv is not of a tournament"):
+        save_tournament(tournament, tmp_path)
+    for _ in range(2):
+        save_tournament(tournament, tmp_path / "out")
+    assert len(list(tmp_path.glob("out/earlier-1.*"))) == 5
+    assert (tmp_path / "results.csv").read_text() == "mine"
+    assert (
+        tournament.results["easy", "hard"].fingerprints["hard"]
+        in (tmp_path / "out/results.csv").read_text()
+    )

@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 from gofish_agents import SearchPolicy, compare, evaluate, play_tournament
-from gofish_agents.evaluation import progress_bar, rounds
+from gofish_agents.evaluation import progress_bar, schedule
 from gofish_env import GameBatch, Refusal, Rules, sample_actions
 from playing import Spy
 
@@ -16,7 +16,7 @@ SMALL = Rules(players=3, ranks=5, hand_size=3)
 
 @pytest.fixture(autouse=True)
 def short_rounds(monkeypatch):
-    monkeypatch.setattr(rounds, "_GAMES_PER_ROUND", 24)
+    monkeypatch.setattr(schedule, "_GAMES_PER_ROUND", 24)
 
 
 def pool_threads():
@@ -103,7 +103,10 @@ def test_bad_number_of_workers_is_refused():
 
 
 def test_progress_rises_through_a_round():
-    bar, batch = progress_bar.MatchProgress(8, shown=False), GameBatch(Rules(), 8, 0, autoreset=False)
+    bar, batch = (
+        progress_bar.MatchProgress(8, shown=False),
+        GameBatch(Rules(), 8, 0, autoreset=False),
+    )
     done, rng = [], np.random.default_rng(0)
     with bar.playing(batch):
         while len(games := (~batch.over).nonzero()[0]):

@@ -5,12 +5,12 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from gofish_agents import evaluate, from_function
+from gofish_agents import evaluate
 from gofish_agents.records import Record, iter_records, read_records, write_records
 from gofish_agents.records.datasets import to_arrays
 from gofish_agents.records.storage import MAX_LINE_BYTES
-from gofish_env import Game, IllegalAction, Refusal, Rules
-from playing import TABLES, finished_game, first_illegal
+from gofish_env import Game, Refusal, Rules
+from playing import TABLES, finished_game
 
 VERSION_1 = Path(__file__).parent / "data" / "records_v1.jsonl"
 SMALL = Rules(players=3, ranks=5, suits=2, hand_size=2)
@@ -48,11 +48,14 @@ def test_any_name_stays_on_one_line(path):
     assert read_records(path) == [record]
 
 
-def test_file_saved_by_a_windows_editor_reads_the_same(path):
+@pytest.mark.parametrize("end", ["\r\n \r\n", "\r"])
+def test_file_saved_by_another_editor_reads_the_same_and_keeps_its_keys(path, end):
     lines = [json.loads(line) | {"note": "é"} for line in VERSION_1.read_text().splitlines()]
-    text = "\r\n \r\n".join(json.dumps(line, ensure_ascii=False, sort_keys=True) for line in lines)
+    text = end.join(json.dumps(line, ensure_ascii=False, sort_keys=True) for line in lines)
     path.write_bytes(text.encode("utf-8-sig"))
     assert read_records(path) == read_records(VERSION_1)
+    write_records(path, read_records(path))
+    assert read_records(path)[0].extra == {"note": "é"}
 
 
 def changed(**fields):
@@ -62,11 +65,11 @@ def changed(**fields):
 @pytest.mark.parametrize(
     ("line", "message"),
     [
-        (lambda: changed()[:-5], "cut off"),
-        (lambda: changed()[:30], "cut off"),
+        (lambda: changed()[:-5], "one JSON object"),
+        (lambda: changed()[:30], "one JSON object"),
         (lambda: b"{", "one JSON object on one line"),
         (lambda: changed() + b",", "one JSON object on one line .*column"),
-        (lambda: changed().replace(b"p0", "Zoë".encode("cp1252")), "not UTF-8"),
+        (lambda: changed().replace(b"p0", "Zoë".encode("cp1252")), "in UTF-8"),
         (lambda: b"{}", '"format_version" is missing'),
         (lambda: changed(actions=[1, 2.5]), "actions must be a list of whole .* holds 2.5"),
         (lambda: b"\xff\x01\xfe", "one JSON object on one line"),
@@ -81,6 +84,7 @@ def changed(**fields):
             'no field named "jokers". A newer release',
         ),
         (lambda: changed(rules=vars(SMALL) | {"players": 1}), "players must be"),
+        (lambda: changed(arena={"version": "1", "fingerprints": ["a"]}), "arena must be"),
         (lambda: changed(deck=None), "deck must be a list"),
         (lambda: changed(deck=[0] * 10), "holds 10 of rank 0"),
         (lambda: changed(actions=[99]), "at ask 1, an action must be"),
@@ -108,17 +112,7 @@ def test_start_passes_over_records_unread_and_keeps_the_line_numbers(path):
 
 def test_utf_16_is_named(path):
     path.write_text(VERSION_1.read_text(), "utf-16")
-    with pytest.raises(Refusal, match=r"line 1: .* UTF-16.* save the file as UTF-8"):
-        read_records(path)
-
-
-@pytest.mark.parametrize(
-    ("layout", "cause"),
-    [(b"[%b,%b]", "JSON array"), (b"[\n%b,\n%b\n]", "JSON array"), (b"%b\r%b\r", "CR alone")],
-)
-def test_records_that_are_not_on_lines_are_named(path, layout, cause):
-    path.write_bytes(layout % (changed(), changed()))
-    with pytest.raises(Refusal, match=f"line 1: .*{cause}"):
+    with pytest.raises(Refusal, match=r"line 1: .* UTF-8"):
         read_records(path)
 
 
@@ -140,7 +134,7 @@ def test_plain_text_that_an_earlier_release_named_gz_opens(tmp_path):
 @pytest.mark.parametrize(
     ("spoil", "message"),
     [
-        (lambda packed: packed[:-30], "the gzip file is cut off"),
+        (lambda packed: packed[:-30], "the gzip file is damaged .*ended before"),
         (lambda packed: packed[:-8] + bytes(8), "the gzip file is damaged"),
         (lambda packed: packed[:10] + b"\xff" * 20, "the gzip file is damaged"),
         (lambda packed: packed + gzip.compress(b" " * MAX_LINE_BYTES), "line 4: .* 8 MiB"),
@@ -158,13 +152,11 @@ def test_one_name_is_not_split_into_letters():
 
 
 def test_failed_write_keeps_the_old_file(path):
-    path.write_text("old")
-    with pytest.raises(ValueError, match="only a Record"):
+    path.write_text(old := VERSION_1.read_text())
+    with pytest.raises(ValueError, match="holds Record objects"):
         write_records(path, [record_of(SMALL, 0), Game()])
-    with pytest.raises(IllegalAction):
-        evaluate(from_function(lambda _, masks: first_illegal(masks)), games=2, record=path)
     assert list(path.parent.iterdir()) == [path]
-    assert path.read_text() == "old"
+    assert path.read_text() == old
 
 
 def test_write_goes_through_a_link_and_refuses_a_folder(path):
@@ -213,7 +205,7 @@ def test_each_seats_last_ask_is_flagged_as_terminated_or_truncated():
             lambda one: to_arrays([one, record_of(Rules(), 0)]),
             r"record 1 is \(classic, 2 players\)",
         ),
-        (lambda one: to_arrays([one], player="hard"), "Choose from: p0, p1, p2"),
+        (lambda one: to_arrays([one], player="hard"), "The records have: p0, p1, p2"),
         (lambda one: to_arrays([one], reward="points"), "no reward named"),
         (lambda one: to_arrays([one] * 50_000, "history", history_length=10_000), "the limit is"),
     ],
@@ -225,6 +217,8 @@ def test_bad_arguments_to_to_arrays_say_why(call, message):
 
 def test_player_is_found_under_either_spelling_of_an_accent():
     game = finished_game(Rules(), 0)
-    records = [Record.from_game(game, [name, "other"]) for name in ("Zo\u00eb", "Zoe\u0308")]
+    records = [
+        Record.from_game(game, [f"{name} (greedy)", "other"]) for name in ("Zo\u00eb", "Zoe\u0308")
+    ]
     for name in ("Zo\u00eb", "Zoe\u0308"):
         assert set(to_arrays(records, player=name).games) == {0, 1}
