@@ -50,7 +50,8 @@ class Grid(NamedTuple):
         # The classes keep a notebook from reading a name with $ in it as mathematics.
         return (
             f'<div class="tex2jax_ignore mathjax_ignore"><p><b>{html.escape(self.title)}</b></p>'
-            f'<div style="overflow-x:auto"><table style="margin-left:0"><thead>{_html_row("th", self.headings)}</thead>'
+            '<div style="overflow-x:auto"><table style="margin-left:0">'
+            f"<thead>{_html_row('th', self.headings)}</thead>"
             f"<tbody>{rows}</tbody></table></div><p><small>{notes}</small></p></div>"
         )
 
@@ -59,6 +60,7 @@ def _html_row(tag: str, cells: Sequence[str | Text]) -> str:
     parts = []
     for column, cell in enumerate(cells):
         colour = _COLOURS.get(str(cell.style)) if isinstance(cell, Text) else None
-        style = f"white-space:pre;text-align:{'right' if column else 'left'};color:{colour or 'inherit'}"
+        side = "right" if column else "left"
+        style = f"white-space:pre;text-align:{side};color:{colour or 'inherit'}"
         parts.append(f'<{tag} style="{style}">{html.escape(str(cell))}</{tag}>')
     return f"<tr>{''.join(parts)}</tr>"

@@ -42,13 +42,13 @@ def load(
     """Turn a name or a path into a policy.
 
     Args:
-        policy: A built-in name (`random`, `easy`, `medium`, `hard`, `tips`, `search`, `search:BUDGET`,
-            `expert` or `master`), a run folder, an `.onnx` policy file, or `"module:attribute"`, which
-            imports that module. A `Policy` is returned as it is.
+        policy: A built-in name (`random`, `easy`, `medium`, `hard`, `tips`, `search`,
+            `search:BUDGET`, `expert` or `master`), a run folder, an `.onnx` policy file, or
+            `"module:attribute"`, which imports that module. A `Policy` is returned as it is.
         play: `"greedy"` or `"sample"`, in place of the way that a network usually picks its asks.
         observation: The function of your own that a policy file was made for.
-        trust: Whether the observation that a policy file names may be imported, which runs its code.
-        allow_changes: Whether to take an observation of your own although it no longer gives what it
+        trust: Whether to import the observation that a policy file names, which runs its code.
+        allow_changes: Whether to take your own observation although it no longer gives what it
             gave when the file was made.
 
     Returns:
@@ -74,7 +74,8 @@ def load(
         return _SHIPPED[loaded.family](one_of("way to play", play, PLAY_MODES))
     if not isinstance(loaded, NetworkPolicy):
         raise Refusal(f'only a network can be told how to play, and "{loaded.name}" is not one.')
-    return type(loaded)(loaded.model, loaded.name, play, loaded.encoding.observation)
+    observation, allow_changes = loaded.encoding.observation, loaded.allow_changes
+    return type(loaded)(loaded.model, loaded.name, play, observation, False, allow_changes)
 
 
 def is_built_in(policy: Policy) -> bool:
@@ -113,7 +114,7 @@ def _find(
             raise Refusal(f"{name} holds no {POLICY_FILE}, so it is not a trained run.")
         path /= POLICY_FILE
     if path.is_file():
-        return NetworkPolicy.from_file(path, name, None, observation, trust)
+        return NetworkPolicy.from_file(path, name, None, observation, trust, allow_changes)
     if is_import_path(name):
         return _import_policy(name)
     if path.suffix or len(path.parts) > 1:

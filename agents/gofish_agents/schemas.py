@@ -92,16 +92,6 @@ class StoredResumeFile(Stored):
     finished: bool = Field(default=False, description="true or false")
 
 
-class PolicyMetadata(Stored):
-    rules: dict[str, Any] = Field(description="an object with the fields of Rules")
-    observation: str = Field(description="the name of an observation")
-    history_length: int = Field(description="a whole number")
-    play: str = Field(description="the name of a way to play")
-    # From version 2 on.
-    observation_size: int | None = Field(default=None, description="a whole number")
-    state_shape: list[int] | None = Field(default=None, description="a list of whole numbers")
-
-
 Schema = TypeVar("Schema", bound=Stored)
 
 

@@ -100,6 +100,3 @@ def share_rows(work: Callable[[slice], Any], rows: int) -> None:
         pool.run(work, slice(part[0], part[-1] + 1))
 
     run_split(work_on, pool.workers, (), np.arange(rows), row_cost=_ROW_COST)
-
-
-CORES = cores()

@@ -20,7 +20,7 @@ def command(
     against: Annotated[
         str | None,
         typer.Option(
-            help="The policy in the other seats, hard by default. A list with commas gives a result for each."
+            help="Who fills the other seats, hard by default. With commas, one result for each."
         ),
     ] = None,
     *,

@@ -36,7 +36,7 @@ def command(
     out: Annotated[
         Path,
         typer.Option(
-            help="The folder for the JSON, the CSV files and the heat map. Earlier ones are set aside."
+            help="The folder for the JSON, CSV files and heat map. Earlier ones are set aside."
         ),
     ] = Path("tournament"),
     adjust: options.Adjust = False,

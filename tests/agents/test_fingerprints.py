@@ -56,7 +56,6 @@ def built(source):
         ("2.0", "3.0", False),
         ("+ 0", "- 0", False),
         ("call(prompt))", "call(prompt), retries=0)", False),
-        ("call(prompt))", "call(prompt), concurrency=2)", True),
     ],
 )
 def test_weights_code_and_settings_count_and_nothing_else(old, new, is_same):
@@ -116,6 +115,14 @@ def test_what_play_changes_makes_no_other_player_but_a_later_change_does():
     assert fingerprint(from_function(choose)) == before
     weights[0] = 2
     assert fingerprint(from_function(choose)) != before
+
+
+def test_concurrency_changes_no_result_and_so_no_fingerprint():
+    assert (
+        fingerprint(from_text(str, 1))
+        == fingerprint(from_text(str, 2))
+        != fingerprint(from_text(str, memory=True))
+    )
 
 
 def test_a_text_policy_is_found_inside_a_users_own():

@@ -73,8 +73,12 @@ def score_match(rounds: Iterable[Round]) -> Result:
     ]
     own, games = shares[0], means[0][0].count * plan.rules.players
     return Result(
-        *(own.policy, ", ".join(names[1:]), plan.rules, plan.seed, games),
-        *(own.win_share, own.low, own.high, books / games, truncated, own.adjusted),
+        *(own.policy, ", ".join(names[1:]), plan.rules, plan.seed, games, own.win_share),
+        low=own.low,
+        high=own.high,
+        mean_books=books / games,
+        truncated=truncated,
+        adjusted=own.adjusted,
         table=tuple(shares) if plan.is_mixed else (),
         stand_ins=tuple(
             StandIns(name, *counts.tolist())
@@ -108,13 +112,13 @@ def evaluate(
     Args:
         policy: A `Policy`, or anything that `load` takes.
         against: The policy in all the other seats. A list is a mixed table, with one for each seat.
-        rules: The `Rules`. By default they are those that a policy was made for, or else `classic`
+        rules: The `Rules`. By default those that a policy was made for, or else `classic`
             with two players, or with as many as a mixed table has.
         games: How many games to play. It is rounded up to a multiple of the number of players.
         seed: Decides the deals and the policies' random choices.
         record: A file that gets the games as they finish. Earlier records there are set aside.
         resume: Whether to play only the games that the `record` file lacks.
-        allow_changes: Whether to resume although a player's weights, code or settings have changed.
+        allow_changes: Whether to resume although a player's weights, code or settings differ.
         adjust: Whether also to give the win share with the luck taken out, or a value function of
             your own to do that with: from a `GameBatch` to `[game, seat]` chances of winning.
         workers: Threads that play, up to 256, or `None` for one a core. No result depends on it.

@@ -38,7 +38,8 @@ class ByName(dict[Key, Value]):
     """Keyed by a policy's name, or by two. "master" will do for "master (sample)"."""
 
     def _meant(self, key: Any) -> Any:
-        names = {name for each in self for name in (each if isinstance(each, tuple) else [each])}
+        keys: list[Any] = list(self)
+        names = {name for each in keys for name in (each if isinstance(each, tuple) else [each])}
 
         def meant(name: Any) -> Any:
             return found[0] if len(found := meanings(name, names)) == 1 else name
@@ -111,17 +112,16 @@ def cross_table(tournament: Tournament, adjusted: bool = False) -> Grid:
         figures = f"{100 * share.win_share:.1f} ±{50 * (share.high - share.low):.1f}"
         return Text(figures + "*" * bool(result.notes), colour_of(share, par))
 
+    kind = "Adjusted win" if adjusted else "Win"
+    about = f"Par is {par:.1%}. {games} games a pairing. Seed {tournament.seed}."
     return Grid(
-        f"{'Adjusted win' if adjusted else 'Win'} share (%) against a table of each: {tournament.rules}",
+        f"{kind} share (%) against a table of each: {tournament.rules}",
         ["policy", "rating", *names],
         [
             [policy, f"{rating:+.0f}", *(cell(policy, against) for against in names)]
             for policy, rating in tournament.ratings.items()
         ],
-        [
-            f"± is the 95% margin. Par is {par:.1%}. {games} games a pairing. Seed {tournament.seed}.",
-            *(f"* {note}." for note in tournament.notes),
-        ],
+        [f"± is the 95% margin. {about}", *(f"* {note}." for note in tournament.notes)],
     )
 
 

@@ -298,7 +298,8 @@ def test_a_stopped_match_is_analysed_on_its_whole_rounds_alone(path):
     [analysis] = analyse(path, "dear", rated_games=0)
     assert analysis.left_out > analysis.games == 0
     assert analysis.players[0].figures == {}
-    stop(Dear(0.9 * whole.asks), path, resume=True)
+    play(longer := Dear(), None, games=48)
+    stop(Dear(longer.asks - whole.asks), path, resume=True)
     [analysis] = analyse(read_records(path), "dear", rated_games=0)
     assert analysis.players[0].figures["win_share"].value == pytest.approx(first_round.win_share)
     assert (analysis.games, analysis.left_out > 0) == (24, True)

@@ -73,12 +73,12 @@ def test_an_interrupted_save_leaves_the_earlier_tournament_whole(tmp_path, monke
     def interrupt(_):
         raise KeyboardInterrupt
 
-    (tmp_path / "results.csv").write_text("earlier")
+    (tmp_path / "tournament.json").write_text(earlier := '{"differences": []}')
     monkeypatch.setattr("gofish_agents.evaluation.heat_map.draw_heat_map", interrupt)
     tournament = play_tournament(["easy", "hard"], games=2)
     with pytest.raises(KeyboardInterrupt):
         save_tournament(tournament, tmp_path)
-    assert [path.read_text() for path in tmp_path.iterdir()] == ["earlier"]
+    assert [path.read_text() for path in tmp_path.iterdir()] == [earlier]
     with pytest.raises(ValueError, match="a path is text"):
         save_tournament(tournament, None)
 

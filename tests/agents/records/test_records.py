@@ -68,7 +68,7 @@ def changed(**fields):
         (lambda: changed()[:-5], "one JSON object"),
         (lambda: changed()[:30], "one JSON object"),
         (lambda: b"{", "one JSON object on one line"),
-        (lambda: changed() + b",", "one JSON object on one line .*column"),
+        (lambda: changed() + b",", "one JSON object on one line.*column"),
         (lambda: changed().replace(b"p0", "Zoë".encode("cp1252")), "in UTF-8"),
         (lambda: b"{}", '"format_version" is missing'),
         (lambda: changed(actions=[1, 2.5]), "actions must be a list of whole .* holds 2.5"),

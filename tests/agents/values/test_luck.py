@@ -107,7 +107,7 @@ def test_only_built_in_policies_are_taken_at_their_word():
 
 def test_two_players_need_a_fifth_of_the_games_and_the_raw_result_stays():
     raw, both = (evaluate(Disguised(), "hard", games=300, adjust=each) for each in (False, True))
-    assert dataclasses.astuple(both)[:10] == dataclasses.astuple(raw)
+    assert dataclasses.replace(both, adjusted=None) == raw
     assert raw.adjusted is None
     assert (raw.high - raw.low) ** 2 > 5 * (both.adjusted.high - both.adjusted.low) ** 2
     assert raw.low < both.adjusted.win_share < raw.high

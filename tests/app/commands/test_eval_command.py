@@ -6,7 +6,7 @@ import pytest
 
 from gofish_agents import evaluate
 from gofish_agents.records import read_records
-from gofish_env import Rules
+from gofish_env import Rules, __version__
 from onnx_models import save_most_held
 
 pytestmark = pytest.mark.usefixtures("user_folder")
@@ -19,6 +19,8 @@ def test_json_is_one_object_with_the_arenas_result(gofish):
     printed = json.loads(done.out)
     assert (printed["policy"], printed["seed"], printed["rules"]) == ("hard", 0, vars(Rules(3)))
     keys = ["against", "games", "win_share", "low", "high", "mean_books", "truncated"]
+    keys += ["resumed_games", "fingerprints"]
+    assert printed["version"] == __version__
     results = [evaluate("hard", against, Rules(3), games=90) for against in ("easy", "tips")]
     assert printed["results"] == [{key: getattr(r, key) for key in keys} for r in results]
 
