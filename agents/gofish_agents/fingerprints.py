@@ -38,17 +38,12 @@ _LIBRARY_DEPTH = 4
 _WEIGHTS_READ = 2**18
 
 #: From the hash of a policy that play has changed, as by adding to a log, to its hash before.
-_before_play: dict[str, str] = {}
+before_play: dict[str, str] = {}
 
 
 def fingerprint(policy: Policy) -> str:
     """16 hexadecimal digits, the same in any process. Comments and docstrings do not count."""
-    return _before_play.get(found := _hash(policy), found)
-
-
-def remember(policy: Policy, before: str) -> None:
-    """Know the policy as it is now by the fingerprint that it had `before` it played."""
-    _before_play[_hash(policy)] = before
+    return before_play.get(found := _hash(policy), found)
 
 
 def _hash(policy: Policy) -> str:
@@ -69,8 +64,7 @@ def playing(policies: Sequence[Policy]) -> Iterator[list[str]]:
     try:
         yield before
     finally:
-        for policy, each in zip(policies, before, strict=True):
-            remember(policy, each)
+        before_play.update(zip(map(_hash, policies), before, strict=True))
 
 
 def text_policies_in(policy: Policy) -> list[TextPolicy]:
@@ -187,7 +181,7 @@ def _class_contents(kind: type) -> list[Any]:
         return [kind.__qualname__]
     members = {
         name: member
-        for name, member in vars(kind).items()
+        for name, member in sorted(vars(kind).items(), key=lambda item: item[0])
         if name != "name" and (callable(member) or not name.startswith("__"))
     }
     return [kind.__bases__, members]

@@ -61,6 +61,6 @@ def _html_row(tag: str, cells: Sequence[str | Text]) -> str:
     for column, cell in enumerate(cells):
         colour = _COLOURS.get(str(cell.style)) if isinstance(cell, Text) else None
         side = "right" if column else "left"
-        style = f"white-space:pre;text-align:{side};color:{colour or 'inherit'}"
+        style = f"padding:2px 8px;white-space:pre;text-align:{side};color:{colour or 'inherit'}"
         parts.append(f'<{tag} style="{style}">{html.escape(str(cell))}</{tag}>')
     return f"<tr>{''.join(parts)}</tr>"

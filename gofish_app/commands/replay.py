@@ -41,7 +41,7 @@ def command(
 
     Example: gofish replay games.jsonl --player medium --game 3
     """
-    from gofish_agents.records.blocks import composed, find_player
+    from gofish_agents.records.names import composed, find_player
     from gofish_app.table.menu import Menu
     from gofish_app.table.record_index import RecordIndex
     from gofish_app.table.review import Review, seat_of

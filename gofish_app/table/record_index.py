@@ -12,7 +12,8 @@ from pathlib import Path
 import numpy as np
 
 from gofish_agents.records import Record
-from gofish_agents.records.blocks import Block, composed, read_blocks
+from gofish_agents.records.blocks import Block, read_blocks
+from gofish_agents.records.names import composed
 from gofish_agents.records.storage import numbered_lines, read_line
 from gofish_app.table.names import display_names
 from gofish_app.table.narration import count_of

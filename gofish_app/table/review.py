@@ -7,7 +7,7 @@ from dataclasses import dataclass
 
 from gofish_agents.analysis.decisions import MOST_ASKS_RATED, Turn
 from gofish_agents.records import Record
-from gofish_agents.records.blocks import composed
+from gofish_agents.records.names import composed
 from gofish_app.table.coach import (
     Advice,
     Memory,

@@ -9,7 +9,7 @@ from fastapi import APIRouter, Response
 
 from gofish_agents.analysis.decisions import MOST_ASKS_RATED, chances_through
 from gofish_agents.records import Record
-from gofish_agents.records.blocks import composed
+from gofish_agents.records.names import composed
 from gofish_agents.values.value_functions import shipped_critic
 from gofish_app.table.menu import Menu
 from gofish_app.table.names import display_names

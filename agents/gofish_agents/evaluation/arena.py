@@ -128,8 +128,8 @@ def evaluate(
         A `Result`, with the win share, its 95% interval, and whatever qualifies it.
 
     Raises:
-        Refusal: If a policy cannot play the rules, or `record` is a file of another kind, is in use,
-            or is to be resumed and holds another match.
+        Refusal: If a policy cannot play the rules, or `record` is a file of another kind, is in
+            use, or is to be resumed and holds another match.
         IllegalAction: If a policy breaks the rules.
 
     Examples:

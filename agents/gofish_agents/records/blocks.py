@@ -10,8 +10,6 @@ from typing import NamedTuple
 import numpy as np
 
 from gofish_agents.records.games import Games, pad_actions
-from gofish_agents.records.names import composed as composed
-from gofish_agents.records.names import find_player as find_player
 from gofish_agents.records.record import Line, Record, as_line
 from gofish_agents.records.storage import numbered_lines, read_line
 from gofish_env import Rules

@@ -55,7 +55,7 @@ def test_analysis_keeps_names_as_text_and_leads_to_the_costliest_ask(gofish, mon
     cost = run.out.split("better")[1].splitlines()[2].split()[2]
     monkeypatch.setattr("builtins.input", lambda *_: "quit")
     replay = gofish(*shlex.split(run.out.split("To see the first: gofish")[1]), "--terminal")
-    assert f"That costs {cost} points" in " ".join(replay.out.split())
+    assert f"for {round(float(cost))} percentage points more" in " ".join(replay.out.split())
 
 
 @pytest.mark.parametrize(
