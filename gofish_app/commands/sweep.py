@@ -41,12 +41,7 @@ def command(
         typer.Option(metavar="ADDRESS", help="Train on this Ray cluster: HOST:PORT, or auto."),
     ] = None,
     trust: options.Trust = False,
-    allow_changes: Annotated[
-        bool,
-        typer.Option(
-            "--allow-changes", help="Go on although your code or an opponent has changed."
-        ),
-    ] = False,
+    allow_changes: options.AllowChanges = False,
     as_json: options.Json = False,
 ) -> None:
     """Train configs under several seeds and compare them.

@@ -52,12 +52,7 @@ def command(
         bool, typer.Option("--resume", help="Go on with the run in --out, with its settings.")
     ] = False,
     trust: options.Trust = False,
-    allow_changes: Annotated[
-        bool,
-        typer.Option(
-            "--allow-changes", help="Go on although your code or an opponent has changed."
-        ),
-    ] = False,
+    allow_changes: options.AllowChanges = False,
 ) -> None:
     """Train a policy with PPO and score it against every bot.
 

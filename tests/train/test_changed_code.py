@@ -8,8 +8,8 @@ from pathlib import Path
 
 import pytest
 
-from gofish_agents import from_function
-from gofish_env import Refusal
+from gofish_agents import evaluate, from_function
+from gofish_env import Policy, Refusal
 from gofish_train import load_config, train
 from gofish_train.run.code_check import changed_settings, take_signatures
 from gofish_train.sweep import run_sweep
@@ -143,3 +143,18 @@ def test_two_policies_of_one_name_are_not_scored_as_one():
         quietly(tiny(evaluate_against=[first, last]), "run")
     with pytest.raises(Refusal, match='called "mine", and so is another'):
         run_sweep({"a": tiny(evaluate_against=first), "b": tiny(evaluate_against=last)}, [0], "s")
+
+
+def test_worker_knows_a_notebooks_bot_as_the_sweep_does(tmp_path):
+    class Tallying(Policy):
+        def __init__(self):
+            self.calls = 0
+
+        def act_batch(self, views, rng):
+            self.calls += 1
+            return views.action_mask.argmax(axis=1)
+
+    bot = Tallying()
+    evaluate(bot, "random", games=2)
+    results = run_sweep({"a": tiny(opponents=bot)}, [0], tmp_path, progress=False)
+    assert results.entries[0].changed == ()

@@ -77,10 +77,10 @@ def test_run_shows_itself_briefly_and_names_stay_text(tmp_path):
     page = run._repr_html_()
     assert "<b>ot" not in page
     assert "<i>" not in page
-    for text in ("&lt;b&gt;ot", f"{run.results[3].win_share:.1%}", "truncated", "data:image/png"):
+    for text in ("&lt;b&gt;ot", f"{run.results[3].win_share:.1%}", "stalled", "data:image/png"):
         assert text in page
-    assert "against <b>ot: " in str(run)
-    assert len(repr(run)) < 1000
+    assert "<b>ot" in str(run)
+    assert len(repr(run)) < 1500
 
 
 def test_training_in_a_notebook_shows_a_bar_and_no_warning(tmp_path, monkeypatch, capsys):
@@ -90,7 +90,7 @@ def test_training_in_a_notebook_shows_a_bar_and_no_warning(tmp_path, monkeypatch
         thread.submit(train, small(), tmp_path).result()  # where no signal can be handled
     out, err = capsys.readouterr()
     assert ("6,144 steps: wins" in out, "\x1b" in out, err) == (True, False, "")
-    assert handle().update.call_args.args[0]["text/plain"].startswith("100% wins")
+    assert handle().update.call_args.args[0]["text/plain"].startswith("100% done; wins")
 
 
 def test_callback_that_raises_leaves_its_iteration_saved(tmp_path):
@@ -144,6 +144,22 @@ def test_reading_a_config_imports_nothing(tmp_path, monkeypatch):
     (tmp_path / "a.toml").write_text(small(**dict.fromkeys(NAMES, "stranger:f")).to_toml())
     assert load_config(tmp_path / "a.toml").own_parts == dict.fromkeys(NAMES, "stranger:f")
     assert "stranger" not in sys.modules
+
+
+class Normed(Net):
+    def __init__(self, encoding, width):
+        super().__init__(encoding, width)
+        first = nn.utils.spectral_norm(nn.Linear(encoding.size, width))
+        self.body = nn.Sequential(first, nn.RMSNorm(width))
+        self.logits = nn.utils.parametrizations.weight_norm(self.logits)
+
+
+def test_network_with_normalised_weights_resumes_to_the_unbroken_policy(tmp_path):
+    run = partial(train, small(network=Normed, magnet=0.1, steps=4096), progress=False)
+    run(tmp_path / "broken", callback=lambda iteration: False)
+    assert (
+        run(tmp_path / "broken", resume=True).policy.model == run(tmp_path / "whole").policy.model
+    )
 
 
 class Returning(Net):

@@ -35,7 +35,7 @@ _PARTS = ("observation", "reward", "network")
 _POLICY_OBJECT = "<policy "
 _PACKAGES = (
     *("gofish-env", "numpy", "numba", "torch"),
-    *("stable-baselines3", "sb3-contrib", "pytorch-optimizer"),
+    *("stable-baselines3", "sb3-contrib", "pytorch-optimizer", "onnxscript"),
 )
 
 

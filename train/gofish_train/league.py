@@ -107,8 +107,9 @@ class League:
         }
 
     def restore(self, state: dict[str, Any], observation: ObservationLike | None = None) -> None:
-        """`observation` is the run's: what a snapshot itself names is never imported."""
+        """`observation` is the run's, and checked. What a snapshot names is never imported."""
         self.snapshots = [
-            NetworkPolicy(model, name, None, observation) for name, model in state["snapshots"]
+            NetworkPolicy(model, name, None, observation, allow_changes=True)
+            for name, model in state["snapshots"]
         ]
         self._games, self._wins = np.array(state["games"]), np.array(state["wins"])

@@ -17,7 +17,9 @@ from gofish_train.config import TrainConfig
 from gofish_train.league import SELF
 
 
-def load_opponents(config: TrainConfig, trust: bool) -> tuple[list[Policy], list[Policy]]:
+def load_opponents(
+    config: TrainConfig, trust: bool, allow_changes: bool = False
+) -> tuple[list[Policy], list[Policy]]:
     """`opponents` and `evaluate_against`. What is named twice is one object."""
     loaded: dict[str, Policy] = {}
 
@@ -26,31 +28,30 @@ def load_opponents(config: TrainConfig, trust: bool) -> tuple[list[Policy], list
             require_rules(source, config.rules)
             return source
         if source not in loaded:
-            loaded[source] = load_opponent(source, config, trust)
+            loaded[source] = _load_opponent(source, config, trust, allow_changes)
         return loaded[source]
 
     opponents = [SELF if source == SELF.name else once(source) for source in config.opponents]
     return opponents, list(map(once, config.evaluate_against))
 
 
-def load_opponent(source: str, config: TrainConfig, trust: bool) -> Policy:
+def _load_opponent(source: str, config: TrainConfig, trust: bool, allow_changes: bool) -> Policy:
     try:
-        policy = load(source, trust=trust)
+        policy = load(source, trust=trust, allow_changes=allow_changes)
     except Refusal:
-        if (alike := _with_own_observation(source, config)) is None:
+        if not _has_the_runs_observation(source, config):
             raise
-        policy = alike
+        policy = load(source, observation=config.observation, allow_changes=allow_changes)
     require_rules(policy, config.rules)
     return policy
 
 
-def _with_own_observation(source: str, config: TrainConfig) -> Policy | None:
+def _has_the_runs_observation(source: str, config: TrainConfig) -> bool:
     """A file that was made for the observation that the config names needs no trust."""
     with suppress(Refusal):
-        policy = load(source, observation=config.observation)
+        policy = load(source, observation=config.observation, allow_changes=True)
         if isinstance(policy, NetworkPolicy) and is_import_path(policy.encoding.name):
             stored = onnx.load_model_from_string(policy.model).metadata_props
             about = read_metadata({entry.key: entry.value for entry in stored}, source)
-            if about.observation == policy.encoding.name:
-                return policy
-    return None
+            return about.observation == policy.encoding.name
+    return False

@@ -116,7 +116,7 @@ class Trainer:
             return to_policy(self.model, encoding, play=play, name=name)
         # The built-in networks are known to trace truly, and the checks are slow.
         model = tag_model(trace_actor(self.model.policy, [], encoding.size), encoding, play)
-        return NetworkPolicy(model, name, None, encoding.observation)
+        return NetworkPolicy(model, name, None, encoding.observation, allow_changes=True)
 
     def train_iteration(self, on_progress: Callable[[int], None]) -> dict[str, float]:
         """Train for one iteration, and return its figures for the log."""

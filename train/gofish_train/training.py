@@ -109,7 +109,7 @@ def train(
         if trained := Trained.read(RunFolder(out)):
             config, given = trained.with_its_defaults(config), list(trained.given)
     # Whatever can be refused is, before a folder is made.
-    opponents, judges = load_opponents(config, trust)
+    opponents, judges = load_opponents(config, trust, allow_changes)
     require_distinct_names(judges)
     trainer = Trainer(config, opponents)
     signatures = take_signatures(config, opponents, judges)

@@ -1,6 +1,7 @@
 import csv
 import io
 import json
+import re
 import shutil
 import sys
 import threading
@@ -218,7 +219,7 @@ def test_a_configs_name_stays_text(swept):
     console = Console(width=120, record=True)
     console.print(swept.comparison.tables())
     assert ODD_NAME in console.export_text()
-    assert f"  {ODD_NAME}: " in repr(swept.comparison)
+    assert ODD_NAME in repr(swept.comparison)
     marked = replace(swept.comparison, entries=(replace(swept.comparison.entries[0], name="<i>"),))
     assert "&lt;i&gt;" in marked._repr_html_()
     with Image.open(swept.out / "comparison.png") as picture:
@@ -277,10 +278,10 @@ def test_stalls_and_stand_ins_go_wherever_the_score_goes(started, tmp_path):
         *_, row = csv.DictReader((tmp_path / name).read_text().splitlines())
         assert (row["truncated"], row["stand_ins"]) == ("8", str(score.stand_ins))
     written = results.to_json()["configs"][0]
-    assert written["final"][0]["truncated"] == 120
+    assert (written["final"][0]["truncated"], len(set(written["fingerprints"]))) == (120, 2)
     console = Console(width=200, record=True)
     console.print(results.tables())
-    assert "a: 8 of 8 games were truncated; a random ask stood in" in console.export_text()
+    assert re.search(r"(?s)a: 8 of 8 games stalled.*a\s+random\s+ask", console.export_text())
 
 
 def test_a_changed_opponent_file_is_another_opponent(swept, tmp_path):

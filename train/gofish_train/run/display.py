@@ -10,6 +10,7 @@ from rich import progress
 from rich.console import Console
 
 from gofish_agents import Result
+from gofish_agents.evaluation.results import stall_notes
 from gofish_train.run.notebook import NotebookBar
 
 
@@ -75,14 +76,14 @@ class Display(progress.Progress):
 
     def show_result(self, steps: int, result: Result) -> None:
         score = f"wins {result.win_share:.1%} against {result.against}"
-        notes = caveats(result.games, result.truncated, sum(s.random for s in result.stand_ins))
-        self.update(self._task, description="; ".join([score, *notes]))
+        self.update(self._task, description="; ".join([score, *result.notes]))
         if not self.console.is_terminal:
             interval = f"[{result.low:.1%}, {result.high:.1%}] of {result.games:,} games"
-            self.say("; ".join([f"{steps:>13,} steps: {score} {interval}", *notes]))
+            self.say("; ".join([f"{steps:>13,} steps: {score} {interval}", *result.notes]))
 
 
 def caveats(games: int, truncated: int | None, stand_ins: int | None) -> list[str]:
-    """What must be said beside a score."""
-    notes = [f"{truncated:,} of {games:,} games were truncated"] if truncated else []
-    return notes + ([f"a random ask stood in for {stand_ins:,} asks"] if stand_ins else [])
+    """`Result.notes`, for a score that was read from a file."""
+    return stall_notes(truncated or 0, games) + (
+        [f"a random ask stood in for {stand_ins:,} asks"] if stand_ins else []
+    )

@@ -5,17 +5,19 @@ from __future__ import annotations
 import logging
 from collections.abc import Iterator
 from contextlib import contextmanager
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 from torch.utils.tensorboard import SummaryWriter
 
 from gofish_agents import Result
+from gofish_agents.evaluation.reports import qualifiers
 from gofish_agents.formats import write_csv
 from gofish_train.run.folder import RunFolder
 
 Row = dict[str, Any]
-_RESULT_COLUMNS = ("against", "games", "win_share", "low", "high", "truncated")
+_RESULT_COLUMNS = ("against", "games", "win_share", "low", "high")
 
 
 class RunLog:
@@ -38,7 +40,9 @@ class RunLog:
 
     def add_evaluation(self, steps: int, result: Result) -> None:
         row = {"steps": steps} | {name: getattr(result, name) for name in _RESULT_COLUMNS}
-        row["stand_ins"] = sum(each.random for each in result.stand_ins)
+        # Not by the policy's name, which is the folder's, and changes when that is moved.
+        known = {"policy" if k == result.policy else k: v for k, v in result.fingerprints.items()}
+        row |= qualifiers(replace(result, fingerprints=known))
         # Rows that an earlier release wrote lack the last columns.
         self.evaluations = [*(dict.fromkeys(row, "") | each for each in self.evaluations), row]
         self._board.add_scalar(f"win_share/{result.against}", result.win_share, steps)

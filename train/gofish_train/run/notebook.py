@@ -1,27 +1,9 @@
-"""The HTML that a notebook shows. It takes its colours from the page, and names stay text."""
+"""Pictures and progress in a notebook."""
 
 from __future__ import annotations
 
 import base64
-from collections.abc import Sequence
 from html import escape
-
-
-def html_table(
-    title: str, headings: Sequence[str], rows: Sequence[Sequence[str]], notes: Sequence[str]
-) -> str:
-    def line(tag: str, cells: Sequence[str]) -> str:
-        opening = f'<{tag} style="padding:2px 10px;text-align:{{}}">'
-        sides = ("left", *["right"] * (len(cells) - 1))
-        parts = zip(map(opening.format, sides), map(escape, cells), strict=True)
-        return f"<tr>{''.join(f'{start}{text}</{tag}>' for start, text in parts)}</tr>"
-
-    body = "".join(line("td", row) for row in rows)
-    return (
-        f'<div class="tex2jax_ignore mathjax_ignore"><p><b>{escape(title)}</b></p>'
-        f'<table style="margin:0"><thead>{line("th", headings)}</thead><tbody>{body}</tbody>'
-        f"</table><p>{escape(' '.join(notes))}</p></div>"
-    )
 
 
 def html_picture(png: bytes, description: str, width: int = 600) -> str:
@@ -42,6 +24,6 @@ class NotebookBar:
         if (percent, text) == self._shown:
             return
         draw = self._handle.display if self._shown is None else self._handle.update
-        self._shown, words = (percent, text), f"{percent}% {text}"
+        self._shown, words = (percent, text), f"{percent}% done{'; ' * bool(text)}{text}"
         bar = f'<progress value="{percent}" max="100"></progress> {escape(words)}'
         draw({"text/html": bar, "text/plain": words}, raw=True)

@@ -6,9 +6,12 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from gofish_agents.grids import Grid
+
 from gofish_agents import BOTS, Policy, Result
+from gofish_agents.evaluation.reports import qualifiers
 from gofish_train.run.display import caveats
-from gofish_train.run.notebook import html_picture, html_table
+from gofish_train.run.notebook import html_picture
 
 
 @dataclass(frozen=True, repr=False)
@@ -37,29 +40,23 @@ class Run:
     curve: bytes = b""
 
     def __repr__(self) -> str:
-        rows, notes = self._scores()
-        lines = [f"  against {row[0]}: {row[1]} {row[2]} of {row[3]} games" for row in rows]
-        return "\n".join([self._title(), *lines, *notes])
+        return str(self._grid())
 
     def _repr_html_(self) -> str:
-        headings = "against", "win share", "95% interval", "games"
-        table = html_table(self._title(), headings, *self._scores())
-        return table + html_picture(self.curve, "The learning curve")
+        return self._grid().html() + html_picture(self.curve, "The learning curve")
 
-    def _title(self) -> str:
-        trained = f"{self.steps:,} steps in {self.seconds:.0f} s"
-        return f"{self.folder} ({self.results[0].rules}): {trained}"
-
-    def _scores(self) -> tuple[list[list[str]], list[str]]:
-        """A row for each bot and for the last evaluation against anything else, and notes."""
+    def _grid(self) -> Grid:
+        """A row for each bot, and for the last evaluation against any other opponent."""
         others = {row["against"]: row for row in self.evaluations if row["against"] not in BOTS}
         rows, notes = [], [f"Par is {self.results[0].par:.1%}."]
-        for score in (*(vars(each) | {"stand_ins": 0} for each in self.results), *others.values()):
-            interval = f"[{score['low']:.1%}, {score['high']:.1%}]"
+        for score in (*(vars(each) | qualifiers(each) for each in self.results), *others.values()):
+            interval = f"{score['low']:.1%} - {score['high']:.1%}"
             name, games = score["against"], score["games"]
             rows.append([name, f"{score['win_share']:.1%}", interval, f"{games:,}"])
             said = caveats(games, score.get("truncated"), score.get("stand_ins"))
             notes += [f"Against {name}, {each}." for each in said]
         if self.changed:
             notes.append(f"Allowed to have changed during the run: {', '.join(self.changed)}.")
-        return rows, notes
+        trained = f"{self.steps:,} steps in {self.seconds:.0f} s"
+        title = f"{self.folder} ({self.results[0].rules}): {trained}"
+        return Grid(title, ("against", "win share", "95% interval", "games"), rows, notes)

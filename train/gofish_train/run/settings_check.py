@@ -100,7 +100,7 @@ def _from_files(folder: RunFolder) -> TrainConfig:
     known = {"seed": folder.reported("seed", config.seed)}
     if folder.policy.is_file():
         with suppress(Refusal):  # it is written anew from the checkpoint
-            policy = NetworkPolicy.from_file(folder.policy, str(folder.policy))
+            policy = NetworkPolicy.from_file(folder.policy, str(folder.policy), allow_changes=True)
             known |= vars(policy.encoding.rules).items() - vars(config.rules).items()
             known |= {"observation": policy.encoding.name, "play": policy.play}
     return config.model_copy(update=known)

@@ -10,6 +10,7 @@ from pathlib import Path
 
 import cloudpickle
 
+from gofish_agents import fingerprints
 from gofish_agents.loading import BUILT_IN
 from gofish_agents.neural.policy_file import NetworkPolicy
 from gofish_env import Policy
@@ -43,6 +44,8 @@ class Job:
     trust: bool = False
     allow_changes: bool = False
     signatures: Signatures = field(default_factory=dict)
+    #: So that a worker knows a policy that earlier play has changed as this process does.
+    before_play: dict[str, str] = field(default_factory=lambda: dict(fingerprints.before_play))
 
     @property
     def path(self) -> str:
@@ -83,6 +86,7 @@ class Job:
 
     def run(self, root: Path, callback: Callback | None = None) -> None:
         """Train, or go on training. It changes the working folder, so it needs its own process."""
+        fingerprints.before_play.update(self.before_play)
         with chdir(root):
             out = Path(self.path)
             train(
@@ -111,11 +115,11 @@ def plan_jobs(
         begun = next(filter(None, map(Trained.read, runs)), None)
         try:
             job, own_judges = _plan(
-                name, begun.with_its_defaults(config) if begun else config, trust
+                name, begun.with_its_defaults(config) if begun else config, trust, allow_changes
             )
         except Refusal as error:
             raise Refusal(f"{name}: {error}") from None
-        jobs.append(replace(job, allow_changes=allow_changes))
+        jobs.append(job)
         judges += own_judges
     require_distinct_names(judges)
     return [
@@ -160,7 +164,9 @@ def _check_configs(configs: Mapping[str, TrainConfig]) -> None:
         )
 
 
-def _plan(name: str, config: TrainConfig, trust: bool) -> tuple[Job, list[Policy]]:
+def _plan(
+    name: str, config: TrainConfig, trust: bool, allow_changes: bool
+) -> tuple[Job, list[Policy]]:
     """A job in which each file is replaced by a copy under inputs/, and whom it is scored against.
 
     A copy's name has a hash of its contents, so runs against a file that has since changed are
@@ -192,7 +198,7 @@ def _plan(name: str, config: TrainConfig, trust: bool) -> tuple[Job, list[Policy
         return folder
 
     _check_own_code(config)
-    opponents, judges = load_opponents(config, trust)
+    opponents, judges = load_opponents(config, trust, allow_changes)
     changes: dict[str, object] = {
         "opponents": tuple(map(carry, config.opponents, opponents)),
         "evaluate_against": tuple(map(carry, config.evaluate_against, judges)),
@@ -204,7 +210,9 @@ def _plan(name: str, config: TrainConfig, trust: bool) -> tuple[Job, list[Policy
     # Or what is left to the defaults would count as given.
     changes = {key: value for key, value in changes.items() if value != getattr(config, key)}
     signatures = take_signatures(config, opponents, judges)
-    return Job(name, config.model_copy(update=changes), inputs, trust, False, signatures), judges
+    return Job(
+        name, config.model_copy(update=changes), inputs, trust, allow_changes, signatures
+    ), judges
 
 
 def _check_own_code(config: TrainConfig) -> None:

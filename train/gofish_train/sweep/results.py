@@ -12,10 +12,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from rich import box
+from gofish_agents.grids import Grid
 from rich.console import Group
-from rich.table import Table
-from rich.text import Text
 
 from gofish_agents.evaluation import reports
 from gofish_agents.evaluation.statistics import student_margin
@@ -26,7 +24,7 @@ from gofish_env.utils.files import write_atomically
 from gofish_train.run.display import caveats
 from gofish_train.run.folder import RunFolder
 from gofish_train.run.log import Row
-from gofish_train.run.notebook import html_picture, html_table
+from gofish_train.run.notebook import html_picture
 from gofish_train.sweep.plan import OUTPUTS, Job
 
 FORMAT_VERSION = 1
@@ -200,38 +198,21 @@ class SweepResults:
         Returns:
             A table for each panel, for `rich.print`.
         """
-        grids = []
-        for title, rows, notes in self._texts():
-            caption = Text("\n".join(notes))
-            grid = Table(
-                title=Text(title), caption=caption, box=box.SIMPLE_HEAD, padding=(0, 1, 0, 0)
-            )
-            grid.add_column(_HEADINGS[0], overflow="fold")
-            for heading in _HEADINGS[1:]:
-                grid.add_column(heading, justify="right", no_wrap=True)
-            for row in rows:
-                grid.add_row(*map(Text, row))
-            grids.append(grid)
-        return Group(*grids)
+        return Group(*(grid.table() for grid in self._grids()))
 
     def __repr__(self) -> str:
-        lines = []
-        for title, rows, notes in self._texts():
-            scores = (f"  {name}: {mean} [{interval}]" for name, mean, interval, *_ in rows)
-            lines += [title, *scores, *notes]
-        return "\n".join(lines)
+        return "\n\n".join(map(str, self._grids()))
 
     def _repr_html_(self) -> str:
-        tables = (html_table(title, _HEADINGS, rows, notes) for title, rows, notes in self._texts())
-        return "".join(tables) + html_picture(self.picture, "The learning curves", 900)
+        tables = "".join(grid.html() for grid in self._grids())
+        return tables + html_picture(self.picture, "The learning curves", 900)
 
-    def _texts(self) -> Iterator[tuple[str, list[list[str]], list[str]]]:
-        """Each panel's title, rows and notes."""
+    def _grids(self) -> Iterator[Grid]:
         seeds = f"{len(self.seeds)} seeds" if len(self.seeds) > 1 else "1 seed"
         for (rules, against), entries in self.panels().items():
             rows = [_cells(entry, entry.final[against]) for entry in entries]
             notes = [f"Over {seeds}. Par is {1 / rules.players:.1%}.", *notes_on(entries, against)]
-            yield f"Win share against {against}: {rules}", rows, notes
+            yield Grid(f"Win share against {against}: {rules}", _HEADINGS, rows, notes)
 
 
 def _cells(entry: Entry, score: Score) -> list[str]:
@@ -309,8 +290,12 @@ def _gather_entry(jobs: list[Job], root: Path) -> Entry:
         final=final,
         changed=tuple(sorted(changed)),
         versions=tuple(run.report.get("version") for run in runs),
-        fingerprints=tuple(run.report["results"][0].get("fingerprints", [None])[0] for run in runs),
+        fingerprints=tuple(_fingerprint_in(run.report) for run in runs),
     )
+
+
+def _fingerprint_in(report: dict[str, Any]) -> str | None:
+    return report["results"][0].get("fingerprints", {}).get(report.get("policy"))
 
 
 def _over_seeds(scores: list[Score]) -> Score:
