@@ -21,6 +21,9 @@ FAVICON = ROOT / "gofish_app/web/static/icon.svg"
 PICTURES = (".gif", ".png", ".svg")
 # Code comes first, so that what only looks like a link inside it is passed over.
 CODE_OR_LINK = re.compile(r"(?s:```.*?```)|`[^`\n]*`|\]\((?P<path>[^):#\s]+)(?=[)#])")
+NAME_IN_REFERENCE = re.compile(
+    r"\[`(?!gofish_)(?P<name>\w+)`\]\((?P<page>reference/gofish_\w+\.md)\)"
+)
 
 
 def on_files(files, config):
@@ -39,7 +42,16 @@ def on_files(files, config):
 def on_page_markdown(markdown, **_):
     if "<!-- commands -->" in markdown:
         return markdown.replace("<!-- commands -->", commands_help())
-    return markdown
+    return NAME_IN_REFERENCE.sub(with_anchor, markdown)
+
+
+def with_anchor(link):
+    """A name's anchor exists only on the site, so the Markdown links to its page."""
+    page = (DOCS / link["page"]).read_text(encoding="utf-8")
+    entry = re.search(rf"^::: (\S+\.{link['name']})$", page, re.MULTILINE)
+    if entry is None:
+        raise PluginError(f"{link['page']} has no entry for {link['name']}.")
+    return f"[`{link['name']}`]({link['page']}#{entry[1]})"
 
 
 def site_path(path):

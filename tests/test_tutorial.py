@@ -24,7 +24,7 @@ def noise(notebook):
         text = output.get("text") or output.get("data", {}).get("text/plain", "")
         is_stderr = output.get("name") == "stderr"
         lines += [line for line in text.splitlines() if is_stderr or "warn" in line.lower()]
-    return [line for line in lines if not line.lower().startswith("compiling")]
+    return [line for line in lines if not line.startswith("gofish: compiling")]
 
 
 @pytest.mark.slow

@@ -63,6 +63,7 @@ class SearchPolicy(Policy):
 
     Attributes:
         budget: The budget that it was given.
+        name: `"search"`, or with another budget `"search:2000"`.
 
     Raises:
         Refusal: If `budget` is not a whole number in that range.
