@@ -34,6 +34,7 @@ def command(
         ),
     ] = None,
     trust: options.Trust = False,
+    allow_changes: options.AllowChanges = False,
     port: web.Port = None,
     host: web.Host = web.LOOPBACK,
     no_browser: web.NoBrowser = False,
@@ -50,7 +51,7 @@ def command(
     from gofish_app.table.menu import Menu
     from gofish_app.table.warm_up import warm_up
 
-    menu = Menu(policies or [], coach, trust)
+    menu = Menu(policies or [], coach, trust, allow_changes)
     rules = menu.first_rules(players, **rule_flags)
     if terminal:
         from gofish_app.terminal.play import TerminalPlay

@@ -29,6 +29,7 @@ def command(
     ] = None,
     coach: web.Coach = None,
     trust: options.Trust = False,
+    allow_changes: options.AllowChanges = False,
     port: web.Port = None,
     host: web.Host = web.LOOPBACK,
     no_browser: web.NoBrowser = False,
@@ -47,7 +48,7 @@ def command(
     from gofish_app.table.review import Review, seat_of
     from gofish_app.table.warm_up import warm_up
 
-    menu = Menu(coach=coach, trust=trust)
+    menu = Menu(coach=coach, trust=trust, allow_changes=allow_changes)
     index = RecordIndex(file)
     record = index[game]
     if player is not None:

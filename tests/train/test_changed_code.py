@@ -5,6 +5,7 @@ import shutil
 import sys
 from functools import partial
 from pathlib import Path
+from unittest import mock
 
 import pytest
 
@@ -134,6 +135,23 @@ def test_sweep_never_averages_two_rewards_unasked(monkeypatch):
             sweep(seeds)
     assert started == ["a/seed-0"]
     assert sweep([0, 1], allow_changes=True).to_json()["configs"][0]["changed"] == ["reward"]
+
+
+def test_every_command_that_trusts_a_changed_observation_can_allow_it(gofish):
+    quietly(tiny(observation="mine:seen"), "run")
+    evaluate("easy", "hard", tiny().rules, games=2, record="games.jsonl")
+    write_code(*REORDERED)
+    commands = [
+        "eval run --games 2",
+        "tournament run easy --games 2",
+        "exploit run",
+        "play run --terminal",
+        "replay games.jsonl --coach run --terminal",
+    ]
+    for command in commands:
+        assert "--allow-changes" in gofish(*command.split(), "--trust").err
+        with mock.patch("builtins.input", side_effect=EOFError):
+            assert gofish(*command.split(), "--trust", "--allow-changes").code == 0
 
 
 def test_two_policies_of_one_name_are_not_scored_as_one():
