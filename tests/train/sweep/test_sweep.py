@@ -188,6 +188,9 @@ def test_the_comparison_holds_the_runs_own_figures(swept):
         assert (final["against"], final["win_shares"]) == (results[0]["against"], shares)
         assert (final["worst"], final["best"]) == (min(shares), max(shares))
         assert final["mean"] == pytest.approx(sum(shares) / 2)
+        if shares[0] == shares[1]:
+            assert final["low"] is final["high"] is None
+            continue
         margin = stats.t.ppf(0.975, 1) * stats.sem(shares)
         assert final["low"] == pytest.approx(max(final["mean"] - margin, 0))
         assert final["high"] == pytest.approx(min(final["mean"] + margin, 1))
@@ -201,6 +204,8 @@ def test_the_comparison_holds_the_runs_own_figures(swept):
 def test_the_interval_over_seeds_is_students():
     score = Score("hard", 1, 1, (0.50, 0.52, 0.54))
     assert (score.low, score.high) == pytest.approx((0.47032, 0.56968), abs=1e-5)
+    alike = Score("hard", 1, 10, (0.5, 0.5))
+    assert (alike.low, alike.high) == (None, None)
 
 
 def test_an_opponent_from_a_file_is_copied_in_and_gets_a_panel(swept):

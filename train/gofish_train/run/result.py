@@ -6,10 +6,9 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from gofish_agents.grids import Grid
-
 from gofish_agents import BOTS, Policy, Result
 from gofish_agents.evaluation.reports import qualifiers
+from gofish_agents.grids import Grid
 from gofish_train.run.display import caveats
 from gofish_train.run.notebook import html_picture
 

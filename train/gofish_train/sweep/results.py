@@ -12,12 +12,12 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from gofish_agents.grids import Grid
 from rich.console import Group
 
 from gofish_agents.evaluation import reports
 from gofish_agents.evaluation.statistics import student_margin
 from gofish_agents.formats import check_format_version, write_csv
+from gofish_agents.grids import Grid
 from gofish_env import Rules
 from gofish_env.utils.checks import Refusal, whole_number
 from gofish_env.utils.files import write_atomically
@@ -71,13 +71,13 @@ class Score:
 
     @property
     def low(self) -> float | None:
-        """The low end of Student's 95% interval for the mean. None for one seed."""
-        return max(self.mean - self._margin(), 0.0) if len(self.win_shares) > 1 else None
+        """The low end of Student's 95% interval for the mean. None unless the seeds differ."""
+        return max(self.mean - self._margin(), 0.0) if self.worst < self.best else None
 
     @property
     def high(self) -> float | None:
-        """The high end of that interval. None for one seed."""
-        return min(self.mean + self._margin(), 1.0) if len(self.win_shares) > 1 else None
+        """The high end of that interval. None unless the seeds differ."""
+        return min(self.mean + self._margin(), 1.0) if self.worst < self.best else None
 
     def _margin(self) -> float:
         return student_margin(statistics.stdev(self.win_shares), len(self.win_shares))
