@@ -75,6 +75,7 @@ class Trained(Policy):
             n_epochs=config.epochs,
             gamma=config.gamma,
             gae_lambda=config.gae_lambda,
+            clip_range=config.clip_range,
             vf_coef=config.value_weight,
             policy_kwargs={"encoding": config.encoding, "width": config.width},
             seed=seed,
