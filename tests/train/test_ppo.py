@@ -40,9 +40,8 @@ def rollout_by(collect, model):
     return copy.deepcopy(model.rollout_buffer)
 
 
-@pytest.mark.parametrize("max_asks", [12, 1000])
-def test_rollout_is_the_one_that_sb3_would_collect(max_asks):
-    model = trainer_with(ranks=5, hand_size=3, max_asks=max_asks, critic="hands", gamma=0.9).model
+def test_rollout_is_the_one_that_sb3_would_collect():
+    model = trainer_with(ranks=5, hand_size=3, critic="hands", gamma=0.9).model
     ours, stock = (rollout_by(kind.collect_rollouts, model) for kind in (type(model), MaskablePPO))
     assert ours.episode_starts[1:].any()
     for column in COLUMNS:

@@ -96,23 +96,28 @@ def test_a_critic_that_sees_every_hand_learns_each_seats_return(players):
     assert rollout.advantages == pytest.approx((rollout.returns - rollout.values)[..., 0], abs=1e-5)
 
 
-@pytest.mark.parametrize("critic", ["view", "hands"])
-def test_a_cut_off_game_is_valued_with_only_its_mover_to_move(critic):
-    trainer = trainer_with(players=4, max_asks=5, rollout_steps=5, critic=critic)
-    trainer.model.policy.value_net.bias.data += 0.6  # the worth of the move
+def test_a_critic_of_every_seat_values_a_cut_off_game_from_its_movers_view():
+    trainer = trainer_with(players=4, max_asks=5, rollout_steps=5, critic="hands")
     advance, outcomes = trainer.env.advance, []
     trainer.env.advance = lambda actions: outcomes.append(advance(actions)) or outcomes[-1]
-    with mock.patch.object(trainer.model, "_carry"):
-        collect(trainer, 1)
+    collect(trainer, 1)
     last = outcomes[-1]
     assert len(last.cut_off) == 6
     assert len(set(last.next_movers)) > 1
     worth = trainer.model._asks.rewards[-1] - last.rewards
     for game, mover in enumerate(last.next_movers):
-        (valued,) = values_of(trainer, last.last_seen[game, [mover]])
-        assert np.roll(worth[game], -mover)[: len(valued)] == pytest.approx(valued, abs=1e-5)
-    if critic == "view":
-        assert worth.sum(axis=1) == pytest.approx(0, abs=1e-5)
+        (valued,) = values_of(trainer, last.last_seen[[game]])
+        assert np.roll(worth[game], -mover) == pytest.approx(valued, abs=1e-5)
+
+
+@pytest.mark.parametrize("opponents", ["self", "hard"])
+def test_a_critic_of_one_seat_pays_nothing_for_a_cut_off(opponents):
+    """Each seat makes one ask at most, so every ask is a last one."""
+    trainer = trainer_with(players=4, opponents=opponents, max_asks=1, rollout_steps=5)
+    trainer.model.policy.value_net.bias.data += 0.6  # the worth of the move
+    _, (rollout,) = collect(trainer, 1)
+    assert rollout.advantages.size == 30
+    assert rollout.advantages == pytest.approx(0, abs=1e-6)
 
 
 def test_self_is_drawn_for_a_seat_as_any_other_name():

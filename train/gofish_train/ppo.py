@@ -73,9 +73,10 @@ class BatchPPO(MaskablePPO):
             buffer.observations[step], buffer.action_masks[step] = observations, masks
             buffer.actions[step, :, 0], buffer.values[step] = actions, values[:, 0]
             buffer.log_probs[step], buffer.episode_starts[step] = log_odds, done
-            observations, buffer.rewards[step], done, cut_off, last_seen, _ = env.advance(actions)
-            if len(cut_off):
-                buffer.rewards[step, cut_off] += self.gamma * self._values(last_seen).numpy()
+            observations, buffer.rewards[step], done, cut_off, *_ = env.advance(actions)
+            # The critic knows only views of a seat that is to move, and would pay for a stall. So
+            # the last ask before a cut-off earns just what was expected of it.
+            buffer.rewards[step, cut_off] = values[cut_off, 0]
         buffer.compute_returns_and_advantage(self._values(observations), done)
         self._last_obs = observations
         self.num_timesteps += n_rollout_steps * env.num_envs

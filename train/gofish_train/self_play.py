@@ -26,6 +26,7 @@ class Asks(NamedTuple):
     movers: Array
     rewards: Array
     ends: Array
+    truncated: Array
 
 
 class SelfPlayRollout(Rollout):
@@ -102,6 +103,7 @@ class SelfPlayPPO(BatchPPO):
             movers=np.zeros(rows, np.int64),
             rewards=np.zeros((*rows, players), np.float32),
             ends=np.zeros(rows, np.bool_),
+            truncated=np.zeros(rows, np.bool_),
         )
         asks.movers[: len(self._carried)] = np.arange(len(self._carried))[:, np.newaxis]
         return asks
@@ -113,20 +115,16 @@ class SelfPlayPPO(BatchPPO):
         asks.observations[step], asks.action_masks[step] = observations, masks
         asks.actions[step, :, 0], asks.movers[step] = actions, env.movers
         self._last_obs, asks.rewards[step], asks.ends[step], cut_off, *last = env.advance(actions)
-        if len(cut_off):
-            asks.rewards[step, cut_off] += self.gamma * self._values_at_cut_off(env, *last)
+        asks.truncated[step] = False
+        asks.truncated[step, cut_off] = True
+        if len(cut_off) and asks.values.shape[2] > 1:
+            asks.rewards[step, cut_off] += self.gamma * self._values_at_cut_off(*last)
 
-    def _values_at_cut_off(self, env: Any, seen: Array, movers: Array) -> Array:
-        """[game, seat]. The critic takes a view for the mover's, and the move is worth much."""
-        games, players, size = seen.shape
-        values = self._values(seen.reshape(-1, size)).reshape(games, players, -1).numpy()
-        places = (np.arange(players) - movers[:, np.newaxis]) % players
-        if values.shape[2] > 1:
-            return np.take_along_axis(values[np.arange(games), movers], places, axis=1)
-        values = values[:, :, 0]
-        # Only the mover's value is true, so what the table has too much is the waiting seats'.
-        excess = values.sum(axis=1, keepdims=True) if env.is_zero_sum else 0
-        return values - (places > 0) * excess / (players - 1)
+    def _values_at_cut_off(self, seen: Array, movers: Array) -> Array:
+        """[game, seat], from the view of the seat that would have moved next."""
+        values = self._values(seen).numpy()
+        players = values.shape[1]
+        return np.take_along_axis(values, (np.arange(players) - movers[:, np.newaxis]) % players, 1)
 
     def _judge_at_next_step(self, env: Any, asks: Asks) -> tuple[Asks, Array, Array]:
         players, last = env.rules.players, self._values(np.asarray(self._last_obs)).numpy()
@@ -144,6 +142,7 @@ class SelfPlayPPO(BatchPPO):
     def _judge_at_next_ask(self, env: Any, asks: Asks) -> tuple[Asks, Array, Array]:
         advantages = seat_advantages(
             *(asks.movers, asks.rewards, asks.values[..., 0], asks.ends),
+            truncated=asks.truncated,
             gamma=self.gamma,
             gae_lambda=self.gae_lambda,
         )

@@ -28,10 +28,10 @@ class Outcome(NamedTuple):
     observations: Array
     rewards: Array
     done: Array
-    #: The games that `max_asks` ended, and their last observations.
+    #: The games that `max_asks` ended.
     cut_off: Array
-    last_seen: Array
-    #: In self-play, the seat that would have moved next in each of those.
+    #: In self-play, the seat that would have moved next in each of those, and what it sees.
+    last_seen: Array | None = None
     next_movers: Array | None = None
 
 
@@ -71,13 +71,12 @@ class TrainingEnv(GoFishVecEnv):
         self._require_legal(actions)
         rewards, terminated, truncated = seat_batch.step(actions)
         done, cut_off = terminated | truncated, np.flatnonzero(truncated)
-        last_seen = self._observe(cut_off)[0] if len(cut_off) else np.empty(0)
         rewards *= self._reward_scale * (1 - self.win_weight)
         if self.win_weight:
             ended = np.flatnonzero(terminated)
             rewards[ended] += self._win_rewards(seat_batch.win_shares(ended))
         self._deal_anew(np.flatnonzero(done))
-        return Outcome(self._observe_all(), rewards, done, cut_off, last_seen)
+        return Outcome(self._observe_all(), rewards, done, cut_off)
 
     def _require_legal(self, actions: Array) -> None:
         # Torch draws an illegal ask from logits that are NaN, or so vast as to outweigh the mask.
@@ -115,37 +114,24 @@ class SelfPlayEnv(TrainingEnv):
     def __init__(self, config: TrainConfig, league: League) -> None:
         super().__init__(config, league)
         self._seat_batch.own_place = league.bots.index(SELF)
-        self._has_own_reward = "reward" in config.own_parts
-
-    def reset(self) -> Array:
-        #: Whether every step since has paid the seats nothing in sum.
-        self.is_zero_sum = True
-        return super().reset()
 
     @property
     def movers(self) -> Array:
         return self._seat_batch.seats
 
     def advance(self, actions: Array) -> Outcome:
-        """The rewards are [game, seat], and the last observations [game, seat, value]."""
+        """The rewards are [game, seat]."""
         seat_batch = self._seat_batch
         self._require_legal(actions)
         rewards, truncated = seat_batch.step_seats(actions)
         done, cut_off = seat_batch.over, np.flatnonzero(truncated)
-        last_seen = self._observe_each_seat(cut_off) if len(cut_off) else np.empty(0)
-        next_movers = seat_batch.batch.movers[cut_off] if len(cut_off) else None
-        if self._has_own_reward and self.is_zero_sum:
-            self.is_zero_sum = bool(abs(rewards.sum(axis=1)).max() <= 1e-5 * abs(rewards).max())
+        last_seen = next_movers = None
+        if len(cut_off):
+            seat_batch.seats[cut_off] = next_movers = seat_batch.batch.movers[cut_off]
+            last_seen = self._observe(cut_off)[0]
         rewards *= self._reward_scale * (1 - self.win_weight)
         if self.win_weight:
             ended = np.flatnonzero(done & ~truncated)
             rewards[ended] += self._win_rewards(seat_batch.batch.win_shares(ended))
         self._deal_anew(np.flatnonzero(done))
         return Outcome(self._observe_all(), rewards, done, cut_off, last_seen, next_movers)
-
-    def _observe_each_seat(self, ended: Array) -> Array:
-        seen = []
-        for seat in range(self.rules.players):
-            self._seat_batch.seats[ended] = seat
-            seen.append(self._observe(ended)[0])
-        return np.stack(seen, axis=1)
