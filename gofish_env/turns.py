@@ -20,8 +20,6 @@ from gofish_env.views import Views
 
 LEARNER = seating.LEARNER
 
-Chooser = Callable[[Policy, SeatStates | None, GameBatch, Array, np.random.Generator], Array]
-
 
 def play_turns(
     batch: GameBatch,
@@ -33,7 +31,6 @@ def play_turns(
     states: dict[int, SeatStates] | None = None,
     movers: Array | None = None,
     after_step: Callable[[], None] | None = None,
-    choose: Chooser | None = None,
 ) -> Array:
     """Play `games`, an ask in each and step after step, until each is over or waits on a LEARNER.
 
@@ -42,7 +39,6 @@ def play_turns(
 
     A caller that will come back to these games keeps `states`, which is empty at first, for its
     recurrent policies. If it knows each slot's `next_mover` it gives `movers`, which are kept true.
-    `choose` stands in for `choose_asks`.
     """
     store, reward = batch._store, batch._reward
     earned = np.zeros((len(batch), batch.rules.players), np.float32)
@@ -59,7 +55,7 @@ def play_turns(
         for number, (start, stop) in enumerate(itertools.pairwise(starts)):
             if start < stop:
                 turns = Turns(store, games[start:stop], reward.code, earned, movers, batch._threads)
-                _take_turns(policies[number], states.get(number), batch, turns, rng, choose)
+                _take_turns(policies[number], states.get(number), batch, turns, rng)
         if hands_before is not None:
             seating.add_rows(earned, games, reward.pay(store, games, hands_before))
         if after_step is not None:
@@ -79,13 +75,12 @@ def _take_turns(
     batch: GameBatch,
     turns: Turns,
     rng: np.random.Generator,
-    choose: Chooser | None,
 ) -> None:
     if isinstance(policy, CompiledPolicy) and policy.plays_in_place:
         turns.store.make_room_for_step()
         policy.play_in_place(turns, rng)
         return
-    actions = (choose or choose_asks)(policy, states, batch, turns.games, rng)
+    actions = choose_asks(policy, states, batch, turns.games, rng)
     paid, turns.movers[turns.games] = batch._ask(turns.games, actions, autoreset=False)
     seating.add_rows(turns.earned, turns.games, paid)
 

@@ -15,6 +15,7 @@ from gofish_agents.records.record import Line
 from gofish_agents.text_policy import noting_stand_ins
 from gofish_env import GameBatch
 from gofish_env.seat_states import SeatStates
+from gofish_env.turns import choose_asks
 from gofish_env.utils.arrays import Array
 
 
@@ -97,7 +98,7 @@ class ActionLog:
                     if len(rows := np.flatnonzero((places == place) & (is_new | again))):
                         state, some = states.get(place), games[rows]
                         with noting_stand_ins() as stood_in:
-                            chosen = self.plan.choose_asks(player.policy, state, batch, some, rng)
+                            chosen = choose_asks(player.policy, state, batch, some, rng)
                         self._count(batch, some, is_new[rows], stood_in)
                         actions[rows] = np.where(is_new[rows], chosen, actions[rows])
             batch.step(actions, games)

@@ -141,12 +141,7 @@ def _play_round(
 
     with bar.playing(batch):
         games = log.catch_up(batch, states, rng, after_step)
-        play_turns(
-            *(batch, games, lineups, policies, rng),
-            states=states,
-            after_step=after_step,
-            choose=plan.choose_asks,
-        )
+        play_turns(batch, games, lineups, policies, rng, states=states, after_step=after_step)
         log.end()
         luck = None
         if values is not None:

@@ -10,12 +10,9 @@ from typing import NamedTuple
 import numpy as np
 
 from gofish_agents.fingerprints import text_policies_in
-from gofish_agents.loading import is_built_in
 from gofish_agents.records.names import Labels
-from gofish_env import GameBatch, Policy, Rules
+from gofish_env import Policy, Rules
 from gofish_env.kernel_api import first_decks
-from gofish_env.seat_states import SeatStates
-from gofish_env.turns import choose_asks
 from gofish_env.utils.arrays import Array
 from gofish_env.utils.seeding import derive_seed
 
@@ -140,23 +137,6 @@ class RoundPlan(NamedTuple):
             orders[:, 1:] += np.array(list(_orders(players - 1, self.deals)))
         seats_after = (np.arange(players) - np.arange(players)[:, np.newaxis]) % players
         return orders[:, seats_after].reshape(-1, players)
-
-    def choose_asks(
-        self,
-        policy: Policy,
-        states: SeatStates | None,
-        batch: GameBatch,
-        games: Array,
-        rng: np.random.Generator,
-    ) -> Array:
-        """A user's code never gets two games of a deal in one call: each shows the other's hand."""
-        if self.fresh_deals or is_built_in(policy):
-            return choose_asks(policy, states, batch, games, rng)
-        actions, turns_of_table = np.empty(len(games), np.int64), games % self.rules.players
-        for turn in np.unique(turns_of_table):
-            rows = turns_of_table == turn
-            actions[rows] = choose_asks(policy, states, batch, games[rows], rng)
-        return actions
 
     def by_seat(self, by_place: Sequence[str]) -> list[tuple[str, ...]]:
         """[game, seat], from something that each place has, such as its name."""

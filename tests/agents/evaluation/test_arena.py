@@ -9,7 +9,6 @@ from gofish_agents.evaluation.rounds import play_rounds
 from gofish_agents.evaluation.statistics import RunningMean
 from gofish_agents.records import read_records
 from gofish_env import GameBatch, IllegalAction, Rules
-from gofish_env.turns import play_turns
 from playing import first_illegal, first_legal
 
 SMALL = Rules(players=3, ranks=5, suits=2, hand_size=2)
@@ -29,26 +28,10 @@ def test_bots_quick_turns_play_the_games_that_their_views_would(name):
             return load(name).act_batch(views, rng)
 
     def games(policy):
-        batch = GameBatch(Rules(3), 30, seed=0, autoreset=False, keep_log=True)
-        lineups = (np.arange(90).reshape(30, 3) % 4 > 0).astype(np.int64)
-        play_turns(batch, np.arange(30), lineups, [policy, load("tips")], np.random.default_rng(0))
-        return [batch.game(slot).log for slot in range(30)]
+        (played,) = play_rounds(policy, load("tips"), Rules(3), 30, seed=0, keep_log=True)
+        return [played.batch.game(slot).log for slot in range(30)]
 
     assert games(load(name)) == games(FromViews())
-
-
-def test_own_policy_never_gets_two_views_of_one_deal_in_a_call():
-    calls = []
-
-    class Comparing(Policy):
-        def act_batch(self, views, rng):
-            calls.append(len(views))
-            return first_legal(views.action_mask)
-
-    evaluate(Comparing(), Comparing(), Rules(4), games=4)
-    assert set(calls) == {1}
-    evaluate(Comparing(), Comparing(), Rules(4), games=40)
-    assert max(calls) == 10
 
 
 def test_bot_that_overrides_act_batch_is_asked_through_it():
