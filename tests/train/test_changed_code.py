@@ -144,7 +144,7 @@ def test_every_command_that_trusts_a_changed_observation_can_allow_it(gofish):
     commands = [
         "eval run --games 2",
         "tournament run easy --games 2",
-        "exploit run",
+        "exploit run --steps 512 --games 2",
         "play run --terminal",
         "replay games.jsonl --coach run --terminal",
     ]

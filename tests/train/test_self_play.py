@@ -31,7 +31,7 @@ def collect(trainer, rollouts):
     advance = env.advance
 
     def watched(actions):
-        seen, movers = model._last_obs, env.movers.copy()
+        seen, movers = model._last_obs, env._seat_batch.seats.copy()
         steps.append(
             (seen, movers, (outcome := advance(actions)).rewards.copy(), outcome.done.copy())
         )
