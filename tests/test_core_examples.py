@@ -40,16 +40,19 @@ def test_custom_bot_loads_by_name(gofish, monkeypatch, user_folder):
     assert "Collector" in gofish("eval", "custom_bot:Collector", "--games", 10).out
 
 
+@pytest.mark.slow
 def test_stock_sb3_beats_random(run_example):
     assert lower_bound(run_example("stock_sb3.py", "150000"), "random") > 100 / 3
 
 
+@pytest.mark.slow
 def test_clone_of_hard_beats_medium(run_example):
     pytest.importorskip("torch")
     printed = run_example("clone_hard.py", "--games=300", "--updates=200", "--eval-games=2000")
     assert lower_bound(printed, "medium") > 50
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("script", "tables"), [("speed.py", 6), ("footprint.py", 3)])
 def test_benchmark_prints_its_tables(script, tables):
     pytest.importorskip("pyspiel")
@@ -60,12 +63,14 @@ def test_benchmark_prints_its_tables(script, tables):
     assert len(re.findall(r"^\|---.*\n\| .*\d", done.stdout, re.MULTILINE)) == tables
 
 
+@pytest.mark.slow
 def test_gru_is_saved_with_its_state_and_learns(run_example):
     printed = run_example("recurrent_ppo.py", "--steps=24000", "--games=600")
     assert isinstance(load("gru.onnx"), RecurrentPolicy)
     assert lower_bound(printed, "medium") > 15  # `random` wins 9%
 
 
+@pytest.mark.slow
 def test_self_play_loop_beats_random(run_example, monkeypatch):
     monkeypatch.syspath_prepend(ROOT / "examples")
     printed = run_example("self_play.py", "--steps=40000", "--games=600")

@@ -45,6 +45,7 @@ def test_wheel_claims_only_its_own_names_and_carries_its_data(wheel):
     assert Path(wheel.filename).stat().st_size < 6e6
 
 
+@pytest.mark.slow
 def test_wheel_scores_its_networks_without_torch_beside_a_users_own_modules(wheel, tmp_path):
     wheel.extractall(tmp_path / "site")
     # Kernels that other tests have compiled need not be compiled again.

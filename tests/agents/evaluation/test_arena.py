@@ -80,6 +80,7 @@ def test_interval_takes_a_deal_as_the_sample():
     assert 0 < result.high - result.low < 0.01
 
 
+@pytest.mark.slow
 def test_interval_covers_the_true_share_about_95_percent_of_the_time():
     truth = evaluate("medium", "random", SMALL, games=600_000, seed=10**6).win_share
     results = [evaluate("medium", "random", SMALL, games=600, seed=seed) for seed in range(1000)]

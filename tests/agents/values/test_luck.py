@@ -58,6 +58,7 @@ def exact_share(policy, against):
     return np.mean(shares)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("rules", "others"),
     [
@@ -78,6 +79,7 @@ def test_luck_has_a_mean_of_exactly_zero_over_every_game(rules, others):
         assert chances @ luck == pytest.approx(0, abs=1e-12)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "values", [bad_values, Playouts(4, np.random.default_rng(0))], ids=["bad", "good"]
 )

@@ -40,6 +40,7 @@ def test_exploit_is_exact_on_a_small_deck(gofish):
     assert (report["method"], report["exploitability"]) == ("exact", best.exploitability)
 
 
+@pytest.mark.slow
 def test_exploit_with_steps_trains_a_responder(gofish):
     run = gofish("exploit", "random", *SMALL, "--steps", 1000, "--games", 500, "--json")
     report = json.loads(run.out)

@@ -61,6 +61,7 @@ def test_copy_in_mid_game_plays_on_alike(envs_in_play, duplicate):
         assert trace(duplicate(env)) == trace(env)
 
 
+@pytest.mark.slow
 @start_methods
 def test_every_environment_plays_on_alike_in_a_child_process(envs_in_play, method):
     context = multiprocessing.get_context(method)
@@ -76,6 +77,7 @@ def test_every_environment_plays_on_alike_in_a_child_process(envs_in_play, metho
         child.join()
 
 
+@pytest.mark.slow
 @start_methods
 def test_async_vector_env_plays_as_the_synchronous_one(pool, method):
     def run(envs):
@@ -90,6 +92,7 @@ def test_async_vector_env_plays_as_the_synchronous_one(pool, method):
     assert all(map(np.array_equal, run(AsyncVectorEnv(makers, context=method)), expected))
 
 
+@pytest.mark.slow
 @start_methods
 def test_subproc_vec_env_plays_as_the_one_in_process(pool, method):
     vec_env = pytest.importorskip("stable_baselines3.common.vec_env")
