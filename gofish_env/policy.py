@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from gofish_env.rule_support import SupportedRules, require_supported
 from gofish_env.rules import Rules
 from gofish_env.utils.arrays import Array
 from gofish_env.utils.checks import IllegalAction, Refusal, integer_array
@@ -21,6 +22,9 @@ class Policy(ABC):
         asks_read: With `needs_log`, how many of the latest asks are enough. `None` is the whole
             log.
         rules: The rules that it was made for, which a match then takes as its default, or `None`.
+        supported_rules: The values that it can play, by field of `Rules`, such as
+            `{"players": (2, 3)}`. Every other field but `max_asks` must then be at its default, so
+            a rule of a later release is refused. `None` accepts all rules.
         play: How a network picks from its scores, `"greedy"` or `"sample"`, or `None`.
         thread_safe: Whether it may play several batches at once on threads. It is not inherited.
 
@@ -38,6 +42,7 @@ class Policy(ABC):
     needs_log = False
     asks_read: int | None = None
     rules: Rules | None = None
+    supported_rules: SupportedRules | None = None
     play: str | None = None
     thread_safe = False
     _name: str | None = None
@@ -108,8 +113,8 @@ class Policy(ABC):
         """
         raise NotImplementedError(f"{self.name} does not give the probabilities of its asks.")
 
-    def check_rules(self, rules: Rules) -> None:  # noqa: B027
-        """Refuse rules that this policy cannot play. By default it plays any.
+    def check_rules(self, rules: Rules) -> None:
+        """Refuse rules that this policy cannot play: by default, those outside `supported_rules`.
 
         Args:
             rules: The rules of the table at which it is about to be seated.
@@ -117,6 +122,8 @@ class Policy(ABC):
         Raises:
             ValueError: It cannot play under them.
         """
+        if self.supported_rules is not None:
+            require_supported(self.name, self.supported_rules, rules)
 
     def __repr__(self) -> str:
         return f"<Policy {self.name}>"

@@ -43,16 +43,19 @@ class Rules:
         ranks: The number of ranks in the deck, from 2 to 13.
         suits: The cards of each rank, and so of a book, from 2 to 4.
         hand_size: The cards dealt to each seat. By default it is 7, or 5 with four or more players.
-        refill: The cards that an empty hand draws, 1 or more.
+        refill: The cards that an empty hand draws. With 0 its seat sits out for good.
         refill_at_once: Whether a seat draws as soon as it runs out, or only when it is to move.
         after_miss: Who moves after a miss: the `"next"` seat, or the seat that was `"asked"`.
         max_asks: The asks after which a game is truncated, from 1 to 1,000,000.
         must_hold: Whether a seat may ask only for a rank in its hand. `False` allows bluffing.
-        ends: When the game is over: once `"all_books"` are down, or with `"first_out"` once any
-            hand is empty.
+        ends: When the game is over: once `"all_books"` are down, with `"first_out"` once any hand
+            is empty, with `"empty_pond"` once the pond is, or with `"first_out_or_empty_pond"`.
+        go_again: When the mover keeps the move: after a hit or a draw of the asked rank
+            (`"hit_or_lucky"`), only after a `"hit"`, or `"never"`. Only the first shows a draw.
 
     Raises:
-        Refusal: A field is out of range, or the deal does not fit the deck.
+        Refusal: A field is out of range, the deal does not fit the deck, or it leaves no pond
+            where an empty pond ends the game.
 
     Examples:
         >>> from gofish_env import Rules
@@ -69,12 +72,15 @@ class Rules:
     ranks: int = number(13, "Ranks in the deck", 2, MAX_RANKS)
     suits: int = number(4, "Cards of each rank", 2, MAX_SUITS)
     hand_size: int = number(None, "Cards dealt to each seat", 1)  # None is the classic hand
-    refill: int = number(1, "Cards that an empty hand draws", 1)
+    refill: int = number(1, "Cards that an empty hand draws; with 0 it sits out", 0)
     refill_at_once: bool = switch(False, "Draw on running out, not when next to move")
     after_miss: str = choice(("next", "asked"), "Which seat moves after a miss")
     max_asks: int = number(1000, "Asks after which a game is truncated", 1, MAX_ASKS)
     must_hold: bool = switch(True, "Ask only for a rank in hand; without it, a seat may bluff")
-    ends: str = choice(("all_books", "first_out"), "When the game is over")
+    ends: str = choice(
+        ("all_books", "first_out", "empty_pond", "first_out_or_empty_pond"), "When the game is over"
+    )
+    go_again: str = choice(("hit_or_lucky", "hit", "never"), "When the mover keeps the move")
 
     def __post_init__(self) -> None:
         values = vars(self)
@@ -90,16 +96,18 @@ class Rules:
         vars(self).update(state)
 
     def _check_deal_fits(self) -> None:
-        largest = self.deck_size // self.players
+        needs_pond = self.ends.endswith("empty_pond")
+        largest = (self.deck_size - needs_pond) // self.players
         if self.hand_size > largest:
             remedy = (
                 f"the largest hand_size that fits is {largest}"
                 if largest
                 else "use more ranks or suits, or fewer players"
             )
+            pond = f" and leave the pond that ends={self.ends} needs" if needs_pond else ""
             raise Refusal(
                 f"{self.players} hands of {self.hand_size} do not fit "
-                f"a deck of {self.deck_size} cards: {remedy}."
+                f"a deck of {self.deck_size} cards{pond}: {remedy}."
             )
 
     @classmethod

@@ -17,7 +17,6 @@ import numpy as np
 from gofish_agents import evaluate
 from gofish_agents.bots import HardBot, HardWeights
 from gofish_env import Rules
-from gofish_env.rules import RULE_FIELDS
 
 START = HardWeights(odds=0.6, certain=0.7, closeness=0.3, close_odds=0, gives_away=-0.1, exposes=0)
 GENERATIONS = 30
@@ -30,7 +29,7 @@ def fitness(weights, rival, rules, seed):
     games, variants = 4000 if rules.players <= 4 else 1000, [rules]
     if not rules.must_hold:
         games, tables = 240, [*tables, "random", "tips"]
-        variants = [dataclasses.replace(rules, ends=ends) for ends in RULE_FIELDS["ends"].choices]
+        variants = [dataclasses.replace(rules, ends=ends) for ends in ("all_books", "first_out")]
     shares = [
         evaluate(bot, table, each, games, seed).win_share for table in tables for each in variants
     ]

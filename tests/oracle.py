@@ -20,8 +20,12 @@ class Oracle:
 
     @property
     def terminated(self):
-        if self.rules.ends == "first_out":
-            return not all(self.hands)
+        if "first_out" in self.rules.ends and not all(self.hands):
+            return True
+        if "empty_pond" in self.rules.ends and not self.pond:
+            return True
+        if self.rules.refill == 0 and not any(self.hands):
+            return True
         return len(self.owners) == self.rules.ranks
 
     @property
@@ -72,11 +76,14 @@ class Oracle:
         if self.rules.refill_at_once:
             self._refill(asked)
             self._refill(mover)
-        if passed or drawn == rank:
+        lucky = drawn == rank and self.rules.go_again == "hit_or_lucky"
+        if passed and self.rules.go_again == "never":
+            self._give_move(self._after(mover, 1))
+        elif passed or lucky:
             self._give_move(mover)
         else:
             self._give_move(asked if self.rules.after_miss == "asked" else self._after(mover, 1))
-        return target, passed, drawn is not None, drawn == rank
+        return target, passed, drawn is not None, lucky
 
     def _after(self, seat, places):
         return (seat + places) % self.rules.players
@@ -94,7 +101,9 @@ class Oracle:
         return rank
 
     def _refill(self, seat):
-        while self.rules.ends == "all_books" and self.pond and not self.hands[seat]:
+        if self.rules.refill == 0 or "first_out" in self.rules.ends:
+            return
+        while self.pond and not self.hands[seat]:
             for _ in range(min(self.rules.refill, len(self.pond))):
                 self._draw(seat)
 

@@ -25,12 +25,21 @@ HOUSE_RULES = [
     {"must_hold": False},
     {"ends": "first_out"},
     {"must_hold": False, "ends": "first_out"},
+    {"go_again": "hit"},
+    {"go_again": "never"},
+    {"ends": "empty_pond"},
+    {"ends": "first_out_or_empty_pond"},
+    {"refill": 0},
+    {"must_hold": False, "go_again": "never", "refill": 0},
 ]
 HOUSE_TABLES = [
     Rules(must_hold=False),
     Rules(players=3, ends="first_out"),
     Rules.preset("draw_five", players=3, ranks=6, suits=3, hand_size=2, refill=3, must_hold=False),
     Rules(players=3, ranks=6, suits=3, hand_size=4, must_hold=False, ends="first_out"),
+    Rules(go_again="hit", ends="first_out_or_empty_pond"),
+    Rules.preset("draw_five", players=3, ranks=7, hand_size=2, go_again="never", ends="empty_pond"),
+    Rules(players=3, ranks=6, suits=3, hand_size=2, refill=0, must_hold=False, go_again="hit"),
 ]
 
 

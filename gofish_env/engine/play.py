@@ -28,7 +28,9 @@ from gofish_env.engine.state import (
 from gofish_env.utils.arrays import Array
 
 ASKED_MOVES = rule_code("after_miss", "asked")
-FIRST_OUT = rule_code("ends", "first_out")
+HIT_OR_LUCKY, NEVER = rule_code("go_again", "hit_or_lucky"), rule_code("go_again", "never")
+# These two are bits of `ends`: "first_out_or_empty_pond" has both.
+FIRST_OUT, EMPTY_POND = rule_code("ends", "first_out"), rule_code("ends", "empty_pond")
 
 
 @kernel
@@ -39,13 +41,17 @@ def seat_after(public: Struct, seat: int, places: int) -> int:
 
 
 @kernel
+def cards_in_hands(public: Struct) -> int:
+    return int((public.ranks - public.books_down) * public.suits - public.pond_size)
+
+
+@kernel
 def can_be_asked(public: Struct, offset: int) -> bool:
     """Whether the mover may ask the seat `offset` places past the next one."""
     if public.hand_sizes[seat_after(public, public.mover, offset + 1)] > 0:
         return True
     # With nobody to ask, the mover fishes by asking the next seat.
-    in_hands = (public.ranks - public.books_down) * public.suits - public.pond_size
-    return bool(offset == 0 and in_hands == public.hand_sizes[public.mover])
+    return bool(offset == 0 and cards_in_hands(public) == public.hand_sizes[public.mover])
 
 
 @kernel
@@ -125,10 +131,15 @@ def lay_books(game: Struct, log: Array, seat: int) -> None:
 
 
 @kernel
+def has_refills(public: Struct) -> bool:
+    return bool(public.refill > 0 and not public.ends & FIRST_OUT)
+
+
+@kernel
 def refill(game: Struct, log: Array, seat: int) -> None:
-    """Draw for an empty hand, unless it ends the game; again if every card goes into a book."""
+    """Draw for an empty hand, if the rules let it; again if every card goes into a book."""
     public = game.public
-    while public.hand_sizes[seat] == 0 and public.pond_size > 0 and public.ends != FIRST_OUT:
+    while public.hand_sizes[seat] == 0 and public.pond_size > 0 and has_refills(public):
         for _ in range(min(public.refill, public.pond_size)):
             take_hidden(game, log, REFILL, seat)
         lay_books(game, log, seat)
@@ -136,11 +147,14 @@ def refill(game: Struct, log: Array, seat: int) -> None:
 
 @kernel
 def has_ended(public: Struct) -> bool:
-    if public.ends == FIRST_OUT:
+    if public.ends & EMPTY_POND and public.pond_size == 0:
+        return True
+    if public.ends & FIRST_OUT:
         for seat in range(public.players):
             if public.hand_sizes[seat] == 0:
                 return True
-    return bool(public.books_down == public.ranks)
+    # Every book is down, or without refills nobody is left to draw the rest.
+    return cards_in_hands(public) == 0
 
 
 @kernel
@@ -209,12 +223,12 @@ def hand_over(game: Struct, log: Array, target: int, rank: int) -> bool:
 
 @kernel
 def fish(game: Struct, log: Array, rank: int) -> bool:
-    """Draw after a miss, and say whether the card was the asked rank."""
+    """Draw after a miss, and say whether the card is shown, which keeps the move."""
     public, mover = game.public, int(game.public.mover)
     if public.pond_size == 0:
         return False
     drawn = take_from_pond(game, mover)
-    lucky = drawn == rank
+    lucky = (drawn == rank) & (public.go_again == HIT_OR_LUCKY)
     log_event(public, log, SHOW if lucky else DRAW, mover, drawn)
     # A card that completes a book is on the table at once, as public as a shown one.
     if lucky or game.hands[mover, drawn] == public.suits:
@@ -245,15 +259,14 @@ def ask(game: Struct, log: Array, action: int) -> None:
     rank = action % public.ranks
     place_in_log = public.events
     open_ask(game, target, rank)
-    keeps_move = hand_over(game, log, target, rank) or fish(game, log, rank)
+    got_rank = hand_over(game, log, target, rank) or fish(game, log, rank)
     if len(log):
         log[place_in_log] = game.last_ask
     if public.refill_at_once:
         refill(game, log, target)
         refill(game, log, mover)
-    if keeps_move:
+    if got_rank and public.go_again != NEVER:
         give_move(game, log, mover)
     else:
-        give_move(
-            game, log, target if public.after_miss == ASKED_MOVES else seat_after(public, mover, 1)
-        )
+        asked_moves = public.after_miss == ASKED_MOVES and not got_rank
+        give_move(game, log, target if asked_moves else seat_after(public, mover, 1))

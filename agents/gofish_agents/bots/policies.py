@@ -12,6 +12,7 @@ from gofish_agents.bots import scores
 from gofish_agents.bots.in_place import play_in_place, single_game_asker
 from gofish_env import Rules, Views
 from gofish_env.kernel_api import CompiledPolicy, SingleGameAsker, Turns, view_states
+from gofish_env.rule_support import RULES_V1
 from gofish_env.utils.arrays import Array
 from gofish_env.utils.checks import whole_number
 
@@ -50,6 +51,7 @@ BLUFFING_WEIGHTS = {
 class Bot(CompiledPolicy):
     """Takes the ask that its compiled score rates highest."""
 
+    supported_rules = RULES_V1
     thread_safe = True
 
     def __init__(self, name: str, style: int) -> None:

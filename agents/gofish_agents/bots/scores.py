@@ -8,7 +8,7 @@ from gofish_agents.action_selection import pick_best
 from gofish_agents.bots.house_rules import claims, first_out_result, seems_to_hold
 from gofish_env.engine.jit import kernel
 from gofish_env.engine.memory import chance_of_holding
-from gofish_env.engine.play import FIRST_OUT, can_be_asked, ranks_to_name, seat_after
+from gofish_env.engine.play import FIRST_OUT, NEVER, can_be_asked, ranks_to_name, seat_after
 from gofish_env.engine.simd import bits, count_bits
 from gofish_env.engine.state import Struct
 from gofish_env.utils.arrays import Array
@@ -19,6 +19,8 @@ EASY_MEMORY = 5
 TRUST = 0.5
 # What `hard` adds for an ask that surely ends the game in its favour.
 ENDING = 3.0
+# Below the score of any other legal ask.
+LAST_RESORT = -100.0
 
 
 @kernel
@@ -52,7 +54,7 @@ def hard_score(public: Struct, hand: Array, target: int, rank: int, weights: Arr
         score += certain
     elif hand[rank] > 0 and not seems_to_hold(public, public.mover, rank):
         score += gives_away + exposes * near_book
-    if public.ends == FIRST_OUT:
+    if public.ends & FIRST_OUT:
         score += ENDING * odds * first_out_result(public, hand, target, rank)
     return score
 
@@ -89,6 +91,9 @@ def score_asks(public: Struct, hand: Array, style: int, weights: Array, scores: 
             left &= left - 1
             if style == RANDOM:
                 row[rank] = 0.0
+            elif public.go_again == NEVER and hand[rank] == 0:
+                # With no second ask, cards won by a bluff would be taken back, and so on for ever.
+                row[rank] = LAST_RESORT
             elif style == EASY:
                 row[rank] = easy_score(public, hand, target, rank)
             elif style == MEDIUM:

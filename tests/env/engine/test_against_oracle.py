@@ -6,6 +6,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from gofish_env import Game, Rules
+from gofish_env.rules import RULE_FIELDS
 from oracle import Oracle
 from playing import HOUSE_RULES, PRESETS
 
@@ -13,18 +14,21 @@ from playing import HOUSE_RULES, PRESETS
 @st.composite
 def any_rules(draw):
     ranks, suits = draw(st.integers(2, 13)), draw(st.integers(2, 4))
-    players = draw(st.integers(2, min(10, ranks * suits)))
+    ends = draw(st.sampled_from(["all_books", *RULE_FIELDS["ends"].choices]))
+    most_dealt = ranks * suits - ("empty_pond" in ends)
+    players = draw(st.integers(2, min(10, most_dealt)))
     return Rules(
         players,
         ranks,
         suits,
-        hand_size=draw(st.integers(1, ranks * suits // players)),
-        refill=draw(st.sampled_from([1, 2, 3, 4, 5, 300])),
+        hand_size=draw(st.integers(1, most_dealt // players)),
+        refill=draw(st.sampled_from([1, 0, 0, 2, 3, 4, 5, 300])),
         refill_at_once=draw(st.booleans()),
         after_miss=draw(st.sampled_from(["next", "asked"])),
         max_asks=draw(st.sampled_from([300, 300, 1, 9])),
         must_hold=draw(st.booleans()),
-        ends=draw(st.sampled_from(["all_books", "all_books", "first_out"])),
+        ends=ends,
+        go_again=draw(st.sampled_from(RULE_FIELDS["go_again"].choices)),
     )
 
 
@@ -36,6 +40,8 @@ def assert_same(game, oracle):
     assert (game.terminated, game.truncated) == (oracle.terminated, oracle.truncated)
     assert game.legal_actions() == oracle.legal_actions()
     assert game.terminated or game.mover == oracle.mover
+    view = game.view(0)
+    assert ((view.known <= game.hands) & (game.hands <= view.known + view.could)).all()
 
 
 def play_both(rules, seed):
