@@ -100,7 +100,7 @@ class Outcome:
 
     @property
     def lucky(self) -> bool:
-        """Whether the draw was the asked rank."""
+        """Whether the draw was shown as the asked rank, as `go_again="hit_or_lucky"` has it."""
         return any(event.kind == "show" for event in self.events)
 
     @property

@@ -29,7 +29,7 @@ RULES_V1: dict[str, Container[Any]] = {
 
 def require_supported(who: str, supported: SupportedRules, rules: Rules) -> None:
     """`max_asks` changes no view, and the default `hand_size` is that of the table's size."""
-    for name in supported:
+    for name in supported.keys() - RULE_FIELDS.keys():
         one_of("rule", name, RULE_FIELDS)
     for name, value in vars(rules).items():
         if name in supported:

@@ -203,6 +203,8 @@ def _object_contents(value: Any) -> list[Any]:
     if isinstance(value, Policy):
         fields.pop("_name", None)
         fields.pop("name", None)
+    if kind is Rules and value.go_again == Rules.go_again:
+        del fields["go_again"]  # stored fingerprints are older than this rule
     slots = [getattr(value, name, None) for name in getattr(kind, "__slots__", ())]
     weights = value.state_dict() if hasattr(kind, "named_parameters") else None
     return [kind, weights, fields, slots]

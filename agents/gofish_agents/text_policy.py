@@ -14,6 +14,7 @@ import numpy as np
 
 from gofish_agents.worker_pool import check_stopped
 from gofish_env import Policy, View, Views, sample_actions
+from gofish_env.rule_support import RULES_V1
 from gofish_env.utils.arrays import Array
 from gofish_env.utils.checks import Refusal, whole_number
 
@@ -40,6 +41,7 @@ class TextPolicy(Policy):
     """`asks` and `stand_ins` count over its whole life. A match's report has its own counts."""
 
     needs_log = thread_safe = True
+    supported_rules = RULES_V1
 
     def __init__(
         self, reply: Callable[[str], str], concurrency: int, retries: int, memory: bool, name: str

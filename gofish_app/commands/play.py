@@ -68,10 +68,11 @@ def command(
         from gofish_app.web.server import play_app, serve
 
         lobby = Lobby(menu, rules, seed)
+        first = next(choice for choice, each in lobby.rule_sets.items() if each == rules)
         likely = [
             each
-            for each in lobby.rule_sets.values()
-            if (each.must_hold, each.ends) == (rules.must_hold, rules.ends)
+            for choice, each in lobby.rule_sets.items()
+            if choice._replace(preset=first.preset, players=first.players) == first
         ]
         prepare = functools.partial(warm_up, menu.policies(), likely)
         serve(play_app(lobby, host), host, port, not no_browser, prepare)

@@ -4,7 +4,8 @@ from __future__ import annotations
 
 import dataclasses
 import itertools
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from typing import Any, NamedTuple
 
 from gofish_agents import load
@@ -16,7 +17,7 @@ from gofish_app.table.human_game import TABLE_SIZES, check_table_size
 from gofish_app.table.names import display_names
 from gofish_app.table.policy_calls import require_playable
 from gofish_env import Policy, Rules
-from gofish_env.rules import PRESETS
+from gofish_env.rules import PRESETS, RULE_FIELDS
 from gofish_env.utils.checks import Refusal, one_of
 
 LEVELS = ("easy", "medium", "hard", "expert", "master")
@@ -32,6 +33,14 @@ class RulesChoice(NamedTuple):
     players: int
     must_hold: bool = True
     ends: str = "all_books"
+    go_again: str = "hit_or_lucky"
+    refills: bool = True
+
+    def applied_to(self, plain: Rules) -> Rules:
+        refill = (plain.refill or Rules.refill) if self.refills else 0
+        return dataclasses.replace(
+            plain, must_hold=self.must_hold, ends=self.ends, go_again=self.go_again, refill=refill
+        )
 
 
 class Menu:
@@ -105,25 +114,23 @@ class Menu:
 
     def rule_sets(self, first: Rules) -> dict[RulesChoice, Rules]:
         """Each preset, and any other that `first` or a named policy needs, by each house rule."""
-        plain = {
-            (preset, players): Rules.preset(preset, players=players)
-            for preset in PRESETS
-            for players in TABLE_SIZES
-        }
-        needed = filter(None, [first, *(own_rules(self[name]) for name in self.named)])
-        bases = (dataclasses.replace(rules, must_hold=True, ends="all_books") for rules in needed)
-        others = dict.fromkeys(rules for rules in bases if rules not in plain.values())
-        for number, rules in enumerate(others, 1):
-            check_table_size(rules.players)
-            plain[f"custom_{number}" if number > 1 else "custom", rules.players] = rules
-        return {
-            RulesChoice(*key, must_hold, ends): dataclasses.replace(
-                rules, must_hold=must_hold, ends=ends
-            )
-            for must_hold in (True, False)
-            for ends in ("all_books", "first_out")
-            for key, rules in plain.items()
-        }
+        sets: dict[RulesChoice, Rules] = {}
+        for preset, players in itertools.product(PRESETS, TABLE_SIZES):
+            sets.update(_with_house_rules(preset, Rules.preset(preset, players=players)))
+        labels = itertools.chain(["custom"], (f"custom_{n}" for n in itertools.count(2)))
+        for rules in filter(None, [first, *(own_rules(self[name]) for name in self.named)]):
+            if rules not in sets.values():
+                check_table_size(rules.players)
+                sets.update(_with_house_rules(next(labels), rules))
+        return sets
+
+
+def _with_house_rules(preset: str, rules: Rules) -> Iterator[tuple[RulesChoice, Rules]]:
+    ends, go_again = RULE_FIELDS["ends"].choices, RULE_FIELDS["go_again"].choices
+    for house_rules in itertools.product((True, False), ends, go_again, (True, False)):
+        choice = RulesChoice(preset, rules.players, *house_rules)
+        with suppress(Refusal):  # a deal that leaves no pond cannot end on an empty one
+            yield choice, choice.applied_to(rules)
 
 
 def _as_adviser(policy: Policy) -> Policy:

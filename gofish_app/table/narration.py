@@ -64,8 +64,10 @@ def _why_early(game: Game, names: Sequence[str], you: int | None) -> str:
     if game.truncated:
         return f"Play stopped after {count_of(game.asks, 'ask')}. "
     out = [seat for seat, hand in enumerate(game.hands) if not hand.any()]
-    if game.books.sum() == game.rules.ranks or not out:
+    if game.books.sum() == game.rules.ranks:
         return ""
+    if "first_out" not in game.rules.ends or not out:
+        return "Nobody has any cards left. " if game.pond_size else "The pond is empty. "
     verb = "are" if you in out or len(out) > 1 else "is"
     return f"{_listed(_you_first(out, names, you))} {verb} out of cards. "
 
@@ -132,6 +134,7 @@ class _Narrator:
             self._give_up(target, rank, event.passed)
             self._receive(seat, rank, event.passed)
             text = f"{self._does(target, 'hand')} over {_spell(event.passed, word)}."
+            text += self._sits_out(target)
             yield self._beat("hit", text, seat, target, rank, event.passed, [rank] * event.passed)
         else:
             next_step = "Go fish!" if self._pond else "The pond is empty."
@@ -143,7 +146,15 @@ class _Narrator:
         self._give_up(seat, rank, size)
         self._books[seat].append(rank)
         text = f"{self._does(seat, 'lay')} down the book of {RANK_WORDS[rank]}s."
+        text += self._sits_out(seat)
         yield self._beat("book", text, seat, None, rank, size, [rank] * size)
+
+    def _sits_out(self, seat: int) -> str:
+        """Said only where a player might have expected a refill."""
+        rules = self._rules
+        if rules.refill or "first_out" in rules.ends or self._sizes[seat] or not self._pond:
+            return ""
+        return f" Out of cards, {self._does(seat, 'sit', you='you')} out."
 
     def _draw(self, kind: str, seat: int, events: list[Event]) -> Beat:
         for event in events:

@@ -7,8 +7,28 @@ from gofish_env import Rules
 from gofish_env.rules import PRESETS
 
 _AFTER_MISS = {"next": "the next player", "asked": "the player who was asked"}
-_ENDS = {"all_books": "", "first_out": "The first empty hand ends the game."}
-_ENDS_IN_TITLE = {"all_books": "played to the last book", "first_out": "first out ends it"}
+_ENDS = {
+    "all_books": "",
+    "first_out": "The first empty hand ends the game.",
+    "empty_pond": "An empty pond ends the game.",
+    "first_out_or_empty_pond": "The first empty hand, or an empty pond, ends the game.",
+}
+_ENDS_IN_TITLE = {
+    "all_books": "played to the last book",
+    "first_out": "first out ends it",
+    "empty_pond": "an empty pond ends it",
+    "first_out_or_empty_pond": "first out or an empty pond ends it",
+}
+_GO_AGAIN = {
+    "hit_or_lucky": "",
+    "hit": "Only a hit lets you go again, and no draw is shown.",
+    "never": "After a hit, the next player goes. No draw is shown.",
+}
+_GO_AGAIN_IN_TITLE = {
+    "hit_or_lucky": "a hit or a lucky draw goes again",
+    "hit": "only a hit goes again",
+    "never": "one ask a turn",
+}
 
 
 def preset_title(preset: str) -> str:
@@ -33,12 +53,13 @@ def _phrases(rules: Rules) -> dict[str, str]:
         "ranks": f"{rules.ranks} ranks",
         "suits": f"{rules.suits} cards to a book",
         "hand_size": f"hands of {rules.hand_size}",
-        "refill": f"an empty hand draws {rules.refill}",
+        "refill": f"an empty hand draws {rules.refill}" if rules.refill else "no refills",
         "refill_at_once": f"refills {_when_refilled(rules)}",
         "after_miss": f"{_AFTER_MISS[rules.after_miss]} goes after a miss",
         "max_asks": f"at most {count_of(rules.max_asks, 'ask')}",
         "must_hold": "no bluffing" if rules.must_hold else "bluffing",
         "ends": _ENDS_IN_TITLE[rules.ends],
+        "go_again": _GO_AGAIN_IN_TITLE[rules.go_again],
     }
 
 
@@ -51,14 +72,18 @@ def summarise(rules: Rules) -> str:
     usual, sentences = Rules(), []
     if rules.deck_size < usual.deck_size:
         sentences.append(f"{rules.ranks} ranks, and {rules.suits} cards to a book.")
-    refill = f"An empty hand draws {rules.refill} {_when_refilled(rules)}."
+    refill = (
+        f"draws {rules.refill} {_when_refilled(rules)}" if rules.refill else "sits out for good"
+    )
     sentences += [
         f"Hands of {rules.hand_size}.",
-        _ENDS[rules.ends] or refill,
+        "" if "first_out" in rules.ends else f"An empty hand {refill}.",
+        _ENDS[rules.ends],
+        _GO_AGAIN[rules.go_again],
         f"After a miss, {_AFTER_MISS[rules.after_miss]} goes.",
     ]
     if not rules.must_hold:
         sentences.append("Anyone may ask for a rank that they do not hold.")
     if rules.max_asks != usual.max_asks:
         sentences.append(f"Play stops after {count_of(rules.max_asks, 'ask')}.")
-    return " ".join(sentences)
+    return " ".join(filter(None, sentences))

@@ -21,7 +21,7 @@ from gofish_env.utils.files import check_path
 SECONDS_PER_ASK = 0.7
 HELP = """\
 Collect books: all the cards of a rank. Ask for {askable}.
-A hit, or drawing the rank that you asked for, lets you go again. The most books win.
+{go_again}The most books win.
 {summary}
   K 1, otto kings   ask seat 1 for kings: in any order, or as a sentence
   undo              take back your last question
@@ -40,7 +40,10 @@ class TerminalPlay:
         self._console = Console(highlight=False)
         self._coaching = False
         askable = "a rank that you hold" if rules.must_hold else "any rank that is not yet a book"
-        self._help = HELP.format(askable=askable, summary=summarise(rules))
+        # The summary tells of any other rule.
+        usual = "A hit, or drawing the rank that you asked for, lets you go again. "
+        go_again = usual if rules.go_again == "hit_or_lucky" else ""
+        self._help = HELP.format(askable=askable, go_again=go_again, summary=summarise(rules))
         self._deal()
 
     def run(self) -> None:

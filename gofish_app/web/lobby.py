@@ -14,7 +14,6 @@ from fastapi import HTTPException
 from gofish_app.table.human_game import HumanGame, check_table_size, round_seeds
 from gofish_app.table.menu import Menu, RulesChoice
 from gofish_env import Rules
-from gofish_env.rules import RULE_FIELDS
 from gofish_env.utils.checks import one_of
 
 MAX_GAMES = 100
@@ -71,11 +70,11 @@ class Lobby:
         check_table_size(choice.players)
         presets = (each.preset for each in self.rule_sets if each.players == choice.players)
         one_of("preset", choice.preset, dict.fromkeys(presets))
-        RULE_FIELDS["ends"].check("ends", choice.ends)
+        rules = choice.applied_to(self.rule_sets[RulesChoice(choice.preset, choice.players)])
         policies = [self.menu[name] for name in opponents]
         with self._lock:
             seed = next(self._seeds)
-        human_game = HumanGame(self.rule_sets[choice], policies, seed)
+        human_game = HumanGame(rules, policies, seed)
         game = OpenGame(secrets.token_urlsafe(16), choice, opponents, human_game)
         with self._lock:
             self._games[game.key] = game

@@ -22,6 +22,8 @@ class Deal(_Body):
     opponents: list[str]
     must_hold: bool = True
     ends: str = "all_books"
+    go_again: str = "hit_or_lucky"
+    refills: bool = True
 
 
 class Click(_Body):
@@ -39,11 +41,12 @@ def play_routes(lobby: Lobby) -> APIRouter:
 
     def state(game: OpenGame) -> Response:
         with game.lock:
-            human_game, (preset, _, must_hold, ends) = game.human_game, game.choice
+            human_game, chosen = game.human_game, game.choice._asdict()
+            del chosen["players"]
             return answer(
                 key=game.key,
                 revision=game.revision,
-                deal=Deal(preset=preset, opponents=game.opponents, must_hold=must_hold, ends=ends),
+                deal=Deal(opponents=game.opponents, **chosen),
                 summary=summarise(human_game.rules),
                 refusals=menu.refusals(human_game.rules),
                 ranks=describe_deck(human_game.rules),
@@ -80,7 +83,9 @@ def play_routes(lobby: Lobby) -> APIRouter:
 
     @routes.post("/games")
     def deal(body: Deal) -> Response:
-        choice = RulesChoice(body.preset, len(body.opponents) + 1, body.must_hold, body.ends)
+        choice = RulesChoice(
+            players=len(body.opponents) + 1, **body.model_dump(exclude={"opponents"})
+        )
         return state(lobby.deal(choice, body.opponents))
 
     @routes.get("/games/{key}")

@@ -6,8 +6,16 @@ import itertools
 from collections.abc import Iterable, Iterator, Sequence
 
 from gofish_env.events import Event
+from gofish_env.rule_support import RULES_V1, require_supported
 from gofish_env.rules import RANK_WORDS, Rules
 from gofish_env.text.view_like import ViewLike, open_seats
+
+_ENDS = {
+    "all_books": "when every book is down",
+    "first_out": "as soon as a hand is empty",
+    "empty_pond": "as soon as the pond is empty",
+    "first_out_or_empty_pond": "as soon as a hand or the pond is empty",
+}
 
 
 def describe(view: ViewLike, memory: bool) -> str:
@@ -47,24 +55,39 @@ def _some(count: int, rank: int) -> str:
 
 
 def _rules(rules: Rules) -> str:
+    require_supported("a view's description", RULES_V1, rules)
     wanted = "a rank that you hold" if rules.must_hold else "any rank that is not yet a book"
     heir = "the seat that you asked" if rules.after_miss == "asked" else "the next seat"
+    after_hit = (
+        "the move passes to the next seat" if rules.go_again == "never" else "you move again"
+    )
+    after_draw = (
+        "If you draw the rank that you asked for, you show it and move again. Otherwise"
+        if rules.go_again == "hit_or_lucky"
+        else "Whatever you draw stays hidden, and"
+    )
     sentences = [
         f"The {rules.players} seats are numbered from 0 and move in that order.",
         f"The deck has {rules.suits} cards of each rank: {_listed(RANK_WORDS[: rules.ranks])}.",
         f"On your move, ask another seat that has cards for {wanted}.",
-        "If it has any, it gives you them all and you move again.",
-        "If not, you draw from the pond while it lasts. If you draw the rank that you asked for,",
-        f"you show it and move again. Otherwise the move passes to {heir}.",
+        f"If it has any, it gives you them all and {after_hit}.",
+        f"If not, you draw from the pond while it lasts. {after_draw} the move passes to {heir}.",
         f"All {rules.suits} cards of a rank make a book, which is laid down at once.",
     ]
-    if rules.ends == "first_out":
-        sentences.append("The game ends as soon as a hand is empty.")
-    else:
-        when = "at once" if rules.refill_at_once else "when its move comes"
-        sentences.append(f"An empty hand draws {_counted(rules.refill, 'card')} {when}.")
-        sentences.append("The game ends when every book is down.")
-    return " ".join([*sentences, "The most books win."])
+    return " ".join([*sentences, *_ending(rules), "The most books win."])
+
+
+def _ending(rules: Rules) -> list[str]:
+    ends = f"The game ends {_ENDS[rules.ends]}"
+    if "first_out" in rules.ends:
+        return [f"{ends}."]
+    if rules.refill == 0:
+        return [
+            "A seat with an empty hand sits out for good.",
+            f"{ends}, or when no seat has cards.",
+        ]
+    when = "at once" if rules.refill_at_once else "when its move comes"
+    return [f"An empty hand draws {_counted(rules.refill, 'card')} {when}.", f"{ends}."]
 
 
 def _who(seat: int | None, view: ViewLike) -> str:

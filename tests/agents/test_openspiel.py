@@ -32,6 +32,7 @@ def state_of(game):
         "gofish_env(players=3,ranks=4,hand_size=2,refill=2,refill_at_once=true,after_miss=asked)",
         "gofish_env(max_asks=3)",
         "gofish_env(ranks=3,suits=3,hand_size=3,must_hold=false,ends=first_out)",
+        "gofish_env(players=3,ranks=4,hand_size=2,go_again=never,refill=0,ends=empty_pond)",
     ],
 )
 def test_the_game_passes_openspiels_own_checks(name):

@@ -8,12 +8,12 @@ from gofish_train import load_config
 from onnx_models import save_most_held
 from playing import ROOT
 
-HOUSE = Rules(must_hold=False, ends="first_out")
+HOUSE = Rules(must_hold=False, ends="empty_pond", go_again="hit", refill=0)
 
 
 def test_flags_reach_the_report_and_the_records(gofish, tmp_path):
     path = tmp_path / "games.jsonl"
-    flags = "--no-must-hold --ends first_out --games 10 --json"
+    flags = "--no-must-hold --ends empty_pond --go-again hit --refill 0 --games 10 --json"
     printed = json.loads(gofish("eval", "random", *flags.split(), "--record", path).out)
     assert Rules(**printed["rules"]) == HOUSE
     games = [record.replay() for record in read_records(path)]
@@ -24,13 +24,15 @@ def test_flags_reach_the_report_and_the_records(gofish, tmp_path):
 def test_policy_file_keeps_them_and_plays_no_other_rules(tmp_path):
     policy = load(save_most_held(tmp_path / "policy.onnx", HOUSE))
     assert policy.rules == HOUSE
-    with pytest.raises(ValueError, match="must_hold=False, ends=first_out"):
+    with pytest.raises(
+        ValueError, match="refill=0, must_hold=False, ends=empty_pond, go_again=hit"
+    ):
         policy.check_rules(Rules())
 
 
 def test_config_keeps_them(tmp_path):
     path = tmp_path / "run.toml"
-    path.write_text(load_config(must_hold=False, ends="first_out").to_toml())
+    path.write_text(load_config(**vars(HOUSE)).to_toml())
     assert load_config(path).rules == HOUSE
 
 
@@ -40,4 +42,5 @@ def test_files_from_before_the_house_rules_open_without_them():
         load(ROOT / "tests/agents/neural/data/policy_v1.onnx"),
         load_config(ROOT / "tests/train/data/run_version_1/config.toml"),
     ]
-    assert {(each.rules.must_hold, each.rules.ends) for each in stored} == {(True, "all_books")}
+    house_rules = {(each.rules.must_hold, each.rules.ends, each.rules.go_again) for each in stored}
+    assert house_rules == {(True, "all_books", "hit_or_lucky")}

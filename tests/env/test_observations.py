@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 
 from gofish_env import Encoding, Game, GameBatch, Rules, gofish_v0
-from playing import ENCODINGS, TABLES, ask, positions, stacked
+from playing import ENCODINGS, HOUSE_TABLES, TABLES, ask, positions, stacked
 
 
 def from_observer(view, by_seat):
@@ -65,7 +65,7 @@ def expected_history(view, outcomes, length):
 
 
 @pytest.mark.parametrize("name", ENCODINGS)
-@pytest.mark.parametrize("rules", TABLES, ids=str)
+@pytest.mark.parametrize("rules", TABLES + HOUSE_TABLES[-3:], ids=str)
 def test_every_field_decodes_to_the_view(rules, name):
     encoding = Encoding(rules, name, history_length=6)
     for seed in range(1 if rules.ranks == 13 else 8):

@@ -66,6 +66,7 @@ class Bot(CompiledPolicy):
         return np.zeros(0)
 
     def act_batch(self, views: Views, rng: np.random.Generator) -> Array:
+        self.check_rules(views.rules)
         views.require_movers()
         actions = np.empty(len(views), np.int64)
         scratch = np.empty(views.rules.num_actions)
@@ -85,6 +86,7 @@ class Bot(CompiledPolicy):
         return single_game_asker(self.style, self.weights(rules), rules)
 
     def probabilities(self, views: Views) -> Array:
+        self.check_rules(views.rules)
         views.require_movers()
         rated = np.empty((len(views), views.rules.num_actions))
         scores.score_views(view_states(views), self.style, self.weights(views.rules), rated)

@@ -5,7 +5,12 @@ from __future__ import annotations
 import numpy as np
 
 from gofish_agents.action_selection import pick_best
-from gofish_agents.bots.house_rules import claims, first_out_result, seems_to_hold
+from gofish_agents.bots.house_rules import (
+    claims,
+    first_out_result,
+    seems_to_hold,
+    sitting_out_result,
+)
 from gofish_env.engine.jit import kernel
 from gofish_env.engine.memory import chance_of_holding
 from gofish_env.engine.play import FIRST_OUT, NEVER, can_be_asked, ranks_to_name, seat_after
@@ -56,6 +61,9 @@ def hard_score(public: Struct, hand: Array, target: int, rank: int, weights: Arr
         score += gives_away + exposes * near_book
     if public.ends & FIRST_OUT:
         score += ENDING * odds * first_out_result(public, hand, target, rank)
+    elif public.refill == 0:
+        books_to_come = public.pond_size / public.suits
+        score += ENDING * odds * books_to_come * sitting_out_result(public, hand, target, rank)
     return score
 
 

@@ -11,9 +11,14 @@ import numpy as np
 
 from gofish_agents.sampling.ask_evidence import EVIDENCE, note_guess
 from gofish_env.engine.jit import kernel
+from gofish_env.engine.play import HIT_OR_LUCKY
 from gofish_env.engine.state import ASK, BOOK, DRAW, MAX_CARDS, NOBODY, SHOWN_DRAW, UNKNOWN, Struct
+from gofish_env.rule_support import RULES_V1
 from gofish_env.rules import MAX_PLAYERS, MAX_RANKS, MAX_SUITS
 from gofish_env.utils.arrays import Array
+
+#: Under any other rules, a log may prove more or less than is read from it here.
+SUPPORTED_RULES = RULES_V1
 
 CONSTRAINTS = np.dtype(
     [
@@ -137,8 +142,9 @@ def read_constraints(public: Struct, log: Array, constraints: Struct) -> None:
             ruled_out = UNKNOWN
             if event.kind == DRAW:
                 ask = log[line - 1]
-                # The asked rank would have been shown, and a book shows the card that made it.
-                ruled_out = int(ask.rank)
+                if public.go_again == HIT_OR_LUCKY:  # the asked rank would have been shown
+                    ruled_out = int(ask.rank)
+                # A book shows the card that made it.
                 rank = int(log[line + 1].rank) if ask.book else rank
             note_card(constraints, drawn, seat, rank, ruled_out)
             drawn += 1

@@ -5,9 +5,11 @@ from __future__ import annotations
 import numpy as np
 
 from gofish_agents.sampling import deck_walk
+from gofish_agents.sampling.constraints import SUPPORTED_RULES
 from gofish_env import Game, View
 from gofish_env.engine.state import GAME, NOBODY
 from gofish_env.kernel_api import forfeit, view_logs, view_states
+from gofish_env.rule_support import require_supported
 from gofish_env.utils.arrays import Array
 from gofish_env.utils.checks import Refusal, whole_number
 
@@ -86,6 +88,7 @@ def _sample(
 ) -> Array:
     if not isinstance(view, View):
         raise Refusal(f"the sampler needs one seat's View, as from game.view(0), not {view!r}.")
+    require_supported("the sampler", SUPPORTED_RULES, view.rules)
     games, keys = np.zeros(count, GAME), rng.integers(2**64, size=count, dtype=np.uint64)
     scratch = np.zeros(1, deck_walk.WALK)
     states, logs = view_states(view), view_logs(view)

@@ -90,7 +90,7 @@ def expected_books(game: Struct, seat: int, book_odds: Array, scratch: Struct) -
 def prospects(game: Struct, seat: int, book_odds: Array, scratch: Struct) -> float:
     """The seat's expected books. Where not all get laid, less the table's mean."""
     books, players = expected_books(game, seat, book_odds, scratch), game.public.players
-    if game.public.ends == play.FIRST_OUT:
+    if game.public.ends or game.public.refill == 0:
         for each in range(players):
             books -= expected_books(game, each, book_odds, scratch) / players
     return books

@@ -16,6 +16,7 @@ from gofish_agents.worker_pool import check_stopped, share_rows
 from gofish_env import Policy, Views
 from gofish_env.engine.state import MAX_CARDS
 from gofish_env.kernel_api import view_logs, view_states
+from gofish_env.rule_support import RULES_V1
 from gofish_env.rules import MAX_SUITS
 from gofish_env.utils.arrays import Array
 from gofish_env.utils.checks import whole_number
@@ -27,7 +28,7 @@ _STREAMS = 16
 # The odds that a seat passes over a sure hit, for each card that it holds of the rank.
 _OVERSIGHT = 0.03
 _BLUFFING_LIKING = 2.0
-# Under both house rules games end on few books, and one turn's playout misjudges who wins.
+# With bluffing and first out, games end on few books, and one turn's playout misjudges who wins.
 _CAUTIOUS_PRIOR = 100.0
 _TO_THE_END = -1
 
@@ -41,8 +42,8 @@ class _Tuning(NamedTuple):
 
 
 # `hard`'s score, turned against naming a pair that the table does not know of. With two players
-# that pays off so much later that playouts cannot tell it from luck. Under bluffing, `hard`'s own
-# weights serve.
+# that pays off so much later that playouts cannot tell it from luck. With bluffing or without
+# refills, `hard`'s own weights serve.
 _PATIENT = HardWeights(0.6, 0.73, 0.65, 0.18, gives_away=0.3, exposes=-1.5)
 # By number of players; the last serves larger tables too.
 _TUNING = {
@@ -79,6 +80,7 @@ class SearchPolicy(Policy):
     """
 
     needs_log = thread_safe = True
+    supported_rules = RULES_V1
 
     def __init__(self, budget: int = DEFAULT_BUDGET) -> None:
         self.budget = whole_number("the search budget", budget, 1, MAX_BUDGET)
@@ -117,16 +119,17 @@ class SearchPolicy(Policy):
 
     def _search(self, views: Views, streams: Array) -> Array:
         """[view, action]: the mean chances over the runs of `streams[run, view]`."""
+        self.check_rules(views.rules)
         views.require_movers()
         rules, states, logs = views.rules, view_states(views), view_logs(views)
         tuning, weights = _TUNING[min(rules.players, max(_TUNING))], HardBot().weights(rules)
-        if not rules.must_hold and rules.ends == "first_out" and rules.players > 2:
+        if not rules.must_hold and "first_out" in rules.ends and rules.players > 2:
             tuning = tuning._replace(prior=_CAUTIOUS_PRIOR)
         searching = np.isin(views.pond_size, tuning.pond_sizes)
         rows = np.flatnonzero(searching)
         scores = np.empty((len(views), rules.num_actions))
         scores[rows] = _score(views[rows], weights)
-        patient = np.array(_PATIENT) if rules.must_hold else weights
+        patient = np.array(_PATIENT) if rules.must_hold and rules.refill else weights
         scores[~searching] = _score(views[~searching], patient)
 
         book_odds = np.zeros(0) if tuning.turns == _TO_THE_END else learn_book_odds(rules)

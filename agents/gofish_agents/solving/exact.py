@@ -12,6 +12,7 @@ from gofish_agents.evaluation.schedule import describe
 from gofish_agents.loading import PolicyLike, load
 from gofish_agents.solving import game_tree
 from gofish_env import Policy, RecurrentPolicy, Rules, Views
+from gofish_env.rule_support import RULES_V1, require_supported
 from gofish_env.utils.arrays import Array
 from gofish_env.utils.checks import Refusal
 
@@ -19,6 +20,8 @@ from gofish_env.utils.checks import Refusal
 MAX_EXACT_RANKS = {2: 5, 3: 4, 4: 3}
 # A seat that may bluff has more asks to choose from, in longer games.
 MAX_BLUFFING_RANKS = {2: 3, 3: 3, 4: 2}
+# If a hit also passes the move, two bluffers can take the same cards back and forth for ever.
+MAX_ASKS_IF_ENDLESS = 8
 _NODES_AT_ONCE = 2048
 
 
@@ -56,6 +59,7 @@ class BestResponse:
 
 
 def check_solvable(rules: Rules) -> None:
+    require_supported("the exact solver", RULES_V1, rules)
     most_ranks = MAX_EXACT_RANKS if rules.must_hold else MAX_BLUFFING_RANKS
     if rules.players != 2 or rules.ranks > most_ranks[rules.suits]:
         sizes = [f"{ranks} ranks x {suits} suits" for suits, ranks in most_ranks.items()]
@@ -65,6 +69,11 @@ def check_solvable(rules: Rules) -> None:
             f"to solve exactly{where}. What fits: 2 players and up to "
             f"{', '.join(sizes[:-1])} or {sizes[-1]}."
         )
+    if not rules.must_hold and rules.go_again == "never" and rules.max_asks > MAX_ASKS_IF_ENDLESS:
+        raise Refusal(
+            "with must_hold=False and go_again=never, two seats can take the same cards back and "
+            f"forth for ever. To solve that game, set max_asks to {MAX_ASKS_IF_ENDLESS} or less."
+        )
 
 
 def best_response(policy: PolicyLike, rules: Rules | None = None) -> BestResponse:
@@ -72,7 +81,7 @@ def best_response(policy: PolicyLike, rules: Rules | None = None) -> BestRespons
 
     This walks the whole game tree, so it needs two players and a small deck: at most 5 ranks of 2
     suits, 4 ranks of 3, or 3 ranks of 4. With `must_hold=False`, the limit is 3 ranks of 2 or 3
-    suits, or 2 ranks of 4.
+    suits, or 2 ranks of 4, and if `go_again` is also `"never"`, `max_asks` must be at most 8.
 
     Args:
         policy: A policy, or any name that `load` accepts. It must define `probabilities`.

@@ -48,7 +48,7 @@ class Nodes(NamedTuple):
         """About how many times more outcomes an ask may have than if it drew one card."""
         rules = self.rules
         may_run_out = (np.count_nonzero(self.states["hands"][:, :2], axis=2) <= 1).any(axis=1)
-        refill = np.clip(rules.deck_size - self.drawn, 1, min(rules.refill, rules.deck_size))
+        refill = np.clip(rules.deck_size - self.drawn, 1, min(rules.refill or 1, rules.deck_size))
         return np.where(may_run_out, rules.ranks ** (refill - 1), 1)
 
     def _store(self) -> Store:
@@ -109,7 +109,8 @@ def most_events(rules: Rules) -> int:
     """A bound on the log of a two-player game. Kernels write to it unchecked."""
     # Each card is drawn once, and between two seats it causes at most one miss and one hit.
     events = 3 * rules.deck_size + rules.ranks
-    # A seat that may bluff can also take every rank back after each miss.
+    # A seat that may bluff can also take every rank back after each miss. With go_again="never"
+    # that has no end, and `check_solvable` keeps `max_asks` below this bound.
     return events if rules.must_hold else events + rules.ranks * rules.deck_size
 
 

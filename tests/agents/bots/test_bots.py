@@ -74,6 +74,16 @@ def test_bots_do_not_stall(name, must_hold):
 
 
 @pytest.mark.parametrize("name", ["easy", "medium", "hard", "tips"])
+def test_bots_do_not_take_cards_back_and_forth_where_a_hit_passes_the_move(name):
+    assert evaluate(name, name, Rules(3, must_hold=False, go_again="never"), 99).truncated == 0
+
+
+def test_without_refills_hard_takes_a_seats_last_card():
+    game = stacked(["A 2 3 4", "A 5 5 5", "6 7 8 9"], suits=3, refill=0)
+    assert {target for target, _ in choices("hard", game)} == {1}
+
+
+@pytest.mark.parametrize("name", ["easy", "medium", "hard", "tips"])
 def test_bot_believes_an_ask_that_may_be_a_bluff(name):
     game = stacked(["K 2", "A 3", "4 5"], pond="9", must_hold=False)
     ask(game, 2, "A")

@@ -17,6 +17,9 @@ SMALL_TABLES = [
     Rules(ranks=2, suits=4, hand_size=2, must_hold=False),
     Rules(players=3, ranks=3, suits=2, hand_size=1, refill=2, must_hold=False),
     Rules(ranks=3, suits=3, hand_size=3, must_hold=False, ends="first_out"),
+    Rules(ranks=3, suits=3, hand_size=2, go_again="hit", ends="empty_pond"),
+    Rules(players=3, ranks=4, suits=2, hand_size=1, go_again="never", refill=0),
+    Rules(ranks=2, suits=4, hand_size=1, go_again="never", must_hold=False, max_asks=8),
 ]
 
 
@@ -79,11 +82,12 @@ def test_the_first_deck_already_fits_and_its_hands_are_the_engines(rules):
         assert (record["hands"][: rules.players, : rules.ranks] == replayed.hands).all()
 
 
-def test_a_hidden_draw_is_never_the_rank_that_was_asked_for():
-    game = stacked(["A 2", "3 4"], pond="5", ranks=5)
+@pytest.mark.parametrize(("go_again", "lowest"), [("hit_or_lucky", 1), ("hit", 0), ("never", 0)])
+def test_a_hidden_draw_may_be_the_asked_rank_only_where_none_is_shown(go_again, lowest):
+    game = stacked(["A 2", "3 4"], pond="5", ranks=5, go_again=go_again)
     ask(game, 1, "A")
     rng = np.random.default_rng(0)
-    assert {sample_game(game.view(1), rng).deck[4] for _ in range(200)} == {1, 2, 3, 4}
+    assert {sample_game(game.view(1), rng).deck[4] for _ in range(200)} == set(range(lowest, 5))
 
 
 @pytest.mark.parametrize(("must_hold", "fewest"), [(True, 1), (False, 0)])

@@ -19,6 +19,8 @@ from playing import positions, stacked
         Rules(ranks=3, suits=3, hand_size=2),
         Rules(ranks=4, suits=3, hand_size=2, must_hold=False),
         Rules(players=3, ranks=4, suits=3, hand_size=3, must_hold=False, ends="first_out"),
+        Rules(players=3, ranks=4, suits=3, hand_size=2, go_again="never", must_hold=False),
+        Rules(ranks=4, suits=3, hand_size=2, go_again="hit", refill=0, ends="empty_pond"),
     ],
     ids=str,
 )

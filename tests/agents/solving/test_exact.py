@@ -15,6 +15,7 @@ from gofish_env.kernel_api import view_states
 from playing import first_legal
 
 SMALL = Rules(ranks=3, suits=3, hand_size=2)
+ENDLESS = {"must_hold": False, "go_again": "never"}
 
 
 class FirstDealt(Policy):
@@ -71,6 +72,9 @@ def brute_force(policy, rules, seat):
         ("random", Rules(ranks=2, suits=3, hand_size=1, must_hold=False)),
         ("tips", Rules(ranks=2, suits=4, hand_size=2, ends="first_out")),
         ("hard", Rules(ranks=3, suits=2, hand_size=2, must_hold=False, ends="first_out")),
+        ("hard", Rules(ranks=2, suits=4, hand_size=2, go_again="hit", ends="empty_pond")),
+        ("random", Rules(ranks=3, suits=2, hand_size=2, go_again="never", refill=0)),
+        ("random", Rules(ranks=2, suits=3, hand_size=1, **ENDLESS, max_asks=4)),
     ],
     ids=str,
 )
@@ -114,10 +118,19 @@ def test_the_first_descents_into_the_largest_tree_take_little_memory(fields):
         tracemalloc.stop()
 
 
-@pytest.mark.parametrize("must_hold", [True, False])
+@pytest.mark.parametrize(
+    "house",
+    [
+        *({"go_again": go_again} for go_again in ("hit_or_lucky", "hit", "never")),
+        {"must_hold": False},
+        {"must_hold": False, "go_again": "hit", "refill": 0},
+        {**ENDLESS, "max_asks": exact.MAX_ASKS_IF_ENDLESS},
+    ],
+    ids=str,
+)
 @pytest.mark.parametrize("preset", ["classic", "draw_five"])
-def test_the_solvers_log_has_room_for_games_in_which_every_card_is_taken_back(preset, must_hold):
-    rules = Rules.preset(preset, ranks=3, suits=3, hand_size=1, must_hold=must_hold)
+def test_the_solvers_log_has_room_for_games_in_which_every_card_is_taken_back(preset, house):
+    rules = Rules.preset(preset, ranks=3, suits=3, hand_size=1, **house)
     batch, rng = GameBatch(rules, 5000, seed=0, autoreset=False), np.random.default_rng(0)
     while len(live := np.flatnonzero(batch.views().action_mask.any(axis=1))):
         views = batch.views(live)
@@ -143,6 +156,11 @@ def test_a_large_game_is_refused_with_the_sizes_that_fit(rules):
 def test_bluffing_has_lower_limits():
     with pytest.raises(ValueError, match=r"must_hold=False.* up to 3 ranks x 2 suits, 3 ranks x 3"):
         best_response("hard", Rules(ranks=4, suits=2, hand_size=2, must_hold=False))
+
+
+def test_a_game_that_need_never_end_is_refused():
+    with pytest.raises(ValueError, match="set max_asks to 8 or less"):
+        best_response("hard", Rules(ranks=2, suits=2, hand_size=1, **ENDLESS))
 
 
 def test_a_policy_without_probabilities_is_refused():

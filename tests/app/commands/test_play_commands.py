@@ -18,6 +18,7 @@ from gofish_app.table.review import Review
 from gofish_app.web import server
 from gofish_env import RANK_NAMES, Rules
 from onnx_models import linear_model, save_most_held
+from playing import PRESETS
 from tables import bot_record, first_round, nobody_to_ask, plain_ask, play_out, seed_where
 
 
@@ -192,6 +193,15 @@ def test_a_network_brings_its_own_rules_to_the_menu(user_folder):
     assert len({(choice.preset, choice.players) for choice in rule_sets}) == 10
     assert rule_sets[RulesChoice("custom", 3)] == Rules(players=3, ranks=5, hand_size=2)
     assert Menu(["easy", "hard"]).first_rules() == Rules(players=3)
+
+
+def test_the_menu_offers_any_house_rules_as_a_preset_but_no_ending_that_cannot_be():
+    house = Rules.preset("draw_five", refill=0, go_again="hit")
+    assert {choice.preset for choice in Menu().rule_sets(house)} == set(PRESETS)
+    offered = Menu().rule_sets(Rules(hand_size=26, refill=0))
+    custom = [rules for choice, rules in offered.items() if choice.preset == "custom"]
+    assert {rules.ends for rules in custom} == {"all_books", "first_out"}
+    assert {rules.refill for rules in custom} == {0, 1}
 
 
 def test_a_greedy_network_plays_greedily_and_advises_with_its_softmax(tmp_path):

@@ -3,6 +3,7 @@ import pytest
 
 from gofish_app.table.narration import narrate, verdict
 from gofish_env import Game, Rules
+from playing import ask, stacked
 from tables import bot_record
 
 RULE_SETS = [
@@ -13,6 +14,7 @@ RULE_SETS = [
     Rules(players=3, max_asks=7),
     Rules.preset("draw_five", players=3, must_hold=False),
     Rules.preset("draw_five", ends="first_out"),
+    Rules(players=3, ranks=6, hand_size=2, go_again="never", refill=0, ends="empty_pond"),
 ]
 
 
@@ -100,3 +102,19 @@ def test_a_bluff_is_told_only_to_those_who_see_the_hand():
 def test_the_verdict_says_who_was_first_out(deck, actions, you, words):
     game = Game.replay(Rules(ranks=3, suits=2, hand_size=2, ends="first_out"), deck, actions)
     assert verdict(game, ["Ann", "Bo"], you).startswith(words)
+
+
+def test_the_verdict_says_that_the_pond_ended_the_game():
+    game = stacked(["A 2 2 3", "A A 3 3"], ranks=3, suits=3, ends="empty_pond")
+    ask(game, 1, "2")
+    assert verdict(game, ["Ann", "Bo"]).startswith("The pond is empty. ")
+
+
+def test_seats_are_said_to_sit_out_and_the_verdict_that_nobody_is_left():
+    game = stacked(["A", "A"], suits=2, refill=0)
+    ask(game, 1, "A")
+    assert [beat.text for beat in narrate(game, ["Ann", "Bo"], you=0)[-2:]] == [
+        "Bo hands over an ace. Out of cards, Bo sits out.",
+        "You lay down the book of aces. Out of cards, you sit out.",
+    ]
+    assert verdict(game, ["Ann", "Bo"]) == "Nobody has any cards left. Ann wins with 1 book."

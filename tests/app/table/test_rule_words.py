@@ -12,6 +12,8 @@ def other_values(name):
     field, usual = RULE_FIELDS[name], getattr(Rules(), name)
     if field.kind is str:
         return [choice for choice in field.choices if choice != usual]
+    if name == "refill":
+        return [0, 2]
     return [not usual] if field.kind is bool else [usual - 1 if usual > 2 else usual + 1]
 
 

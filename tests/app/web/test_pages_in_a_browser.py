@@ -466,6 +466,23 @@ def test_house_rules_are_chosen_in_the_setup_and_a_bluff_can_be_played(visit):
     expect(page.locator(".house-rules :checked")).to_have_count(2)
 
 
+def test_every_house_rule_of_the_setup_reaches_the_table_and_its_help(visit):
+    rules = Rules(refill=0, ends="first_out_or_empty_pond", go_again="never")
+    page = visit(play_app(Lobby(Menu(), Rules(), seed=1)), PHONE)
+    for house_rule in ("Empty pond ends it", "No refills"):
+        page.get_by_role("checkbox", name=house_rule).check()
+    expect(page.locator("#preset-summary")).to_have_text(
+        summarise(Rules(refill=0, ends="empty_pond"))
+    )
+    page.get_by_role("checkbox", name="First out ends it").check()
+    page.get_by_role("radio", name="Never").check()
+    page.click("#deal")
+    wait_for(page, "ask")
+    page.click("#show-help")
+    expect(page.locator("#rules-summary")).to_contain_text(summarise(rules))
+    assert "go again" not in page.inner_text("#help")
+
+
 def test_the_adviser_is_one_that_can_play_the_house_rules_and_the_menus_mark_the_rest(visit):
     page = visit(play_app(Lobby(Menu(), Rules(), seed=1)))
     for bluffing, adviser, marked in [(True, "Hard", ["Expert", "Master"]), (False, "Master", [])]:

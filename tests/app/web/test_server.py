@@ -14,6 +14,7 @@ from gofish_agents.search import SearchPolicy
 from gofish_app.table import policy_calls
 from gofish_app.table.human_game import HumanGame
 from gofish_app.table.menu import Menu, RulesChoice
+from gofish_app.table.rule_words import summarise
 from gofish_app.web import lobby as lobby_module
 from gofish_app.web.lobby import Lobby, OpenGame
 from gofish_app.web.server import STATIC, listen, play_app
@@ -115,6 +116,7 @@ def everything_on_offer(client, lobby, rules, deck, actions):
         (Rules(), "medium"),
         (Rules.preset("draw_five", players=4), "medium"),
         (Rules(players=3, must_hold=False, ends="first_out"), "random"),
+        (Rules(go_again="hit", ends="empty_pond"), "medium"),
     ],
     ids=str,
 )
@@ -249,6 +251,12 @@ def test_a_deal_takes_the_house_rules(client, must_hold, ends):
         game = ask(client, game).json()
     record = Record.from_json(client.get(f"/api/records/{game['key']}").text)
     assert record.rules == Rules.preset("draw_five", must_hold=must_hold, ends=ends)
+
+
+def test_a_deal_takes_go_again_and_no_refills(client):
+    game = deal(client, ["hard"], "draw_five", go_again="never", refills=False).json()
+    assert game["summary"] == summarise(Rules.preset("draw_five", go_again="never", refill=0))
+    assert client.post("/api/games", json=game["deal"]).json()["summary"] == game["summary"]
 
 
 def test_a_house_rule_that_does_not_exist_is_refused(client):

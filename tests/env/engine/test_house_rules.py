@@ -2,7 +2,7 @@ import itertools
 
 import pytest
 
-from gofish_env import Game, GameBatch, IllegalAction, Rules
+from gofish_env import Game, GameBatch, IllegalAction, Refusal, Rules
 from playing import ask, cards, stacked
 
 
@@ -77,3 +77,45 @@ def test_batch_passes_over_deals_that_end_the_game():
     rules = Rules(players=10, ranks=10, suits=2, hand_size=2, ends="first_out")
     assert any(Game(rules, seed=seed).over for seed in range(10))
     assert GameBatch(rules, 100, seed=0).views().action_mask.any(axis=1).all()
+
+
+@pytest.mark.parametrize("go_again", ["hit", "never"])
+def test_a_draw_of_the_asked_rank_stays_hidden_and_passes_the_move(go_again):
+    lucky, plain = (stacked(["A 2", "3 4"], pond=top, go_again=go_again) for top in "A9")
+    for game in lucky, plain:
+        outcome = ask(game, 1, "A")
+        assert (outcome.drew, outcome.lucky, game.mover) == (True, False, 1)
+    assert cards(lucky, 0) == "A A 2"
+    assert lucky.view(1) == plain.view(1)
+
+
+@pytest.mark.parametrize(("go_again", "mover"), [("hit", 0), ("never", 1)])
+def test_who_moves_after_a_hit_does_not_depend_on_after_miss(go_again, mover):
+    game = stacked(["A 2", "3 4", "A 5"], go_again=go_again, after_miss="asked")
+    ask(game, 2, "A")
+    assert game.mover == mover
+
+
+def test_the_last_draw_ends_the_game_once_its_book_is_down():
+    game = stacked(["A A 2 2", "2 3 3 3"], pond="A", ranks=3, suits=3, ends="empty_pond")
+    ask(game, 1, "A")
+    assert (game.terminated, game.books.tolist(), cards(game, 0)) == (True, [1, 1], "2 2")
+
+
+def test_a_refill_that_empties_the_pond_ends_the_game():
+    game = stacked(["A", "A"], ranks=2, suits=3, refill=4, refill_at_once=True, ends="empty_pond")
+    ask(game, 1, "A")
+    assert (game.terminated, game.winners, cards(game, 1)) == (True, [1], "A")
+
+
+@pytest.mark.parametrize("ends", ["empty_pond", "first_out_or_empty_pond"])
+def test_an_ending_on_the_empty_pond_needs_a_pond(ends):
+    with pytest.raises(Refusal, match=r"leave the pond.*largest hand_size that fits is 25"):
+        Rules(hand_size=26, ends=ends)
+
+
+def test_without_refills_a_lone_seat_fishes_until_it_is_out_too():
+    game = stacked(["A 2", "3 3"], pond="A 2", ranks=4, suits=2, refill=0, after_miss="asked")
+    assert (ask(game, 1, "2").target, game.mover) == (None, 0)
+    ask(game, 1, "2")
+    assert (game.terminated, game.pond_size, game.books.tolist()) == (True, 2, [2, 1])

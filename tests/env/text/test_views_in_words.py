@@ -49,6 +49,8 @@ def test_every_view_of_a_game_is_described_with_a_line_for_each_ask(rules):
 def test_each_rule_changes_the_description():
     changes = [{"refill": 5}, {"refill_at_once": True}, {"after_miss": "asked"}, {"suits": 3}]
     changes += [{"must_hold": False}, {"ends": "first_out"}, {"ranks": 9}, {"players": 3}, {}]
+    changes += [{"ends": "empty_pond"}, {"ends": "first_out_or_empty_pond"}, {"refill": 0}]
+    changes += [{"go_again": "hit"}, {"go_again": "never"}]
     texts = {Game(Rules(**each), seed=0).view(0).describe().split("\n")[0] for each in changes}
     assert len(texts) == len(changes)
 

@@ -24,6 +24,9 @@ async function start() {
     for (const line of document.querySelectorAll("[data-must-hold]")) {
       line.hidden = line.dataset.mustHold !== String(game.deal.must_hold);
     }
+    for (const words of document.querySelectorAll("[data-go-again]")) {
+      words.hidden = !words.dataset.goAgain.split(" ").includes(game.deal.go_again);
+    }
     coach.adviser.fit(game.refusals);
     round = new Round(game, told, coach, () => deal(game.deal).catch(report));
   }

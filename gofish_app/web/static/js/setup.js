@@ -4,7 +4,13 @@ import { avatar } from "./cards.js";
 import { byId, html } from "./dom.js";
 import { offerPolicies } from "./policies.js";
 
-const [dialog, bluffing, firstOut] = ["setup", "bluffing", "first-out"].map(byId);
+const dialog = byId("setup");
+const [bluffing, noRefills, firstOut, emptyPond] = ["bluffing", "no-refills", "first-out", "empty-pond"].map(byId);
+const ENDINGS = [firstOut, emptyPond];
+const GO_AGAIN = { hit_or_lucky: "Hit or lucky draw", hit: "Hit only", never: "Never" };
+
+const houseRules = ({ must_hold, ends, go_again, refills }) => ({ must_hold, ends, go_again, refills });
+const chosenEnding = () => ENDINGS.filter((box) => box.checked).map((box) => box.value).join("_or_") || "all_books";
 
 export class Setup {
   #policies;
@@ -29,15 +35,16 @@ export class Setup {
     const presets = new Map(this.#ruleSets.map((rules) => [rules.preset, rules.label]));
     byId("players").replaceChildren(...sizes.map((size) => this.#radio("players", size, size)));
     byId("presets").replaceChildren(...[...presets].map((each) => this.#radio("preset", ...each)));
+    byId("go-again").replaceChildren(...Object.entries(GO_AGAIN).map((each) => this.#radio("go_again", ...each)));
     bluffing.addEventListener("change", () => this.#change({ must_hold: !bluffing.checked }));
-    firstOut.addEventListener("change", () => this.#change({ ends: firstOut.checked ? "first_out" : "all_books" }));
+    noRefills.addEventListener("change", () => this.#change({ refills: !noRefills.checked }));
+    for (const box of ENDINGS) box.addEventListener("change", () => this.#change({ ends: chosenEnding() }));
     byId("cancel-setup").addEventListener("click", () => dialog.close());
     dialog.addEventListener("submit", async (event) => {
       event.preventDefault();
       if (this.#check()) return;
       try {
-        const { preset, must_hold, ends } = this.#rules;
-        await onDeal({ preset, must_hold, ends, opponents: this.#seated() });
+        await onDeal({ preset: this.#rules.preset, ...houseRules(this.#rules), opponents: this.#seated() });
       } catch (error) {
         byId("setup-error").textContent = error.message;
       }
@@ -65,10 +72,11 @@ export class Setup {
   }
 
   // Custom rules are for one number of players, so either choice may have to change the other.
+  // If they deal every card, they and an ending on an empty pond also rule each other out.
   #change(fields) {
-    const { preset, players, must_hold, ends } = this.#rules;
-    const wanted = { must_hold, ends, ...fields };
-    this.#rules = this.#find({ preset, players, ...wanted }) ?? this.#find(wanted);
+    const { preset, players } = this.#rules;
+    const wanted = { ...houseRules(this.#rules), ...fields };
+    this.#rules = this.#find({ preset, players, ...wanted }) ?? this.#find(wanted) ?? this.#find(fields);
     this.#show();
   }
 
@@ -87,7 +95,8 @@ export class Setup {
       radio.checked = radio.value === String(rules[radio.name]);
     }
     bluffing.checked = !rules.must_hold;
-    firstOut.checked = rules.ends === "first_out";
+    noRefills.checked = !rules.refills;
+    for (const box of ENDINGS) box.checked = rules.ends.includes(box.value);
     byId("preset-summary").textContent = rules.summary;
     this.#pickers.forEach((picker, place) => {
       picker.parentElement.hidden = place + 1 >= rules.players;
