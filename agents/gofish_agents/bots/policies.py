@@ -46,6 +46,9 @@ BLUFFING_WEIGHTS = {
     3: HardWeights(0.16, 0.84, 0.25, 0.81, 0.05, -0.05),
     4: HardWeights(0.78, 0.48, 0.43, 0.31, 0.01, -0.01),
 }
+# For two players without refills, where the first to run out leaves the other the whole pond.
+NO_REFILL_WEIGHTS = HardWeights(0.72, 0.3, 0.37, 0.05, -0.38, 0.66)
+NO_REFILL_BLUFFING_WEIGHTS = HardWeights(0.93, 0.82, -0.08, -0.04, 0.27, -0.24)
 
 
 class Bot(CompiledPolicy):
@@ -103,8 +106,11 @@ class HardBot(Bot):
         self._weights = weights
 
     def weights(self, rules: Rules) -> Array:
-        by_players = HARD_WEIGHTS if rules.must_hold else BLUFFING_WEIGHTS
+        never_bluffs = rules.must_hold or rules.go_again == "never"
+        by_players = HARD_WEIGHTS if never_bluffs else BLUFFING_WEIGHTS
         tuned = by_players[min(rules.players, max(by_players))]
+        if rules.players == 2 and rules.refill == 0 and "first_out" not in rules.ends:
+            tuned = NO_REFILL_WEIGHTS if never_bluffs else NO_REFILL_BLUFFING_WEIGHTS
         return np.array(HardWeights(*self._weights or tuned), np.float64)
 
 

@@ -129,7 +129,8 @@ class SearchPolicy(Policy):
         rows = np.flatnonzero(searching)
         scores = np.empty((len(views), rules.num_actions))
         scores[rows] = _score(views[rows], weights)
-        patient = np.array(_PATIENT) if rules.must_hold and rules.refill else weights
+        sits_out = rules.refill == 0 and "first_out" not in rules.ends
+        patient = np.array(_PATIENT) if rules.must_hold and not sits_out else weights
         scores[~searching] = _score(views[~searching], patient)
 
         book_odds = np.zeros(0) if tuning.turns == _TO_THE_END else learn_book_odds(rules)

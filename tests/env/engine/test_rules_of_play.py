@@ -136,7 +136,7 @@ def test_presets(preset, hand_sizes, refill, at_once, after_miss):
         ({"suits": 5}, "suits .* from 2 to 4"),
         ({"hand_size": 0}, "hand_size"),
         ({"hand_size": True}, "hand_size"),
-        ({"refill": 0}, "refill"),
+        ({"refill": -1}, "refill"),
         ({"max_asks": 0}, "max_asks"),
         ({"max_asks": 2**31}, "max_asks"),
         ({"refill_at_once": "no"}, "true or false"),
