@@ -13,7 +13,7 @@ HOUSE = Rules(must_hold=False, ends="empty_pond", go_again="hit", refill=0)
 
 def test_flags_reach_the_report_and_the_records(gofish, tmp_path):
     path = tmp_path / "games.jsonl"
-    flags = "--no-must-hold --ends empty_pond --go-again hit --refill 0 --against random --games 10"
+    flags = "--no-must-hold --ends empty_pond --go-again hit --refill 0 --against random --games 80"
     printed = json.loads(gofish("eval", "random", *flags.split(), "--json", "--record", path).out)
     assert Rules(**printed["rules"]) == HOUSE
     games = [record.replay() for record in read_records(path)]
