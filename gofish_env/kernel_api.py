@@ -17,6 +17,7 @@ from gofish_env.engine.rewards import WIN
 from gofish_env.engine.shuffle import shuffle_decks
 from gofish_env.engine.store import Store
 from gofish_env.game import Game
+from gofish_env.observations import Encoding
 from gofish_env.policy import Policy
 from gofish_env.rules import Rules
 from gofish_env.utils.arrays import Array
@@ -63,6 +64,11 @@ def view_states(views: View | Views) -> Array:
 def view_logs(views: View | Views) -> Array:
     """[view, line] of the struct `EVENT`, padded with zeros. Refuses views without their log."""
     return views._require_log()
+
+
+def places_of(encoding: Encoding) -> Array:
+    """One of the struct `PLACES`, for a built-in observation."""
+    return encoding._places
 
 
 def store_views(store: Store, games: Array, seat: int) -> Views:

@@ -46,8 +46,15 @@ def draw(probabilities: Array, rng: np.random.Generator) -> Array:
 
 
 @kernel
-def draw_best(logits: Array, masks: Array, uniforms: Array, actions: Array) -> bool:
-    """`draw(even_over_best(...))` of the legal logits, exactly. False if one is not finite."""
+def _weight(score: float, best: float, ties: int) -> float:
+    return (score >= best - TIE) / ties if ties else np.exp(score - best)
+
+
+@kernel
+def draw_from_logits(
+    logits: Array, masks: Array, greedy: bool, uniforms: Array, actions: Array
+) -> bool:
+    """`draw` from `even_over_best` or `softmax` of the legal logits. False if one is not finite."""
     for row in range(len(logits)):
         scores, mask, best = logits[row], masks[row], -np.inf
         for action in range(len(mask)):
@@ -55,14 +62,16 @@ def draw_best(logits: Array, masks: Array, uniforms: Array, actions: Array) -> b
                 if not np.isfinite(scores[action]):
                     return False
                 best = max(best, scores[action])
-        ties = 0
-        for action in range(len(mask)):
+        ties, total, so_far = 0, 0.0, 0.0
+        for action in range(len(mask) if greedy else 0):
             ties += (mask[action] != 0) & (scores[action] >= best - TIE)
-        total = so_far = 0.0
-        for _ in range(ties):
-            total += 1 / ties
-        actions[row] = 0
         for action in range(len(mask)):
-            so_far += ((mask[action] != 0) & (scores[action] >= best - TIE)) / ties
-            actions[row] += so_far <= uniforms[row] * total
+            if mask[action]:
+                total += _weight(scores[action], best, ties)
+        for action in range(len(mask)):
+            if mask[action]:
+                actions[row] = action
+                so_far += _weight(scores[action], best, ties)
+                if so_far > uniforms[row] * total:
+                    break
     return True

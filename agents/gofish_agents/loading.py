@@ -38,6 +38,7 @@ def load(
     observation: ObservationLike | None = None,
     trust: bool = False,
     allow_changes: bool = False,
+    transfer: bool = False,
 ) -> Policy:
     """Turn a name or a path into a policy.
 
@@ -50,6 +51,8 @@ def load(
         trust: Whether to import the observation that a policy file names, which runs its code.
         allow_changes: Whether to take your own observation although it no longer gives what it
             gave when the file was made.
+        transfer: Whether a shared network may play tables that it was not trained at. Other
+            policies are not changed by it.
 
     Returns:
         The `Policy`.
@@ -68,14 +71,21 @@ def load(
     )
     if observation is not None and (loaded is policy or not isinstance(loaded, NetworkPolicy)):
         raise Refusal(f'only a policy file takes an observation, and "{loaded.name}" is not one.')
+    if isinstance(loaded, NetworkPolicy) and (play is not None or transfer):
+        opening = (
+            loaded.encoding.observation,
+            False,
+            loaded.allow_changes,
+            transfer or loaded.transfer,
+        )
+        return type(loaded)(
+            loaded.model, loaded.name, loaded.play if play is None else play, *opening
+        )
     if play is None:
         return loaded
-    if isinstance(loaded, ShippedPolicy):
-        return _SHIPPED[loaded.family](one_of("way to play", play, PLAY_MODES))
-    if not isinstance(loaded, NetworkPolicy):
+    if not isinstance(loaded, ShippedPolicy):
         raise Refusal(f'only a network can be told how to play, and "{loaded.name}" is not one.')
-    observation, allow_changes = loaded.encoding.observation, loaded.allow_changes
-    return type(loaded)(loaded.model, loaded.name, play, observation, False, allow_changes)
+    return _SHIPPED[loaded.family](one_of("way to play", play, PLAY_MODES))
 
 
 def is_built_in(policy: Policy) -> bool:

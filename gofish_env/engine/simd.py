@@ -178,7 +178,8 @@ def bits(_: Any, lanes: Any) -> Any:
     """A number with a bit set for each lane that is not zero, lane 0 lowest."""
 
     def emit(context: Any, builder: Any, _: Any, values: Any) -> Any:
-        nonzero = builder.icmp_signed("!=", values[0], values[0].type(None))
+        compare = builder.fcmp_unordered if lanes.dtype == types.float32 else builder.icmp_signed
+        nonzero = compare("!=", values[0], values[0].type(None))
         return builder.zext(builder.bitcast(nonzero, ir.IntType(ROW)), ir.IntType(64))
 
     return types.int64(lanes), emit

@@ -57,7 +57,7 @@ def run_split(
 
     `row_cost` is about how many asks could be played in the time of one row.
     """
-    waking = _WAKING_ASKS // row_cost
+    waking = -(-_WAKING_ASKS // row_cost)
     if threads == 1 or len(parts := split_rows(len(rows[0]), threads, waking)) == 1:
         kernel(*shared, *rows)
         return

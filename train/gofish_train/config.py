@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import json
 import tomllib
 from collections.abc import Callable
 from importlib.metadata import version
@@ -24,8 +25,10 @@ from gofish_env.utils.user_code import is_import_path, name_of
 
 FORMAT_VERSION = 1
 MAX_FILE_BYTES = 2**20
+MAX_TABLES = 256
 MAX_ROLLOUT_BYTES = 2**32
 _NETWORKS = ("shared", "flat")
+_WITHOUT_LOG = ("hand", "memory", "belief")
 # Without the kernels a second thread is torch's, which is very slow on a busy machine.
 _DEFAULTS_IN_TORCH = {"threads": 1, "minibatch": 1024, "learning_rate": 0.008}
 # At larger tables this mix costs points against medium, and gains few against hard.
@@ -61,6 +64,16 @@ def _names(value: Any) -> Any:
     return tuple(map(_path_as_text, value)) if isinstance(value, list | tuple) else value
 
 
+def _tables(value: Any) -> Any:
+    if not isinstance(value, list | tuple):
+        return value
+    fields = (vars(each) if isinstance(each, Rules) else each for each in value)
+    return tuple(
+        {name: _whole(v) for name, v in each.items()} if isinstance(each, dict) else each
+        for each in fields
+    )
+
+
 def _stored(value: Any) -> Any:
     """An object is stored by its name alone."""
     if isinstance(value, tuple):
@@ -81,6 +94,7 @@ def _is_own(part: Any) -> bool:
 
 Count = Annotated[int, pydantic.BeforeValidator(_whole)]
 Names = Annotated[tuple[str | pydantic.InstanceOf[Policy], ...], pydantic.BeforeValidator(_names)]
+Tables = Annotated[tuple[dict[str, Any], ...], pydantic.BeforeValidator(_tables)]
 Part = str | Callable[..., Any]
 Fraction = Annotated[float, Field(ge=0, le=1)]
 
@@ -119,6 +133,9 @@ class TrainConfig(_RuleSettings):
     Attributes:
         preset (str): The rules to start from. The default is `"classic"`.
         players (int): Seats at the table, 2 to 10. The default is 2.
+        tables: Up to 256 tables for one shared network to train at, with equal shares of the games.
+            Each is a `Rules`, or a dict of rules and `preset` that override those above, such as
+            `{"players": 3, "must_hold": False}`. The default is the one table above.
         observation: What the policy sees: `"hand"`, `"memory"`, `"belief"` (the default),
             `"history"`, `"since_last"`, or your own function or its `"module:function"`.
         history_length: How many asks `"history"` and `"since_last"` show. The default is 32.
@@ -146,7 +163,7 @@ class TrainConfig(_RuleSettings):
         critic: `"view"` (the default), or `"hands"` to show the shared network's critic every hand.
             The policy still sees only its own seat's view.
         start_from: A run folder whose weights the network starts from, or a list of them for the
-            mean of their weights. A shared network for three or more players fits any such table.
+            mean of their weights. A shared network fits any table.
         play: How the saved policy plays: `"greedy"` takes the likeliest ask, and `"sample"` draws
             one. The default is `"greedy"`, and in self-play `"sample"`.
         steps: Asks by the learner to train on, rounded up to whole rollouts. The default is
@@ -155,7 +172,8 @@ class TrainConfig(_RuleSettings):
         parallel_games: Games that are played at once. The default is 1,024.
         rollout_steps: Steps in each of those games between two updates. The default is 16. The
             observations of one rollout may take up to 4 GiB.
-        minibatch: Samples in one gradient step. The default is 2,048.
+        minibatch: About how many samples make one gradient step. They are of one table. The
+            default is 2,048.
         epochs: Passes over each rollout. The default is 1, since new steps are cheap.
         optimizer: `"adam"` (the default), or `"soap"`, which is Adam along the main directions of
             each layer's gradients (arXiv 2409.11321). It takes about a tenth longer for a step and
@@ -190,6 +208,7 @@ class TrainConfig(_RuleSettings):
         frozen=True, extra="forbid", strict=True, allow_inf_nan=False
     )
 
+    tables: Tables | None = None
     observation: Part = "belief"
     history_length: Count = Field(default=DEFAULT_HISTORY_LENGTH, ge=1, le=MAX_HISTORY_LENGTH)
     reward: Part = "books"
@@ -235,9 +254,15 @@ class TrainConfig(_RuleSettings):
 
     @property
     def rules(self) -> Rules:
-        """The preset's rules, with those that the config sets."""
-        fields = {name: getattr(self, name) for name in RULE_FIELDS}
-        return Rules.preset(self.preset, **{k: v for k, v in fields.items() if v is not None})
+        """The preset's rules, with those that the config sets. With `tables`, the first's."""
+        return self.table_rules[0]
+
+    @property
+    def table_rules(self) -> tuple[Rules, ...]:
+        """The rules of each table that the run trains at."""
+        given = {name: value for name, value in self if name in RULE_FIELDS and value is not None}
+        tables = (given | table for table in self.tables or [{}])
+        return tuple(Rules.preset(each.pop("preset", self.preset), **each) for each in tables)
 
     @property
     def encoding(self) -> Encoding:
@@ -293,7 +318,7 @@ class TrainConfig(_RuleSettings):
     @pydantic.model_validator(mode="after")
     def _check_together(self) -> Self:
         """Runs none of the user's code, so that any config is safe to read."""
-        rules = self.rules
+        self._check_tables()
         if not _is_own(self.reward):
             Reward(self.reward)
         if not _is_own(self.network) and self.network not in _NETWORKS:
@@ -302,17 +327,12 @@ class TrainConfig(_RuleSettings):
                 f'Choose from: {", ".join(_NETWORKS)}. Or name your own, as "module:Class".'
             )
         if not _is_own(self.observation):
-            self.check_rollout(Encoding(rules, self.observation, self.history_length))
+            for rules in self.table_rules:
+                self.check_rollout(Encoding(rules, self.observation, self.history_length))
         elif self.network == "shared":
             raise Refusal(
                 'network = "shared" reads the fields of a built-in observation: for '
                 f'"{name_of(self.observation)}", choose "flat" or a network of your own.'
-            )
-        # PPO divides by the spread of a minibatch's advantages.
-        if self.rollout_size % self.minibatch == 1:
-            raise Refusal(
-                f"minibatches of {self.minibatch} leave one sample over from a rollout of "
-                f"{self.rollout_size}: choose a minibatch that divides it."
             )
         if "self" in self.evaluate_against:
             raise Refusal('evaluate_against cannot name "self", which scores par by definition.')
@@ -320,10 +340,33 @@ class TrainConfig(_RuleSettings):
             raise Refusal('critic = "hands" needs network = "shared".')
         return self
 
+    def _check_tables(self) -> None:
+        if self.tables is None:
+            self.rules  # noqa: B018 (checks them)
+            return
+        if not 1 <= len(self.tables) <= min(MAX_TABLES, self.parallel_games // 2):
+            raise Refusal(
+                f"tables should list 1 to {MAX_TABLES} tables, each with two parallel_games."
+            )
+        for name in {name for table in self.tables for name in table} - {"preset", *RULE_FIELDS}:
+            raise Refusal(
+                f'a table has "{name}", which is no rule.{suggestion(name, RULE_FIELDS)} In a '
+                "file, other settings go above the first [[tables]]."
+            )
+        tables = self.table_rules
+        for rules in (each for place, each in enumerate(tables) if each in tables[:place]):
+            raise Refusal(f"tables lists ({rules}) twice.")
+        if len(tables) > 1 and (self.network != "shared" or self.observation not in _WITHOUT_LOG):
+            raise Refusal(
+                'several tables need network = "shared" and the observation "hand", "memory" or '
+                '"belief": no other network has the same shape at every table.'
+            )
+
     def model_post_init(self, _: Any, /) -> None:
         """Pydantic's hook, which fills in the defaults that depend on other settings."""
         # Past the frozen model's guard, which would also count the setting as one that was set.
-        if self.players == 2 and "opponents" not in self.model_fields_set:
+        is_for_two = all(each.get("players", self.players) == 2 for each in self.tables or [{}])
+        if is_for_two and "opponents" not in self.model_fields_set:
             vars(self)["opponents"] = _OPPONENTS_OF_TWO
         # Self-play settles on a mix of asks, and its likeliest ask alone can be read.
         if self.is_self_play and "play" not in self.model_fields_set:
@@ -378,10 +421,24 @@ class TrainConfig(_RuleSettings):
         Returns:
             Every setting, defaults included, and the versions of the packages that train.
         """
-        settings = {"format_version": FORMAT_VERSION, **self.stored()}
+        settings: dict[str, Any] = {"format_version": FORMAT_VERSION, **self.stored()}
+        # Inline, for the same reason as below.
+        rows = [
+            ", ".join(
+                f"{name} = {json.dumps(value)}"
+                for name, value in table.items()
+                if value is not None
+            )
+            for table in settings.pop("tables", ())
+        ]
+        tables = (
+            "".join(["tables = [\n", *(f"    {{ {row} }},\n" for row in rows), "]\n"])
+            if rows
+            else ""
+        )
         # Dotted keys: under a [versions] heading, a line added at the end would be no setting.
         versions = "".join(f'versions.{name} = "{version(name)}"\n' for name in _PACKAGES)
-        return f"{tomli_w.dumps(settings)}\n{versions}"
+        return f"{tomli_w.dumps(settings)}{tables}\n{versions}"
 
 
 def load_config(path: str | Path | None = None, /, **overrides: Any) -> TrainConfig:
@@ -461,6 +518,8 @@ def _explain(fault: Any) -> str:
     name, value = fault["loc"][0], fault["input"]
     if fault["type"] == "extra_forbidden":
         return f'no setting named "{name}".{suggestion(name, TrainConfig.model_fields)}'
+    if name == "tables":
+        return f'tables should be a list of rules, such as [{{"players": 3}}], not {value!r}.'
     if fault["type"] in ("too_short", "too_long", "tuple_type"):
         limit = fault.get("ctx", {}).get("max_length")
         wanted = f"at most {limit} policies" if limit else "one or more policies"

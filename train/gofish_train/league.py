@@ -83,7 +83,9 @@ class League:
         met, count = lineups[games, seats], len(self._games)
         places = self._first_places()
         self._games += np.bincount(met, minlength=count)[places]
-        self._wins += np.bincount(met, win_shares[games], minlength=count)[places]
+        # At a table of another size, the same multiple of par counts the same.
+        scaled = win_shares[games] * (lineups.shape[1] * self._par)
+        self._wins += np.bincount(met, scaled, minlength=count)[places]
 
     def fade(self) -> None:
         self._games *= _MEMORY

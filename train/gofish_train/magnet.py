@@ -13,6 +13,9 @@ from typing import Any
 
 import torch
 
+from gofish_env import Encoding
+from gofish_train.rollouts import Samples
+
 _ROWS_AT_ONCE = 4096
 
 
@@ -25,24 +28,27 @@ class Magnet:
         self._weight, self._pace = weight, -math.expm1(-1 / lag)
 
     @torch.no_grad()
-    def pull(self, rollout: Any) -> None:
+    def pull(self, encoding: Encoding, rollout: Samples) -> None:
         """Charge each ask for being likelier than under the magnet. In the mean that is the
         gradient of their KL divergence, and the update needs no other loss."""
+        self.policy.sit_at(encoding)
         columns = rollout.observations, rollout.actions, rollout.action_masks
-        flat = (torch.from_numpy(column).flatten(0, 1).split(_ROWS_AT_ONCE) for column in columns)
+        flat = (torch.from_numpy(column).split(_ROWS_AT_ONCE) for column in columns)
         log_odds = []
         for part in zip(*flat, strict=True):
             observations, actions, masks = (each.to(self.policy.device) for each in part)
             log_odds.append(
                 self.policy.evaluate_actions(observations, actions.long()[:, 0], masks)[1]
             )
-        gap = torch.cat(log_odds).cpu().numpy().reshape(rollout.log_probs.shape) - rollout.log_probs
+        gap = torch.cat(log_odds).cpu().numpy() - rollout.log_probs
         # PPO divides advantages by their spread, so this gives the weight the units of `entropy`.
-        rollout.advantages += self._weight * rollout.advantages.std() * gap
+        rollout.advantages[:] += self._weight * rollout.advantages.std() * gap
 
     @torch.no_grad()
     def follow(self, policy: Any) -> None:
         for trailing, leading in zip(self.policy.parameters(), policy.parameters(), strict=True):
             trailing.lerp_(leading, self._pace)
-        for trailing, leading in zip(self.policy.buffers(), policy.buffers(), strict=True):
-            trailing.copy_(leading)
+        stored = policy.state_dict()
+        for name, trailing in self.policy.named_buffers():
+            if name in stored:
+                trailing.copy_(stored[name])

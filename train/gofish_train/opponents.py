@@ -25,8 +25,7 @@ def load_opponents(
 
     def once(source: str | Policy) -> Policy:
         if isinstance(source, Policy):
-            require_rules(source, config.rules)
-            return source
+            return _seated(source, config)
         if source not in loaded:
             loaded[source] = _load_opponent(source, config, trust, allow_changes)
         return loaded[source]
@@ -42,7 +41,12 @@ def _load_opponent(source: str, config: TrainConfig, trust: bool, allow_changes:
         if not _has_the_runs_observation(source, config):
             raise
         policy = load(source, observation=config.observation, allow_changes=allow_changes)
-    require_rules(policy, config.rules)
+    return _seated(policy, config)
+
+
+def _seated(policy: Policy, config: TrainConfig) -> Policy:
+    for rules in config.table_rules:
+        require_rules(policy, rules)
     return policy
 
 

@@ -1,4 +1,4 @@
-"""sb3-contrib's MaskablePPO, with a rollout that costs nothing for each game in Python."""
+"""The update of sb3-contrib's MaskablePPO, on the rollouts of one table or several."""
 
 from __future__ import annotations
 
@@ -8,88 +8,73 @@ from typing import Any
 import numpy as np
 import torch
 from sb3_contrib import MaskablePPO
-from sb3_contrib.common.maskable.buffers import MaskableRolloutBuffer, MaskableRolloutBufferSamples
+from sb3_contrib.common.maskable.buffers import MaskableRolloutBufferSamples
 
+from gofish_env import Encoding
 from gofish_env.utils.arrays import Array
 from gofish_train.magnet import Magnet
+from gofish_train.rollouts import Collector, Samples
 
 
-class Rollout(MaskableRolloutBuffer):
-    """Is written over by the next rollout, and gives minibatches without being regrouped."""
+class Minibatches:
+    """In place of SB3's rollout buffer. Each minibatch is of one table, where it seats `policy`."""
 
-    def reset(self) -> None:
-        super().reset()
-        self.action_masks = self.action_masks.astype(np.int8)
+    policy: Any
+    tables: list[tuple[Encoding, Samples]]
 
-    def get(self, batch_size: int | None = None) -> Generator[MaskableRolloutBufferSamples]:  # type: ignore[override]
-        figures = self.values, self.log_probs, self.advantages, self.returns
-        columns = [
-            column.reshape(-1, *column.shape[2:])
-            for column in (self.observations, self.actions, *figures, self.action_masks)
-        ]
-        order = torch.randperm(len(columns[0]))
-        for rows in self._split(order, batch_size or len(order)):
-            chosen = (column.take(rows.numpy(), axis=0) for column in columns)
-            samples = MaskableRolloutBufferSamples(
-                *(self.to_torch(each, copy=False) for each in chosen)
+    def __init__(self, *_: Any, **__: Any) -> None:
+        """SB3 passes sizes, which the samples bring themselves."""
+
+    @property
+    def values(self) -> Array:
+        return np.concatenate([samples.values.ravel() for _, samples in self.tables])
+
+    @property
+    def returns(self) -> Array:
+        return np.concatenate([samples.returns.ravel() for _, samples in self.tables])
+
+    def get(self, size: int) -> Generator[MaskableRolloutBufferSamples]:
+        batches = []
+        for encoding, samples in self.tables:
+            order = torch.randperm(count := len(samples.actions))
+            # Evenly, since a last minibatch of one ask has no spread.
+            parts = order.tensor_split(max(round(count / size), 1) if size > 2 else count // 2)
+            batches += [(encoding, samples, rows.numpy()) for rows in parts]
+        for number in torch.randperm(len(batches)).tolist():
+            encoding, samples, rows = batches[number]
+            self.policy.sit_at(encoding)
+            chosen = (column.take(rows, axis=0) for column in samples)
+            batch = MaskableRolloutBufferSamples(
+                *(torch.as_tensor(each, device=self.policy.device) for each in chosen)
             )
             # SB3 flattens the critic's values, of which an ask may have one for each seat.
-            yield samples._replace(returns=samples.returns.flatten())
-
-    def _split(self, order: torch.Tensor, size: int) -> Sequence[torch.Tensor]:
-        return order.split(size)
+            yield batch._replace(returns=batch.returns.flatten())
 
 
 class BatchPPO(MaskablePPO):
-    """For a `TrainingEnv`. The update is SB3's own."""
+    """Takes `update` in place of `learn`."""
 
-    _rollout_class = Rollout
     magnet: Magnet | None = None
+    rollout_buffer: Any
 
     def __init__(self, *args: Any, **kwargs: Any) -> None:
-        kwargs["rollout_buffer_class"] = self._rollout_class
-        super().__init__(*args, **kwargs)
+        super().__init__(*args, rollout_buffer_class=Minibatches, **kwargs)  # type: ignore[arg-type, misc]
+        self.rollout_buffer.policy = self.policy
         # glibc hands freed memory back to the system, and faults it in again for each minibatch,
         # until it has seen a larger block freed. See M_MMAP_THRESHOLD in `man mallopt`.
         np.empty(31 * 2**20, np.uint8)
 
-    @torch.no_grad()
-    def collect_rollouts(
-        self,
-        env: Any,
-        callback: Any,
-        rollout_buffer: Any,
-        n_rollout_steps: int,
-        use_masking: bool = True,
-    ) -> bool:
-        buffer, done = rollout_buffer, np.zeros(env.num_envs, np.bool_)
-        observations: Any = self._last_obs
+    def update(self, collectors: Sequence[Collector]) -> None:
+        """Play a rollout at each table, and learn from them all."""
         self.policy.set_training_mode(False)
-        callback.on_rollout_start()
-        for step in range(n_rollout_steps):
-            masks = env.action_masks()
-            chosen = self.policy(torch.as_tensor(observations, device=self.device), False, masks)
-            actions, values, log_odds = (each.cpu().numpy() for each in chosen)
-            buffer.observations[step], buffer.action_masks[step] = observations, masks
-            buffer.actions[step, :, 0], buffer.values[step] = actions, values[:, 0]
-            buffer.log_probs[step], buffer.episode_starts[step] = log_odds, done
-            observations, buffer.rewards[step], done, cut_off, *_ = env.advance(actions)
-            # The critic knows only views of a seat that is to move, and would pay for a stall. So
-            # the last ask before a cut-off earns just what was expected of it.
-            buffer.rewards[step, cut_off] = values[cut_off, 0]
-        buffer.compute_returns_and_advantage(self._values(observations), done)
-        self._last_obs = observations
-        self.num_timesteps += n_rollout_steps * env.num_envs
-        return True
-
-    def train(self) -> None:
+        tables = [(each.encoding, each.collect()) for each in collectors]
+        # PPO divides by the spread of the advantages.
+        self.rollout_buffer.tables = [each for each in tables if len(each[1].actions) > 1]
+        if not self.rollout_buffer.tables:
+            return
         if self.magnet is not None:
-            self.magnet.pull(self.rollout_buffer)
-        super().train()
+            for encoding, samples in self.rollout_buffer.tables:
+                self.magnet.pull(encoding, samples)
+        self.train()
         if self.magnet is not None:
             self.magnet.follow(self.policy)
-
-    def _values(self, observations: Array) -> torch.Tensor:
-        """[observation], or [observation, seat] from a critic that values every seat."""
-        given = torch.as_tensor(observations, device=self.device)
-        return self.policy.predict_values(given).squeeze(1).cpu()

@@ -10,8 +10,8 @@ import copy
 from collections.abc import Callable, Sequence
 from typing import Any
 
+import numpy as np
 import torch
-from stable_baselines3.common.callbacks import BaseCallback
 from stable_baselines3.common.logger import Logger
 from stable_baselines3.common.utils import set_random_seed
 
@@ -26,10 +26,10 @@ from gofish_train.league import League
 from gofish_train.magnet import Magnet
 from gofish_train.networks.compiled import CompiledSharedPolicy
 from gofish_train.networks.masked_softmax import FlatPolicy
+from gofish_train.networks.migration import fit_critic
 from gofish_train.networks.user_network import OwnPolicy, network_builder
-from gofish_train.networks.weights import refit
 from gofish_train.ppo import BatchPPO
-from gofish_train.self_play import SelfPlayPPO
+from gofish_train.rollouts import Collector
 from gofish_train.training_env import Diverged, SelfPlayEnv, TrainingEnv
 
 # Several games long, so that few are cut off, yet over soon enough to wait for after Ctrl-C.
@@ -37,35 +37,22 @@ _ITERATION_STEPS_PER_GAME = 128
 _LOSSES = ("entropy_loss", "policy_gradient_loss", "value_loss", "approx_kl", "explained_variance")
 
 
-class _BeforeRollout(BaseCallback):
-    def __init__(self, action: Callable[[], None]) -> None:
-        super().__init__()
-        self._action = action
-
-    def _on_rollout_start(self) -> None:
-        self._action()
-
-    def _on_step(self) -> bool:
-        return True
-
-
 class Trainer:
     def __init__(self, config: TrainConfig, opponents: list[Policy]) -> None:
         self.config = config
         self.league = League(
             opponents,
-            config.players,
+            config.rules.players,
             config.league_share,
             config.league_size,
             config.adapt_opponents,
         )
-        env_class, ppo_class = (
-            (SelfPlayEnv, SelfPlayPPO) if config.is_self_play else (TrainingEnv, BatchPPO)
-        )
-        self.env = env_class(config, self.league)
+        env_class = SelfPlayEnv if config.is_self_play else TrainingEnv
+        self.envs = [env_class(config, self.league, n) for n in range(len(config.table_rules))]
+        self.env = self.envs[0]
         self._remaining = 1.0
         policy_class, policy_settings = _choose_policy(config, self.env.encoding)
-        self.model = ppo_class(
+        self.model = BatchPPO(
             policy_class,
             self.env,
             learning_rate=lambda _: config.learning_rate * self._remaining,
@@ -103,7 +90,7 @@ class Trainer:
     def torch_threads(self) -> int:
         """The kernels have threads of their own, and leave torch only small sums."""
         policy = self.model.policy
-        is_compiled = isinstance(policy, CompiledSharedPolicy) and policy.compiled is not None
+        is_compiled = isinstance(policy, CompiledSharedPolicy) and policy.is_compiled
         return 1 if is_compiled else self.config.threads
 
     @property
@@ -115,7 +102,8 @@ class Trainer:
         if "network" in self.config.own_parts:
             return to_policy(self.model, encoding, play=play, name=name)
         # The built-in networks are known to trace truly, and the checks are slow.
-        model = tag_model(trace_actor(self.model.policy, [], encoding.size), encoding, play)
+        graph = trace_actor(self.model.policy, [], encoding.size)
+        model = tag_model(graph, encoding, play, self.config.table_rules)
         return NetworkPolicy(model, name, None, encoding.observation, allow_changes=True)
 
     def train_iteration(self, on_progress: Callable[[int], None]) -> dict[str, float]:
@@ -124,21 +112,18 @@ class Trainer:
         # In self-play a game takes a step for the asks of every seat.
         steps_per_game = _ITERATION_STEPS_PER_GAME * (2 if config.is_self_play else 1)
         rollouts = -(-steps_per_game // config.rollout_steps)
-        length = min(rollouts * config.rollout_size, config.total_steps - start)
-
-        def before_rollout() -> None:
-            self._remaining = 1 - self.steps / config.total_steps
-            fall = config.entropy - config.final_entropy
-            self.model.ent_coef = config.final_entropy + fall * self._remaining
-            if config.fade_to_win:
-                self.env.win_weight = min((1 - self._remaining) / config.fade_to_win, 1.0)
-            on_progress(self.steps)
-
+        stop = min(start + rollouts * config.rollout_size, config.total_steps)
         set_random_seed(derive_seed(config.seed, "learner", start) % 2**32)
-        self.env.seed(derive_seed(config.seed, "training deals", start))
-        self.model.set_env(self.env, force_reset=True)
-        callback = _BeforeRollout(before_rollout)
-        self.model.learn(length, callback, log_interval=None, reset_num_timesteps=False)  # type: ignore[arg-type]
+        for table, env in enumerate(self.envs):
+            env.seed(derive_seed(config.seed, "training deals", start + table))
+        policy: Any = self.model.policy
+        collectors = [Collector(env, policy, config) for env in self.envs]
+        while self.steps < stop:
+            self._follow_schedules()
+            on_progress(self.steps)
+            self.model.update(collectors)
+            self.model.num_timesteps += config.rollout_size
+        policy.sit_at(self.env.encoding)
         self._require_finite()
         self.league.fade()
         if config.league_share and passed_multiple(config.snapshot_every, start, self.steps):
@@ -146,11 +131,21 @@ class Trainer:
             self.league.add(self.policy(f"snapshot at {self.steps}", "sample"))
         logged = self.model.logger.name_to_value
         return {
-            "games": self.env.games_ended,
-            "win_share": self.env.wins / (self.env.games_ended or float("nan")),
+            "games": sum(env.games_ended for env in self.envs),
+            "win_share": float(
+                np.mean([env.wins / (env.games_ended or np.nan) for env in self.envs])
+            ),
             "snapshots": len(self.league.snapshots),
             **{name: float(logged[f"train/{name}"]) for name in ("learning_rate", *_LOSSES)},
         }
+
+    def _follow_schedules(self) -> None:
+        config = self.config
+        self._remaining = 1 - self.steps / config.total_steps
+        fall = config.entropy - config.final_entropy
+        self.model.ent_coef = config.final_entropy + fall * self._remaining
+        for env in self.envs if config.fade_to_win else ():
+            env.win_weight = min((1 - self._remaining) / config.fade_to_win, 1.0)
 
     def _require_finite(self) -> None:
         loss = torch.tensor(self.model.logger.name_to_value["train/loss"])
@@ -191,12 +186,12 @@ class Trainer:
     def take_weights(self, state: dict[str, Any], source: str) -> None:
         try:
             own = self.model.policy.state_dict()
-            self.model.policy.load_state_dict(refit(state["weights"], own))
+            self.model.policy.load_state_dict(fit_critic(state["weights"], own))
         except RuntimeError:
             raise Refusal(
                 f"the network of {source} does not fit this run: it needs the same "
-                "observation, network, width, depth and critic, and the same players unless "
-                "both have a shared network and three or more."
+                "observation, network, width, depth and critic. Only a shared network that reads "
+                "no history fits other numbers of players."
             ) from None
         if self.model.magnet is not None:
             self.model.magnet.policy.load_state_dict(self.model.policy.state_dict())
@@ -215,7 +210,7 @@ def _choose_policy(config: TrainConfig, encoding: Encoding) -> tuple[Any, dict[s
         settings = {"encoding": encoding, "critic_sees_hands": config.critic == "hands", **sizes}
         return CompiledSharedPolicy, settings | {
             "threads": config.threads,
-            "seats_valued": config.players if config.values_every_seat else 1,
+            "values_every_seat": config.values_every_seat,
         }
     return OwnPolicy, {"build": network_builder(config, encoding)}
 

@@ -26,6 +26,7 @@ class Diverged(Refusal):
 
 class Outcome(NamedTuple):
     observations: Array
+    #: [game, seat], or [game, 1] for a learner in one seat.
     rewards: Array
     done: Array
     #: The games that `max_asks` ended.
@@ -36,11 +37,13 @@ class Outcome(NamedTuple):
 
 
 class TrainingEnv(GoFishVecEnv):
-    def __init__(self, config: TrainConfig, league: League) -> None:
+    """Of the config's table number `table`, with its share of the games."""
+
+    def __init__(self, config: TrainConfig, league: League, table: int = 0) -> None:
         super().__init__(
-            config.parallel_games,
+            len(range(table, config.parallel_games, len(config.table_rules))),
             league.bots,
-            rules=config.rules,
+            rules=config.table_rules[table],
             observation=config.observation,
             history_length=config.history_length,
             reward=config.reward,
@@ -59,6 +62,11 @@ class TrainingEnv(GoFishVecEnv):
         self.win_weight = 0.0
         self.games_ended, self.wins = 0, 0.0
 
+    @property
+    def movers(self) -> Array:
+        """Which of the learner's seats is to move in each game. It has only one."""
+        return np.zeros(self.num_envs, np.int64)
+
     def reset(self) -> Array:
         """Deal every game, against the league as it now stands."""
         self._seat_batch.opponents, self._seat_batch.opponent_odds = self._league.pool()
@@ -76,7 +84,7 @@ class TrainingEnv(GoFishVecEnv):
             ended = np.flatnonzero(terminated)
             rewards[ended] += self._win_rewards(seat_batch.win_shares(ended))
         self._deal_anew(np.flatnonzero(done))
-        return Outcome(self._observe_all(), rewards, done, cut_off)
+        return Outcome(self._observe_all(), rewards[:, np.newaxis], done, cut_off)
 
     def _require_legal(self, actions: Array) -> None:
         # Torch draws an illegal ask from logits that are NaN, or so vast as to outweigh the mask.
@@ -111,8 +119,8 @@ class SelfPlayEnv(TrainingEnv):
     _batch_class = SelfPlayBatch
     _seat_batch: SelfPlayBatch
 
-    def __init__(self, config: TrainConfig, league: League) -> None:
-        super().__init__(config, league)
+    def __init__(self, config: TrainConfig, league: League, table: int = 0) -> None:
+        super().__init__(config, league, table)
         self._seat_batch.own_place = league.bots.index(SELF)
 
     @property
@@ -120,7 +128,6 @@ class SelfPlayEnv(TrainingEnv):
         return self._seat_batch.seats
 
     def advance(self, actions: Array) -> Outcome:
-        """The rewards are [game, seat]."""
         seat_batch = self._seat_batch
         self._require_legal(actions)
         rewards, truncated = seat_batch.step_seats(actions)

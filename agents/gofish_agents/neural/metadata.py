@@ -34,6 +34,8 @@ class Metadata:
     state_shape: tuple[int, ...] | None = None
     #: What an own observation gave when the file was made. Older files lack it.
     observation_signature: list[float] | None = None
+    #: Every table of a shared network that trained at several. Its graph is that of `rules`.
+    tables: tuple[Rules, ...] | None = None
 
     def __post_init__(self) -> None:
         whole_number("history_length", self.history_length, 1, MAX_HISTORY_LENGTH)
@@ -46,8 +48,7 @@ class Metadata:
 
     def to_json(self) -> str:
         fields = {name: value for name, value in vars(self).items() if value is not None}
-        rules = rules_to_json(self.rules)
-        return json.dumps({"format_version": FORMAT_VERSION, **fields, "rules": rules})
+        return json.dumps({"format_version": FORMAT_VERSION, **fields}, default=rules_to_json)
 
     def encoding(
         self, name: str, given: ObservationLike | None, trust: bool, allow_changes: bool
@@ -113,6 +114,7 @@ def read_metadata(stored: dict[str, str], name: str) -> Metadata:
             about.observation_size,
             None if about.state_shape is None else tuple(about.state_shape),
             about.observation_signature,
+            None if about.tables is None else tuple(map(rules_from_json, about.tables)),
         )
 
 

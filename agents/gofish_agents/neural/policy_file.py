@@ -2,14 +2,16 @@
 
 from __future__ import annotations
 
+import functools
 import os
+from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from gofish_agents.action_selection import draw, draw_best, even_over_best, softmax
 from gofish_agents.neural.destination import check_destination
+from gofish_agents.neural.logit_policy import ROWS_PER_RUN, LogitPolicy
 from gofish_agents.neural.metadata import (
     MAX_FILE_BYTES,
     METADATA_KEY,
@@ -18,8 +20,11 @@ from gofish_agents.neural.metadata import (
     read_metadata,
 )
 from gofish_agents.neural.onnx_errors import has_external_data, weights_elsewhere, why_unreadable
-from gofish_env import Encoding, Policy, RecurrentPolicy, Rules, Views
+from gofish_agents.neural.shared.from_onnx import agrees, read_weights
+from gofish_agents.neural.shared.network import Network
+from gofish_env import Encoding, RecurrentPolicy, Rules, Views
 from gofish_env.observations import DEFAULT_HISTORY_LENGTH, ObservationLike
+from gofish_env.rule_support import RULES_V1, require_supported
 from gofish_env.rules import same_game
 from gofish_env.signatures import observation_signature
 from gofish_env.utils.arrays import Array
@@ -29,14 +34,12 @@ from gofish_env.utils.files import check_path, write_atomically
 if TYPE_CHECKING:
     from onnx import ModelProto
 
-# Small enough that a network's activations stay in the processor's cache.
-ROWS_PER_RUN = 256
 
-
-class NetworkPolicy(Policy):
+class NetworkPolicy(LogitPolicy):
     """An ONNX model that maps observations to logits. `play` overrides the file's own mode.
 
-    `observation`, `trust` and `allow_changes` are as in `load`.
+    `observation`, `trust`, `allow_changes` and `transfer` are as in `load`. A shared network runs
+    in our kernel, and any other model in onnxruntime.
     """
 
     def __init__(
@@ -47,6 +50,7 @@ class NetworkPolicy(Policy):
         observation: ObservationLike | None = None,
         trust: bool = False,
         allow_changes: bool = False,
+        transfer: bool = False,
         *,
         opened: tuple[Any, Metadata] | None = None,
     ) -> None:
@@ -56,8 +60,9 @@ class NetworkPolicy(Policy):
         if (about.state_shape is not None) != isinstance(self, RecurrentPolicy):
             raise Refusal(f"{name} is no {type(self).__name__}: open it with gofish_agents.load.")
         self.encoding = about.encoding(name, observation, trust, allow_changes)
-        self.allow_changes = allow_changes
-        self.rules = about.rules
+        self.allow_changes, self.transfer = allow_changes, transfer
+        self.rules, self.tables = about.rules, about.tables or (about.rules,)
+        self._networks: dict[Rules, Network] = {}
         self.play = one_of("way to play", about.play if play is None else play, PLAY_MODES)
         self.needs_log, self.asks_read = self.encoding.needs_log, self.encoding.asks_read
         self.thread_safe = self.encoding.function is None
@@ -78,7 +83,7 @@ class NetworkPolicy(Policy):
         return _network_policy(path.read_bytes(), name, play, observation, trust, allow_changes)
 
     def __reduce__(self) -> tuple[Any, ...]:
-        opening = self.play, self.encoding.observation, False, self.allow_changes
+        opening = self.play, self.encoding.observation, False, self.allow_changes, self.transfer
         return type(self), (self.model, self.name, *opening)
 
     def _check_shapes(self) -> None:
@@ -100,9 +105,37 @@ class NetworkPolicy(Policy):
                 + (state if self._state_shapes else "")
             )
 
+    @functools.cached_property
+    def weights(self) -> dict[str, Array] | None:
+        """Those of its shared network, if it is one that reads no history."""
+        is_plain = self.encoding.function is None and not (self.needs_log or self._state_shapes)
+        found = read_weights(self.model) if is_plain else None
+        return found if found and agrees(found, self.encoding, lambda x: self._run(x)[0]) else None
+
+    def network(self, rules: Rules) -> Network:
+        if (network := self._networks.get(rules)) is None:
+            assert self.weights is not None
+            network = self._networks[rules] = Network(
+                self.weights, Encoding(rules, self.encoding.name)
+            )
+        return network
+
+    @property
+    def plays_in_place(self) -> bool:
+        return super().plays_in_place and self.weights is not None
+
     def check_rules(self, rules: Rules) -> None:
-        if not same_game(rules, self.encoding.rules):
-            raise Refusal(f"{self.name} was made for ({self.rules}) and cannot play ({rules}).")
+        if same_game(rules, self.encoding.rules):
+            return
+        is_known = any(same_game(rules, table) for table in self.tables)
+        if self.weights is not None and (is_known or self.transfer):
+            require_supported(self.name, RULES_V1, rules)
+            return
+        hint = " Only a shared network that reads no history can transfer." * self.transfer
+        if self.weights is not None:
+            hint = " To try it there anyway, add --transfer or load it with transfer=True."
+        made_for = "; ".join(map(str, self.tables))
+        raise Refusal(f"{self.name} was made for ({made_for}) and cannot play ({rules}).{hint}")
 
     def _run(self, *inputs: Array) -> list[Array]:
         """Logits, and the next state if there is one. Further outputs are ignored."""
@@ -111,38 +144,19 @@ class NetworkPolicy(Policy):
     def _outputs(self, views: Views, *state: Array) -> list[Array]:
         self.check_rules(views.rules)
         views.require_movers()
-        inputs = self.encoding.encode(views), *state
-        count = len(views)
-        outputs = [np.empty((count, views.rules.num_actions)), *map(np.empty_like, state)]
+        inputs, count = (self.encoding.encode(views), *state), len(views)
+        outputs = [
+            np.empty((count, views.rules.num_actions), np.float32),
+            *map(np.empty_like, state),
+        ]
         for start in range(0, count, ROWS_PER_RUN):
             rows = slice(start, start + ROWS_PER_RUN)
             for number, part in enumerate(self._run(*[each[rows] for each in inputs])):
                 outputs[number][rows] = part
         return outputs
 
-    def _not_finite(self) -> Refusal:
-        return Refusal(f"{self.name} gave a logit that is not a finite number.")
-
-    def _chances(self, views: Views, logits: Array) -> Array:
-        legal = views.action_mask != 0
-        if not np.isfinite(logits[legal]).all():
-            raise self._not_finite()
-        masked = np.where(legal, logits, -np.inf)
-        return even_over_best(masked) if self.play == "greedy" else softmax(masked)
-
-    def _choose(self, views: Views, logits: Array, rng: np.random.Generator) -> Array:
-        if self.play != "greedy":
-            return draw(self._chances(views, logits), rng)
-        actions = np.empty(len(views), np.int64)
-        if not draw_best(logits, views.action_mask, rng.random(len(views)), actions):
-            raise self._not_finite()
-        return actions
-
-    def probabilities(self, views: Views) -> Array:
-        return self._chances(views, self._outputs(views)[0])
-
-    def act_batch(self, views: Views, rng: np.random.Generator) -> Array:
-        return self._choose(views, self._outputs(views)[0], rng)
+    def logits(self, views: Views) -> Array:
+        return self._outputs(views)[0] if self.weights is None else super().logits(views)
 
 
 class RecurrentNetworkPolicy(RecurrentPolicy, NetworkPolicy):
@@ -155,7 +169,7 @@ class RecurrentNetworkPolicy(RecurrentPolicy, NetworkPolicy):
         self, views: Views, state: Array, rng: np.random.Generator
     ) -> tuple[Array, Array]:
         logits, state = self._outputs(views, self._check_state(state, len(views)))
-        return self._choose(views, logits, rng), state
+        return self._choose(logits, views.action_mask, rng.random(len(views))), state
 
     def probabilities_with_state(self, views: Views, state: Array) -> Array:
         return self._chances(views, self._outputs(views, self._check_state(state, len(views)))[0])
@@ -205,8 +219,8 @@ def open_session(model: bytes, name: str) -> Any:
         raise Refusal(why_unreadable(model, name, error)) from None
 
 
-def tag_model(model: bytes, encoding: Encoding, play: str) -> bytes:
-    """`model` with the metadata that makes it a policy file."""
+def tag_model(model: bytes, encoding: Encoding, play: str, tables: Sequence[Rules] = ()) -> bytes:
+    """`model` with the metadata that makes it a policy file. It trained at all of `tables`."""
     import onnx
 
     proto = _parse(model, "the model")
@@ -221,6 +235,7 @@ def tag_model(model: bytes, encoding: Encoding, play: str) -> bytes:
         own_size,
         _state_shape(proto),
         observation_signature(encoding) or None,
+        tuple(tables) if len(tables) > 1 else None,
     )
     others = {entry.key: entry.value for entry in proto.metadata_props}
     onnx.helper.set_model_props(proto, others | {METADATA_KEY: about.to_json()})
@@ -253,8 +268,7 @@ def save_onnx(
 ) -> None:
     """Write an ONNX model from any framework as a policy file.
 
-    This adds what the model needs to play: its rules, its observation and its way to play. It
-    needs the `onnx` package.
+    This adds what the model needs to play: its rules, its observation and its way to play.
 
     Args:
         model: The path of an ONNX file, its bytes or a `ModelProto`. It maps float32 observations

@@ -18,3 +18,4 @@ class PolicyMetadata(Stored):
     observation_size: int | None = Field(default=None, description="a whole number")
     observation_signature: list[float] | None = Field(default=None, description="a list of numbers")
     state_shape: list[int] | None = Field(default=None, description="a list of whole numbers")
+    tables: list[dict[str, Any]] | None = Field(default=None, description="a list of rules")

@@ -35,7 +35,9 @@ def _network(name: str, rules: Rules, play: str) -> NetworkPolicy:
             f"{name} covers {COVERED}, not ({rules}): "
             'use "hard" or "search", or train a policy with gofish train.'
         )
-    return NetworkPolicy(model, name, play)
+    policy = NetworkPolicy(model, name, play)
+    policy.weights = None  # its seeded games are frozen, and our kernel rounds otherwise
+    return policy
 
 
 class ShippedPolicy(Policy):

@@ -10,7 +10,8 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from gofish_agents.bots import HardBot
-from gofish_agents.neural.policy_file import ROWS_PER_RUN, open_session
+from gofish_agents.neural.logit_policy import ROWS_PER_RUN
+from gofish_agents.neural.policy_file import open_session
 from gofish_agents.neural.shipped import COVERED, shipped_model
 from gofish_agents.records.games import NO_LOG as NO_LOG
 from gofish_agents.values import branches

@@ -1,4 +1,4 @@
-"""The parts of an SB3 model that score asks and value positions, as ONNX models."""
+"""The parts of an SB3 model that score asks, as an ONNX model."""
 
 from __future__ import annotations
 
@@ -85,18 +85,3 @@ def trace_actor(
         stock = stock_graph(actor, size, int(policy.action_space.n))
         model = stock or capture(actor, size, "logits", owner)
     return with_normalizers(model, normalizers, size)
-
-
-class _Values(nn.Module):
-    def __init__(self, policy: Any) -> None:
-        super().__init__()
-        self.network, self.head = policy.mlp_extractor, policy.value_net
-
-    def forward(self, observations: Tensor) -> Tensor:
-        values: Tensor = self.head(self.network.forward_critic(observations))
-        return values
-
-
-def trace_critic(policy: Any) -> bytes:
-    """An ONNX model from what the critic sees to its values."""
-    return capture(_Values(policy), policy.observation_space.shape[0], "values", "the critic")

@@ -17,10 +17,11 @@ from stable_baselines3.common.torch_layers import FlattenExtractor, MlpExtractor
 from stable_baselines3.common.vec_env import VecNormalize
 from torch import Tensor, nn
 
+from gofish_agents.neural.shared.weights import SCORE_SCALE
 from gofish_train.export.capture import OPSET
 from gofish_train.networks import attention
 from gofish_train.networks.features import Features, Ramps
-from gofish_train.networks.shared import SCORE_SCALE, Exchange, SharedNetwork
+from gofish_train.networks.shared import Exchange, SharedNetwork
 
 _INPUT, _OUTPUT = "observations", "logits"
 _IR_VERSION = 8
@@ -72,7 +73,7 @@ class _Graph:
 
     def __init__(self, owner: nn.Module, prefix: str = "") -> None:
         self._prefix = prefix
-        self._names = {id(each): name for name, each in owner.named_parameters()}
+        self._names = {id(each): name for name, each in owner.state_dict(keep_vars=True).items()}
         self.nodes: list[Any] = []
         self.stored: dict[str, Any] = {}
 
@@ -139,7 +140,7 @@ def _layers(g: _Graph, layers: nn.Module, inputs: str) -> str:
 
 
 def _shared(g: _Graph, network: SharedNetwork) -> str:
-    features, overall = _features(g, network.features)
+    features, overall = _features(g, network.features, network.sees_booked_asks)
     embed = g.Concat(
         g.Transpose(network.embed.weight), g.Unsqueeze(network.embed.bias, [0]), axis=0
     )
@@ -152,42 +153,43 @@ def _shared(g: _Graph, network: SharedNetwork) -> str:
     for exchange in network.exchanges:
         by_opponent = mean(pairs, 1, ranks)
         pooled = g.Concat(mean(by_opponent, 1, opponents), overall, axis=1)
-        heard = g.Unsqueeze(g.linear(exchange.from_overall, pooled), [1])
+        heard = g.Unsqueeze(g.linear(exchange.table, pooled), [1])
         mixed = g.linear(exchange.own, pairs)
-        if exchange.several_opponents:
-            heard = g.Add(heard, g.linear(exchange.same_opponent, by_opponent))
-            mixed = g.Add(mixed, g.linear(exchange.same_rank, mean(pairs, 2, opponents, keep=True)))
+        heard = g.Add(heard, g.linear(exchange.same_opponent, by_opponent))
+        mixed = g.Add(mixed, g.linear(exchange.same_rank, mean(pairs, 2, opponents, keep=True)))
         pairs = g.Add(pairs, g.Relu(g.Add(mixed, g.Unsqueeze(heard, [1]))))
     pairs = g.Reshape(pairs, [0, ranks * opponents, -1])
-    pooled = g.Mul(g.ReduceSum(pairs, [1], keepdims=0), network.pool_scale)
+    pooled = g.Mul(g.ReduceSum(pairs, [1], keepdims=0), 2 / (ranks * opponents))
     summary = g.Relu(g.linear(network.summarise, g.Concat(pooled, overall, axis=1)))
     weights = g.Mul(g.linear(network.weigh, g.Concat(summary, overall, axis=1)), SCORE_SCALE)
     scores = g.ReduceSum(g.Mul(pairs, g.Unsqueeze(weights, [1])), [2], keepdims=0)
     return g.Flatten(g.Transpose(g.Reshape(scores, [0, ranks, opponents]), perm=[0, 2, 1]))
 
 
-def _features(g: _Graph, features: Features) -> tuple[str, str]:
+def _features(g: _Graph, features: Features, sees_booked_asks: Tensor) -> tuple[str, str]:
     layout, players, ranks = features.layout, features.players, features.ranks
     by_rank = {name: g.field(layout[name], rows, ranks) for name, rows in features.by_rank.items()}
     if "known" in by_rank:
+        booked = g.ReduceSum(by_rank["books"], [1], keepdims=1)
+        heeded = g.Sub(1.0, g.Mul(booked, g.Sub(1.0, sees_booked_asks)))
+        by_rank["recency"] = g.Mul(by_rank["recency"], heeded)
         announced = g.Ceil(g.part(by_rank["known"], 1, 0, 1))
         by_rank["unannounced"] = g.Mul(by_rank["hand"], g.Sub(1.0, announced))
     sizes, pond = g.field(layout["hand_sizes"]), g.field(layout["pond_size"])
     books = g.ReduceSum(by_rank["books"], [2], keepdims=0)
-    one = g.Expand(1.0, g.Shape(pond))
-    by_seat = g.Expand(g.Unsqueeze(g.Concat(sizes, books, one, axis=1), [2]), [1, 1, ranks])
-    inputs = g.Transpose(g.Concat(*by_rank.values(), by_seat, axis=1), perm=[0, 2, 1])
-    pairs = g.Reshape(g.ramps(features.pairs, inputs), [0, ranks, players - 1, -1])
-    if features.history is not None:
-        recalled = _history(g, features.history, players, ranks)
-        pairs = g.Concat(g.part(pairs, 3, 0, -1), recalled, g.part(pairs, 3, -1), axis=3)
-    others = g.ReduceMin(g.part(sizes, 1, 1), [1]), g.ReduceMax(g.part(books, 1, 1), [1])
     cards = g.Round(g.Mul(pond, float(features.deck_size)))
     on_course = g.Equal(g.Mod(cards, float(players), fmod=1), features.remainders)
     turns = g.Sub(g.Cast(on_course, to=TensorProto.FLOAT), 1 / players)
     timing = g.Mul(turns, g.Div(16.0, g.Add(cards, 4.0)))
-    overall = g.Concat(sizes, books, *others, pond, cards, timing, one, axis=1)
-    return pairs, g.ramps(features.overall, overall)
+    by_seat = g.Concat(sizes, books, timing, g.Expand(1.0, g.Shape(pond)), axis=1)
+    inputs = g.Concat(*by_rank.values(), g.Expand(g.Unsqueeze(by_seat, [2]), [1, 1, ranks]), axis=1)
+    pairs = g.ramps(features.pairs, g.Transpose(inputs, perm=[0, 2, 1]))
+    pairs = g.Reshape(pairs, [0, ranks, players - 1, -1])
+    if features.history is not None:
+        recalled = _history(g, features.history, players, ranks)
+        pairs = g.Concat(g.part(pairs, 3, 0, -1), recalled, g.part(pairs, 3, -1), axis=3)
+    others = g.ReduceMin(g.part(sizes, 1, 1), [1]), g.ReduceMax(g.part(books, 1, 1), [1])
+    return pairs, g.ramps(features.overall, g.Concat(*others, pond, cards, by_seat, axis=1))
 
 
 def _history(g: _Graph, history: attention.HistoryAttention, players: int, ranks: int) -> str:

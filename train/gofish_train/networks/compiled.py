@@ -1,26 +1,27 @@
-"""The shared network's kernels as a step of torch's graph, for `gofish train` on a CPU."""
+"""The shared network's kernel as a step of torch's graph, for `gofish train` on a CPU."""
 
 from __future__ import annotations
 
 import functools
-from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 import torch
-from torch import Tensor, nn
+from torch import Tensor
 
+from gofish_agents.neural.shared.interpreter import DOT, GATE, GIVE, MOVE, PRODUCT, TAKE, run
+from gofish_agents.neural.shared.network import Layers
+from gofish_agents.neural.shared.program import ZEROS, Matrix, Operation, Program
+from gofish_agents.neural.shared.weights import SEES_BOOKED_ASKS, Weights
+from gofish_env import Encoding, Rules
 from gofish_env.engine.threads import run_together, split_rows
 from gofish_env.utils.arrays import Array
-from gofish_train.networks import kernels
-from gofish_train.networks.feature_kernels import ABSENT, Fields
 from gofish_train.networks.masked_softmax import TrainerPolicy
-from gofish_train.networks.matrices import TILE_ROWS
+from gofish_train.networks.migration import network_weights
 from gofish_train.networks.policy import SharedPolicy
-from gofish_train.networks.shared import HAND_FEATURES, SCORE_SCALE, SharedNetwork
 
-# Past this many multiplications for one observation's layer, torch's products are the faster.
-_MAX_PRODUCT = 2**18
+# Past this width, torch's products are the faster.
+_MAX_WIDTH = 256
 # Waking a thread takes about as long as this many pairs, so the caller does that many more.
 _WAKING_PAIRS = 800
 
@@ -28,200 +29,149 @@ _WAKING_PAIRS = 800
 class CompiledSharedPolicy(TrainerPolicy, SharedPolicy):
     """The same weights and, but for rounding, the same results."""
 
-    def __init__(self, *args: Any, threads: int = 1, seats_valued: int = 1, **kwargs: Any) -> None:
-        self._seats_valued = seats_valued
+    mlp_extractor: Any
+
+    def __init__(
+        self, *args: Any, threads: int = 1, values_every_seat: bool = False, **kwargs: Any
+    ) -> None:
+        self._values_every_seat = values_every_seat
         super().__init__(*args, **kwargs)
         self._threads = threads
-
-    @functools.cached_property
-    def compiled(self) -> CompiledNetwork | None:
-        network: Any = self.mlp_extractor
-        if can_compile(network) and self.device.type == "cpu":
-            return CompiledNetwork(network, self.value_net, self._threads)
-        return None
+        self._passes: dict[Rules, Passes] = {}
 
     def __getstate__(self) -> dict[str, Any]:
         """A copy would part the arrays from their views."""
-        return {name: value for name, value in vars(self).items() if name != "compiled"}
+        return vars(self) | {"_passes": {}}
+
+    def sit_at(self, encoding: Encoding) -> None:
+        self.mlp_extractor.sit_at(encoding)
+
+    @property
+    def is_compiled(self) -> bool:
+        """Not with attention, on another device, or if it is very wide."""
+        network = self.mlp_extractor
+        is_plain = network.features.history is None and network.embed.out_features <= _MAX_WIDTH
+        return bool(is_plain and network.embed.weight.is_cpu)
 
     def _logits_and_values(self, observations: Tensor) -> tuple[Tensor, Tensor]:
-        if self.compiled is None:
+        if not self.is_compiled:
             return super()._logits_and_values(observations)
-        return _Pass.apply(self.compiled, observations, *self.compiled.parameters)
+        encoding = self.mlp_extractor.features.encoding
+        if (passes := self._passes.get(encoding.rules)) is None:
+            passes = self._passes[encoding.rules] = Passes(self, encoding, self._threads)
+        outputs = _Pass.apply(passes, observations, *passes.tensors)
+        logits, values = outputs.tensor_split([encoding.rules.num_actions], dim=1)
+        return logits, values
 
 
 class _Pass(torch.autograd.Function):
     @staticmethod
-    def forward(
-        ctx: Any, network: CompiledNetwork, observations: Tensor, *_: Tensor
-    ) -> tuple[Tensor, ...]:
-        ctx.network, ctx.observations = network, observations.contiguous().numpy()
-        network.read_weights()
-        return tuple(map(torch.from_numpy, network.forward(ctx.observations)))
+    def forward(ctx: Any, passes: Passes, observations: Tensor, *_: Tensor) -> Tensor:
+        ctx.passes, ctx.observations = passes, observations.contiguous().numpy()
+        return torch.from_numpy(passes.forward(ctx.observations))
 
     @staticmethod
-    def backward(ctx: Any, *gradients: Tensor) -> tuple[Tensor | None, ...]:
-        given = (each.contiguous().numpy() for each in gradients)
-        return None, None, *map(torch.from_numpy, ctx.network.backward(ctx.observations, *given))
+    def backward(ctx: Any, gradient: Tensor) -> tuple[Tensor | None, ...]:
+        given = gradient.contiguous().numpy()
+        return None, None, *map(torch.from_numpy, ctx.passes.backward(ctx.observations, given))
 
 
-class CompiledNetwork:
-    """The arrays that the kernels work on. Their weights are those of the last `read_weights`.
+class Passes:
+    """A policy's forward and backward pass at one table.
 
-    One thread cuts a batch into the same two parts as two do, so both round alike.
+    A minibatch's pairs would outgrow the processor's cache, so the backward pass works the forward
+    one again. One thread cuts a batch into the same two parts as two do, so both round alike.
     """
 
-    def __init__(self, network: SharedNetwork, value: nn.Linear, threads: int) -> None:
-        plan, layers, parts = _plan(network), _layers(network, value), range(max(threads, 2))
-        self._actions, self._seats_valued = network.latent_dim_pi, value.out_features
-        self._arrays = [(plan, layers, *_scratch(network, plan, layers)) for _ in parts]
-        self._layers = layers
-        self._gradients = [_layers(network, value) for _ in parts]
-        self.parameters, self._weights = zip(*_places(network, value, layers), strict=True)
-        self._of_weights = [
-            [place for _, place in _places(network, value, each)] for each in self._gradients
-        ]
-        self._threads = threads
+    def __init__(self, policy: Any, encoding: Encoding, threads: int) -> None:
+        state = policy.state_dict(keep_vars=True)
+        self.tensors, self._threads = list(state.values()), threads
+        #: Views of the tensors, which the optimizer changes in place.
+        self._weights: Weights = network_weights(state)
+        self._layers = layers = Layers(self._weights, encoding)
+        self._forward = layers.encoded()
+        targets, self._sources, self._factors = map(np.concatenate, zip(*layers.terms, strict=True))
+        self._targets, self._nth_target = np.unique(targets, return_inverse=True)
+        self._matrices = _add_backward(layers)
+        self._backward = (code := layers.encoded())[code["code"] != GIVE]
+        self._gradients = np.empty_like(self._targets)
+        for matrix, gradient, _ in self._matrices:
+            after = self._targets >= matrix.start
+            self._gradients[after] = self._targets[after] + gradient.start - matrix.start
+        self._spaces = [layers.workspace() for _ in range(max(threads, 2))]
 
-    def read_weights(self) -> None:
-        for place, weights in zip(self._weights, self.parameters, strict=True):
-            place[...] = weights.detach().numpy()
+    def forward(self, observations: Array) -> Array:
+        joined = np.concatenate([each.ravel() for each in self._weights.values()])
+        packed = np.bincount(self._nth_target, self._factors * joined[self._sources])
+        self._layers.table["sees_booked_asks"] = self._weights[SEES_BOOKED_ASKS]
+        for memory, _ in self._spaces:
+            memory[self._targets] = packed
+        outputs = np.zeros((len(observations), self._layers.outputs), np.float32)
+        self._run(self._forward, observations, outputs)
+        return outputs
 
-    def forward(self, observations: Array) -> tuple[Array, Array]:
-        """[batch, action] and [batch, seat valued]"""
-        logits = np.empty((len(observations), self._actions), np.float32)
-        values = np.empty((len(observations), self._seats_valued), np.float32)
-        self._run(kernels.forward, self._arrays, observations, logits, values)
-        return logits, values
+    def backward(self, observations: Array, of_outputs: Array) -> list[Array]:
+        """A gradient for each of `tensors`, at the weights of the last `forward`."""
+        for memory, _ in self._spaces:
+            memory[self._gradients] = 0
+            for matrix, _, transposed in self._matrices:
+                if transposed is not None:
+                    transposed.within(memory)[...] = matrix.within(memory).T
+        self._run(self._backward, observations, of_outputs)
+        packed = functools.reduce(np.add, (memory[self._gradients] for memory, _ in self._spaces))
+        count = sum(each.size for each in self._weights.values())
+        joined = np.bincount(self._sources, self._factors * packed[self._nth_target], count)
+        joined = joined.astype(np.float32)
+        return [np.asarray(joined[places]) for places in self._layers.places.values()]
 
-    def backward(self, observations: Array, of_logits: Array, of_values: Array) -> list[Array]:
-        """A gradient for each of `parameters`."""
-        back = _transposed(self._layers)
-        arrays = [(*own, back, out) for own, out in zip(self._arrays, self._gradients, strict=True)]
-        parts = self._run(kernels.backward, arrays, observations, of_logits, of_values)
-        by_parameter = zip(*self._of_weights[:parts], strict=True)
-        return [functools.reduce(np.add, places).copy() for places in by_parameter]
-
-    def _run(self, kernel: Callable[..., None], arrays: list[Any], *rows: Array) -> int:
-        """Call `kernel` on parts of the `rows`, each with its own `arrays`. Returns their count."""
-        waking = -(-_WAKING_PAIRS // self._actions)
-        parts = split_rows(len(rows[0]), len(arrays), waking)
+    def _run(self, code: Array, observations: Array, outputs: Array) -> None:
+        waking = -(-_WAKING_PAIRS // self._layers.rules.num_actions)
+        parts = split_rows(len(observations), len(self._spaces), waking)
         jobs = [
-            functools.partial(kernel, *own, *(array[part] for array in rows))
-            for own, part in zip(arrays, parts, strict=False)
+            functools.partial(
+                run, self._layers.table, code, *space, observations[part], outputs[part]
+            )
+            for space, part in zip(self._spaces, parts, strict=False)
         ]
         if self._threads > 1:
             run_together(jobs)
         else:
             for job in jobs:
                 job()
-        return len(jobs)
 
 
-def can_compile(network: SharedNetwork) -> bool:
-    """Not one with attention, or a very wide one."""
-    features, (width, inputs) = network.features, network.embed.weight.shape
-    widest = max(inputs + 1, width if network.exchanges or network.critic_sees_hands else 0)
-    for_one = (
-        network.latent_dim_pi * widest * width,
-        2 * width * (width + features.overall_count + 1),
-    )
-    return features.history is None and max(for_one) <= _MAX_PRODUCT
+def _add_backward(program: Program) -> list[tuple[Matrix, Matrix, Matrix | None]]:
+    """Append the gradient of each operation, from the last to the first.
 
+    Returns each matrix of weights in the order of the memory, where its gradient is summed, and
+    where it must lie transposed.
+    """
+    gradients: dict[Matrix, Matrix] = {}
+    worked_out, matrices = set(program.written), []
 
-def _plan(network: SharedNetwork) -> kernels.Plan:
-    features = network.features
-    known = {name: field.slice.start for name, field in features.layout.items()}
-    known |= {"players": features.players, "ranks": features.ranks}
-    known |= {"deck_size": features.deck_size, "other_hands": network.view_size}
-    fields = Fields(*(known.get(name, ABSENT) for name in Fields._fields))
-    scales = network.pool_scale, SCORE_SCALE
-    return kernels.Plan(fields.players, fields.ranks, fields, network.critic_sees_hands, *scales)
+    def of(matrix: Matrix) -> Matrix:
+        if matrix not in gradients:
+            gradients[matrix] = program.new(matrix.rows, matrix.width)
+        return gradients[matrix]
 
-
-def _layers(network: SharedNetwork, value: nn.Linear) -> kernels.Layers:
-    width, levels = network.embed.out_features, len(network.exchanges)
-    overall = network.features.overall_count + 1
-    shapes = {
-        "embed": (network.embed.in_features + 1, width),
-        "summarise": (width + overall, 2 * width),
-        "weigh": (2 * width + overall, width),
-        "with_hands": (width, width),
-        "embed_hands": (HAND_FEATURES + 1, width),
-        "summarise_hands": (width + 1, 2 * width),
-        "value": (2 * width + 1, value.out_features),
-        "from_overall": (levels, width + overall, width),
-        **dict.fromkeys(("own", "same_opponent", "same_rank"), (levels, width, width)),
-    }
-    return kernels.Layers(**{name: np.zeros(shape, np.float32) for name, shape in shapes.items()})
-
-
-def _transposed(layers: kernels.Layers) -> kernels.Layers:
-    """Without the rows of the overall features and the bias, which need no gradient."""
-    width = layers.embed.shape[1]
-    reads_summary = {"weigh": 2 * width, "value": 2 * width}
-    return kernels.Layers(
-        **{
-            name: layer[..., : reads_summary.get(name, width), :].swapaxes(-1, -2).copy()
-            for name, layer in layers._asdict().items()
-        }
-    )
-
-
-def _places(
-    network: SharedNetwork, value: nn.Linear, layers: kernels.Layers
-) -> list[tuple[Tensor, Array]]:
-    """Each parameter, with the part of `layers` that stands for it."""
-    places = [(value.weight, layers.value[:-1].T), (value.bias, layers.value[-1])]
-    for name, array in layers._asdict().items():
-        owners = (
-            zip(network.exchanges, array, strict=True) if array.ndim == 3 else [(network, array)]
-        )
-        for owner, matrix in owners:
-            if isinstance(layer := getattr(owner, name, None), nn.Linear):
-                places.append((layer.weight, matrix[: layer.in_features].T))
-                # The hands come with a 1 and the pairs do not, and their products are summed.
-                with_bias = layers.embed_hands if name == "with_hands" else matrix
-                if layer.bias is not None:
-                    places.append((layer.bias, with_bias[-1]))
-    return places
-
-
-def _scratch(
-    network: SharedNetwork, plan: kernels.Plan, layers: kernels.Layers
-) -> tuple[kernels.Block, kernels.Spare]:
-    games, width, levels = TILE_ROWS, network.embed.out_features, len(layers.own)
-    opponents, ranks = games * (plan.players - 1), games * plan.ranks
-    pairs = games * network.latent_dim_pi
-
-    def ones(*shape: int) -> Array:
-        """No kernel writes over the 1 that ends an input."""
-        return np.ones(shape, np.float32)
-
-    summary = ones(games, 2 * width)
-    block = kernels.Block(
-        features=ones(pairs, len(layers.embed)),
-        overall=ones(games, network.features.overall_count),
-        pairs=ones(levels + 1, pairs, width),
-        pooled=ones(levels + 1, games, len(layers.summarise)),
-        by_opponent=ones(levels, opponents, width),
-        by_rank=ones(levels, ranks, width),
-        added=ones(levels, pairs, width),
-        summary=summary,
-        weighed=ones(games, len(layers.weigh)),
-        weights=ones(games, width),
-        hands=ones(pairs, len(layers.embed_hands)),
-        informed=ones(pairs, width),
-        informed_pool=ones(games, width + 1),
-        critic=summary.copy() if network.critic_sees_hands else summary,
-    )
-    spare = kernels.Spare(
-        scores=ones(network.latent_dim_pi),
-        values=ones(games, layers.value.shape[1]),
-        games=ones(2, games, width),
-        summary=ones(games, 2 * width),
-        opponents=ones(2, opponents, width),
-        ranks=ones(2, ranks, width),
-        pairs=ones(3, pairs, width),
-    )
-    return block, spare
+    for op in reversed(program.operations[:]):
+        if op.code == GIVE:
+            program.add(op._replace(code=TAKE, out=of(op.left)))
+        elif op.code == MOVE:
+            back = op._replace(out=of(op.left), left=of(op.out), out_link=op.link, link=op.out_link)
+            program.add(back)
+        elif op.code == DOT:
+            program.add(Operation(MOVE, of(op.left), op.right, of(op.out), link=op.link))
+            program.add(Operation(MOVE, of(op.right), op.left, of(op.out), out_link=op.link))
+        elif op.code == GATE:
+            program.add(Operation(GATE, of(op.left), of(op.out), op.left, ZEROS))
+            if op.base is not None and op.base != ZEROS:
+                gradients[op.base] = of(op.out)  # nothing later has read it
+        else:
+            summed, transposed = of(op.right), None
+            program.add(Operation(PRODUCT, summed, op.left, of(op.out), summed, transposed=True))
+            if op.left in worked_out:
+                transposed = program.new(op.right.width, op.right.rows)
+                program.add(Operation(PRODUCT, of(op.left), of(op.out), transposed))
+            matrices.append((op.right, summed, transposed))
+    return sorted(matrices)

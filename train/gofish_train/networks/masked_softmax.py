@@ -8,6 +8,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from gofish_env import Encoding
 from gofish_env.engine.jit import kernel
 from gofish_env.utils.arrays import Array
 from gofish_train.networks.logit_policy import DirectPolicy
@@ -116,6 +117,9 @@ class _Assess(torch.autograd.Function):
 
 class TrainerPolicy(DirectPolicy):
     """For `BatchPPO` alone: the kernels trust every mask to allow an ask, and every action."""
+
+    def sit_at(self, encoding: Encoding) -> None:
+        """Take the observations of this table from now on. Only a shared network has several."""
 
     def forward(
         self, obs: Tensor, deterministic: bool = False, action_masks: Any = None

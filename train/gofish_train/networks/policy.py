@@ -18,7 +18,8 @@ from gofish_env.observations import ENCODINGS
 from gofish_env.rules import MAX_PLAYERS, MAX_RANKS
 from gofish_env.utils.checks import Refusal, whole_number
 from gofish_train.networks.logit_policy import DirectPolicy
-from gofish_train.networks.shared import SharedNetwork
+from gofish_train.networks.migration import migrate_state
+from gofish_train.networks.shared import SeatValues, SharedNetwork
 
 # Among the weights of a network whose activation is not ReLU.
 _OWN_ACTIVATION = "own_activation"
@@ -59,7 +60,7 @@ class SharedPolicy(DirectPolicy):
         128
     """
 
-    _seats_valued = 1
+    _values_every_seat = False
 
     def __init__(
         self,
@@ -91,11 +92,15 @@ class SharedPolicy(DirectPolicy):
             self._require_layout_kept()
 
     def _build(self, lr_schedule: Schedule) -> None:
-        network = SharedNetwork(**self._settings, activation_fn=self.activation_fn)
+        every_seat = self._values_every_seat
+        network = SharedNetwork(
+            **self._settings, values_every_seat=every_seat, activation_fn=self.activation_fn
+        )
         self.mlp_extractor = network  # type: ignore[assignment]
         # SB3's own last layer would mix the pairs' scores, and undo the sharing.
         self.action_net = nn.Identity()
-        self.value_net = nn.Linear(network.latent_dim_vf, self._seats_valued)
+        units = network.latent_dim_vf
+        self.value_net = SeatValues(units) if every_seat else nn.Linear(units, 1)
         own = None if self.activation_fn is nn.ReLU else torch.ones(())
         self.register_buffer(_OWN_ACTIVATION, own)
         if self.ortho_init:
@@ -107,6 +112,8 @@ class SharedPolicy(DirectPolicy):
 
     def load_state_dict(self, state_dict: Mapping[str, Any], *args: Any, **kwargs: Any) -> Any:
         """Load weights as torch does. Those trained with ReLU keep it, whatever a file names.
+
+        Weights that an earlier release stored grow to today's shape, and give the same results.
 
         Args:
             state_dict: The weights by name.
@@ -122,7 +129,7 @@ class SharedPolicy(DirectPolicy):
             self.activation_fn = nn.ReLU
             self._build(lambda _: rate)
             self.to(device)
-        return super().load_state_dict(state_dict, *args, **kwargs)
+        return super().load_state_dict(migrate_state(state_dict, self), *args, **kwargs)
 
     def _get_constructor_parameters(self) -> dict[str, Any]:
         own = {"net_arch": None, "share_features_extractor": self.share_features_extractor}

@@ -12,7 +12,8 @@ from gofish_agents.formats import check_format_version
 from gofish_env.utils.checks import Refusal
 from gofish_env.utils.files import write_atomically
 
-FORMAT_VERSION = 1
+# Version 1 has a smaller shared network, which grows as a policy loads it.
+FORMAT_VERSION = 2
 
 
 def write_checkpoint(path: Path, state: dict[str, Any]) -> None:

@@ -87,7 +87,9 @@ class Trained:
 
 
 def _names_no_code(value: Any) -> bool:
-    return isinstance(value, int | float) or (isinstance(value, tuple) and {*value} <= {*BOTS})
+    return isinstance(value, int | float) or (
+        isinstance(value, tuple) and all(map(BOTS.count, value))
+    )
 
 
 def _resolved(config: TrainConfig) -> dict[str, Any]:

@@ -1,0 +1,114 @@
+"""What every network shares as a policy: asks from logits, and play in place where it is shared."""
+
+from __future__ import annotations
+
+import functools
+from abc import abstractmethod
+
+import numpy as np
+
+from gofish_agents.action_selection import draw_from_logits, even_over_best, softmax
+from gofish_agents.neural.shared.network import Network
+from gofish_env import Rules, Views
+from gofish_env.engine import encode, loops, seating
+from gofish_env.engine.store import Store
+from gofish_env.engine.threads import run_split
+from gofish_env.kernel_api import CompiledPolicy, SingleGameAsker, Turns, places_of
+from gofish_env.utils.arrays import Array
+from gofish_env.utils.checks import Refusal
+
+#: Small enough that observations and activations stay in the processor's cache.
+ROWS_PER_RUN = 252
+_MOVERS = np.full(ROWS_PER_RUN, loops.MOVER)
+_NO_SEED = np.uint64(0)
+
+
+class LogitPolicy(CompiledPolicy):
+    """Takes the best legal ask if its `play` is "greedy", and else draws one from the softmax."""
+
+    play: str
+
+    @abstractmethod
+    def network(self, rules: Rules) -> Network:
+        """Its shared network at this table."""
+
+    def logits(self, views: Views) -> Array:
+        """[view, action], in float32."""
+        self.check_rules(views.rules)
+        views.require_movers()
+        network = self.network(views.rules)
+        return network.forward(network.encoding.encode(views))
+
+    def probabilities(self, views: Views) -> Array:
+        return self._chances(views, self.logits(views))
+
+    def act_batch(self, views: Views, rng: np.random.Generator) -> Array:
+        return self._choose(self.logits(views), views.action_mask, rng.random(len(views)))
+
+    def _not_finite(self) -> Refusal:
+        return Refusal(f"{self.name} gave a logit that is not a finite number.")
+
+    def _chances(self, views: Views, logits: Array) -> Array:
+        legal = views.action_mask != 0
+        if not np.isfinite(logits[legal]).all():
+            raise self._not_finite()
+        masked = np.where(legal, logits.astype(np.float64), -np.inf)
+        return even_over_best(masked) if self.play == "greedy" else softmax(masked)
+
+    def _choose(self, logits: Array, masks: Array, uniforms: Array) -> Array:
+        actions = np.empty(len(logits), np.int64)
+        if not draw_from_logits(logits, masks, self.play == "greedy", uniforms, actions):
+            raise self._not_finite()
+        return actions
+
+    @property
+    def plays_in_place(self) -> bool:
+        """Not if a subclass or an attribute has replaced the way to an ask."""
+        return all(
+            getattr(getattr(self, name), "__module__", "").startswith("gofish_agents.neural")
+            for name in ("act_batch", "logits")
+        )
+
+    def play_in_place(self, turns: Turns, rng: np.random.Generator) -> None:
+        count, rules = len(turns.games), turns.store.rules
+        shared = self.network(rules), turns
+        cost = 4 * rules.num_actions
+        run_split(self._play, turns.threads, shared, turns.games, rng.random(count), row_cost=cost)
+
+    def _play(self, network: Network, turns: Turns, games: Array, uniforms: Array) -> None:
+        arrays, rules = (turns.store.states, turns.store.logs), turns.store.rules
+        for start in range(0, len(games), ROWS_PER_RUN):
+            some = games[start : start + ROWS_PER_RUN]
+            seen, masks = _room(network, len(some))
+            encode.observe_games(*arrays, places_of(network.encoding), some, _MOVERS, seen, masks)
+            actions = self._choose(network.forward(seen), masks, uniforms[start:])
+            paid = np.empty((len(some), rules.players), np.float32)
+            movers = np.empty(len(some), np.int8)
+            loops.step_games(*arrays, _NO_SEED, False, turns.reward, some, actions, paid, movers)
+            turns.movers[some] = movers
+            seating.add_rows(turns.earned, some, paid)
+
+    def single_game_asker(self, rules: Rules) -> SingleGameAsker:
+        network = self.network(rules)
+        observing = places_of(network.encoding), np.zeros(1, np.int64), _MOVERS, *_room(network, 1)
+        return functools.partial(self._ask, network, observing)
+
+    def _ask(
+        self,
+        network: Network,
+        observing: tuple[Array, ...],
+        store: Store,
+        reward: int,
+        tally: Array,
+        rng: np.random.Generator,
+    ) -> int:
+        encode.observe_games(store.states, store.logs, *observing)
+        action = self._choose(network.forward(observing[3]), observing[4], rng.random(1)).item()
+        return loops.step_first(store.states, store.logs, action, reward, tally)
+
+
+def _room(network: Network, games: int) -> tuple[Array, Array]:
+    """For their observations and masks."""
+    encoding = network.encoding
+    seen = np.empty((games, encoding.size), np.float32)
+    return seen, np.empty((games, encoding.rules.num_actions), np.int8)

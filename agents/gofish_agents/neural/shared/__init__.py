@@ -1,0 +1,1 @@
+"""The shared network without torch: its weights, its features and its compiled pass."""

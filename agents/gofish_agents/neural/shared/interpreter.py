@@ -1,0 +1,149 @@
+"""The one kernel that runs the network, forward or backward: a list of operations on one memory.
+
+Written out as calls, the network takes Numba ten times as long to compile. BLAS would copy both
+factors of each product first, which at these sizes takes half its time.
+"""
+
+from __future__ import annotations
+
+from typing import Any
+
+import numpy as np
+
+from gofish_agents.neural.shared.features import BLOCK, COUNTS, read_block
+from gofish_env.engine import simd
+from gofish_env.engine.jit import kernel
+from gofish_env.engine.state import ROW, Struct
+from gofish_env.utils.arrays import Array
+
+PRODUCT, MOVE, GATE, DOT, CLEAR, GIVE, TAKE = range(7)
+
+OPERATION = np.dtype(
+    [
+        *((name, "i8") for name in ("code", "out", "left", "right", "base")),  # places in memory
+        *((name, "i8") for name in ("rows", "inner")),  # ~kind stands for the count of that kind
+        ("width", "i8"),  # of `out`: whole vectors
+        ("base_step", "i8"),  # 0 where `base` is one vector of zeros
+        *((name, "i8") for name in ("row_step", "inner_step")),  # through `left`, in a product
+        *((name, "i8") for name in ("out_link", "link")),
+        ("scale", "f8"),
+    ]
+)
+
+
+@kernel
+def _load(memory: Array, start: int) -> Any:
+    return simd.load_some(memory, start, ROW)
+
+
+@kernel
+def _store(memory: Array, start: int, values: Any) -> None:
+    simd.store_some(memory, start, ROW, values)
+
+
+@kernel
+def _product(op: Struct, rows: int, inner: int, memory: Array) -> None:
+    """`out = base + left @ right`, six rows at once: with AVX2 their sums fill the registers.
+
+    Rows past the last repeat it, and so store the same sums again.
+    """
+    out, width, step, inner_step, last = op.out, op.width, op.row_step, op.inner_step, rows - 1
+    for a in range(0, rows, 6):
+        b, c, d = min(a + 1, last), min(a + 2, last), min(a + 3, last)
+        e, f = min(a + 4, last), min(a + 5, last)
+        for column in range(0, width, ROW):
+            base, down = op.base + op.base_step * column, op.base_step * width
+            sum_a, sum_b = _load(memory, base + a * down), _load(memory, base + b * down)
+            sum_c, sum_d = _load(memory, base + c * down), _load(memory, base + d * down)
+            sum_e, sum_f = _load(memory, base + e * down), _load(memory, base + f * down)
+            left, right = op.left, op.right + column
+            for _ in range(inner):
+                factors = _load(memory, right)
+                sum_a = simd.multiply_add(factors, memory[np.uint64(left + a * step)], sum_a)
+                sum_b = simd.multiply_add(factors, memory[np.uint64(left + b * step)], sum_b)
+                sum_c = simd.multiply_add(factors, memory[np.uint64(left + c * step)], sum_c)
+                sum_d = simd.multiply_add(factors, memory[np.uint64(left + d * step)], sum_d)
+                sum_e = simd.multiply_add(factors, memory[np.uint64(left + e * step)], sum_e)
+                sum_f = simd.multiply_add(factors, memory[np.uint64(left + f * step)], sum_f)
+                left, right = left + inner_step, right + width
+            _store(memory, out + column + a * width, sum_a)
+            _store(memory, out + column + b * width, sum_b)
+            _store(memory, out + column + c * width, sum_c)
+            _store(memory, out + column + d * width, sum_d)
+            _store(memory, out + column + e * width, sum_e)
+            _store(memory, out + column + f * width, sum_f)
+
+
+@kernel
+def _move(op: Struct, rows: int, memory: Array, links: Array) -> None:
+    """`out[out_link[row]] += scale * right[row] * left[link[row]]`: to pool or spread rows."""
+    width, keeps, scale = op.width, op.base_step, np.float32(op.scale)
+    targets, sources = links[op.out_link], links[op.link]
+    for row in range(rows):
+        out, left = op.out + targets[row] * width, op.left + sources[row] * width
+        factor = scale * memory[np.uint64(op.right + row)]
+        for column in range(0, width, ROW):
+            base = _load(memory, keeps * (out + column))
+            _store(
+                memory, out + column, simd.multiply_add(_load(memory, left + column), factor, base)
+            )
+
+
+@kernel
+def _gate(op: Struct, rows: int, memory: Array) -> None:
+    """`out = base + left` where `right` is positive, and else `base`: a ReLU, or its gradient."""
+    out, left, right, base, base_step = op.out, op.left, op.right, op.base, op.base_step
+    for place in range(0, rows * op.width, ROW):
+        passed = simd.where_positive(_load(memory, right + place), _load(memory, left + place))
+        _store(memory, out + place, passed + _load(memory, base + base_step * place))
+
+
+@kernel
+def _dot(op: Struct, rows: int, memory: Array, links: Array) -> None:
+    """`out[row] = left[row] @ right[link[row]]`, over `inner` columns."""
+    for row in range(rows):
+        left, right = op.left + row * op.inner, op.right + links[op.link, row] * op.inner
+        sums = _load(memory, 0)
+        for column in range(0, op.inner, ROW):
+            sums = sums + _load(memory, left + column) * _load(memory, right + column)
+        memory[np.uint64(op.out + row)] = simd.total(sums)
+
+
+@kernel
+def _exchange(op: Struct, memory: Array, links: Array, outputs: Array) -> None:
+    """GIVE adds `left[link]` to `inner` columns of the outputs, from the column `right` on.
+    TAKE adds those columns to `out[link]`. Rows that are vectors are one to a game."""
+    count, sources = op.inner, links[op.link]
+    step = count if op.row_step == 1 else op.row_step
+    for game in range(len(outputs)):
+        row = outputs[game, op.right :]
+        for nth in range(count):
+            place = sources[np.uint64(game * step + nth)]
+            if op.code == GIVE:
+                row[nth] += memory[np.uint64(op.left + place)]
+            else:
+                memory[np.uint64(op.out + place)] += row[nth]
+
+
+@kernel
+def run(
+    tables: Array, ops: Array, memory: Array, links: Array, observations: Array, outputs: Array
+) -> None:
+    for start in range(0, len(observations), BLOCK):
+        read_block(tables[0], observations[start : start + BLOCK], memory, links)
+        for number in range(len(ops)):
+            op = ops[number]
+            rows = op.rows if op.rows >= 0 else links[COUNTS, ~op.rows]
+            if op.code == PRODUCT:
+                _product(op, rows, op.inner if op.inner >= 0 else links[COUNTS, ~op.inner], memory)
+            elif op.code == MOVE:
+                _move(op, rows, memory, links)
+            elif op.code == GATE:
+                _gate(op, rows, memory)
+            elif op.code == DOT:
+                _dot(op, rows, memory, links)
+            elif op.code == CLEAR:
+                for place in range(op.out, op.out + rows * op.width, ROW):
+                    _store(memory, place, _load(memory, 0))
+            else:
+                _exchange(op, memory, links, outputs[start : start + BLOCK])

@@ -1,0 +1,82 @@
+"""Stored weights of a shared network, and its optimizer's state, fitted to today's shape."""
+
+from __future__ import annotations
+
+import functools
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from gofish_agents.neural.shared.weights import is_version_1, migrate, version_1_places
+
+_NETWORK = "mlp_extractor."
+
+
+def network_weights(state: Mapping[str, Tensor]) -> dict[str, Any]:
+    """A policy's weights as `gofish_agents` names and takes them."""
+    return {
+        name.removeprefix(_NETWORK).replace("value_net.", "value."): each.detach().cpu().numpy()
+        for name, each in state.items()
+        if name.startswith((_NETWORK, "value_net."))
+    }
+
+
+def migrate_state(state: Mapping[str, Tensor], policy: Any) -> Mapping[str, Tensor]:
+    """`state`, grown if it is of version 1. So then is what the optimizer loads next."""
+    if f"{_NETWORK}embed.weight" not in state or not is_version_1(old := network_weights(state)):
+        return state
+    grown = {
+        _NETWORK + k: torch.from_numpy(v) for k, v in migrate(old).items() if "value." not in k
+    }
+    own = dict(policy.named_parameters())
+    shapes = {name: each.shape for name, each in state.items() if name in own}
+
+    def once(_: Any, stored: dict[str, Any]) -> dict[str, Any]:
+        handle.remove()
+        return _migrate_optimizer(stored, shapes, own)
+
+    handle = policy.optimizer.register_load_state_dict_pre_hook(once)
+    return fit_critic({**state, **grown}, own)
+
+
+def fit_critic(given: Mapping[str, Tensor], own: Mapping[str, Tensor]) -> dict[str, Tensor]:
+    """`given`, where a critic like `own` differs only in the seats that it values."""
+    fitted = {name: each for name, each in given.items() if ".weigh_seats." not in name}
+    for name, wanted in own.items():
+        if ".weigh_seats." in name:
+            fitted[name] = given.get(name, torch.zeros_like(wanted))
+        elif name.startswith("value_net.") and name in given:
+            fitted[name] = given[name][torch.arange(len(wanted)).clamp(max=len(given[name]) - 1)]
+    return fitted
+
+
+def _migrate_optimizer(
+    stored: dict[str, Any], shapes: Mapping[str, Any], own: Mapping[str, Tensor]
+) -> dict[str, Any]:
+    """It knows weights by their order, which is that of the stored `shapes`."""
+    order, state = list(own), {}
+    for number, (name, shape) in enumerate(shapes.items()):
+        if number in stored["state"]:
+            grow = functools.partial(_grow, version_1_places(name, shape), own[name].shape)
+            state[order.index(name)] = {k: grow(k, v) for k, v in stored["state"][number].items()}
+    groups = [group | {"params": list(range(len(order)))} for group in stored["param_groups"]]
+    return {"state": state, "param_groups": groups}
+
+
+def _grow(places: list[Any], shape: Any, kind: str, value: Any) -> Any:
+    if isinstance(value, list):  # SOAP's matrices, one for each axis or none
+        return [
+            _grow([each, each], (side, side), kind, matrix)
+            for each, side, matrix in zip(places, shape, value, strict=True)
+        ]
+    if not isinstance(value, Tensor) or value.dim() == 0:
+        return value
+    # A new weight has no momentum, the usual spread of gradients, and a direction of its own.
+    grown = value.new_full(shape, float(value.mean()) if kind == "exp_avg_sq" else 0.0)
+    if kind == "Q":
+        grown.fill_diagonal_(1)
+    grown[tuple(map(torch.from_numpy, np.ix_(*places)))] = value
+    return grown
