@@ -93,7 +93,7 @@ def batch_from_states(rules: Rules, states: Array) -> GameBatch:
     return GameBatch._from_states(rules, states, "belief")
 
 
-def batch_states(batch: GameBatch) -> Array:
+def batch_states(batch: GameBatch | Game) -> Array:
     """[game] of the struct `GAME`: the batch's own, not a copy."""
     return batch._store.states
 

@@ -17,6 +17,7 @@ from gofish_agents.search import SearchPolicy
 from gofish_agents.solving.exact import BestResponse, best_response
 from gofish_agents.text_policy import from_text
 from gofish_agents.values.action_values import action_values
+from gofish_agents.values.value_functions import win_chances
 from gofish_env import Policy
 
 __all__ = [
@@ -47,5 +48,6 @@ __all__ = [
     "save_onnx",
     "save_tournament",
     "to_arrays",
+    "win_chances",
     "write_records",
 ]

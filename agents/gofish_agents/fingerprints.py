@@ -15,7 +15,6 @@ import sys
 from collections import deque
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from importlib.resources import files
 from types import CodeType, FunctionType, MethodType, ModuleType, SimpleNamespace
 from typing import Any
 
@@ -24,7 +23,7 @@ import numpy as np
 from gofish_agents.bots import Bot
 from gofish_agents.function_policy import FunctionPolicy
 from gofish_agents.neural.policy_file import NetworkPolicy
-from gofish_agents.neural.shipped import ShippedPolicy
+from gofish_agents.neural.shipped import FOLDER, Master, ShippedPolicy
 from gofish_agents.search import SearchPolicy
 from gofish_agents.text_policy import TextPolicy
 from gofish_env import Policy, Rules
@@ -137,7 +136,10 @@ def _built_in_settings(policy: Policy) -> list[Any]:
 
 @functools.cache
 def _shipped_digest(family: str) -> bytes:
-    networks = sorted((files("gofish_agents.neural") / f"{family}s").iterdir(), key=str)
+    is_one = family == Master.family
+    networks = (
+        [FOLDER / f"{family}.npz"] if is_one else sorted((FOLDER / "experts").iterdir(), key=str)
+    )
     return hashlib.sha256(b"".join(each.read_bytes() for each in networks)).digest()
 
 

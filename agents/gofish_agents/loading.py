@@ -22,8 +22,8 @@ from gofish_env.utils.user_code import import_named, is_import_path, loading_cod
 PolicyLike: TypeAlias = Policy | str | os.PathLike[str]
 
 POLICY_FILE = "policy.onnx"
-_SHIPPED = {"expert": Expert, "master": Master}
-BUILT_IN = (*BOTS, "search", *_SHIPPED)
+_SHIPPED = {"expert": Expert, "master": Master, Master.family: Master}
+BUILT_IN = (*BOTS, "search", "expert", "master")
 _BUILT_IN_CLASSES = (
     *(Bot, HardBot, TipsBot, SearchPolicy),
     *(Expert, Master, NetworkPolicy, RecurrentNetworkPolicy),
@@ -44,8 +44,9 @@ def load(
 
     Args:
         policy: A built-in name (`random`, `easy`, `medium`, `hard`, `tips`, `search`,
-            `search:BUDGET`, `expert` or `master`), a run folder, an `.onnx` policy file, or
-            `"module:attribute"`, which imports that module. A `Policy` is returned as it is.
+            `search:BUDGET`, `expert`, `master-v1`, or `master` for the newest master), a run
+            folder, an `.onnx` policy file, or `"module:attribute"`, which imports that module. A
+            `Policy` is returned as it is.
         play: `"greedy"` or `"sample"`, in place of the way that a network usually picks its asks.
         observation: The function of your own that a policy file was made for.
         trust: Whether to import the observation that a policy file names, which runs its code.
@@ -85,7 +86,7 @@ def load(
         return loaded
     if not isinstance(loaded, ShippedPolicy):
         raise Refusal(f'only a network can be told how to play, and "{loaded.name}" is not one.')
-    return _SHIPPED[loaded.family](one_of("way to play", play, PLAY_MODES))
+    return _SHIPPED[loaded.family](one_of("way to play", play, PLAY_MODES), loaded.name)
 
 
 def is_built_in(policy: Policy) -> bool:
@@ -138,7 +139,7 @@ def _built_in(name: str) -> Policy | None:
     if name in BOTS:
         return make_bot(name)
     if name in _SHIPPED:
-        return _SHIPPED[name]()
+        return _SHIPPED[name](name=name)
     budget = _SEARCH_WITH_BUDGET.fullmatch(name)
     if name == "search" or budget:
         return SearchPolicy(budget=int(budget[1])) if budget else SearchPolicy()

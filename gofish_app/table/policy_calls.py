@@ -11,7 +11,7 @@ from typing import TypeAlias
 import numpy as np
 
 from gofish_agents.loading import is_built_in
-from gofish_agents.neural.shipped import ShippedPolicy
+from gofish_agents.neural.shipped import Expert
 from gofish_app.table.rule_words import title
 from gofish_env import IllegalAction, Policy, RecurrentPolicy, Rules, View, Views
 from gofish_env.policy import require_rules
@@ -37,9 +37,9 @@ def require_playable(policy: Policy, rules: Rules) -> None:
             require_rules(policy, rules)
     except Refusal:
         # Their own words name the fields of Rules, and policies that the pages do not offer.
-        if isinstance(policy, ShippedPolicy):
+        if isinstance(policy, Expert):
             raise Refusal(
-                f"{policy.family} has no network for these rules. Choose hard, which plays any."
+                "expert has no network for these rules. Choose master, which plays any."
             ) from None
         if isinstance(policy.rules, Rules) and not same_game(policy.rules, rules):
             raise Refusal(

@@ -10,7 +10,6 @@ from fastapi import APIRouter, Response
 from gofish_agents.analysis.decisions import MOST_ASKS_RATED, chances_through
 from gofish_agents.records import Record
 from gofish_agents.records.names import composed
-from gofish_agents.values.value_functions import shipped_critic
 from gofish_app.table.menu import Menu
 from gofish_app.table.names import display_names
 from gofish_app.table.record_index import RecordIndex
@@ -107,8 +106,7 @@ def replay_routes(find: Callable[[str], PlayedGame], menu: Menu) -> APIRouter:
     @routes.get("/records/{key}/chances")
     def chances(key: str) -> Response:
         record = find(key).review(None).record
-        judge = "playouts" if shipped_critic(record.rules) is None else "network"
-        return answer(judge=judge, chances=chances_through(record).round(4).tolist())
+        return answer(chances=chances_through(record).round(4).tolist())
 
     @routes.get("/records/{key}/costs/{step}")
     def cost(key: str, step: int, policy: str, seat: int | None = None) -> Response:

@@ -22,7 +22,7 @@ from numba.core.dispatcher import Dispatcher
 # How kernels are compiled.
 _COMPILER = (
     numba.__version__,
-    *(Path(__file__).with_name(f).read_bytes() for f in ("jit.py", "simd.py")),
+    *(Path(__file__).with_name(f).read_bytes() for f in ("jit.py", "simd.py", "tile.py")),
 )
 
 

@@ -9,8 +9,8 @@ import numpy as np
 
 from gofish_agents.records import Record
 from gofish_agents.records.games import Games, pad_actions
-from gofish_agents.values.action_values import DEFAULT_SAMPLES, Rating, default_values, rate_ask
-from gofish_agents.values.value_functions import win_chances
+from gofish_agents.values.action_values import DEFAULT_SAMPLES, Rating, rate_ask
+from gofish_agents.values.value_functions import chances_by, win_chances
 from gofish_agents.worker_pool import check_stopped
 from gofish_env import Game, View
 from gofish_env.kernel_api import batch_states
@@ -19,9 +19,7 @@ from gofish_env.utils.seeding import derive_rng
 
 #: A game that is longer has stalled, and the rest of it would be the same asks again.
 MOST_ASKS_RATED = 300
-# For each position, and for a whole game.
-_PLAYOUTS, _MOST_PLAYOUTS = 400, 100_000
-# Samples times legal asks: a large table has many asks, and slow playouts to judge them.
+# Samples times legal asks: a large table has many asks.
 _MOST_TRIALS = 4096
 
 
@@ -57,6 +55,4 @@ def chances_through(record: Record) -> Array:
     for step, _ in enumerate(games.steps(batch)):
         states[step] = batch_states(batch)[0]
     states[-1] = batch_states(batch)[0]
-    playouts = min(_PLAYOUTS, -(-_MOST_PLAYOUTS // len(states)))
-    values = default_values(rules, derive_rng(0, "the course of a game"), playouts)
-    return win_chances(values, rules, states)
+    return chances_by(win_chances, rules, states)

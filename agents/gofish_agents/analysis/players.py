@@ -94,16 +94,13 @@ def analyse(
         *([beside] if isinstance(beside, str) else beside or ()),
     ]
     chosen = list(dict.fromkeys(find_player(name, set(labels.values())) for name in named))
-    values = {
-        rules: values_to_adjust(adjust, rules)
-        for rules in dict.fromkeys(part.games.rules for part in parts)
-    }
+    values = values_to_adjust(adjust)
     fingerprints = {label: each for (_, each), label in labels.items() if each}
     with WorkerPool(threads) as pool:
-        parts = list(pool.in_order(lambda p: _count(p, values[p.games.rules]), parts, True))
+        parts = list(pool.in_order(lambda p: _count(p, values), parts, True))
         tables = [
             _Table([part for part in parts if part.games.rules == rules], fingerprints, versions)
-            for rules in values
+            for rules in dict.fromkeys(part.games.rules for part in parts)
         ]
         return [
             table.analysis(table.players(chosen, beside is None), rated_games, pool)

@@ -171,7 +171,7 @@ def evaluate_each(
     rules, seed = _rules_for(pairings, rules), check_seed(seed)
     with play_pairings(
         *(pairings, rules, seed),
-        values=values_to_adjust(adjust, rules),
+        values=values_to_adjust(adjust),
         record=record,
         resume=resume,
         allow_changes=allow_changes,

@@ -175,7 +175,7 @@ def compare(
     rules, seed = choose_rules(rules, one, other, opponent), check_seed(seed)
     games = whole_number("games", games, 1, MAX_GAMES)
     pairings = [Pairing(policy, opponent, games) for policy in (one, other)]
-    values = values_to_adjust(adjust, rules)
+    values = values_to_adjust(adjust)
     with play_pairings(pairings, rules, seed, workers=workers, values=values) as rounds:
         matches = list(map(keep_match, rounds))
     return matches[0].minus(matches[1])

@@ -182,7 +182,7 @@ def play_tournament(
     pairings = [pair(entrants[one], entrants[other]) for one, other in met]
     pairings += [pair(policy, judge) for judge in judges for policy in entrants.values()]
     played: list[Match] = []
-    values = values_to_adjust(adjust, rules)
+    values = values_to_adjust(adjust)
     with play_pairings(
         pairings, rules, seed, workers=workers, progress=progress, values=values
     ) as rounds:

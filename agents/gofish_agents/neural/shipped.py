@@ -1,4 +1,4 @@
-"""`expert` and `master`: the networks that ship with the package, one for each table covered."""
+"""`expert` and `master`: the networks that ship with the package."""
 
 from __future__ import annotations
 
@@ -7,71 +7,81 @@ from importlib.resources import files
 
 import numpy as np
 
+from gofish_agents.neural.logit_policy import LogitPolicy
 from gofish_agents.neural.policy_file import NetworkPolicy
-from gofish_env import Policy, Rules, Views
+from gofish_agents.neural.shared.network import Network
+from gofish_env import Encoding, Policy, Rules, Views
+from gofish_env.rule_support import RULES_V1
 from gofish_env.rules import PRESETS, same_game
 from gofish_env.utils.arrays import Array
 from gofish_env.utils.checks import Refusal
 
-PLAYERS = (2, 3, 4)
-COVERED = f"2, 3 and 4 players under the presets {', '.join(PRESETS)}, with no house rule"
+FOLDER = files("gofish_agents.neural")
+#: What the shipped shared networks read.
+OBSERVATION = "belief"
+_EXPERT_PLAYERS = (2, 3, 4)
 
 
-def shipped_model(folder: str, rules: Rules) -> bytes | None:
-    """Where two presets agree, as classic and five_card do for 2 and 4 players, the first's."""
-    for preset in PRESETS:
-        if rules.players in PLAYERS and same_game(
-            rules, Rules.preset(preset, players=rules.players)
-        ):
-            name = f"{preset}_{rules.players}p.onnx"
-            return (files("gofish_agents.neural") / folder / name).read_bytes()
-    return None
+@functools.cache
+def shipped_weights(name: str) -> dict[str, Array]:
+    with (FOLDER / f"{name}.npz").open("rb") as file:
+        return dict(np.load(file))
 
 
 @functools.lru_cache(maxsize=32)
-def _network(name: str, rules: Rules, play: str) -> NetworkPolicy:
-    if (model := shipped_model(f"{name}s", rules)) is None:
-        raise Refusal(
-            f"{name} covers {COVERED}, not ({rules}): "
-            'use "hard" or "search", or train a policy with gofish train.'
-        )
-    policy = NetworkPolicy(model, name, play)
+def shipped_network(name: str, rules: Rules) -> Network:
+    return Network(shipped_weights(name), Encoding(rules, OBSERVATION))
+
+
+class Master(LogitPolicy):
+    """One shared network for every table."""
+
+    #: The name of its weights, which stays if a user renames the policy.
+    family = "master-v1"
+    supported_rules, thread_safe = RULES_V1, True
+
+    def __init__(self, play: str = "sample", name: str = "master") -> None:
+        self.name, self.play = name, play
+
+    def network(self, rules: Rules) -> Network:
+        return shipped_network(self.family, rules)
+
+
+def expert_model(rules: Rules) -> bytes:
+    """Where two presets agree, as classic and five_card do for 2 and 4 players, the first's."""
+    for preset in PRESETS if rules.players in _EXPERT_PLAYERS else ():
+        if same_game(rules, Rules.preset(preset, players=rules.players)):
+            return (FOLDER / "experts" / f"{preset}_{rules.players}p.onnx").read_bytes()
+    raise Refusal(
+        f"expert covers 2, 3 and 4 players under the presets {', '.join(PRESETS)}, with no house "
+        f'rule, not ({rules}): use "master" or "hard", which play any.'
+    )
+
+
+@functools.lru_cache(maxsize=32)
+def _expert_at(rules: Rules, play: str) -> NetworkPolicy:
+    policy = NetworkPolicy(expert_model(rules), "expert", play)
     policy.weights = None  # its seeded games are frozen, and our kernel rounds otherwise
     return policy
 
 
-class ShippedPolicy(Policy):
+class Expert(Policy):
     """Plays each table with the network that was trained for it."""
 
+    family, thread_safe = "expert", True
     play: str
-    #: The name of its networks, which stays if a user renames the policy.
-    family: str
 
-    def __init__(self, play: str) -> None:
-        self.name, self.play = self.family, play
-
-    def network(self, rules: Rules) -> NetworkPolicy:
-        return _network(self.family, rules, self.play)
+    def __init__(self, play: str = "greedy", name: str = "expert") -> None:
+        self.name, self.play = name, play
 
     def check_rules(self, rules: Rules) -> None:
-        self.network(rules)
+        _expert_at(rules, self.play)
 
     def probabilities(self, views: Views) -> Array:
-        return self.network(views.rules).probabilities(views)
+        return _expert_at(views.rules, self.play).probabilities(views)
 
     def act_batch(self, views: Views, rng: np.random.Generator) -> Array:
-        return self.network(views.rules).act_batch(views, rng)
+        return _expert_at(views.rules, self.play).act_batch(views, rng)
 
 
-class Expert(ShippedPolicy):
-    family, thread_safe = "expert", True
-
-    def __init__(self, play: str = "greedy") -> None:
-        super().__init__(play)
-
-
-class Master(ShippedPolicy):
-    family, thread_safe = "master", True
-
-    def __init__(self, play: str = "sample") -> None:
-        super().__init__(play)
+ShippedPolicy = Expert | Master

@@ -7,16 +7,11 @@ from typing import NamedTuple
 
 import numpy as np
 
+from gofish_agents.records.games import NO_LOG
 from gofish_agents.sampling import deck_walk
 from gofish_agents.values import branches
-from gofish_agents.values.value_functions import (
-    NO_LOG,
-    Playouts,
-    ValueFunction,
-    shipped_critic,
-    win_chances,
-)
-from gofish_env import Rules, View, Views
+from gofish_agents.values.value_functions import ValueFunction, chances_by, win_chances
+from gofish_env import View, Views
 from gofish_env.engine.state import GAME
 from gofish_env.kernel_api import view_logs, view_states
 from gofish_env.utils.arrays import Array
@@ -45,10 +40,6 @@ class Rating(NamedTuple):
     fair_cost: float
 
 
-def default_values(rules: Rules, rng: np.random.Generator, playouts: int = 1) -> ValueFunction:
-    return shipped_critic(rules) or Playouts(playouts, rng)
-
-
 def action_values(
     view: View,
     rng: np.random.Generator,
@@ -68,9 +59,8 @@ def action_values(
         samples: How many games to sample, from 1 to 1,000,000. It is rounded up to a multiple
             of 16.
         values: A function that judges the position after an ask. It takes a `GameBatch` and
-            returns each seat's chance of winning, of shape `(games, players)`. The default is the
-            value network of `master`. Under rules that `master` cannot play, it is the result of
-            one game that `hard` plays on in every seat.
+            returns each seat's chance of winning, of shape `(games, players)`. The default is
+            `win_chances`.
 
     Returns:
         A float array of shape `(rules.num_actions,)`. It holds a chance from 0 to 1 for each legal
@@ -130,14 +120,14 @@ def _by_walk(
 ) -> Array:
     """[walk, action], with -inf but for `asks`. The walks are independent of each other."""
     rules, walks = view.rules, -(-samples // _SAMPLES_PER_WALK)
-    values = default_values(rules, rng) if values is None else values
+    values = win_chances if values is None else values
     keys = rng.integers(2**64, size=walks, dtype=np.uint64)
     seen, scratch = (view_states(view), view_logs(view)), np.zeros(1, deck_walk.WALK)
     means = []
     for some in np.split(keys, range(_WALKS_AT_ONCE, walks, _WALKS_AT_ONCE)):
         after = np.zeros((len(some), _SAMPLES_PER_WALK, len(asks)), GAME)
         branches.write_guesses(*seen, some, scratch, NO_LOG, asks, after)
-        chances = win_chances(values, rules, after.ravel())[:, view.seat]
+        chances = chances_by(values, rules, after.ravel())[:, view.seat]
         means.append(chances.reshape(after.shape).mean(axis=1))
     by_walk = np.full((walks, rules.num_actions), -np.inf)
     by_walk[:, asks] = np.vstack(means) @ _pooling(view, asks)

@@ -2,20 +2,14 @@
 
 from __future__ import annotations
 
-import numpy as np
-
 from gofish_agents.sampling import deck_walk
-from gofish_agents.search.book_odds import hard_ask
-from gofish_env.engine import play, rewards
+from gofish_env.engine import play
 from gofish_env.engine.jit import kernel
-from gofish_env.engine.shuffle import below, mix
-from gofish_env.engine.state import NOBODY, PLAYING, Struct
+from gofish_env.engine.state import NOBODY, Struct
 from gofish_env.utils.arrays import Array
 
 # Steps of the sampler's walk for each unseen card: before the first game, and between games.
 _FIRST_STEPS, _STEPS_BETWEEN = 60, 4
-# A playout that has taken this many asks has stalled, and is scored as it stands.
-_MOST_ASKS = 500
 
 
 @kernel
@@ -93,32 +87,3 @@ def write_guesses(
             for nth in range(len(asks)):
                 deck_walk.write_game(walk, public, out[chain, sample, nth])
                 play.ask(out[chain, sample, nth], no_log, asks[nth])
-
-
-@kernel
-def play_to_the_end(
-    states: Array,
-    no_log: Array,
-    keys: Array,
-    playouts: int,
-    weights: Array,
-    scores: Array,
-    spare: Array,
-    shares: Array,
-) -> None:
-    """Add to `shares[game, seat]` what `hard` in every seat wins, over shuffles of the pond."""
-    for row in range(len(states)):
-        for playout in range(playouts):
-            spare[0], key = states[row], mix(keys[row], playout)
-            game = spare[0]
-            top = top_of_pond(game)
-            for card in range(game.public.pond_size):
-                one, other = top + card, top + below(mix(key, card), card + 1)
-                game.deck[one], game.deck[other] = game.deck[other], game.deck[one]
-            for ask in range(_MOST_ASKS):
-                if game.public.status != PLAYING:
-                    break
-                bits = mix(key ^ np.uint64(1), ask)
-                play.ask(game, no_log, hard_ask(game, weights, bits, scores))
-            for seat in range(game.public.players):
-                shares[row, seat] += rewards.win_share(game.public, seat) / playouts

@@ -12,10 +12,10 @@ from collections.abc import Sequence
 import numpy as np
 
 from gofish_agents.loading import is_built_in
-from gofish_agents.records.games import Games
+from gofish_agents.records.games import NO_LOG, Games
 from gofish_agents.search import SearchPolicy
 from gofish_agents.values import branches
-from gofish_agents.values.value_functions import NO_LOG, ValueFunction, win_chances
+from gofish_agents.values.value_functions import ValueFunction, chances_by
 from gofish_agents.worker_pool import check_stopped
 from gofish_env import GameBatch, Policy, RecurrentPolicy
 from gofish_env.engine.state import GAME, MAX_CARDS
@@ -41,7 +41,7 @@ def luck_of_deals(games: Games, values: ValueFunction) -> Array:
     chances = []
     for cut in range(0, games.rules.deck_size, _CARDS_BETWEEN_CUTS):
         dealt = games._replace(decks=np.roll(games.decks, cut, axis=1)).deal()
-        chances.append(win_chances(values, games.rules, batch_states(dealt)))
+        chances.append(chances_by(values, games.rules, batch_states(dealt)))
     return chances[0] - np.mean(chances, axis=0)
 
 
@@ -106,7 +106,7 @@ def _value_asks(
         )
         asks, worth = origins[:count], np.zeros((count, batch.rules.players))
         valued = np.flatnonzero((wanted[some] | (np.bincount(asks) > 1))[asks])
-        worth[valued] = win_chances(values, batch.rules, outcomes.take(valued))
+        worth[valued] = chances_by(values, batch.rules, outcomes.take(valued))
         came.append(worth[_firsts(asks)])
         expected.append(_sum_by(asks, worth * chances[:count, np.newaxis]))
     return np.vstack(came), np.vstack(expected)

@@ -2,25 +2,25 @@
 
 from __future__ import annotations
 
-import functools
 from collections.abc import Callable
 from typing import TypeAlias
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from gofish_agents.bots import HardBot
-from gofish_agents.neural.logit_policy import ROWS_PER_RUN
-from gofish_agents.neural.policy_file import open_session
-from gofish_agents.neural.shipped import COVERED, shipped_model
-from gofish_agents.records.games import NO_LOG as NO_LOG
+from gofish_agents.action_selection import softmax
+from gofish_agents.neural.shipped import shipped_network
 from gofish_agents.values import branches
-from gofish_env import GameBatch, Rules
-from gofish_env.engine.state import GAME, PLAYING
+from gofish_env import Game, GameBatch, Rules
+from gofish_env.engine.state import PLAYING
 from gofish_env.kernel_api import batch_from_states, batch_states
+from gofish_env.rule_support import RULES_V1, require_supported
 from gofish_env.rules import MAX_RANKS
 from gofish_env.utils.arrays import Array
 from gofish_env.utils.checks import Refusal
+
+VALUE_NETWORK = "values-v1"
+_GAMES_AT_ONCE = 1020
 
 #: From a batch of games in play to each seat's chance of winning, as [game, seat].
 ValueFunction: TypeAlias = Callable[[GameBatch], ArrayLike]
@@ -35,67 +35,53 @@ def critic_inputs(batch: GameBatch) -> tuple[Array, Array]:
     return seats, np.hstack([batch.observe()[0], hands], dtype=np.float32)
 
 
-class ValueNetwork:
-    """The critic of a self-play run that saw "belief" and every hand, as an ONNX model. It gives
-    what "win" is to pay each seat, from the mover's on."""
+def win_chances(games: GameBatch | Game) -> Array:
+    """Estimate each seat's chance of winning, with all hands open and the pond's order unknown.
 
-    def __init__(self, model: bytes) -> None:
-        self._session = open_session(model, "the value network")
+    One value network gives it at any table. It was fitted to games between players of every
+    strength. It sees every hand, so it is for analysis and for critics, never for a policy.
 
-    def __call__(self, batch: GameBatch) -> Array:
-        rules, games = batch.rules, np.arange(len(batch))[:, np.newaxis]
-        seats, inputs = critic_inputs(batch)
-        parts = np.split(inputs, range(ROWS_PER_RUN, len(inputs), ROWS_PER_RUN))
-        paid = np.vstack([self._session.run(None, {"observations": part})[0] for part in parts])
-        shares = np.empty(paid.shape)
-        # Its output has no bounds, and it is never sure.
-        shares[games, seats] = ((paid * (rules.players - 1) + 1) / rules.players).clip(0.001, 1)
-        return shares / shares.sum(axis=1, keepdims=True)
+    Args:
+        games: A `GameBatch` with any observation, or one `Game`.
 
+    Returns:
+        A float array of shape `(games, players)`, with one row for a `Game`. Each row sums to 1.
+            That of a game that is over has its win shares.
 
-class Playouts:
-    """The mean result of `count` games played on by `hard`, under any rules."""
+    Raises:
+        Refusal: If `games` is neither of those.
 
-    def __init__(self, count: int, rng: np.random.Generator) -> None:
-        self._count, self._rng = count, rng
-
-    def __call__(self, batch: GameBatch) -> Array:
-        rules, shares = batch.rules, np.zeros((len(batch), batch.rules.players))
-        keys = self._rng.integers(2**64, size=len(batch), dtype=np.uint64)
-        scratch = HardBot().weights(rules), np.empty(rules.num_actions), np.zeros(1, GAME)
-        branches.play_to_the_end(batch_states(batch), NO_LOG, keys, self._count, *scratch, shares)
-        return shares
-
-
-@functools.lru_cache(maxsize=32)
-def shipped_critic(rules: Rules) -> ValueNetwork | None:
-    """`master`'s own, which expects the best of every seat. It judges asks."""
-    model = shipped_model("critics", rules)
-    return None if model is None else ValueNetwork(model)
+    Examples:
+        >>> from gofish_agents import win_chances
+        >>> from gofish_env import Game, Rules
+        >>> chances = win_chances(Game(Rules(players=5), seed=0))
+        >>> chances.shape, round(float(chances.sum()), 6)
+        ((1, 5), 1.0)
+    """
+    if not isinstance(games, GameBatch | Game):
+        raise Refusal(f"win_chances takes a GameBatch or a Game, not {type(games).__name__}.")
+    rules, states = games.rules, batch_states(games)
+    require_supported("the value network", RULES_V1, rules)
+    network, chances = shipped_network(VALUE_NETWORK, rules), np.empty((len(states), rules.players))
+    for start in range(0, len(states), _GAMES_AT_ONCE):
+        batch = batch_from_states(rules, states[start : start + _GAMES_AT_ONCE])
+        some, (seats, inputs) = chances[start : start + len(batch)], critic_inputs(batch)
+        np.put_along_axis(some, seats, softmax(network.forward(inputs).astype(np.float64)), 1)
+        if (over := batch.over).any():
+            some[over] = batch.win_shares()[over]
+    return chances
 
 
-@functools.lru_cache(maxsize=32)
-def shipped_values(rules: Rules) -> ValueNetwork | None:
-    """The critic, fitted on to players of every strength. It measures luck."""
-    model = shipped_model("values", rules)
-    return None if model is None else ValueNetwork(model)
-
-
-def values_to_adjust(adjust: bool | ValueFunction, rules: Rules) -> ValueFunction | None:
+def values_to_adjust(adjust: bool | ValueFunction) -> ValueFunction | None:
     """What an `adjust` argument asks for."""
     if callable(adjust):
         return adjust
     if not isinstance(adjust, bool | np.bool_):
         raise Refusal(f"adjust must be True, False or a value function, not {adjust!r}.")
-    if adjust and shipped_values(rules) is None:
-        raise Refusal(
-            f"luck can be taken out for {COVERED}, and no value network is shipped for ({rules}): "
-            "score it without adjusting, or from Python give a value function as adjust."
-        )
-    return shipped_values(rules) if adjust else None
+    return win_chances if adjust else None
 
 
-def win_chances(values: ValueFunction, rules: Rules, states: Array) -> Array:
+def chances_by(values: ValueFunction, rules: Rules, states: Array) -> Array:
     """[game, seat]: by `values`, or for a game that is over its result."""
     chances = batch_from_states(rules, states).win_shares() if len(states) else np.zeros(0)
     if len(live := np.flatnonzero(states["public"]["status"] == PLAYING)):

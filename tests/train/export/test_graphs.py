@@ -2,6 +2,7 @@ import numpy as np
 import onnx
 import pytest
 import torch
+from gofish_train.networks.from_file import shared_network_of
 
 from gofish_agents import load
 from gofish_agents.neural.policy_file import open_session
@@ -9,7 +10,6 @@ from gofish_env.observations import ENCODINGS
 from gofish_env.signatures import played_positions
 from gofish_train import load_config, to_policy
 from gofish_train.export.actor import trace_actor
-from gofish_train.networks.from_file import shared_network_of
 from gofish_train.trainer import Trainer
 
 pytestmark = pytest.mark.slow

@@ -14,7 +14,8 @@ from gofish_env import Encoding
 from gofish_env.engine.jit import kernel
 from gofish_env.engine.layout import ABSENT
 from gofish_env.engine.simd import bits, count_bits, load_some
-from gofish_env.engine.state import ROW, Struct
+from gofish_env.engine.state import Struct
+from gofish_env.engine.tile import TILE_COLUMNS, TILE_ROWS
 from gofish_env.rules import MAX_PLAYERS, MAX_RANKS
 from gofish_env.utils.arrays import Array
 
@@ -24,7 +25,7 @@ LATELY = 6
 POND_STEPS = (1, 2, 4, 7, 11, 16, 24)
 
 #: The games that are worked on together: few enough to stay in the processor's cache.
-BLOCK = 6
+BLOCK = TILE_ROWS
 MOST_ROWS = BLOCK * MAX_RANKS * (MAX_PLAYERS - 1)
 #: The kinds of row in a block, of which `links[COUNTS]` has the numbers.
 GAMES, OPPONENTS, RANKS, PAIRS = range(4)
@@ -35,7 +36,7 @@ COUNTS, SAME, PAIR_GAME, PAIR_OPPONENT, PAIR_RANK, OPPONENT_GAME, ACTION_PAIR = 
 OVERALL_STEP, HANDS = GAME_FEATURES + MAX_PLAYERS, 1 + PAIR_FEATURES
 PAIR_STEP = HANDS + 1 + HAND_FEATURES
 ZEROS_AT, ONES_AT, COPIES_AT, OVERALL_AT, PAIRS_AT, INPUTS_END = np.cumsum(
-    [0, ROW, MOST_ROWS, MOST_ROWS, BLOCK * OVERALL_STEP, MOST_ROWS * PAIR_STEP]
+    [0, TILE_COLUMNS, MOST_ROWS, MOST_ROWS, BLOCK * OVERALL_STEP, MOST_ROWS * PAIR_STEP]
 ).tolist()
 
 _FIELDS = ("hand", "books", "hand_sizes", "pond_size", "known", "could", "recency", "chance")

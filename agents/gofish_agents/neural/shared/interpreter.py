@@ -1,7 +1,6 @@
 """The one kernel that runs the network, forward or backward: a list of operations on one memory.
 
-Written out as calls, the network takes Numba ten times as long to compile. BLAS would copy both
-factors of each product first, which at these sizes takes half its time.
+Written out as calls, the network takes Numba ten times as long to compile.
 """
 
 from __future__ import annotations
@@ -14,6 +13,7 @@ from gofish_agents.neural.shared.features import BLOCK, COUNTS, read_block
 from gofish_env.engine import simd
 from gofish_env.engine.jit import kernel
 from gofish_env.engine.state import ROW, Struct
+from gofish_env.engine.tile import TILE_COLUMNS, TILE_ROWS, multiply_tile
 from gofish_env.utils.arrays import Array
 
 PRODUCT, MOVE, GATE, DOT, CLEAR, GIVE, TAKE = range(7)
@@ -43,35 +43,17 @@ def _store(memory: Array, start: int, values: Any) -> None:
 
 @kernel
 def _product(op: Struct, rows: int, inner: int, memory: Array) -> None:
-    """`out = base + left @ right`, six rows at once: with AVX2 their sums fill the registers.
-
-    Rows past the last repeat it, and so store the same sums again.
-    """
-    out, width, step, inner_step, last = op.out, op.width, op.row_step, op.inner_step, rows - 1
-    for a in range(0, rows, 6):
-        b, c, d = min(a + 1, last), min(a + 2, last), min(a + 3, last)
-        e, f = min(a + 4, last), min(a + 5, last)
-        for column in range(0, width, ROW):
-            base, down = op.base + op.base_step * column, op.base_step * width
-            sum_a, sum_b = _load(memory, base + a * down), _load(memory, base + b * down)
-            sum_c, sum_d = _load(memory, base + c * down), _load(memory, base + d * down)
-            sum_e, sum_f = _load(memory, base + e * down), _load(memory, base + f * down)
-            left, right = op.left, op.right + column
-            for _ in range(inner):
-                factors = _load(memory, right)
-                sum_a = simd.multiply_add(factors, memory[np.uint64(left + a * step)], sum_a)
-                sum_b = simd.multiply_add(factors, memory[np.uint64(left + b * step)], sum_b)
-                sum_c = simd.multiply_add(factors, memory[np.uint64(left + c * step)], sum_c)
-                sum_d = simd.multiply_add(factors, memory[np.uint64(left + d * step)], sum_d)
-                sum_e = simd.multiply_add(factors, memory[np.uint64(left + e * step)], sum_e)
-                sum_f = simd.multiply_add(factors, memory[np.uint64(left + f * step)], sum_f)
-                left, right = left + inner_step, right + width
-            _store(memory, out + column + a * width, sum_a)
-            _store(memory, out + column + b * width, sum_b)
-            _store(memory, out + column + c * width, sum_c)
-            _store(memory, out + column + d * width, sum_d)
-            _store(memory, out + column + e * width, sum_e)
-            _store(memory, out + column + f * width, sum_f)
+    """`out = base + left @ right`"""
+    width = op.width
+    for row in range(0, rows, TILE_ROWS):
+        left = op.left + row * op.row_step, op.row_step, op.inner_step
+        for column in range(0, width, TILE_COLUMNS):
+            place = row * width + column
+            out, base = (
+                (op.out + place, width),
+                (op.base + op.base_step * place, op.base_step * width),
+            )
+            multiply_tile(memory, rows - row, inner, out, base, left, (op.right + column, width))
 
 
 @kernel

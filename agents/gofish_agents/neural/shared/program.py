@@ -12,6 +12,7 @@ from gofish_agents.neural.shared import features as f
 from gofish_agents.neural.shared.interpreter import CLEAR, GATE, MOVE, OPERATION, PRODUCT, TAKE
 from gofish_env import Rules
 from gofish_env.engine.state import ROW
+from gofish_env.engine.tile import TILE_COLUMNS
 from gofish_env.utils.arrays import Array
 
 
@@ -144,4 +145,4 @@ class Program:
 
 
 def _whole_vectors(count: int) -> int:
-    return -(-count // ROW) * ROW
+    return -(-count // TILE_COLUMNS) * TILE_COLUMNS

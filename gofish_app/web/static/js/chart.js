@@ -6,7 +6,6 @@ import { report } from "./server.js";
 const [WIDTH, HEIGHT, EDGE] = [1000, 100, 4];
 // So that the bar of a small cost can be seen at all.
 const SHORTEST_BAR = 6;
-const JUDGES = { network: "Master’s value network", playouts: "games that Hard plays out from each position" };
 
 export class Chart {
   #game = null;
@@ -30,7 +29,7 @@ export class Chart {
     const answer = await request.catch((error) => game === this.#game && report(error));
     if (!answer || game !== this.#game) return;
     game.chances = answer.chances;
-    byId("method").textContent = `Estimated with all hands open, by ${JUDGES[answer.judge]}. A bar on the chart is what an ask cost, judged from the asker’s view alone.`;
+    byId("method").textContent = `Estimated with all hands open, by the value network. A bar on the chart is what an ask cost, judged from the asker’s view alone.`;
     this.#draw();
   }
 
