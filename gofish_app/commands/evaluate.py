@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 import json
 from pathlib import Path
 from typing import Annotated, Any
@@ -44,6 +45,7 @@ def command(
         bool, typer.Option("--resume", help="Play only the games that the --record file lacks.")
     ] = False,
     allow_changes: options.AllowChanges = False,
+    transfer: options.Transfer = False,
     adjust: options.Adjust = False,
     observation: Annotated[
         str | None,
@@ -70,13 +72,12 @@ def command(
 
     if table is not None and against is not None:
         raise Refusal("give --against or --table, not both.")
-    player = load(
-        policy, play=play, observation=observation, trust=trust, allow_changes=allow_changes
+    open_policy = functools.partial(
+        load, trust=trust, allow_changes=allow_changes, transfer=transfer
     )
+    player = open_policy(policy, play=play, observation=observation)
     named = table if table is not None else "hard" if against is None else against
-    opponents = [
-        load(name, trust=trust, allow_changes=allow_changes) for name in split_names(named)
-    ]
+    opponents = [open_policy(name) for name in split_names(named)]
     if table is not None and 0 < len(opponents) < MAX_PLAYERS:
         rule_flags = {"players": len(opponents) + 1} | rule_flags
     rules = rules_from_flags([player, *opponents], **rule_flags)

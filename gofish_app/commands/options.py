@@ -36,6 +36,12 @@ AllowChanges = Annotated[
         help="Go on although your own code or a policy differs from what the files were made with.",
     ),
 ]
+Transfer = Annotated[
+    bool,
+    typer.Option(
+        "--transfer", help="Let a shared network play a table that it was not trained at."
+    ),
+]
 Workers = Annotated[
     int | None,
     typer.Option(help="Threads that play; one a core by default. No result depends on it."),

@@ -35,6 +35,7 @@ def command(
     ] = None,
     trust: options.Trust = False,
     allow_changes: options.AllowChanges = False,
+    transfer: options.Transfer = False,
     port: web.Port = None,
     host: web.Host = web.LOOPBACK,
     no_browser: web.NoBrowser = False,
@@ -51,7 +52,7 @@ def command(
     from gofish_app.table.menu import Menu
     from gofish_app.table.warm_up import warm_up
 
-    menu = Menu(policies or [], coach, trust, allow_changes)
+    menu = Menu(policies or [], coach, trust, allow_changes, transfer)
     rules = menu.first_rules(players, **rule_flags)
     if terminal:
         from gofish_app.terminal.play import TerminalPlay

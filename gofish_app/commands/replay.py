@@ -30,6 +30,7 @@ def command(
     coach: web.Coach = None,
     trust: options.Trust = False,
     allow_changes: options.AllowChanges = False,
+    transfer: options.Transfer = False,
     port: web.Port = None,
     host: web.Host = web.LOOPBACK,
     no_browser: web.NoBrowser = False,
@@ -48,7 +49,7 @@ def command(
     from gofish_app.table.review import Review, seat_of
     from gofish_app.table.warm_up import warm_up
 
-    menu = Menu(coach=coach, trust=trust, allow_changes=allow_changes)
+    menu = Menu(coach=coach, trust=trust, allow_changes=allow_changes, transfer=transfer)
     index = RecordIndex(file)
     record = index[game]
     if player is not None:

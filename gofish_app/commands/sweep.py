@@ -42,6 +42,7 @@ def command(
     ] = None,
     trust: options.Trust = False,
     allow_changes: options.AllowChanges = False,
+    transfer: options.Transfer = False,
     as_json: options.Json = False,
 ) -> None:
     """Train configs under several seeds and compare them.
@@ -82,6 +83,7 @@ def command(
                 ray=ray,
                 trust=trust,
                 allow_changes=allow_changes,
+                transfer=transfer,
             )
     except KeyboardInterrupt:
         print("Stopped. The same command goes on from here.", file=sys.stderr)

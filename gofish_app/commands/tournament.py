@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 import json
 import sys
 import tempfile
@@ -43,6 +44,7 @@ def command(
     workers: options.Workers = None,
     trust: options.Trust = False,
     allow_changes: options.AllowChanges = False,
+    transfer: options.Transfer = False,
     as_json: options.Json = False,
 ) -> None:
     """Play policies against each other, and rate them.
@@ -57,8 +59,11 @@ def command(
     from gofish_agents.evaluation.comparison import check_precision
     from gofish_agents.evaluation.tournament import cross_table, play_tournament
 
-    entrants = [load(name, trust=trust, allow_changes=allow_changes) for name in policies]
-    judge = None if against is None else load(against, trust=trust, allow_changes=allow_changes)
+    open_policy = functools.partial(
+        load, trust=trust, allow_changes=allow_changes, transfer=transfer
+    )
+    entrants = [open_policy(name) for name in policies]
+    judge = None if against is None else open_policy(against)
     loaded = entrants if judge is None else [*entrants, judge]
     rules = rules_from_flags(loaded, **rule_flags)
     check_precision(precision)

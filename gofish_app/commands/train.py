@@ -53,6 +53,7 @@ def command(
     ] = False,
     trust: options.Trust = False,
     allow_changes: options.AllowChanges = False,
+    transfer: options.Transfer = False,
 ) -> None:
     """Train a policy with PPO and score it against every bot.
 
@@ -74,6 +75,7 @@ def command(
     with options.needs_extra("train", "training"):
         from gofish_train import load_config, train
         from gofish_train.run.folder import RunFolder
+        from gofish_train.run.result import by_table
     import rich
 
     from gofish_agents.evaluation.reports import results_table
@@ -93,8 +95,11 @@ def command(
             f"the run in {out} has {', '.join(unasked)}, and importing that runs its module. "
             "If you trust the run, add --trust. Or name each yourself, with --set."
         )
-    run = train(chosen, out, resume=resume, trust=trust, allow_changes=allow_changes)
-    rich.print(results_table(run.results))
+    run = train(
+        chosen, out, resume=resume, trust=trust, allow_changes=allow_changes, transfer=transfer
+    )
+    for results in by_table(run.results).values():
+        rich.print(results_table(results))
     if run.changed:
         print(f"Allowed to have changed during the run: {', '.join(run.changed)}.")
     print(f"Trained for {run.steps:,} steps in {run.seconds:.0f} s. The run is in {run.folder}.")

@@ -52,6 +52,7 @@ class Menu:
         coach: str | None = None,
         trust: bool = False,
         allow_changes: bool = False,
+        transfer: bool = False,
     ) -> None:
         self.named = list(named)
         self.coach = DEFAULT_COACH if coach is None else coach
@@ -60,7 +61,8 @@ class Menu:
         given = self.named if coach is None else [*named, coach]
         self.names = list(dict.fromkeys([*LEVELS, *given]))
         self._policies = {
-            name: load(name, trust=trust, allow_changes=allow_changes) for name in self.names
+            name: load(name, trust=trust, allow_changes=allow_changes, transfer=transfer)
+            for name in self.names
         }
         self._advisers = {name: _as_adviser(policy) for name, policy in self._policies.items()}
         titles = [name.title() if name in LEVELS else name for name in self.names]

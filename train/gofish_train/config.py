@@ -4,11 +4,12 @@ from __future__ import annotations
 
 import json
 import tomllib
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from importlib.metadata import version
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, Literal, Self
 
+import numpy as np
 import pydantic
 import tomli_w
 from pydantic import Field
@@ -64,12 +65,17 @@ def _names(value: Any) -> Any:
     return tuple(map(_path_as_text, value)) if isinstance(value, list | tuple) else value
 
 
+def _plain(value: Any) -> Any:
+    """Neither TOML nor a checkpoint can hold NumPy's numbers."""
+    return _whole(value.item() if isinstance(value, np.generic) else value)
+
+
 def _tables(value: Any) -> Any:
     if not isinstance(value, list | tuple):
         return value
     fields = (vars(each) if isinstance(each, Rules) else each for each in value)
     return tuple(
-        {name: _whole(v) for name, v in each.items()} if isinstance(each, dict) else each
+        {name: _plain(v) for name, v in each.items()} if isinstance(each, dict) else each
         for each in fields
     )
 
@@ -163,7 +169,7 @@ class TrainConfig(_RuleSettings):
         critic: `"view"` (the default), or `"hands"` to show the shared network's critic every hand.
             The policy still sees only its own seat's view.
         start_from: A run folder whose weights the network starts from, or a list of them for the
-            mean of their weights. A shared network fits any table.
+            mean of their weights. A shared network that reads no history fits any table.
         play: How the saved policy plays: `"greedy"` takes the likeliest ask, and `"sample"` draws
             one. The default is `"greedy"`, and in self-play `"sample"`.
         steps: Asks by the learner to train on, rounded up to whole rollouts. The default is
@@ -192,8 +198,10 @@ class TrainConfig(_RuleSettings):
         evaluate_against: Up to 16 policies, with different names, that the learning curve is scored
             against. The default is `"hard"`.
         evaluate_every: Steps between two such evaluations. The default is 1,000,000.
-        evaluation_games: Games against each opponent in one of them. The default is 4,000.
-        final_games: Games against each built-in bot at the end. The default is 20,000.
+        evaluation_games: Games against each opponent at each table in one of them. The default is
+            4,000.
+        final_games: Games against each built-in bot at each table at the end. The default is
+            20,000.
         device: A torch device, such as `"cpu"` (the default), `"cuda"` or `"auto"`. Only the CPU
             has been tested.
         threads: Threads that run the network. The default is 2.
@@ -489,6 +497,11 @@ def _read_settings(path: Path) -> dict[str, Any]:
     check_format_version(str(path), settings.pop("format_version", FORMAT_VERSION), FORMAT_VERSION)
     _check_headings(path, settings)
     return settings if settings.pop("versions", None) is None else as_trained(settings)
+
+
+def at_table(name: str, rules: Rules, tables: Sequence[Rules]) -> str:
+    """What a run at `tables` calls a figure of one of them."""
+    return f"{name} at {rules}" if len(tables) > 1 else name
 
 
 def as_trained(stored: dict[str, Any]) -> dict[str, Any]:

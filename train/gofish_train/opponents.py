@@ -18,7 +18,7 @@ from gofish_train.league import SELF
 
 
 def load_opponents(
-    config: TrainConfig, trust: bool, allow_changes: bool = False
+    config: TrainConfig, trust: bool, allow_changes: bool = False, transfer: bool = False
 ) -> tuple[list[Policy], list[Policy]]:
     """`opponents` and `evaluate_against`. What is named twice is one object."""
     loaded: dict[str, Policy] = {}
@@ -27,7 +27,8 @@ def load_opponents(
         if isinstance(source, Policy):
             return _seated(source, config)
         if source not in loaded:
-            loaded[source] = _load_opponent(source, config, trust, allow_changes)
+            policy = _load_opponent(source, config, trust, allow_changes)
+            loaded[source] = _seated(load(policy, transfer=True) if transfer else policy, config)
         return loaded[source]
 
     opponents = [SELF if source == SELF.name else once(source) for source in config.opponents]
@@ -36,12 +37,11 @@ def load_opponents(
 
 def _load_opponent(source: str, config: TrainConfig, trust: bool, allow_changes: bool) -> Policy:
     try:
-        policy = load(source, trust=trust, allow_changes=allow_changes)
+        return load(source, trust=trust, allow_changes=allow_changes)
     except Refusal:
         if not _has_the_runs_observation(source, config):
             raise
-        policy = load(source, observation=config.observation, allow_changes=allow_changes)
-    return _seated(policy, config)
+        return load(source, observation=config.observation, allow_changes=allow_changes)
 
 
 def _seated(policy: Policy, config: TrainConfig) -> Policy:

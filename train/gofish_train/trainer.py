@@ -19,7 +19,7 @@ from gofish_agents.neural.policy_file import NetworkPolicy, tag_model
 from gofish_env import Encoding, Policy
 from gofish_env.utils.checks import Refusal
 from gofish_env.utils.seeding import derive_seed
-from gofish_train.config import TrainConfig
+from gofish_train.config import TrainConfig, at_table
 from gofish_train.export import to_policy
 from gofish_train.export.actor import trace_actor
 from gofish_train.league import League
@@ -130,13 +130,17 @@ class Trainer:
             # Sampling, since a table of greedy networks can stall, and is easily learned by heart.
             self.league.add(self.policy(f"snapshot at {self.steps}", "sample"))
         logged = self.model.logger.name_to_value
+        tables = config.table_rules
+        shares = {
+            at_table("win_share", env.rules, tables): env.wins / (env.games_ended or np.nan)
+            for env in self.envs
+        }
         return {
             "games": sum(env.games_ended for env in self.envs),
-            "win_share": float(
-                np.mean([env.wins / (env.games_ended or np.nan) for env in self.envs])
-            ),
+            "win_share": sum(shares.values()) / len(shares),
             "snapshots": len(self.league.snapshots),
             **{name: float(logged[f"train/{name}"]) for name in ("learning_rate", *_LOSSES)},
+            **shares,
         }
 
     def _follow_schedules(self) -> None:

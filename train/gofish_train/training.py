@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import itertools
 import json
 import shlex
 import subprocess
@@ -25,7 +26,7 @@ from gofish_env.utils.checks import Refusal
 from gofish_env.utils.files import write_atomically
 from gofish_env.utils.seeding import derive_seed
 from gofish_env.utils.signals import sigterm_as_interrupt
-from gofish_train.config import TrainConfig, load_config
+from gofish_train.config import TrainConfig, at_table, load_config
 from gofish_train.opponents import load_opponents
 from gofish_train.run.checkpoint import read_checkpoint, write_checkpoint
 from gofish_train.run.code_check import (
@@ -58,6 +59,7 @@ def train(
     callback: Callback | None = None,
     trust: bool = False,
     allow_changes: bool = False,
+    transfer: bool = False,
 ) -> Run:
     """Train a policy with PPO, keep it in a run folder, and score it against every bot.
 
@@ -67,7 +69,7 @@ def train(
     Args:
         config: The settings, as `load_config` gives them. None takes the defaults.
         out: The run folder, which must be new or empty unless `resume` is set. None makes the next
-            of `runs/classic-2p-1`, `runs/classic-2p-2` and so on.
+            of `runs/classic-2p-1`, `runs/classic-2p-2` and so on, or of `runs/3-tables-1`.
         resume: Go on from the checkpoint in `out`, or start there if it is empty. Only `steps`,
             `device` and `threads` may differ from what the run was trained with.
         progress: Show progress, on standard error or in the notebook.
@@ -75,11 +77,14 @@ def train(
             current policy in the folder's `policy.onnx`. The dict has the iteration's row of
             `progress.csv` (`"steps"`, `"seconds"`, `"games"`, `"win_share"`, `"value_loss"` and so
             on), the run's `"folder"` and `"seed"`, and `"results"`: a `Result` by opponent's name
-            if the iteration was evaluated, and otherwise an empty dict. Returning False stops and
-            scores the run. An exception ends it unscored.
+            if the iteration was evaluated, and otherwise an empty dict. With several tables a name
+            is such as `"hard at classic, 3 players"`. Returning False stops and scores the run. An
+            exception ends it unscored.
         trust: Let an opponent's policy file import the observation that it names.
         allow_changes: Resume, or take weights by `start_from`, although your own observation,
             reward or network has been edited or an opponent replaced since that run was trained.
+        transfer: Let the runs and files in `opponents` and `evaluate_against` play tables that they
+            were not trained at.
 
     Returns:
         The run, with its policy and its scores.
@@ -109,7 +114,7 @@ def train(
         if trained := Trained.read(RunFolder(out)):
             config, given = trained.with_its_defaults(config), list(trained.given)
     # Whatever can be refused is, before a folder is made.
-    opponents, judges = load_opponents(config, trust, allow_changes)
+    opponents, judges = load_opponents(config, trust, allow_changes, transfer)
     require_distinct_names(judges)
     trainer = Trainer(config, opponents)
     signatures = take_signatures(config, opponents, judges)
@@ -137,7 +142,7 @@ def train(
                 timing_compiles(display.say) as compiling,
             ):
                 loop = _TrainingLoop(trainer, judges, origin, folder, log, display, compiling)
-                loop.train_iterations(callback)
+                loop.train_iterations(callback, _resume_hint(folder, config, transfer))
             return loop.finish()
 
 
@@ -183,13 +188,14 @@ def _start_from(trainer: Trainer, allow_changes: bool) -> None:
                 raise change_refusal(folder, setting, config, "leave out start_from")
 
 
-def _resume_hint(folder: RunFolder, config: TrainConfig) -> str:
+def _resume_hint(folder: RunFolder, config: TrainConfig, transfer: bool = False) -> str:
     try:
         load_config(**config.stored()).require_objects()
     except Refusal:
         return f"call train with the same config, out={str(folder.path)!r} and resume=True."
     words = ["gofish", "train", "--resume", "--out", str(folder.path)]
     words += ["--trust"] if config.own_parts else []
+    words += ["--transfer"] if transfer else []
     return subprocess.list2cmdline(words) if sys.platform == "win32" else shlex.join(words)
 
 
@@ -220,13 +226,14 @@ class _TrainingLoop:
     #: The steps and the policy of the last export.
     _exported: tuple[int, NetworkPolicy] | None = None
 
-    def train_iterations(self, callback: Callback | None) -> None:
+    def train_iterations(self, callback: Callback | None, resume_hint: str) -> None:
         trainer, config, folder = self.trainer, self.trainer.config, self.folder
         start = f"Resuming at step {trainer.steps:,} of" if trainer.steps else "Training for"
         started = time.perf_counter() - self.log.seconds
         with deferred_interrupt() as interrupted:
             say = self.display.say
-            say(f"{start} {config.total_steps:,} steps in {folder.path} ({config.rules}).")
+            tables = f"{len(trainer.envs)} tables" if len(trainer.envs) > 1 else config.rules
+            say(f"{start} {config.total_steps:,} steps in {folder.path} ({tables}).")
             while not trainer.finished and not interrupted.is_set():
                 figures = self._train_iteration(started, callback is not None)
                 if not goes_on(callback, figures) and not trainer.finished:
@@ -238,7 +245,7 @@ class _TrainingLoop:
             if interrupted.is_set():
                 if trainer.steps:
                     self._save_policy()
-                say(f"Saved at step {trainer.steps:,}. To go on: {_resume_hint(folder, config)}")
+                say(f"Saved at step {trainer.steps:,}. To go on: {resume_hint}")
 
     def _train_iteration(self, started: float, is_watched: bool) -> dict[str, Any]:
         """Returns the figures for a callback, which may read the policy's file."""
@@ -277,11 +284,12 @@ class _TrainingLoop:
         # Not the final report's deals, which a choice made on this curve cannot then flatter.
         seed = derive_seed(config.seed, "learning curve")
         results = {}
-        for judge in self.judges:
-            result = evaluate(self._policy(), judge, config.rules, config.evaluation_games, seed)
-            self.log.add_evaluation(steps, result)
-            self.display.show_result(steps, result)
-            results[result.against] = result
+        for rules, judge in itertools.product(tables := config.table_rules, self.judges):
+            result = evaluate(self._policy(), judge, rules, config.evaluation_games, seed)
+            name = at_table(result.against, rules, tables)
+            self.log.add_evaluation(steps, result, tables)
+            self.display.show_result(steps, result, name)
+            results[name] = result
         return results
 
     def finish(self) -> Run:
@@ -289,18 +297,24 @@ class _TrainingLoop:
         self.display.say("Scoring the policy against every bot.")
         self._save_policy()
         log.write()
-        curve = draw_curve(log, config.rules)
+        curve = draw_curve(log, config.table_rules)
         with log.dispensable(folder.curve) as path:
             write_atomically(path, curve)
         policy, games = self._policy(), config.final_games
-        results = [evaluate(policy, bot, config.rules, games, config.seed) for bot in BOTS]
-        report = results_json(results) | {"steps": steps, "seconds": log.seconds} | self.origin
+        by_table = [
+            [evaluate(policy, bot, rules, games, config.seed) for bot in BOTS]
+            for rules in config.table_rules
+        ]
+        report = results_json(by_table[0]) | {"steps": steps, "seconds": log.seconds} | self.origin
+        if len(by_table) > 1:
+            reports = map(results_json, by_table)
+            report["tables"] = [{k: each[k] for k in ("rules", "results")} for each in reports]
         # Written last: its steps tell whether the run is finished.
         write_atomically(folder.report, json.dumps(report, indent=2) + "\n")
         return Run(
             folder.path,
             policy,
-            tuple(results),
+            tuple(itertools.chain(*by_table)),
             steps,
             log.seconds,
             tuple(self.origin["changed"]),

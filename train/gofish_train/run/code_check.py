@@ -33,9 +33,10 @@ def take_signatures(
 ) -> Signatures:
     encoding = config.encoding
     modes = (False, True) if "network" in config.own_parts else ()
+    paid_at = config.table_rules if "reward" in config.own_parts else [config.rules]
     return {
         "observation": [observation_signature(encoding)],
-        "reward": [reward_signature(config.rules, config.reward)],
+        "reward": [reward_signature(rules, config.reward) for rules in paid_at],
         "network": [_network_signature(config, encoding, training) for training in modes],
         "opponents": [each.name if each is SELF else fingerprint(each) for each in opponents],
         "evaluate_against": list(map(fingerprint, judges)),
@@ -77,7 +78,7 @@ def changed_settings(stored: Signatures, now: Signatures) -> list[str]:
 
 def changed_since_source(config: TrainConfig, source: TrainConfig, stored: Signatures) -> list[str]:
     """For `start_from`, which may well bring other rules and opponents, or name another reward."""
-    kept = ("preset", "history_length", "width", "depth", *RULE_FIELDS)
+    kept = ("preset", "tables", "history_length", "width", "depth", *RULE_FIELDS)
     now = take_signatures(config.model_copy(update={name: getattr(source, name) for name in kept}))
     same_names = {name for name, _ in config.own_parts.items() & source.own_parts.items()}
     return [name for name in changed_settings(stored, now) if name in {"observation", *same_names}]

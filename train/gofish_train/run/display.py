@@ -74,8 +74,8 @@ class Display(progress.Progress):
         if self._bar is not None:
             self._bar.show(int(self.tasks[0].percentage), self.tasks[0].description)
 
-    def show_result(self, steps: int, result: Result) -> None:
-        score = f"wins {result.win_share:.1%} against {result.against}"
+    def show_result(self, steps: int, result: Result, against: str) -> None:
+        score = f"wins {result.win_share:.1%} against {against}"
         self.update(self._task, description="; ".join([score, *result.notes]))
         if not self.console.is_terminal:
             interval = f"[{result.low:.1%}, {result.high:.1%}] of {result.games:,} games"

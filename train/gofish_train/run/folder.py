@@ -34,8 +34,11 @@ class RunFolder:
     def create_numbered(cls, config: TrainConfig) -> RunFolder:
         """The first of runs/classic-2p-1, -2, ... that does not exist."""
         Path("runs").mkdir(exist_ok=True)
+        tables = config.tables or ({},)
+        only = f"{tables[0].get('preset', config.preset)}-{config.rules.players}p"
+        name = f"{len(tables)}-tables" if len(tables) > 1 else only
         for number in itertools.count(1):
-            path = Path("runs", f"{config.preset}-{config.players}p-{number}")
+            path = Path("runs", f"{name}-{number}")
             try:
                 path.mkdir()
             except FileExistsError:

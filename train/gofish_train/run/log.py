@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import logging
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
@@ -14,10 +14,18 @@ from torch.utils.tensorboard import SummaryWriter
 from gofish_agents import Result
 from gofish_agents.evaluation.reports import qualifiers
 from gofish_agents.formats import write_csv
+from gofish_env import Rules
+from gofish_train.config import at_table
 from gofish_train.run.folder import RunFolder
 
 Row = dict[str, Any]
 _RESULT_COLUMNS = ("against", "games", "win_share", "low", "high")
+
+
+def rows_at(rules: Rules, evaluations: Iterable[Row]) -> list[Row]:
+    """A run at one table does not name it."""
+    table = str(rules)
+    return [row for row in evaluations if row.get("rules", table) == table]
 
 
 class RunLog:
@@ -38,14 +46,16 @@ class RunLog:
         for name, value in figures.items():
             self._board.add_scalar(f"train/{name}", value, steps)
 
-    def add_evaluation(self, steps: int, result: Result) -> None:
-        row = {"steps": steps} | {name: getattr(result, name) for name in _RESULT_COLUMNS}
+    def add_evaluation(self, steps: int, result: Result, tables: Sequence[Rules]) -> None:
+        row: Row = {"steps": steps} | ({"rules": str(result.rules)} if len(tables) > 1 else {})
+        row |= {name: getattr(result, name) for name in _RESULT_COLUMNS}
         # Not by the policy's name, which is the folder's, and changes when that is moved.
         known = {"policy" if k == result.policy else k: v for k, v in result.fingerprints.items()}
         row |= qualifiers(replace(result, fingerprints=known))
         # Rows that an earlier release wrote lack the last columns.
         self.evaluations = [*(dict.fromkeys(row, "") | each for each in self.evaluations), row]
-        self._board.add_scalar(f"win_share/{result.against}", result.win_share, steps)
+        name = at_table(result.against, result.rules, tables)
+        self._board.add_scalar(f"win_share/{name}", result.win_share, steps)
 
     def write(self) -> None:
         with self.dispensable(self._folder.progress) as path:

@@ -2,15 +2,23 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import groupby
 from pathlib import Path
 from typing import Any
 
 from gofish_agents import BOTS, Policy, Result
 from gofish_agents.evaluation.reports import qualifiers
 from gofish_agents.grids import Grid
+from gofish_env import Rules
 from gofish_train.run.display import caveats
+from gofish_train.run.log import rows_at
 from gofish_train.run.notebook import html_picture
+
+
+def by_table(results: Sequence[Result]) -> dict[Rules, list[Result]]:
+    return {rules: list(some) for rules, some in groupby(results, lambda each: each.rules)}
 
 
 @dataclass(frozen=True, repr=False)
@@ -21,7 +29,8 @@ class Run:
         folder: The run folder. Every function and command that takes a policy takes it too.
         policy: The trained policy, ready to play.
         results: Its scores against `random`, `easy`, `medium`, `hard` and `tips`, in that order,
-            on deals that neither training nor the learning curve used.
+            on deals that neither training nor the learning curve used. With several tables, those
+            five for each table in turn.
         steps: The asks that it was trained on.
         seconds: The time spent training and evaluating the curve, without that spent compiling.
         changed: The settings whose code or policies changed during the run, by `allow_changes`.
@@ -39,16 +48,21 @@ class Run:
     curve: bytes = b""
 
     def __repr__(self) -> str:
-        return str(self._grid())
+        return "\n\n".join(map(str, self._grids()))
 
     def _repr_html_(self) -> str:
-        return self._grid().html() + html_picture(self.curve, "The learning curve")
+        tables = "".join(grid.html() for grid in self._grids())
+        return tables + html_picture(self.curve, "The learning curve")
 
-    def _grid(self) -> Grid:
+    def _grids(self) -> list[Grid]:
+        return [self._grid(*each) for each in by_table(self.results).items()]
+
+    def _grid(self, rules: Rules, results: list[Result]) -> Grid:
         """A row for each bot, and for the last evaluation against any other opponent."""
-        others = {row["against"]: row for row in self.evaluations if row["against"] not in BOTS}
-        rows, notes = [], [f"Par is {self.results[0].par:.1%}."]
-        for score in (*(vars(each) | qualifiers(each) for each in self.results), *others.values()):
+        evaluations = rows_at(rules, self.evaluations)
+        others = {row["against"]: row for row in evaluations if row["against"] not in BOTS}
+        rows, notes = [], [f"Par is {results[0].par:.1%}."]
+        for score in (*(vars(each) | qualifiers(each) for each in results), *others.values()):
             interval = f"{score['low']:.1%} - {score['high']:.1%}"
             name, games = score["against"], score["games"]
             rows.append([name, f"{score['win_share']:.1%}", interval, f"{games:,}"])
@@ -57,5 +71,5 @@ class Run:
         if self.changed:
             notes.append(f"Allowed to have changed during the run: {', '.join(self.changed)}.")
         trained = f"{self.steps:,} steps in {self.seconds:.0f} s"
-        title = f"{self.folder} ({self.results[0].rules}): {trained}"
+        title = f"{self.folder} ({rules}): {trained}"
         return Grid(title, ("against", "win share", "95% interval", "games"), rows, notes)

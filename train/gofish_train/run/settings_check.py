@@ -94,7 +94,10 @@ def _names_no_code(value: Any) -> bool:
 
 def _resolved(config: TrainConfig) -> dict[str, Any]:
     """A rule that is left to the preset equals the same rule spelled out."""
-    return dict(config) | config.stored() | vars(config.rules)
+    names = list(map(str, config.table_rules))
+    tables = {"tables": names if len(names) > 1 else None}
+    # In first place, since a changed table would otherwise be told as a changed rule.
+    return tables | dict(config) | config.stored() | vars(config.rules) | tables
 
 
 def _from_files(folder: RunFolder) -> TrainConfig:
@@ -105,4 +108,6 @@ def _from_files(folder: RunFolder) -> TrainConfig:
             policy = NetworkPolicy.from_file(folder.policy, str(folder.policy), allow_changes=True)
             known |= vars(policy.encoding.rules).items() - vars(config.rules).items()
             known |= {"observation": policy.encoding.name, "play": policy.play}
+            if config.tables or len(policy.tables) > 1:
+                known["tables"] = tuple(map(vars, policy.tables))
     return config.model_copy(update=known)

@@ -38,8 +38,8 @@ def draw_comparison(results: SweepResults) -> bytes:
     panels = results.panels()
     heights = [max(4.2, 1.4 + 0.4 * len(entries)) for entries in panels.values()]
     looks = {
-        entry.name: {"color": _COLOURS[i % len(_COLOURS)], "marker": _MARKERS[i % len(_MARKERS)]}
-        for i, entry in enumerate(results.entries)
+        name: {"color": _COLOURS[i % len(_COLOURS)], "marker": _MARKERS[i % len(_MARKERS)]}
+        for i, name in enumerate(dict.fromkeys(entry.name for entry in results.entries))
     }
     with matplotlib.rc_context(_STYLE):
         figure = Figure(figsize=(11, sum(heights)), dpi=130, layout="constrained")

@@ -6,6 +6,7 @@ import hashlib
 from collections.abc import Iterable, Mapping
 from contextlib import chdir
 from dataclasses import dataclass, field, replace
+from itertools import product
 from pathlib import Path
 
 import cloudpickle
@@ -43,6 +44,7 @@ class Job:
     inputs: Files
     trust: bool = False
     allow_changes: bool = False
+    transfer: bool = False
     signatures: Signatures = field(default_factory=dict)
     #: So that a worker knows a policy that earlier play has changed as this process does.
     before_play: dict[str, str] = field(default_factory=lambda: dict(fingerprints.before_play))
@@ -97,6 +99,7 @@ class Job:
                 callback=callback,
                 trust=self.trust,
                 allow_changes=self.allow_changes,
+                transfer=self.transfer,
             )
 
 
@@ -106,6 +109,7 @@ def plan_jobs(
     root: Path,
     trust: bool = False,
     allow_changes: bool = False,
+    transfer: bool = False,
 ) -> list[Job]:
     """Seed by seed, so that a sweep cut short has some of every config."""
     _check_configs(configs)
@@ -114,9 +118,8 @@ def plan_jobs(
         runs = map(RunFolder, sorted((root / name).glob("seed-*")))
         begun = next(filter(None, map(Trained.read, runs)), None)
         try:
-            job, own_judges = _plan(
-                name, begun.with_its_defaults(config) if begun else config, trust, allow_changes
-            )
+            settled = begun.with_its_defaults(config) if begun else config
+            job, own_judges = _plan(name, settled, trust, allow_changes, transfer)
         except Refusal as error:
             raise Refusal(f"{name}: {error}") from None
         jobs.append(job)
@@ -155,17 +158,19 @@ def _check_configs(configs: Mapping[str, TrainConfig]) -> None:
             raise Refusal(f"a config's name becomes a folder's, and {name!r} cannot.")
         taken.add(name.casefold())
     panels = {
-        (c.rules, judge) for c in configs.values() for judge in c.stored()["evaluate_against"]
+        panel
+        for c in configs.values()
+        for panel in product(c.table_rules, c.stored()["evaluate_against"])
     }
     if len(panels) > MAX_PANELS:
         raise Refusal(
             f"these configs are evaluated at {len(panels)} tables (rules and opponent), and one "
-            f"comparison shows at most {MAX_PANELS}: split the sweep."
+            f"comparison shows at most {MAX_PANELS}: split the sweep, or list fewer tables."
         )
 
 
 def _plan(
-    name: str, config: TrainConfig, trust: bool, allow_changes: bool
+    name: str, config: TrainConfig, trust: bool, allow_changes: bool, transfer: bool
 ) -> tuple[Job, list[Policy]]:
     """A job in which each file is replaced by a copy under inputs/, and whom it is scored against.
 
@@ -198,7 +203,7 @@ def _plan(
         return folder
 
     _check_own_code(config)
-    opponents, judges = load_opponents(config, trust, allow_changes)
+    opponents, judges = load_opponents(config, trust, allow_changes, transfer)
     changes: dict[str, object] = {
         "opponents": tuple(map(carry, config.opponents, opponents)),
         "evaluate_against": tuple(map(carry, config.evaluate_against, judges)),
@@ -210,9 +215,8 @@ def _plan(
     # Or what is left to the defaults would count as given.
     changes = {key: value for key, value in changes.items() if value != getattr(config, key)}
     signatures = take_signatures(config, opponents, judges)
-    return Job(
-        name, config.model_copy(update=changes), inputs, trust, allow_changes, signatures
-    ), judges
+    config = config.model_copy(update=changes)
+    return Job(name, config, inputs, trust, allow_changes, transfer, signatures), judges
 
 
 def _check_own_code(config: TrainConfig) -> None:

@@ -23,7 +23,7 @@ from gofish_env.utils.checks import Refusal, whole_number
 from gofish_env.utils.files import write_atomically
 from gofish_train.run.display import caveats
 from gofish_train.run.folder import RunFolder
-from gofish_train.run.log import Row
+from gofish_train.run.log import Row, rows_at
 from gofish_train.run.notebook import html_picture
 from gofish_train.sweep.plan import OUTPUTS, Job
 
@@ -93,11 +93,11 @@ class Score:
 
 @dataclass(frozen=True)
 class Entry:
-    """One config's results in a sweep.
+    """One config's results at one table.
 
     Attributes:
         name: The config's name.
-        rules: Its rules.
+        rules: The table's rules.
         seconds: The mean training time of its runs.
         curves: By name of each opponent in `evaluate_against`, the scores during training.
         final: By name of each bot and each of those opponents, the score at the end.
@@ -123,7 +123,7 @@ class SweepResults:
 
     Attributes:
         seeds: The seeds, in the order given.
-        entries: An `Entry` for each config, in the order given.
+        entries: An `Entry` for each config and each of its `tables`, in the order given.
         picture: The contents of `comparison.png`.
     """
 
@@ -254,7 +254,7 @@ def check_outputs(root: Path) -> None:
 
 
 class _RunScores(NamedTuple):
-    """One run's report, its learning curve by (opponent, steps), and its final scores."""
+    """One run's report, and at one table its curve by (opponent, steps) and its final scores."""
 
     report: dict[str, Any]
     curve: dict[tuple[str, int], Score]
@@ -263,15 +263,18 @@ class _RunScores(NamedTuple):
 
 def gather_results(jobs: list[Job], root: Path) -> SweepResults:
     names = dict.fromkeys(job.name for job in jobs)
-    entries = (_gather_entry([job for job in jobs if job.name == name], root) for name in names)
+    entries = []
+    for own in ([job for job in jobs if job.name == name] for name in names):
+        # Checked again, since a worker may have imported code that was edited while the sweep ran.
+        changed = {setting for job in own for setting in job.check_folder(root)}
+        for table, rules in enumerate(own[0].config.table_rules):
+            runs = [_read_run(job.folder(root), table, rules) for job in own]
+            entries.append(_gather_entry(own[0].name, rules, runs, changed))
     return SweepResults(tuple(dict.fromkeys(job.config.seed for job in jobs)), tuple(entries))
 
 
-def _gather_entry(jobs: list[Job], root: Path) -> Entry:
-    # Checked again, since a worker may have imported code that was edited while the sweep ran.
-    changed = {setting for job in jobs for setting in job.check_folder(root)}
-    runs = [_read_run(job.folder(root)) for job in jobs]
-    changed.update(*(run.report.get("changed", ()) for run in runs))
+def _gather_entry(name: str, rules: Rules, runs: list[_RunScores], changed: set[str]) -> Entry:
+    changed = changed.union(*(run.report.get("changed", ()) for run in runs))
     curves: dict[str, list[Score]] = {against: [] for against, _ in runs[0].curve}
     for point in runs[0].curve:
         if all(point in run.curve for run in runs):
@@ -282,8 +285,8 @@ def _gather_entry(jobs: list[Job], root: Path) -> Entry:
         if all(against in run.final for run in runs)
     }
     return Entry(
-        name=jobs[0].name,
-        rules=jobs[0].config.rules,
+        name=name,
+        rules=rules,
         seconds=statistics.fmean(run.report["seconds"] for run in runs),
         # Seeds that a callback stopped early may share no evaluation.
         curves={against: curve or [final[against]] for against, curve in curves.items()},
@@ -311,19 +314,21 @@ def _over_seeds(scores: list[Score]) -> Score:
     )
 
 
-def _read_run(folder: RunFolder) -> _RunScores:
+def _read_run(folder: RunFolder, table: int, rules: Rules) -> _RunScores:
     with _reading_results(folder):
         report = json.loads(folder.report.read_bytes())
         version = whole_number("format_version", report["format_version"], 1)
     check_format_version(str(folder.report), version, reports.FORMAT_VERSION)
     with _reading_results(folder):
         with folder.evaluations.open(encoding="utf-8-sig", newline="") as file:
-            curve = {(s.against, s.steps): s for s in map(_score_in, csv.DictReader(file))}
+            rows = rows_at(rules, csv.DictReader(file))
+        curve = {(s.against, s.steps): s for s in map(_score_in, rows)}
         if max(steps for _, steps in curve) != report["steps"]:
             raise Refusal("the curve is cut short")
         report["seconds"] = float(report["seconds"])
         ending = {"steps": report["steps"], "stand_ins": 0}  # no bot answers in text
-        final = {row["against"]: _score_in(row | ending) for row in report["results"]}
+        scored = report.get("tables", [report])[table]["results"]
+        final = {row["against"]: _score_in(row | ending) for row in scored}
         # The report covers the bots. For any other opponent the last evaluation stands.
         final |= {against: score for (against, _), score in curve.items() if against not in final}
         return _RunScores(report, curve, final)
@@ -340,7 +345,7 @@ def _score_in(row: Row) -> Score:
 def _reading_results(folder: RunFolder) -> Iterator[None]:
     try:
         yield
-    except (KeyError, TypeError, ValueError, csv.Error):
+    except (LookupError, TypeError, ValueError, csv.Error):
         raise Refusal(
             f"the results in {folder.path} are damaged: delete its {folder.report.name}, "
             "and the sweep will write them again from the checkpoint."

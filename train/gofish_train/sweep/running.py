@@ -38,6 +38,7 @@ def run_sweep(
     callback: Callback | None = None,
     trust: bool = False,
     allow_changes: bool = False,
+    transfer: bool = False,
 ) -> SweepResults:
     """Train each config under each seed, and compare the configs.
 
@@ -60,6 +61,7 @@ def run_sweep(
         trust: Let an opponent's policy file import the observation that it names.
         allow_changes: Go on although your own code has been edited or an opponent replaced since
             some runs were trained. The comparison then names what changed.
+        transfer: As for `train`.
 
     Returns:
         The comparison, which is also written to `out` as JSON, CSV and a picture.
@@ -80,7 +82,7 @@ def run_sweep(
     """
     check_callback(callback)
     root = check_path(out)
-    jobs = plan_jobs(configs, seeds, root, trust, allow_changes)
+    jobs = plan_jobs(configs, seeds, root, trust, allow_changes, transfer)
     if workers is not None:
         whole_number("workers", workers, 1)
     if root.exists() and not root.is_dir():
