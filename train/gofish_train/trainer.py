@@ -26,7 +26,6 @@ from gofish_train.league import League
 from gofish_train.magnet import Magnet
 from gofish_train.networks.compiled import CompiledSharedPolicy
 from gofish_train.networks.masked_softmax import FlatPolicy
-from gofish_train.networks.migration import fit_critic
 from gofish_train.networks.user_network import OwnPolicy, network_builder
 from gofish_train.ppo import BatchPPO
 from gofish_train.rollouts import Collector
@@ -189,8 +188,7 @@ class Trainer:
 
     def take_weights(self, state: dict[str, Any], source: str) -> None:
         try:
-            own = self.model.policy.state_dict()
-            self.model.policy.load_state_dict(fit_critic(state["weights"], own))
+            self.model.policy.load_state_dict(state["weights"])
         except RuntimeError:
             raise Refusal(
                 f"the network of {source} does not fit this run: it needs the same "

@@ -25,24 +25,29 @@ def network_weights(state: Mapping[str, Tensor]) -> dict[str, Any]:
 
 
 def migrate_state(state: Mapping[str, Tensor], policy: Any) -> Mapping[str, Tensor]:
-    """`state`, grown if it is of version 1. So then is what the optimizer loads next."""
-    if f"{_NETWORK}embed.weight" not in state or not is_version_1(old := network_weights(state)):
+    """`state` in `policy`'s shape. If that grows it, the optimizer's next state grows too."""
+    optimizer = policy.optimizer
+    vars(optimizer).pop("load_state_dict", None)  # left by earlier weights that came alone
+    if f"{_NETWORK}embed.weight" not in state:
         return state
+    own = dict(policy.named_parameters())
+    if not is_version_1(old := network_weights(state)):
+        return _fit_critic(state, own)
     grown = {
         _NETWORK + k: torch.from_numpy(v) for k, v in migrate(old).items() if "value." not in k
     }
-    own = dict(policy.named_parameters())
     shapes = {name: each.shape for name, each in state.items() if name in own}
 
-    def once(_: Any, stored: dict[str, Any]) -> dict[str, Any]:
-        handle.remove()
-        return _migrate_optimizer(stored, shapes, own)
+    def load_once(stored: dict[str, Any]) -> None:
+        del optimizer.load_state_dict
+        optimizer.load_state_dict(_migrate_optimizer(stored, shapes, own))
 
-    handle = policy.optimizer.register_load_state_dict_pre_hook(once)
-    return fit_critic({**state, **grown}, own)
+    # Not torch's hook, since SOAP reads the stored state again after that.
+    optimizer.load_state_dict = load_once
+    return _fit_critic({**state, **grown}, own)
 
 
-def fit_critic(given: Mapping[str, Tensor], own: Mapping[str, Tensor]) -> dict[str, Tensor]:
+def _fit_critic(given: Mapping[str, Tensor], own: Mapping[str, Tensor]) -> dict[str, Tensor]:
     """`given`, where a critic like `own` differs only in the seats that it values."""
     fitted = {name: each for name, each in given.items() if ".weigh_seats." not in name}
     for name, wanted in own.items():
@@ -67,7 +72,7 @@ def _migrate_optimizer(
 
 
 def _grow(places: list[Any], shape: Any, kind: str, value: Any) -> Any:
-    if isinstance(value, list):  # SOAP's matrices, one for each axis or none
+    if isinstance(value, list) and value:  # SOAP's matrices: one for each axis, or an empty list
         return [
             _grow([each, each], (side, side), kind, matrix)
             for each, side, matrix in zip(places, shape, value, strict=True)
