@@ -3,6 +3,7 @@
 import json
 import shutil
 import sys
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from unittest import mock
@@ -13,6 +14,8 @@ from gofish_agents import evaluate, from_function
 from gofish_env import Policy, Refusal
 from gofish_train import load_config, train
 from gofish_train.run.code_check import changed_settings, take_signatures
+from gofish_train.run.folder import RunFolder
+from gofish_train.run.settings_check import Trained
 from gofish_train.sweep import run_sweep
 from sweep_fixtures import TINY, train_in_this_process
 
@@ -122,6 +125,16 @@ def test_replaced_opponent_file_is_refused_unless_allowed(monkeypatch, in_a_swee
         go_on()
     went_on = go_on(allow_changes=True)
     assert (went_on.entries[0] if in_a_sweep else went_on).changed == ("opponents",)
+
+
+@pytest.mark.parametrize("setting", ["opponents", "evaluate_against"])
+def test_a_stored_run_goes_on_with_the_new_master_only_on_request(setting):
+    stored = Trained.read(RunFolder(STORED_RUN))
+    config = stored.config.model_copy(update={setting: ("hard", "master")})
+    check = partial(replace(stored, config=config).require_same, config, {}, (), "")
+    with pytest.raises(Refusal, match=f"the master of release 0.1.0 in {setting}"):
+        check(allow_changes=False)
+    assert check(allow_changes=True) == [setting]
 
 
 def test_sweep_never_averages_two_rewards_unasked(monkeypatch):

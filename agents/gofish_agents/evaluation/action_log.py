@@ -45,6 +45,8 @@ class ActionLog:
         self.plan, self.lines = plan, lines or {}
         self.known = np.zeros((plan.size, 0), np.int8) if known is None else known
         self.point = point or ResumePoint(0, np.zeros(plan.size, bool), None, plan.no_text_asks())
+        #: Of the players whose known asks were made with other weights, code or settings.
+        self.changed_places: list[int] = []
         self._text_asks = self.point.text_asks.copy()
         self._steps: list[Array] = []
 

@@ -14,6 +14,7 @@ from gofish_agents.evaluation.action_log import ActionLog, ResumePoint
 from gofish_agents.evaluation.resume_file import damaged
 from gofish_agents.evaluation.schedule import Player, RoundPlan, Schedule
 from gofish_agents.formats import rules_to_json
+from gofish_agents.neural.shipped import Master
 from gofish_agents.records.blocks import read_blocks
 from gofish_agents.records.games import Games, pad_actions
 from gofish_agents.records.record import Line
@@ -54,7 +55,11 @@ def recall(
     logs: list[ActionLog] = []
     try:
         for number, names in enumerate(tables):
-            logs += _recall_pairing(schedule.rounds_of(number), names, rounds, recorded)
+            players = enumerate(schedule.players[number])
+            changed = [place for place, player in players if _change(player, known)]
+            for log in _recall_pairing(schedule.rounds_of(number), names, rounds, recorded):
+                log.changed_places = changed
+                logs.append(log)
     except (ValueError, TypeError, LookupError):
         raise damaged(path) from None
     if strays := [number for games in recorded.values() for number, _ in games]:
@@ -72,16 +77,27 @@ def recall(
 def _stored_name(
     path: Path, player: Player, known: set[tuple[str, str | None]], allow_changes: bool
 ) -> str:
+    if not allow_changes and (change := _change(player, known)):
+        raise Refusal(f'{path} holds the games of another "{player.name}": {change}')
     names = sorted(name for name, fingerprint in known if fingerprint == player.fingerprint)
-    if names:
-        return player.name if player.name in names else names[0]
-    if not allow_changes and any(name == player.name and other for name, other in known):
-        raise Refusal(
-            f'{path} holds the games of another "{player.name}": its weights, code or settings '
-            "differ. Record to another file or, if it still plays the same, add --allow-changes "
-            "or allow_changes=True."
+    return player.name if player.name in names or not names else names[0]
+
+
+def _change(player: Player, known: set[tuple[str, str | None]]) -> str | None:
+    """Why the player is not the one that played under its name, and what to do about it."""
+    if any(fingerprint == player.fingerprint for _, fingerprint in known):
+        return None
+    if any(name == player.name and fingerprint for name, fingerprint in known):
+        return (
+            "its weights, code or settings differ. Record to another file or, if it still plays "
+            "the same, add --allow-changes or allow_changes=True."
         )
-    return player.name
+    if isinstance(player.policy, Master) and (player.name, None) in known:
+        return (
+            "that of release 0.1.0, which had other weights. Score those with gofish analyse and "
+            "record to another file or, to mix the two, add --allow-changes or allow_changes=True."
+        )
+    return None
 
 
 def _read_recorded(path: Path) -> _Recorded:

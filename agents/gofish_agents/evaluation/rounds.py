@@ -9,12 +9,14 @@ from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import NamedTuple
 
+import numpy as np
+
 from gofish_agents.evaluation.action_log import ActionLog
 from gofish_agents.evaluation.progress_bar import MatchProgress
 from gofish_agents.evaluation.recorder import Recorder, recording
 from gofish_agents.evaluation.schedule import GAMES_PER_TEXT_ROUND, Pairing, RoundPlan, Schedule
 from gofish_agents.fingerprints import playing
-from gofish_agents.values.luck import luck_of_deals, luck_of_play
+from gofish_agents.values.luck import BLACK_BOX, luck_of_deals, luck_of_play
 from gofish_agents.values.value_functions import ValueFunction
 from gofish_agents.worker_pool import WorkerPool, check_stopped, cores
 from gofish_env import GameBatch, Policy, Rules
@@ -146,7 +148,9 @@ def _play_round(
         luck = None
         if values is not None:
             played = log.games(log.point.steps)
-            luck = luck_of_play(played, values, policies, lineups)
+            # The odds of a player that has changed are not those of its earlier asks.
+            trusted = np.where(np.isin(lineups, log.changed_places), BLACK_BOX, lineups)
+            luck = luck_of_play(played, values, policies, trusted)
             if plan.fresh_deals:  # otherwise it cancels over the deal's games
                 luck += luck_of_deals(played, values)
     return Round(plan, batch, lineups, luck, log.point.text_asks, resumed)

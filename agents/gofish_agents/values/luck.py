@@ -23,6 +23,7 @@ from gofish_env.kernel_api import batch_states
 from gofish_env.rules import MAX_RANKS
 from gofish_env.utils.arrays import Array
 
+BLACK_BOX = -1
 _ASKS_AT_ONCE = 512
 # Odd, so that the cuts of a deck deal its cards to every seat in turn.
 _CARDS_BETWEEN_CUTS = 3
@@ -53,7 +54,7 @@ def luck_of_play(
 ) -> Array:
     """[game, seat]: the luck of the draws, and of the asks of `policies` with known odds.
 
-    `lineups[game, seat]` is an index into `policies`.
+    `lineups[game, seat]` is an index into `policies`, or BLACK_BOX.
     """
     known = {place: policy for place, policy in enumerate(policies) if has_known_odds(policy)}
     batch = games.deal(keep_log=any(policy.needs_log for policy in known.values()))

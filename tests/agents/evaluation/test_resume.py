@@ -346,3 +346,27 @@ def test_resuming_looks_only_at_the_rounds_that_were_begun(path):
     stop(Dear(10), path, games=10**10, resume=True)
     with pytest.raises(Refusal, match="began with"):
         play(load("easy"), path, games=10**10, resume=True)
+
+
+@pytest.mark.parametrize("is_finished", [False, True])
+def test_the_games_of_the_first_master_are_mixed_in_only_on_request(tmp_path, is_finished):
+    shutil.copytree(STORED, tmp_path, dirs_exist_ok=True)
+    path, stopped = tmp_path / "match_v1.jsonl", tmp_path / "match_v1.jsonl.resume"
+    for file in path, stopped:
+        file.write_text(file.read_text().replace('"dear"', '"master (sample)"'))
+    if is_finished:
+        stopped.unlink()
+    before = path.read_bytes()
+    with pytest.raises(Refusal, match=r'another "master \(sample\)": that of release 0.1.0'):
+        play("master", path, resume=True)
+    assert path.read_bytes() == before
+    assert play("master", path, resume=True, allow_changes=True).resumed_games >= 24
+
+
+def test_the_odds_of_a_changed_player_do_not_adjust_its_earlier_games(tmp_path):
+    path, first, second = tmp_path / "games.jsonl", load("random"), load("medium")
+    first.name = second.name = "dear"
+    play(first, path)
+    shutil.copy(path, other := tmp_path / "copy.jsonl")
+    given = {"resume": True, "allow_changes": True, "adjust": True}
+    assert play(second, path, **given).adjusted == play(Dear(), other, **given).adjusted

@@ -80,6 +80,16 @@ class Trained:
                     f"{value!r}{' (the file has been replaced)' * is_replaced}: {remedy}."
                 )
             replaced.append(name)
+        # Release 0.1.0 stored no signatures, and had another master.
+        for name in () if self.signatures else ("opponents", "evaluate_against"):
+            if "master" in config.stored()[name]:
+                if not allow_changes:
+                    raise Refusal(
+                        f"{self.folder.path} has the master of release 0.1.0 in {name}, and "
+                        "today's has other weights. Train in another folder or, to go on with the "
+                        "new one, add --allow-changes (allow_changes=True)."
+                    )
+                replaced.append(name)
         changed = list(dict.fromkeys(replaced + changed_settings(self.signatures, signatures)))
         if changed and not allow_changes:
             raise change_refusal(self.folder.path, changed[0], config, "train in another folder")
