@@ -60,7 +60,7 @@ def command(
         if len(menu.named) >= rules.players:
             raise Refusal(f"{rules.players} players leave no seat for {menu.named[-1]}.")
         opponents = [menu[name] for name in menu.opponents(rules.players)]
-        adviser = menu.coach_for(rules)
+        adviser = menu.adviser(menu.coach)
         game = TerminalPlay(rules, opponents, adviser, seed)
         warm_up([*opponents, adviser], [rules])
         game.run()

@@ -62,7 +62,7 @@ def command(
     if terminal:
         from gofish_app.terminal.replay import TerminalReplay
 
-        TerminalReplay(review, menu.coach_for(record.rules)).run(ask)
+        TerminalReplay(review, menu.adviser(menu.coach)).run(ask)
     else:
         from gofish_app.web.replay_api import Opening
         from gofish_app.web.server import replay_app, serve

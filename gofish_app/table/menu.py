@@ -23,7 +23,6 @@ from gofish_env.utils.checks import Refusal, one_of
 LEVELS = ("easy", "medium", "hard", "expert", "master")
 DEFAULT_OPPONENT = "medium"
 DEFAULT_COACH = "master"
-COACH_FOR_ANY_RULES = "hard"
 
 
 class RulesChoice(NamedTuple):
@@ -56,7 +55,6 @@ class Menu:
     ) -> None:
         self.named = list(named)
         self.coach = DEFAULT_COACH if coach is None else coach
-        self._coach_is_named = coach is not None
         self._refusals: dict[Rules, dict[str, str]] = {}
         given = self.named if coach is None else [*named, coach]
         self.names = list(dict.fromkeys([*LEVELS, *given]))
@@ -73,11 +71,6 @@ class Menu:
 
     def adviser(self, name: str) -> Policy:
         return self._advisers[one_of("policy on offer", name, self.names)]
-
-    def coach_for(self, rules: Rules) -> Policy:
-        """Unless the user named the coach, one that can play under `rules`."""
-        stays = self._coach_is_named or self.coach not in self.refusals(rules)
-        return self.adviser(self.coach if stays else COACH_FOR_ANY_RULES)
 
     def policies(self) -> list[Policy]:
         """Each policy on offer, as an opponent and as a coach."""

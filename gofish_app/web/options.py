@@ -13,7 +13,7 @@ Coach = Annotated[
     str | None,
     typer.Option(
         help="The policy that gives advice: a built-in name, a run folder, an .onnx file or "
-        '"module:attribute". By default master, or hard under rules that master cannot play.'
+        '"module:attribute". By default master.'
     ),
 ]
 Port = Annotated[

@@ -7,7 +7,7 @@ from typing import Any
 
 from fastapi import Response
 
-from gofish_app.table.menu import COACH_FOR_ANY_RULES, Menu
+from gofish_app.table.menu import DEFAULT_COACH, Menu
 from gofish_env import RANK_NAMES, Rules
 from gofish_env.rules import RANK_WORDS
 
@@ -20,7 +20,7 @@ def answer(**fields: Any) -> Response:
 
 def describe_policies(menu: Menu) -> dict[str, Any]:
     policies = [{"name": name, "label": label} for name, label in menu.labels.items()]
-    return {"policies": policies, "coaches": [menu.coach, COACH_FOR_ANY_RULES]}
+    return {"policies": policies, "coaches": [menu.coach, DEFAULT_COACH]}
 
 
 def describe_deck(rules: Rules) -> list[dict[str, str]]:

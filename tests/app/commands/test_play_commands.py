@@ -102,11 +102,6 @@ def test_the_terminal_takes_a_bluff_and_tells_the_house_rules(gofish, monkeypatc
     assert "its choice" in coached
 
 
-def test_only_a_coach_that_nobody_named_gives_way_to_one_that_fits():
-    for named, players, coach in [(None, 2, "master"), (None, 5, "hard"), ("expert", 5, "expert")]:
-        assert Menu(coach=named).coach_for(Rules(players=players)).name.startswith(coach)
-
-
 def test_a_bug_in_an_opponent_shows_its_traceback_and_the_terminal_goes_on(typing, caplog):
     question = next(questions(first_round(Rules(), 4)))
     out = typing([question, "help"], "play", "tables:Mistaken", "--seed", 4)

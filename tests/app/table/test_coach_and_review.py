@@ -6,11 +6,13 @@ from gofish_agents.analysis.decisions import chances_through
 from gofish_agents.records import Record
 from gofish_app.table import review
 from gofish_app.table.coach import Memory, Option, advise, table_memory
+from gofish_app.table.menu import Menu
 from gofish_app.table.names import display_name, display_names
 from gofish_app.table.review import Review
 from gofish_env import Game, Rules
 from gofish_env.rules import RANK_WORDS
 from gofish_env.text.ask_reader import Ask
+from playing import HOUSE_TABLES
 from tables import Cheat, Crash, HeadsUp, Mistaken, Wayward, bot_record
 
 # Seat 0 holds A 2 3 and seat 1 holds 2 4 5. The pond starts with two 6s.
@@ -70,7 +72,7 @@ def test_a_bug_in_a_coach_shows_its_traceback_in_the_terminal_only(caplog):
 
 def test_expert_under_other_rules_suggests_a_policy_that_every_menu_has():
     note = advise(Game(SMALL, deck=DECK).view(0), load("expert")).note
-    assert "Choose hard" in note
+    assert "Choose master" in note
     assert "search" not in note
 
 
@@ -199,3 +201,12 @@ def test_the_chances_of_a_game_end_in_its_result(rules):
     assert chances.shape == (len(record.actions) + 1, rules.players)
     assert np.flatnonzero(chances[-1]).tolist() == record.replay().winners
     assert chances.sum(axis=1) == pytest.approx(1)
+
+
+@pytest.mark.parametrize("rules", [Rules(players=7), *HOUSE_TABLES[1:3]], ids=str)
+def test_master_coaches_and_the_value_network_reviews_at_any_table(rules):
+    menu, record = Menu(), bot_record(rules)
+    assert list(menu.refusals(rules)) == ["expert"]
+    assert Review(record).position(0, coach := menu.adviser(menu.coach)).advice.note is None
+    assert Review(record).differences(coach)
+    assert chances_through(record).sum(axis=1) == pytest.approx(np.ones(len(record.actions) + 1))

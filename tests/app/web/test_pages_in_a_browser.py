@@ -484,8 +484,8 @@ def test_every_house_rule_of_the_setup_reaches_the_table_and_its_help(visit):
 
 
 def test_the_adviser_is_one_that_can_play_the_house_rules_and_the_menus_mark_the_rest(visit):
-    page = visit(play_app(Lobby(Menu(), Rules(), seed=1)))
-    for bluffing, adviser, marked in [(True, "Hard", ["Expert", "Master"]), (False, "Master", [])]:
+    page = visit(play_app(Lobby(Menu(coach="expert"), Rules(), seed=1)))
+    for bluffing, adviser, marked in [(False, "Expert", []), (True, "Master", ["Expert"])]:
         page.set_checked("#bluffing", bluffing)
         marks = [name + UNABLE for name in marked]
         expect(page.get_by_role("combobox", name="Otto").locator(":disabled")).to_have_text(marks)

@@ -29,7 +29,7 @@ export class Chart {
     const answer = await request.catch((error) => game === this.#game && report(error));
     if (!answer || game !== this.#game) return;
     game.chances = answer.chances;
-    byId("method").textContent = `Estimated with all hands open, by the value network. A bar on the chart is what an ask cost, judged from the asker’s view alone.`;
+    byId("method").textContent = "Estimated with all hands open, by the value network. A bar on the chart is what an ask cost, judged from the asker’s view alone.";
     this.#draw();
   }
 
