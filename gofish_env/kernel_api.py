@@ -8,6 +8,7 @@ from __future__ import annotations
 
 from abc import abstractmethod
 from collections.abc import Callable
+from types import MethodType
 from typing import NamedTuple, TypeAlias
 
 import numpy as np
@@ -46,6 +47,10 @@ class CompiledPolicy(Policy):
     def plays_in_place(self) -> bool:
         """Whether `play_in_place` makes the very asks that `act_batch` would."""
         return True
+
+    def _keeps(self, owner: type, method: str) -> bool:
+        """Whether nothing has replaced the `owner`'s method, not even that of another policy."""
+        return bool(getattr(self, method) == MethodType(getattr(owner, method), self))
 
     @abstractmethod
     def play_in_place(self, turns: Turns, rng: np.random.Generator) -> None:

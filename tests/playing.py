@@ -6,6 +6,8 @@ from pathlib import Path
 import numpy as np
 
 from gofish_env import RANK_NAMES, Game, Policy, Rules
+from gofish_env.kernel_api import batch_from_states, batch_states
+from gofish_env.turns import play_turns
 
 ROOT = Path(__file__).parent.parent
 PRESETS = ("classic", "five_card", "draw_five")
@@ -129,3 +131,26 @@ def trace(env, steps=40):
 
 def send_traces(envs, connection):
     connection.send([trace(env) for env in envs])
+
+
+def played_out(count):
+    """A value function that is right on average: `count` games that `hard` plays to the end."""
+    from gofish_agents import load
+
+    rng = np.random.default_rng(0)
+
+    def values(batch):
+        rules, states = batch.rules, batch_states(batch).repeat(count)
+        places = np.arange(states["deck"].shape[1])
+        top = rules.deck_size - batch.pond_sizes.repeat(count)[:, np.newaxis]
+        shuffled = rng.uniform(top, rules.deck_size, states["deck"].shape)
+        keys = np.where((top <= places) & (places < rules.deck_size), shuffled, places)
+        states["deck"] = np.take_along_axis(states["deck"], keys.argsort(axis=1), axis=1)
+        games, lineups = (
+            batch_from_states(rules, states),
+            np.zeros((len(states), rules.players), int),
+        )
+        play_turns(games, np.arange(len(states)), lineups, [load("hard")], rng)
+        return games.win_shares().reshape(len(batch), count, -1).mean(axis=1)
+
+    return values

@@ -14,7 +14,7 @@ from hatchling.builders.wheel import WheelBuilder
 from playing import ROOT
 
 PACKAGES = {"gofish_env", "gofish_agents", "gofish_train", "gofish_app"}
-NETWORKS = ("experts", "masters", "critics", "values")
+NETWORKS = ("experts/draw_five_4p.onnx", "master-v1.npz", "values-v1.npz")
 WITHOUT_TORCH = """
 import sys
 sys.modules["torch"] = None
@@ -39,10 +39,10 @@ def test_wheel_claims_only_its_own_names_and_carries_its_data(wheel):
     assert {name.split("/")[0] for name in names if "dist-info" not in name} == PACKAGES
     assert {f"{package}/py.typed" for package in PACKAGES} <= names
     assert {
-        *(f"gofish_agents/neural/{kind}/draw_five_4p.onnx" for kind in NETWORKS),
+        *(f"gofish_agents/neural/{name}" for name in NETWORKS),
         "gofish_app/web/static/play.html",
     } <= names
-    assert Path(wheel.filename).stat().st_size < 6e6
+    assert Path(wheel.filename).stat().st_size < 3e6
 
 
 @pytest.mark.slow

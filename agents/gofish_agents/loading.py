@@ -22,7 +22,11 @@ from gofish_env.utils.user_code import import_named, is_import_path, loading_cod
 PolicyLike: TypeAlias = Policy | str | os.PathLike[str]
 
 POLICY_FILE = "policy.onnx"
-_SHIPPED = {"expert": Expert, "master": Master, Master.family: Master}
+_SHIPPED: dict[str, type[ShippedPolicy]] = {
+    "expert": Expert,
+    "master": Master,
+    Master.family: Master,
+}
 BUILT_IN = (*BOTS, "search", "expert", "master")
 _BUILT_IN_CLASSES = (
     *(Bot, HardBot, TipsBot, SearchPolicy),

@@ -4,8 +4,8 @@ import gymnasium
 import numpy as np
 import pytest
 
-from gofish_agents import evaluate
-from gofish_env import Encoding, Game, GameBatch, IllegalAction, Rules, gofish_v0
+from gofish_agents import evaluate, load
+from gofish_env import Encoding, Game, GameBatch, IllegalAction, Rules, Views, gofish_v0
 from playing import ENCODINGS, HOUSE_TABLES, TABLES, Spy, positions
 
 
@@ -36,6 +36,8 @@ def reshuffle_unseen(game, seat, chooser):
 def all_that_is_shown(game, seat):
     view = game.view(seat)
     shown = [view._states.tobytes(), view._logs.tobytes(), game.last_outcome]
+    if seat == game.mover and not game.over:
+        shown.append(load("master").logits(Views.stack([view])).tobytes())
     for name in ENCODINGS:
         batch = GameBatch(game.rules, 1, observation=name, autoreset=False)
         batch.reset(decks=game.deck)

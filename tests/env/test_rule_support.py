@@ -1,17 +1,23 @@
 import numpy as np
 import pytest
 
-from gofish_agents import BOTS, best_response, evaluate, from_text, load, sample_hands
+from gofish_agents import BOTS, best_response, evaluate, from_text, load, sample_hands, win_chances
+from gofish_agents.neural.shipped import FOLDER
 from gofish_env import Game, GoFishEnv, Refusal, Rules
 from gofish_env.rule_support import RULES_V1
 from playing import Spy
 
 RNG = np.random.default_rng(0)
 USES = {
-    **{name: lambda view, name=name: load(name).act(view, RNG) for name in (*BOTS, "search")},
+    **{
+        name: lambda view, name=name: load(name).act(view, RNG)
+        for name in (*BOTS, "search", "master")
+    },
     "text": lambda view: from_text(str).check_rules(view.rules),
     "description": lambda view: view.describe(),
     "sampler": lambda view: sample_hands(view, 1, RNG),
+    "transfer": lambda view: load(FOLDER / "experts/classic_2p.onnx", transfer=True).act(view, RNG),
+    "values": lambda view: win_chances(Game(view.rules, seed=0)),
     "solver": lambda view: best_response(Spy(), view.rules),
 }
 

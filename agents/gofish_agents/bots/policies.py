@@ -80,7 +80,7 @@ class Bot(CompiledPolicy):
     @property
     def plays_in_place(self) -> bool:
         """Not if a subclass or an attribute has replaced `act_batch`."""
-        return getattr(self.act_batch, "__func__", None) is Bot.act_batch
+        return self._keeps(Bot, "act_batch")
 
     def play_in_place(self, turns: Turns, rng: np.random.Generator) -> None:
         play_in_place(turns, self.style, self.weights(turns.store.rules), rng)

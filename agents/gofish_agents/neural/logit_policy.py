@@ -36,6 +36,9 @@ class LogitPolicy(CompiledPolicy):
         """[view, action], in float32."""
         self.check_rules(views.rules)
         views.require_movers()
+        return self._logits(views)
+
+    def _logits(self, views: Views) -> Array:
         network = self.network(views.rules)
         return network.forward(network.encoding.encode(views))
 
@@ -64,10 +67,7 @@ class LogitPolicy(CompiledPolicy):
     @property
     def plays_in_place(self) -> bool:
         """Not if a subclass or an attribute has replaced the way to an ask."""
-        return all(
-            getattr(getattr(self, name), "__module__", "").startswith("gofish_agents.neural")
-            for name in ("act_batch", "logits")
-        )
+        return self._keeps(LogitPolicy, "act_batch") and self._keeps(LogitPolicy, "logits")
 
     def play_in_place(self, turns: Turns, rng: np.random.Generator) -> None:
         count, rules = len(turns.games), turns.store.rules

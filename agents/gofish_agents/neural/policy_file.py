@@ -34,6 +34,9 @@ from gofish_env.utils.files import check_path, write_atomically
 if TYPE_CHECKING:
     from onnx import ModelProto
 
+# Each table's network holds a megabyte or two, and a policy that transfers may meet any number.
+_SPARE_NETWORKS = 32
+
 
 class NetworkPolicy(LogitPolicy):
     """An ONNX model that maps observations to logits. `play` overrides the file's own mode.
@@ -115,6 +118,8 @@ class NetworkPolicy(LogitPolicy):
     def network(self, rules: Rules) -> Network:
         if (network := self._networks.get(rules)) is None:
             assert self.weights is not None
+            if len(self._networks) > len(self.tables) + _SPARE_NETWORKS:
+                self._networks = {}
             network = self._networks[rules] = Network(
                 self.weights, Encoding(rules, self.encoding.name)
             )
@@ -131,10 +136,11 @@ class NetworkPolicy(LogitPolicy):
         if self.weights is not None and (is_known or self.transfer):
             require_supported(self.name, RULES_V1, rules)
             return
+        made_for = str(self.encoding.rules)
         hint = " Only a shared network that reads no history can transfer." * self.transfer
         if self.weights is not None:
+            made_for = "; ".join(map(str, self.tables))
             hint = " To try it there anyway, add --transfer or load it with transfer=True."
-        made_for = "; ".join(map(str, self.tables))
         raise Refusal(f"{self.name} was made for ({made_for}) and cannot play ({rules}).{hint}")
 
     def _run(self, *inputs: Array) -> list[Array]:
@@ -142,8 +148,6 @@ class NetworkPolicy(LogitPolicy):
         return self._session.run(None, dict(zip(self._inputs, inputs, strict=True)))[: len(inputs)]
 
     def _outputs(self, views: Views, *state: Array) -> list[Array]:
-        self.check_rules(views.rules)
-        views.require_movers()
         inputs, count = (self.encoding.encode(views), *state), len(views)
         outputs = [
             np.empty((count, views.rules.num_actions), np.float32),
@@ -155,8 +159,8 @@ class NetworkPolicy(LogitPolicy):
                 outputs[number][rows] = part
         return outputs
 
-    def logits(self, views: Views) -> Array:
-        return self._outputs(views)[0] if self.weights is None else super().logits(views)
+    def _logits(self, views: Views) -> Array:
+        return self._outputs(views)[0] if self.weights is None else super()._logits(views)
 
 
 class RecurrentNetworkPolicy(RecurrentPolicy, NetworkPolicy):
@@ -168,14 +172,16 @@ class RecurrentNetworkPolicy(RecurrentPolicy, NetworkPolicy):
     def act_with_state(
         self, views: Views, state: Array, rng: np.random.Generator
     ) -> tuple[Array, Array]:
-        logits, state = self._outputs(views, self._check_state(state, len(views)))
+        logits, state = self._outputs(views, self._check_state(views, state))
         return self._choose(logits, views.action_mask, rng.random(len(views))), state
 
     def probabilities_with_state(self, views: Views, state: Array) -> Array:
-        return self._chances(views, self._outputs(views, self._check_state(state, len(views)))[0])
+        return self._chances(views, self._outputs(views, self._check_state(views, state))[0])
 
-    def _check_state(self, state: Array, count: int) -> Array:
-        if np.shape(state) != (wanted := (count, *self._state_shapes[0])):
+    def _check_state(self, views: Views, state: Array) -> Array:
+        self.check_rules(views.rules)
+        views.require_movers()
+        if np.shape(state) != (wanted := (len(views), *self._state_shapes[0])):
             raise Refusal(f"{self.name} needs a state of shape {wanted}, not {np.shape(state)}.")
         return np.asarray(state, np.float32)
 

@@ -168,7 +168,7 @@ def test_bad_arguments_are_refused():
         ([[record], "medum"], {}, 'Did you mean "medium"'),
         ([[]], {}, "holds no games"),
         ([["line"]], {}, "Record objects"),
-        ([[record]], {"adjust": True}, "no value network is shipped"),
+        ([[record]], {"adjust": 1}, "True, False or a value function"),
     ]:
         with pytest.raises(Refusal, match=message):
             analyse(*arguments, **options)

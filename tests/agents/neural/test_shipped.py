@@ -1,30 +1,32 @@
+import dataclasses
 import hashlib
-from importlib.resources import files
-from pathlib import Path
+import subprocess
+import sys
 
 import numpy as np
 import pytest
 
 from gofish_agents import evaluate, load
+from gofish_agents.fingerprints import fingerprint
+from gofish_agents.neural.policy_file import NetworkPolicy
+from gofish_agents.neural.shipped import FOLDER, expert_model
 from gofish_env import GameBatch, Rules
-from gofish_env.rules import PRESETS
-from playing import HOUSE_RULES
+from gofish_env.rules import MAX_PLAYERS, PRESETS
+from playing import HOUSE_RULES, HOUSE_TABLES
+
+EVERY_SIZE = [Rules(players=players) for players in range(2, MAX_PLAYERS + 1)]
 
 
-@pytest.mark.parametrize(
-    ("folder", "digest"), [("experts", "ae73dc18f9b298c1"), ("masters", "5962dd442345ab78")]
-)
-def test_the_files_are_those_that_the_docs_measured(folder, digest):
-    networks = sorted(Path(str(files("gofish_agents.neural")), folder).glob("*.onnx"))
-    assert hashlib.sha256(b"".join(map(Path.read_bytes, networks))).hexdigest()[:16] == digest
+def test_the_experts_are_those_that_the_docs_measured():
+    networks = b"".join(each.read_bytes() for each in sorted((FOLDER / "experts").iterdir()))
+    assert hashlib.sha256(networks).hexdigest()[:16] == "ae73dc18f9b298c1"
 
 
-@pytest.mark.parametrize("name", ["expert", "master"])
 @pytest.mark.parametrize("preset", PRESETS)
 @pytest.mark.parametrize("players", [2, 3, 4])
-def test_each_table_has_its_own_network(name, preset, players):
+def test_each_table_has_its_own_expert(preset, players):
     rules = Rules.preset(preset, players=players)
-    assert load(name).network(rules).rules == rules
+    assert NetworkPolicy(expert_model(rules), "expert").rules == rules
 
 
 @pytest.mark.parametrize(
@@ -53,16 +55,41 @@ def test_can_be_told_to_sample():
     assert (greedy > 0).sum() < (sampled > 0).sum()
 
 
-@pytest.mark.parametrize("name", ["expert", "master"])
-def test_it_keeps_its_family_when_renamed_or_told_how_to_play(name):
+@pytest.mark.parametrize("name", ["expert", "master", "master-v1"])
+def test_it_keeps_its_weights_when_renamed_or_told_how_to_play(name):
     policy = load(name)
     policy.name = "mine"
-    assert load(policy, play="greedy").network(Rules()).model == load(name).network(Rules()).model
-    with pytest.raises(ValueError, match=f"{name} covers"):
-        policy.check_rules(Rules(players=5))
+    assert fingerprint(load(policy, play="greedy")) == fingerprint(load(name, play="greedy"))
 
 
-def test_networks_take_under_6_mb():
-    networks = list(Path(str(files("gofish_agents.neural"))).glob("*/*.onnx"))
-    assert len(networks) == 4 * 7
-    assert sum(network.stat().st_size for network in networks) < 6e6
+def test_the_newest_master_is_the_first():
+    assert fingerprint(load("master")) == fingerprint(load("master-v1"))
+
+
+@pytest.mark.parametrize("rules", [*EVERY_SIZE, *HOUSE_TABLES, Rules(2, 2, 2, 1)], ids=str)
+def test_master_makes_legal_asks_at_any_table(rules):
+    batch, master = GameBatch(rules, 7, seed=0), load("master")
+    rng = np.random.default_rng(0)
+    for _ in range(60):
+        chances = master.probabilities(views := batch.views())
+        assert chances.sum(axis=1) == pytest.approx(1)
+        assert not chances[views.action_mask == 0].any()
+        batch.step(master.act_batch(views, rng))
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("rules", [*EVERY_SIZE[:5], EVERY_SIZE[-1], *HOUSE_TABLES], ids=str)
+def test_master_beats_a_table_of_medium(rules):
+    result = evaluate("master", "medium", dataclasses.replace(rules, max_asks=400), games=4000)
+    assert result.low > 1 / rules.players
+
+
+@pytest.mark.slow
+def test_master_and_the_value_network_need_neither_torch_nor_onnx():
+    script = """
+import sys
+from gofish_agents import evaluate
+evaluate("master", games=2, adjust=True)
+assert not {"torch", "onnx", "onnxruntime"} & set(sys.modules)
+assert evaluate(sys.argv[1], games=2) and "torch" not in sys.modules"""
+    subprocess.run([sys.executable, "-c", script, FOLDER / "experts/classic_2p.onnx"], check=True)

@@ -5,6 +5,7 @@ from gofish_agents import action_values, load
 from gofish_agents.solving.every_game import exact_action_values
 from gofish_agents.values.action_values import rate_ask
 from gofish_env import Game, Refusal, Rules
+from playing import played_out
 from tables import bot_record, twin_deck
 
 
@@ -29,7 +30,9 @@ def test_values_are_the_exact_ones_on_a_small_deck(rules):
     widest_gap = 0
     for view, actions in positions(rules, range(4)):
         exact = exact_action_values(view, actions, load("hard"))
-        assert action_values(view, rng(), 8000) == pytest.approx(exact, abs=0.02)
+        assert action_values(view, rng(), 8000, values=played_out(1)) == pytest.approx(
+            exact, abs=0.02
+        )
         widest_gap = max(widest_gap, np.ptp(exact[view.legal_actions()]))
     assert widest_gap > 0.06
 
@@ -68,11 +71,11 @@ def test_noise_does_not_count_as_a_loss():
 
 @pytest.mark.slow
 def test_a_cost_is_the_exact_gap_or_else_nothing():
-    rules, costs = Rules(ranks=3, suits=3, hand_size=2), []
+    rules, costs, values = Rules(ranks=3, suits=3, hand_size=2), [], played_out(1)
     for view, actions in positions(rules, range(4)):
         exact = exact_action_values(view, actions, load("hard"))
         for action in view.legal_actions():
-            best, cost, _ = rate_ask(view, action, rng(), 256)
+            best, cost, _ = rate_ask(view, action, rng(), 256, values)
             assert cost == pytest.approx(exact[best] - exact[action], abs=0.06)
             assert (cost > 0) == (exact[best] > exact[action]) == (best != action)
             assert cost > 0 or exact.max() - exact[action] < 0.12

@@ -13,8 +13,8 @@ from gofish_agents.evaluation.schedule import Pairing
 from gofish_agents.evaluation.statistics import AdjustedMean
 from gofish_agents.solving.every_game import every_deck, every_ending
 from gofish_agents.values.luck import has_known_odds, luck_of_deals, luck_of_play
-from gofish_agents.values.value_functions import Playouts, shipped_critic, shipped_values
-from gofish_env import GameBatch, Refusal, Rules
+from gofish_env import Refusal, Rules
+from playing import HOUSE_TABLES, played_out
 
 SMALL = Rules(ranks=3, suits=3, hand_size=2)
 
@@ -80,9 +80,7 @@ def test_luck_has_a_mean_of_exactly_zero_over_every_game(rules, others):
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize(
-    "values", [bad_values, Playouts(4, np.random.default_rng(0))], ids=["bad", "good"]
-)
+@pytest.mark.parametrize("values", [bad_values, played_out(4)], ids=["bad", "good"])
 def test_interval_of_a_hundred_games_covers_the_exact_value(values):
     box, hard = BOX, HARD
     with play_pairings([Pairing(box, hard, 100_000)], SMALL, 0, values=values) as (rounds,):
@@ -116,25 +114,10 @@ def test_two_players_need_a_fifth_of_the_games_and_the_raw_result_stays():
     assert f"adjusted for luck, {both.adjusted.win_share:.1%}" in str(both)
 
 
-@pytest.mark.parametrize("preset", ["classic", "five_card", "draw_five"])
-@pytest.mark.parametrize("players", [2, 3, 4])
-def test_each_shipped_value_network_knows_who_is_winning(preset, players):
-    rules, master, rng = (
-        Rules.preset(preset, players=players),
-        load("master"),
-        np.random.default_rng(0),
-    )
-    batch = GameBatch(rules, 100, seed=0, observation="belief", autoreset=False)
-    expected = np.zeros((2, 100, players))
-    while len(live := np.flatnonzero(~batch.over)):
-        if len(late := live[batch.pond_sizes[live] > 0]):
-            expected[:, late] = [
-                each(rules)(batch)[late] for each in (shipped_critic, shipped_values)
-            ]
-        batch.step(master.act_batch(batch.views(live), rng), live)
-    assert (
-        np.var(batch.win_shares() - expected, axis=(1, 2)) < 0.6 * np.var(batch.win_shares())
-    ).all()
+@pytest.mark.parametrize("rules", [SMALL, Rules(players=6), *HOUSE_TABLES[2:4]], ids=str)
+def test_any_table_can_be_adjusted(rules):
+    result = evaluate("master", "hard", rules, games=12, adjust=True)
+    assert result.adjusted.win_share != result.win_share
 
 
 def test_comparisons_and_tournaments_are_adjusted_on_the_same_deals():
@@ -154,10 +137,6 @@ def test_comparisons_and_tournaments_are_adjusted_on_the_same_deals():
 @pytest.mark.parametrize(
     ("adjust", "message"),
     [
-        (
-            True,
-            r"2, 3 and 4 players .* no value network is shipped for \(classic, 2 players, ranks=3",
-        ),
         ("yes", "True, False or a value function"),
         (lambda batch: batch.movers, "must give shape"),
         (lambda batch: np.full((len(batch), 2), np.nan), "finite"),

@@ -5,7 +5,7 @@ Ranks that look alike get one set of pairs between them, which counts for them a
 
 from __future__ import annotations
 
-from typing import cast
+from typing import Any, cast
 
 import numpy as np
 
@@ -64,7 +64,7 @@ def _at(row: Array, place: int) -> float:
 
 
 @kernel
-def _unit(value: float) -> float:
+def _unit(value: Any) -> float:
     return _0 if value < _0 else _1 if value > _1 else value
 
 
@@ -99,7 +99,7 @@ def _read_overall(table: Struct, seen: Array, out: Array, leads: Array) -> None:
 
 
 @kernel
-def _read_pair(table: Struct, seen: Array, rank: int, seat: int, booked: float, out: Array) -> None:
+def _read_pair(table: Struct, seen: Array, rank: int, seat: int, booked: Any, out: Array) -> None:
     """All but what `read_block` takes from the overall features."""
     players, ranks, suits = table.players, table.ranks, np.float32(table.suits)
     hand, theirs, deck = (

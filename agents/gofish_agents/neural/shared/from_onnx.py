@@ -4,14 +4,26 @@ from __future__ import annotations
 
 import re
 from collections.abc import Callable
+from typing import TYPE_CHECKING
 
 import numpy as np
 
+from gofish_agents.neural.onnx_errors import has_external_data
 from gofish_agents.neural.shared.network import Network
-from gofish_agents.neural.shared.weights import SEES_BOOKED_ASKS, actor_shapes, migrate, size_of
+from gofish_agents.neural.shared.weights import (
+    MAX_DEPTH,
+    MAX_WIDTH,
+    SEES_BOOKED_ASKS,
+    actor_shapes,
+    migrate,
+    size_of,
+)
 from gofish_env import Encoding
 from gofish_env.signatures import played_positions
 from gofish_env.utils.arrays import Array
+
+if TYPE_CHECKING:
+    from onnx import GraphProto
 
 _PREFIX = "network."
 _EXCHANGE_PRODUCT = re.compile(r"/(exchanges\.\d+)/(\w+)/MatMul")
@@ -19,40 +31,58 @@ _EXCHANGE_PRODUCT = re.compile(r"/(exchanges\.\d+)/(\w+)/MatMul")
 
 def read_weights(model: bytes) -> dict[str, Array] | None:
     """The actor's weights, if the model has a shared network's names and shapes."""
-    import onnx  # slow to import, and `master` does without it
-
-    graph = onnx.load_model_from_string(model).graph
-    stored = {each.name: each for each in graph.initializer}
-    if f"{_PREFIX}weigh.bias" not in stored:
+    if f"{_PREFIX}weigh.bias".encode() not in model:
         return None
-    read = onnx.numpy_helper.to_array
-    found = {name.removeprefix(_PREFIX): read(stored[name]) for name in stored if _PREFIX in name}
+    import onnx  # slow to import, and `master` does without it
+    from google.protobuf.message import DecodeError
+
+    try:
+        proto = onnx.load_model_from_string(model)
+        if has_external_data(proto):  # reading those would open other files
+            return None
+        # Without recency among its features, a graph has no use for this.
+        found = {SEES_BOOKED_ASKS: np.zeros((), np.float32)} | _named_weights(proto.graph)
+        width, depth = size_of(found)
+        if not (0 < width <= MAX_WIDTH and depth <= MAX_DEPTH):
+            return None
+        # Only these grow, so that a small file cannot claim much memory.
+        shapes = actor_shapes(width, depth)
+        rows = {name: shape[:1] for name, shape in shapes.items()}
+        found = migrate({k: v for k, v in found.items() if v.shape[:1] == rows.get(k)})
+        return {name: _checked(found[name], shape) for name, shape in shapes.items()}
+    except (DecodeError, LookupError, TypeError, ValueError):
+        return None
+
+
+def _named_weights(graph: GraphProto) -> dict[str, Array]:
+    from onnx.numpy_helper import to_array
+
+    stored = {each.name: each for each in graph.initializer}
+    found = {
+        name.removeprefix(_PREFIX): to_array(stored[name]) for name in stored if _PREFIX in name
+    }
     # The first stored files hold some weights transposed, and name only their node.
     for node in graph.node:
         if node.op_type == "MatMul" and node.input[1] in stored:
             if layer := _EXCHANGE_PRODUCT.fullmatch(node.name):
-                found[f"{layer[1]}.{layer[2]}.weight"] = read(stored[node.input[1]]).T
+                found[f"{layer[1]}.{layer[2]}.weight"] = to_array(stored[node.input[1]]).T
             elif node.name == "/MatMul":
-                matrix = read(stored[node.input[1]]).T
+                matrix = to_array(stored[node.input[1]]).T
                 found["embed.weight"], found["embed.bias"] = matrix[..., :-1], matrix[..., -1]
-    try:
-        # Without recency among its features, a graph has no use for this.
-        found = migrate({SEES_BOOKED_ASKS: np.zeros((), np.float32)} | found)
-        shapes = actor_shapes(*size_of(found))
-        return {name: _shaped(found[name], shape) for name, shape in shapes.items()}
-    except (KeyError, IndexError, TypeError, ValueError):
-        return None
+    return found
 
 
-def _shaped(weights: Array, shape: tuple[int, ...]) -> Array:
-    """The kernel checks no bounds."""
-    if weights.shape != shape or weights.size == 0:
+def _checked(weights: Array, shape: tuple[int, ...]) -> Array:
+    """The kernel checks no bounds, and its ReLU would turn a NaN into 0."""
+    if weights.shape != shape or weights.dtype != np.float32 or not np.isfinite(weights).all():
         raise ValueError
-    return weights.astype(np.float32)
+    return weights.copy()
 
 
 def agrees(weights: dict[str, Array], encoding: Encoding, model: Callable[[Array], Array]) -> bool:
     """Whether they give the `model`'s logits. Layers of the same names may have another use."""
     seen = encoding.encode(played_positions(encoding.rules))
     ours, theirs = Network(weights, encoding).forward(seen), model(seen)
+    if theirs.shape != ours.shape or not np.isfinite(theirs).all():
+        return False
     return bool(np.abs(ours - theirs).max() <= 1e-4 * max(np.abs(theirs).max(), 1))

@@ -46,7 +46,7 @@ class Layers(Program):
         if opponents == 1:
             # A rank has one pair and a game one opponent, so their layers add up.
             mixed = self.product(None, pairs, **{own: same, same_rank: same})
-            heard = self._of_game(table, by_opponent, **{same_opponent: same})
+            heard = self._of_game(table, by_opponent, 1, **{same_opponent: same})
         else:
             mixed = self.product(None, pairs, **{own: same})
             by_rank = self.pool(pairs, f.RANKS, f.PAIR_RANK, 1 / opponents)

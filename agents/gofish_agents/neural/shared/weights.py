@@ -19,6 +19,7 @@ Weights: TypeAlias = Mapping[str, Array]
 
 # Keeps one step of the optimizer from moving the logits far.
 SCORE_SCALE = 0.25
+MAX_WIDTH, MAX_DEPTH = 2048, 16
 
 
 def rule_inputs(rules: Rules) -> list[float]:
