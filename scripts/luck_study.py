@@ -1,12 +1,14 @@
 """The figures of docs/analysis.md, as Markdown: python scripts/luck_study.py STUDY
 
-factors   how many times fewer games an adjusted score needs, and what it costs
+factors   how many times fewer games an adjusted score needs, and what it costs: for 2, 3 and 4
+          players, or at the tables named next, such as players=5 must_hold=false,ends=first_out
 coverage  how often its interval holds the true share
 losses    the mean loss per ask of four players, beside their results against master, or
           against the policy that is named next
-exact     action values beside the exact ones, by the critic of runs/master/small_3x4
+exact     action values beside the exact ones, on 3 ranks x 4 suits
 """
 
+import json
 import sys
 import tempfile
 import time
@@ -14,13 +16,13 @@ from pathlib import Path
 
 import numpy as np
 
-from gofish_agents import Policy, action_values, analyse, evaluate, load
+from gofish_agents import Policy, action_values, analyse, evaluate, load, win_chances
 from gofish_agents.evaluation.rounds import play_pairings
 from gofish_agents.evaluation.schedule import Pairing
 from gofish_agents.evaluation.statistics import AdjustedMean
 from gofish_agents.solving.every_game import exact_action_values
-from gofish_agents.values.value_functions import ValueNetwork, shipped_values
-from gofish_env import Game, Rules
+from gofish_env import Game, Refusal, Rules
+from gofish_env.rules import resolve_rules
 
 SEED = 2026
 
@@ -41,17 +43,32 @@ def timed(*match, **options):
     return result, 1000 * (time.process_time() - start) / result.games
 
 
-def factors():
-    print("| Players | Policy | Against | Raw | Adjusted | Fewer games | ms a game | Adjusted |")
-    pairs = [("master", "expert"), (BlackBox("expert"), "hard"), (BlackBox("random"), "hard")]
-    for rules in map(Rules, (2, 3, 4)):
-        for policy, against in pairs:
+def table_named(text):
+    fields = dict(field.split("=") for field in text.split(","))
+    is_plain = {
+        name: value.isdigit() or value in ("true", "false") for name, value in fields.items()
+    }
+    return resolve_rules(**{k: json.loads(v) if is_plain[k] else v for k, v in fields.items()})
+
+
+def pairs_at(rules):
+    try:
+        load(strong := "expert").check_rules(rules)
+    except Refusal:
+        strong = "hard"
+    return [("master", strong), (BlackBox(strong), "hard"), (BlackBox("random"), "hard")]
+
+
+def factors(*tables):
+    print("| Table | Policy | Against | Raw | Adjusted | Fewer games | ms a game | Adjusted |")
+    for rules in map(table_named, tables or ["players=2", "players=3", "players=4"]):
+        for policy, against in pairs_at(rules):
             timed(policy, against, rules, 1, adjust=True)  # loads the networks
             plain = timed(policy, against, rules, 1200)[1]
             raw, cost = timed(policy, against, rules, 1200, adjust=True)
             margins = [50 * (each.high - each.low) for each in (raw, raw.adjusted)]
             print(
-                f"| {rules.players} | {raw.policy} | `{against}` "
+                f"| {rules} | {raw.policy} | `{against}` "
                 f"| {100 * raw.win_share:.1f} ±{margins[0]:.1f} "
                 f"| {100 * raw.adjusted.win_share:.1f} ±{margins[1]:.1f} "
                 f"| {(margins[0] / margins[1]) ** 2:.1f} | {plain:.2f} | {cost:.0f} |",
@@ -62,7 +79,7 @@ def factors():
 def coverage(matches=300, deals=20):
     true, rules = evaluate("medium", "hard", games=2_000_000, seed=SEED + 1), Rules()
     pairing = Pairing(BlackBox("medium"), load("hard"), 2 * matches * deals)
-    with play_pairings([pairing], rules, SEED, values=shipped_values(rules)) as (rounds,):
+    with play_pairings([pairing], rules, SEED, values=win_chances) as (rounds,):
         shares = np.concatenate([each.deal_shares(adjusted=True) for each in rounds])
     covered = 0
     for match in shares.reshape(matches, deals):
@@ -89,30 +106,20 @@ def losses(against="master"):
 
 
 def exact(positions=40):
-    from ship_masters import finish_run, trainer_of
-
-    from gofish_train.export.actor import trace_critic
-
-    config, folder = finish_run("small_3x4")
-    critic = ValueNetwork(trace_critic(trainer_of(config, folder).model.policy))
-    # Greedy, which it nearly is, since the games of a policy that samples are too many to list.
-    judges = {"playouts": (None, load("hard")), "critic": (critic, load(folder, play="greedy"))}
-    rng, errors = np.random.default_rng(SEED), {name: [] for name in judges}
-    while len(errors["critic"]) < positions:
-        game = Game(config.rules, seed=int(rng.integers(2**32)))
+    # Greedy, since the games of a policy that samples are too many to list.
+    rules, master = Rules(ranks=3, suits=4, hand_size=3), load("master", play="greedy")
+    rng, errors = np.random.default_rng(SEED), []
+    while len(errors) < int(positions):
+        game = Game(rules, seed=int(rng.integers(2**32)))
         for _ in range(rng.integers(4)):
             if not game.over:
                 game.step(int(rng.choice(game.legal_actions())))
         if len(legal := game.legal_actions()) > 1:
             view = game.view(game.mover)
-            for name, (values, policy) in judges.items():
-                estimate = action_values(view, rng, 4096, values=values)
-                errors[name].append(
-                    abs(estimate[legal] - exact_action_values(view, game.actions, policy)[legal])
-                )
-    for name, found in errors.items():
-        points = 100 * np.concatenate(found)
-        print(f"{name}: {len(points)} asks, off by {points.mean():.2f}, at most {points.max():.2f}")
+            wanted = exact_action_values(view, game.actions, master)
+            errors.append(abs(action_values(view, rng, 4096)[legal] - wanted[legal]))
+    points = 100 * np.concatenate(errors)
+    print(f"{len(points)} asks, off by {points.mean():.2f}, at most {points.max():.2f}")
 
 
 if __name__ == "__main__":

@@ -1,7 +1,7 @@
 """Strength and exploitability against training, over three seeds: python scripts/self_play_curve.py
 
-It trains master's first stage at a small budget, prints the figures and draws
-docs/images/self_play.png.
+It trains from nothing by self-play, on the full deck and on a small one, prints the figures and
+draws docs/images/self_play.png.
 """
 
 from pathlib import Path
@@ -17,14 +17,15 @@ from gofish_train.opponents import load_opponents
 from gofish_train.trainer import Trainer
 
 ROOT = Path(__file__).parents[1]
+RECIPE = ROOT / "train/configs/master/teachers/small_3x4.toml"
+DECKS = {"full": {"ranks": 13, "hand_size": 7}, "small": {}}
 SEEDS, ITERATION = (11, 12, 13), 2**19
 GAMES, RESPONDER_STEPS = 10_000, 500_000
 
 
 def checkpoints(name, seed, iterations):
     """The policy after each of these counts of iterations, of which the last ends the run."""
-    path = ROOT / f"train/configs/master/{name}.toml"
-    config = load_config(path, seed=seed, steps=iterations[-1] * ITERATION)
+    config = load_config(RECIPE, seed=seed, steps=iterations[-1] * ITERATION, **DECKS[name])
     trainer = Trainer(config, load_opponents(config, trust=False)[0])
     for count in iterations:
         while trainer.steps < count * ITERATION:
@@ -80,4 +81,4 @@ def draw(steps, full, small_steps, small):
 
 if __name__ == "__main__":
     torch.set_num_threads(1)
-    draw(*study("base_2p", [1, 2, 4, 8], full_game), *study("small_3x4", [1, 2, 3, 4], small_deck))
+    draw(*study("full", [1, 2, 4, 8], full_game), *study("small", [1, 2, 3, 4], small_deck))
