@@ -1,29 +1,19 @@
 """The trainer's own rollouts and choices, against those of SB3 and torch."""
 
-import copy
 from unittest import mock
 
 import numpy as np
 import pytest
 import torch
-from sb3_contrib import MaskablePPO
+from sb3_contrib.common.maskable.buffers import MaskableRolloutBuffer
 
 from gofish_agents import load
 from gofish_train import load_config
 from gofish_train.networks.logit_policy import DirectPolicy
+from gofish_train.rollouts import Collector
 from gofish_train.trainer import Trainer
 
 pytestmark = pytest.mark.slow
-
-COLUMNS = (
-    "observations",
-    "actions",
-    "values",
-    "log_probs",
-    "advantages",
-    "returns",
-    "action_masks",
-)
 
 
 def trainer_with(**settings):
@@ -31,32 +21,38 @@ def trainer_with(**settings):
     return Trainer(load_config(**small | settings), [load("hard")])
 
 
-def rollout_by(collect, model):
+def rollout_of(trainer):
     torch.manual_seed(0)
-    model.env.seed(0)
-    model._last_obs = None
-    model._setup_learn(1)
-    collect(model, model.env, mock.Mock(), model.rollout_buffer, model.n_steps)
-    return copy.deepcopy(model.rollout_buffer)
+    trainer.env.seed(0)
+    return Collector(trainer.env, trainer.model.policy, trainer.config).collect()
 
 
 def test_rollout_is_the_one_that_sb3_would_collect():
-    model = trainer_with(ranks=5, hand_size=3, critic="hands", gamma=0.9).model
-    ours, stock = (rollout_by(kind.collect_rollouts, model) for kind in (type(model), MaskablePPO))
-    assert ours.episode_starts[1:].any()
-    for column in COLUMNS:
-        assert getattr(ours, column) == pytest.approx(getattr(stock, column), abs=1e-5), column
+    trainer = trainer_with(ranks=5, hand_size=3, critic="hands", gamma=0.9)
+    ours, model, env = rollout_of(trainer), trainer.model, trainer.env
+    stock = MaskableRolloutBuffer(24, env.observation_space, env.action_space, "cpu", 0.7, 0.9, 8)
+    torch.manual_seed(0)
+    env.seed(0)
+    model._setup_learn(1)
+    model.collect_rollouts(env, mock.Mock(), stock, 24)
+    assert stock.episode_starts[1:].any()
+    for name, column in ours._asdict().items():
+        assert column.ravel() == pytest.approx(getattr(stock, name).ravel(), abs=1e-5), name
 
 
-def test_minibatches_hold_each_step_once_and_whole():
-    model = trainer_with().model
-    rollout = rollout_by(type(model).collect_rollouts, model)
-    batches = list(rollout.get(50))
-    assert [len(batch.actions) for batch in batches] == [50, 50, 50, 42]
-    given = np.vstack([np.column_stack(batch) for batch in batches]).tolist()
-    stored = np.hstack([getattr(rollout, name).reshape(192, -1) for name in COLUMNS]).tolist()
-    assert given != stored
-    assert sorted(given) == sorted(stored)
+def test_minibatches_hold_each_step_once_and_seat_the_policy_at_its_table():
+    trainer = trainer_with(tables=[{"players": 2}, {"players": 3}], parallel_games=9)
+    policy, buffer = trainer.model.policy, trainer.model.rollout_buffer
+    collectors = [Collector(env, policy, trainer.config) for env in trainer.envs]
+    buffer.tables = [(each.encoding, each.collect()) for each in collectors]
+    batches = [(policy.mlp_extractor.features.encoding, batch) for batch in buffer.get(50)]
+    for (encoding, samples), sizes in zip(buffer.tables, ([60, 60], [48, 48]), strict=True):
+        own = [batch for seated, batch in batches if seated == encoding]
+        assert [len(batch.actions) for batch in own] == sizes
+        given = np.vstack([np.column_stack(batch) for batch in own]).tolist()
+        stored = np.column_stack(samples).tolist()
+        assert given != stored
+        assert sorted(given) == sorted(stored)
 
 
 @pytest.fixture

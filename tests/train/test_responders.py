@@ -28,22 +28,21 @@ VERSION_1 = Path(__file__).parent / "data/run_version_1"
 def test_a_responder_can_start_as_the_target_itself(name, rules):
     target = load(name, play="sample")
     rules = rules or target.rules
-    opponent, network = exploit._as_opponent(target, rules)
-    assert type(opponent) is not type(target)
     settings = {**vars(rules), "critic": "hands", "parallel_games": 2}
-    learner, views = exploit._copy_of(network, opponent, settings), played_positions(rules)
-    for copy in (opponent, learner.policy("copy", "sample")):
-        assert copy.probabilities(views) == pytest.approx(target.probabilities(views), abs=1e-3)
+    learner = exploit._copy_of(target, *exploit._shared_weights(target, rules), settings)
+    copy, views = learner.policy("copy", "sample"), played_positions(rules)
+    assert copy.probabilities(views) == pytest.approx(target.probabilities(views), abs=1e-3)
     free = {n for n, each in learner.model.policy.named_parameters() if each.requires_grad}
     assert free
     assert all("hands" in name or "value" in name for name in free)
 
 
 def test_a_network_that_only_looks_shared_is_played_as_it_is():
-    model = onnx.load_model_from_string(load("master").network(Rules()).model)
+    model = onnx.load_model_from_string(load(VERSION_1).model)
     next(node for node in model.graph.node if node.op_type == "Relu").op_type = "Tanh"
     target = NetworkPolicy(model.SerializeToString(), "altered")
-    assert exploit._as_opponent(target, Rules()) == (target, None)
+    assert exploit._shared_weights(target, target.rules) is None
+    assert not target.plays_in_place
 
 
 def test_the_better_responder_is_chosen_on_other_deals_than_it_is_scored_on(gofish):

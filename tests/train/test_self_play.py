@@ -12,6 +12,7 @@ from gofish_env import Refusal
 from gofish_env.turns import LEARNER
 from gofish_train import load_config, train
 from gofish_train.opponents import load_opponents
+from gofish_train.rollouts import Collector
 from gofish_train.trainer import Trainer
 from small_runs import LEAGUE, SMALL
 
@@ -26,24 +27,21 @@ def trainer_with(**settings):
 
 
 def collect(trainer, rollouts):
-    """Every step that the environment took, and every rollout that PPO was handed."""
-    model, env, steps, handed = trainer.model, trainer.env, [], []
-    advance = env.advance
+    """The environment's steps, the rollouts that PPO was handed, and the last asks."""
+    env, steps, advance = trainer.env, [], trainer.env.advance
+    env.seed(0)
+    collector = Collector(env, trainer.model.policy, trainer.config)
 
     def watched(actions):
-        seen, movers = model._last_obs, env._seat_batch.seats.copy()
+        seen, movers = collector._seen, env._seat_batch.seats.copy()
         steps.append(
             (seen, movers, (outcome := advance(actions)).rewards.copy(), outcome.done.copy())
         )
         return outcome
 
-    env.seed(0)
-    model._setup_learn(1)
     with mock.patch.object(env, "advance", watched):
-        for _ in range(rollouts):
-            model.collect_rollouts(env, mock.Mock(), model.rollout_buffer, model.n_steps)
-            handed.append(copy.deepcopy(model.rollout_buffer))
-    return [np.array(column) for column in zip(*steps, strict=True)], handed
+        handed = [copy.deepcopy(collector.collect()) for _ in range(rollouts)]
+    return [np.array(column) for column in zip(*steps, strict=True)], handed, collector._asks
 
 
 def values_of(trainer, observations):
@@ -56,7 +54,7 @@ def test_each_ask_waits_for_its_seats_next_one_even_across_rollouts(players, opp
     trainer = trainer_with(
         players=players, opponents=opponents, rollout_steps=3, gae_lambda=0.0, gamma=0.9
     )
-    (seen, movers, rewards, ends), handed = collect(trainer, 50)
+    (seen, movers, rewards, ends), handed, _ = collect(trainer, 50)
     assert ends.any()
     wanted = []
     for step, game in np.ndindex(movers.shape):
@@ -84,13 +82,13 @@ def test_a_critic_that_sees_every_hand_learns_each_seats_return(players):
         "hand_size": 3,
     }
     trainer = trainer_with(players=players, **settings)
-    (_, movers, rewards, ends), (rollout,) = collect(trainer, 1)
+    (_, movers, rewards, ends), (rollout,), _ = collect(trainer, 1)
     checked = 0
     for step, game in np.ndindex(movers.shape):
         if ends[step:, game].any():
             earned = rewards[step : step + ends[step:, game].argmax() + 1, game].sum(axis=0)
             from_mover = np.roll(earned, -movers[step, game])
-            assert rollout.returns[step, game] == pytest.approx(from_mover, abs=1e-5)
+            assert rollout.returns[6 * step + game] == pytest.approx(from_mover, abs=1e-5)
             checked += from_mover.any()
     assert checked > 50
     assert rollout.advantages == pytest.approx((rollout.returns - rollout.values)[..., 0], abs=1e-5)
@@ -100,11 +98,11 @@ def test_a_critic_of_every_seat_values_a_cut_off_game_from_its_movers_view():
     trainer = trainer_with(players=4, max_asks=5, rollout_steps=5, critic="hands")
     advance, outcomes = trainer.env.advance, []
     trainer.env.advance = lambda actions: outcomes.append(advance(actions)) or outcomes[-1]
-    collect(trainer, 1)
+    asks = collect(trainer, 1)[2]
     last = outcomes[-1]
     assert len(last.cut_off) == 6
     assert len(set(last.next_movers)) > 1
-    worth = trainer.model._asks.rewards[-1] - last.rewards
+    worth = asks.rewards[-1] - last.rewards
     for game, mover in enumerate(last.next_movers):
         (valued,) = values_of(trainer, last.last_seen[[game]])
         assert np.roll(worth[game], -mover) == pytest.approx(valued, abs=1e-5)
@@ -115,7 +113,7 @@ def test_a_critic_of_one_seat_pays_nothing_for_a_cut_off(opponents):
     """Each seat makes one ask at most, so every ask is a last one."""
     trainer = trainer_with(players=4, opponents=opponents, max_asks=1, rollout_steps=5)
     trainer.model.policy.value_net.bias.data += 0.6  # the worth of the move
-    _, (rollout,) = collect(trainer, 1)
+    _, (rollout,), _ = collect(trainer, 1)
     assert rollout.advantages.size == 30
     assert rollout.advantages == pytest.approx(0, abs=1e-6)
 
@@ -213,18 +211,15 @@ def test_a_run_starts_from_one_with_other_seats(tmp_path):
     settings |= {"start_from": tmp_path / "three", "learning_rate": 1e-30, "seed": 1}
     for name, change in {
         "four": {"players": 4},
+        "two": {"players": 2, "must_hold": False, "opponents": "hard"},
         "alone": {"opponents": "hard", "play": "sample"},
     }.items():
         train(load_config(**settings | change), tmp_path / name, progress=False)
-    three, four = (
-        torch.load(tmp_path / n / "checkpoint.pt")["learner"]["weights"] for n in ("three", "four")
-    )
-    name = "mlp_extractor.summarise.weight"
-    torch.testing.assert_close(four[name][:, :-1], three[name])
     assert load(tmp_path / "alone").model == load(tmp_path / "three").model
-    assert evaluate(tmp_path / "four", games=4).rules.players == 4
-    with pytest.raises(Refusal, match="does not fit this run"):
-        train(load_config(**settings | {"players": 2}), tmp_path / "two", progress=False)
+    for name, players in (("four", 4), ("two", 2)):
+        assert evaluate(tmp_path / name, games=4).rules.players == players
+        for layer, weights in load(tmp_path / name).weights.items():
+            assert weights == pytest.approx(load(tmp_path / "three").weights[layer])
 
 
 def test_self_is_no_yardstick():

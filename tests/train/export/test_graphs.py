@@ -2,7 +2,6 @@ import numpy as np
 import onnx
 import pytest
 import torch
-from gofish_train.networks.from_file import shared_network_of
 
 from gofish_agents import load
 from gofish_agents.neural.policy_file import open_session
@@ -10,6 +9,7 @@ from gofish_env.observations import ENCODINGS
 from gofish_env.signatures import played_positions
 from gofish_train import load_config, to_policy
 from gofish_train.export.actor import trace_actor
+from gofish_train.networks.migration import network_weights
 from gofish_train.trainer import Trainer
 
 pytestmark = pytest.mark.slow
@@ -29,12 +29,17 @@ def model_with_random_weights(**settings):
         *({"observation": name, "players": 3, "depth": 2} for name in ENCODINGS),
         {"observation": "history", "players": 2, "depth": 3, "history_length": 1},
         {"observation": "belief", "players": 5, "depth": 1, "ranks": 9, "critic": "hands"},
+        {"must_hold": False, "go_again": "never", "ends": "empty_pond", "refill": 0, "depth": 2},
         {"network": "flat", "depth": 2},
     ],
     ids=str,
 )
-def test_graph_gives_the_logits_of_its_torch_module(settings):
+@pytest.mark.parametrize("sees_booked_asks", [0, 1])
+def test_graph_gives_the_logits_of_its_torch_module(settings, sees_booked_asks):
     model, encoding = model_with_random_weights(**settings)
+    for name, flag in model.policy.named_buffers():
+        if name.endswith("sees_booked_asks"):
+            flag.fill_(sees_booked_asks)
     policy, observations = model.policy, encoding.encode(played_positions(encoding.rules))
     own = policy.action_net(policy.mlp_extractor.forward_actor(torch.tensor(observations)))
     graph = trace_actor(policy, [], encoding.size)
@@ -44,11 +49,13 @@ def test_graph_gives_the_logits_of_its_torch_module(settings):
     assert trace_actor(policy, [], encoding.size) == graph
 
 
-def test_shared_network_comes_back_from_its_file():
-    model, encoding = model_with_random_weights(players=3, depth=2)
-    own = model.policy.mlp_extractor.state_dict()
-    recovered = shared_network_of(to_policy(model, encoding)).state_dict()
-    assert all(torch.equal(weights, own[name]) for name, weights in recovered.items())
+@pytest.mark.parametrize("observation", ["hand", "memory", "belief"])
+@pytest.mark.parametrize("players", [2, 3])
+def test_shared_network_comes_back_from_its_file(players, observation):
+    model, encoding = model_with_random_weights(players=players, observation=observation, depth=2)
+    own, recovered = network_weights(model.policy.state_dict()), to_policy(model, encoding).weights
+    assert own.keys() - recovered.keys() == {"value.weight", "value.bias"}
+    assert all(np.array_equal(weights, own[name]) for name, weights in recovered.items())
 
 
 def test_stock_network_with_a_hook_goes_to_the_exporter():

@@ -6,16 +6,24 @@ import numpy as np
 import pytest
 import torch
 
-from gofish_agents import load
 from gofish_env import sample_actions
 from gofish_train import SharedPolicy, load_config
+from gofish_train.opponents import load_opponents
 from gofish_train.trainer import Trainer
 
 pytestmark = pytest.mark.slow
+TABLES = [
+    {"players": 3, "must_hold": False, "after_miss": "asked"},
+    {"ranks": 5, "suits": 2, "hand_size": 3, "refill": 0},
+    {"players": 4, "preset": "draw_five", "go_again": "never"},
+    {"players": 5, "ends": "first_out_or_empty_pond"},
+    {"ends": "empty_pond", "go_again": "hit"},
+]
 
 
 def trainer_with(**settings):
-    trainer = Trainer(load_config(parallel_games=5, **settings), [load("random")])
+    config = load_config(**{"parallel_games": 5, "opponents": "random"} | settings)
+    trainer = Trainer(config, load_opponents(config, trust=False)[0])
     with torch.no_grad():
         for weights in trainer.model.policy.parameters():
             weights.add_(0.2 * torch.randn_like(weights))
@@ -45,18 +53,41 @@ def both_ways(policy, observations):
         {"depth": 2, "critic": "hands", "observation": "memory"},
         {"players": 3, "depth": 3, "critic": "hands", "width": 7, "ranks": 8, "suits": 3},
         {"players": 6, "observation": "hand", "width": 1},
+        {"depth": 3, "width": 40, "critic": "hands", "opponents": "self"},
+        {"players": 10, "depth": 2, "width": 17, "critic": "hands", "opponents": "self"},
+        {
+            "tables": TABLES,
+            "parallel_games": 25,
+            "depth": 2,
+            "critic": "hands",
+            "opponents": "self",
+        },
     ],
 )
-def test_kernels_give_torchs_outputs_and_gradients(settings):
+@pytest.mark.parametrize("sees_booked_asks", [0, 1])
+def test_kernels_give_torchs_outputs_and_gradients(settings, sees_booked_asks):
     trainer = trainer_with(**settings)
+    policy, parameters = trainer.model.policy, list(trainer.model.policy.parameters())
+    policy.mlp_extractor.sees_booked_asks.fill_(sees_booked_asks)
+    assert policy.is_compiled
+    for env in trainer.envs:
+        policy.sit_at(env.encoding)
+        both = both_ways(policy, played(env))
+        torch.testing.assert_close(*both, atol=1e-4, rtol=1e-4)
+        directions = [torch.randn_like(output) for output in both[1]]
+        gradients = [torch.autograd.grad(outputs, parameters, directions) for outputs in both]
+        torch.testing.assert_close(*gradients, atol=1e-3, rtol=1e-3)
+
+
+def test_only_weights_of_version_1_heed_when_a_booked_rank_was_asked_for():
+    trainer = trainer_with()
     policy, observations = trainer.model.policy, played(trainer.env)
-    assert policy.compiled is not None
-    parameters = list(policy.parameters())
-    ours, torchs = both_ways(policy, observations)
-    torch.testing.assert_close(ours, torchs, atol=1e-4, rtol=1e-4)
-    directions = [torch.randn_like(output) for output in torchs]
-    gradients = [torch.autograd.grad(outputs, parameters, directions) for outputs in (ours, torchs)]
-    torch.testing.assert_close(*gradients, atol=1e-3, rtol=1e-3)
+    blind = policy._logits_and_values(observations)[0]
+    policy.mlp_extractor.sees_booked_asks.fill_(1)
+    differs = (policy._logits_and_values(observations)[0] != blind).any(dim=1)
+    has_books = trainer.env.layout["books"].read(observations.numpy()).any(axis=(1, 2))
+    assert differs[has_books].any()
+    assert not differs[~has_books].any()
 
 
 def test_a_copy_plays_by_its_own_weights():
@@ -72,5 +103,5 @@ def test_a_copy_plays_by_its_own_weights():
 @pytest.mark.parametrize("settings", [{"observation": "history"}, {"width": 512}])
 def test_other_networks_are_left_to_torch(settings):
     trainer = trainer_with(**settings)
-    assert trainer.model.policy.compiled is None
+    assert not trainer.model.policy.is_compiled
     assert trainer.model.policy(played(trainer.env))[0].shape == (75,)

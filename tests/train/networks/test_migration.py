@@ -56,8 +56,9 @@ def test_its_run_trains_on(name, tmp_path):
     config = opened(name)[0].config
     shutil.copy(DATA / f"{name}.pt", tmp_path / "checkpoint.pt")
     (tmp_path / "config.toml").write_text(config.to_toml())
-    run = train(config, tmp_path, resume=True, progress=False)
-    assert sorted({row["steps"] for row in run.evaluations}) == [4096, 8192]
+    seen = []
+    train(config, tmp_path, resume=True, progress=False, callback=seen.append)
+    assert [iteration["steps"] for iteration in seen] == [8192]
     assert load(tmp_path).plays_in_place
 
 

@@ -137,7 +137,7 @@ def test_activation_fn_is_used():
 def test_ortho_init_makes_the_layers_orthogonal():
     model = MaskablePPO(SharedPolicy, GoFishVecEnv(8), policy_kwargs={"ortho_init": True})
     weight = model.policy.mlp_extractor.summarise.weight
-    assert torch.allclose(weight.t() @ weight, 2 * torch.eye(weight.shape[1]), atol=1e-4)
+    assert torch.allclose(weight @ weight.t(), 2 * torch.eye(len(weight)), atol=1e-4)
 
 
 @pytest.mark.parametrize("named", [nn.Tanh, nn.PReLU])
