@@ -1,0 +1,63 @@
+"""Where the stages of `master` keep their weights, and how to read them."""
+
+import functools
+import subprocess
+from pathlib import Path
+
+import torch
+
+from gofish_agents.neural.policy_file import NetworkPolicy
+from gofish_agents.neural.shared.weights import actor_shapes, size_of
+from gofish_train import load_config
+from gofish_train.networks.migration import network_weights
+from gofish_train.run.checkpoint import read_checkpoint
+
+ROOT = Path(__file__).resolve().parents[2]
+CONFIGS, RUNS = ROOT / "train/configs/master", Path("runs/master")
+NETWORKS = ROOT / "agents/gofish_agents/neural"
+TEACHERS = sorted(path.stem for path in CONFIGS.glob("teachers/*.toml"))
+# Release 0.1 had a master for each table that `expert` has.
+RELEASED = "ddd7954:agents/gofish_agents/networks/masters"
+
+
+@functools.cache
+def released_masters():
+    """By table. They come from the repository's history."""
+    found = {}
+    for path in sorted(NETWORKS.glob("experts/*.onnx")):
+        model = subprocess.check_output(["git", "show", f"{RELEASED}/{path.name}"], cwd=ROOT)
+        policy = NetworkPolicy(model, "master 0.1")
+        found[policy.rules] = policy
+    return found
+
+
+def teacher_config(name):
+    return load_config(CONFIGS / f"teachers/{name}.toml")
+
+
+def checkpoint_of(run):
+    return RUNS / run / "checkpoint.pt"
+
+
+def weights_of(run):
+    return network_weights(read_checkpoint(checkpoint_of(run))["learner"]["weights"])
+
+
+def actor_of(run):
+    weights = weights_of(run)
+    return {name: weights[name] for name in actor_shapes(*size_of(weights))}
+
+
+def critic_of(run):
+    return {name: each for name, each in weights_of(run).items() if not name.startswith("weigh.")}
+
+
+def log_odds(logits, masks):
+    return logits.masked_fill(masks == 0, -1e8).log_softmax(dim=1)
+
+
+def descend(policy, loss):
+    policy.optimizer.zero_grad()
+    loss.backward()
+    torch.nn.utils.clip_grad_norm_(policy.parameters(), 1.0)
+    policy.optimizer.step()

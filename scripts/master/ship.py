@@ -1,0 +1,34 @@
+"""Trains `master` and the value network, and puts them in the package: python scripts/master/ship.py
+
+Each stage goes to runs/master, and goes on from where it stopped. docs/results.md explains them.
+"""
+
+import io
+
+import lessons
+import numpy as np
+import runs
+import torch
+from first_stage import first_stage
+
+from gofish_agents.neural.shipped import Master
+from gofish_agents.values.value_functions import VALUE_NETWORK
+from gofish_env.utils.files import write_atomically
+from gofish_train import train
+
+
+def ship(name, weights):
+    np.savez_compressed(file := io.BytesIO(), **weights)
+    write_atomically(runs.NETWORKS / f"{name}.npz", file.getvalue())
+
+
+if __name__ == "__main__":
+    torch.set_num_threads(1)
+    first_stage()
+    for teacher in runs.TEACHERS:
+        if not (runs.RUNS / teacher / "report.json").exists():
+            train(runs.teacher_config(teacher), runs.RUNS / teacher, resume=True)
+    lessons.learn("last", lessons.asks_lesson, lessons.asks_loss)
+    lessons.learn("values", lessons.values_lesson, lessons.values_loss)
+    ship(Master.family, runs.actor_of("last"))
+    ship(VALUE_NETWORK, runs.critic_of("values"))
