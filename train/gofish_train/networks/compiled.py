@@ -98,14 +98,17 @@ class Passes:
         for matrix, gradient, _ in self._matrices:
             after = self._targets >= matrix.start
             self._gradients[after] = self._targets[after] + gradient.start - matrix.start
+        self._loaded: Array = np.zeros(0)
         self._spaces = [layers.workspace() for _ in range(max(threads, 2))]
 
     def forward(self, observations: Array) -> Array:
         joined = np.concatenate([each.ravel() for each in self._weights.values()])
-        packed = np.bincount(self._nth_target, self._factors * joined[self._sources])
-        self._layers.table["sees_booked_asks"] = self._weights[SEES_BOOKED_ASKS]
-        for memory, _ in self._spaces:
-            memory[self._targets] = packed
+        if not np.array_equal(joined, self._loaded):
+            packed = np.bincount(self._nth_target, self._factors * joined[self._sources])
+            self._layers.table["sees_booked_asks"] = self._weights[SEES_BOOKED_ASKS]
+            for memory, _ in self._spaces:
+                memory[self._targets] = packed
+            self._loaded = joined
         outputs = np.zeros((len(observations), self._layers.outputs), np.float32)
         self._run(self._forward, observations, outputs)
         return outputs
@@ -119,7 +122,7 @@ class Passes:
                     transposed.within(memory)[...] = matrix.within(memory).T
         self._run(self._backward, observations, of_outputs)
         packed = functools.reduce(np.add, (memory[self._gradients] for memory, _ in self._spaces))
-        count = sum(each.size for each in self._weights.values())
+        count = len(self._loaded)
         joined = np.bincount(self._sources, self._factors * packed[self._nth_target], count)
         joined = joined.astype(np.float32)
         return [np.asarray(joined[places]) for places in self._layers.places.values()]
