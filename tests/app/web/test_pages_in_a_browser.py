@@ -681,7 +681,7 @@ def test_no_address_or_damaged_line_is_a_dead_end(visit, tmp_path):
     page.fill("#game", "4")
     page.keyboard.press("Enter")
     expect(page.locator("#about")).to_have_text("Draw five, 2 players, bluffing")
-    expect(page.locator("#coach-policy")).to_have_value("hard")
+    expect(page.locator("#coach-policy")).to_have_value("master")
 
 
 def test_the_review_of_a_game_at_the_table_judges_only_your_own_asks(visit):
