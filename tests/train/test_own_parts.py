@@ -114,7 +114,7 @@ def test_policy_file_is_the_users_network_on_the_users_observation(unbroken):
 def test_own_reward_is_what_is_learned_from():
     trainer = Trainer(small(reward=lambda step: 7 * step.win_reward), [load("random")])
     trainer.train_iteration(lambda steps: None)
-    assert np.abs(trainer.model.rollout_buffer.rewards).max() == 7
+    assert np.abs(trainer.model.rollout_buffer.returns).max() == pytest.approx(7)
 
 
 def test_file_with_an_own_observation_is_an_opponent_on_trust_or_by_its_name(unbroken):

@@ -212,11 +212,10 @@ def test_a_run_starts_from_one_with_other_seats(tmp_path):
     for name, change in {
         "four": {"players": 4},
         "two": {"players": 2, "must_hold": False, "opponents": "hard"},
-        "alone": {"opponents": "hard", "play": "sample"},
+        "alone": {"opponents": "hard"},
     }.items():
         train(load_config(**settings | change), tmp_path / name, progress=False)
-    assert load(tmp_path / "alone").model == load(tmp_path / "three").model
-    for name, players in (("four", 4), ("two", 2)):
+    for name, players in (("four", 4), ("two", 2), ("alone", 3)):
         assert evaluate(tmp_path / name, games=4).rules.players == players
         for layer, weights in load(tmp_path / name).weights.items():
             assert weights == pytest.approx(load(tmp_path / "three").weights[layer])

@@ -279,9 +279,12 @@ def test_bad_setting_is_refused_before_a_folder_is_made(tmp_path, settings, mess
 
 def test_start_from_takes_over_the_weights(finished, tmp_path):
     unmoved = {"start_from": finished.folder, "learning_rate": 1e-30, "steps": 1, "seed": 5}
-    assert small_run(tmp_path / "on", **unmoved).policy.model == finished.policy.model
+    taken = small_run(tmp_path / "on", **unmoved).policy.weights
+    torch.testing.assert_close(taken, finished.policy.weights, atol=1e-20, rtol=0)
     with pytest.raises(ValueError, match="does not fit this run"):
         small_run(tmp_path / "wider", **unmoved, width=16)
+    with pytest.raises(ValueError, match='it read "belief"'):
+        small_run(tmp_path / "blind", **unmoved, observation="hand")
 
 
 @pytest.mark.parametrize(
@@ -350,3 +353,4 @@ def test_resume_hint_is_quoted_for_the_systems_shell(monkeypatch):
     for platform, quoted in (("linux", "'my run'"), ("win32", '"my run"')):
         monkeypatch.setattr(training, "sys", mock.Mock(platform=platform))
         assert training._resume_hint(RunFolder("my run"), load_config()).endswith(quoted)
+    assert training._resume_hint(RunFolder("run"), load_config(), True).endswith("--transfer")

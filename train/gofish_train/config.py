@@ -29,7 +29,8 @@ MAX_FILE_BYTES = 2**20
 MAX_TABLES = 256
 MAX_ROLLOUT_BYTES = 2**32
 _NETWORKS = ("shared", "flat")
-_WITHOUT_LOG = ("hand", "memory", "belief")
+#: The observations for which the shared network has one shape.
+WITHOUT_LOG = ("hand", "memory", "belief")
 # Without the kernels a second thread is torch's, which is very slow on a busy machine.
 _DEFAULTS_IN_TORCH = {"threads": 1, "minibatch": 1024, "learning_rate": 0.008}
 # At larger tables this mix costs points against medium, and gains few against hard.
@@ -364,7 +365,7 @@ class TrainConfig(_RuleSettings):
         tables = self.table_rules
         for rules in (each for place, each in enumerate(tables) if each in tables[:place]):
             raise Refusal(f"tables lists ({rules}) twice.")
-        if len(tables) > 1 and (self.network != "shared" or self.observation not in _WITHOUT_LOG):
+        if len(tables) > 1 and (self.network != "shared" or self.observation not in WITHOUT_LOG):
             raise Refusal(
                 'several tables need network = "shared" and the observation "hand", "memory" or '
                 '"belief": no other network has the same shape at every table.'

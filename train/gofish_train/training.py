@@ -26,7 +26,7 @@ from gofish_env.utils.checks import Refusal
 from gofish_env.utils.files import write_atomically
 from gofish_env.utils.seeding import derive_seed
 from gofish_env.utils.signals import sigterm_as_interrupt
-from gofish_train.config import TrainConfig, at_table, load_config
+from gofish_train.config import WITHOUT_LOG, TrainConfig, at_table, load_config
 from gofish_train.opponents import load_opponents
 from gofish_train.run.checkpoint import read_checkpoint, write_checkpoint
 from gofish_train.run.code_check import (
@@ -184,6 +184,11 @@ def _start_from(trainer: Trainer, allow_changes: bool) -> None:
     for folder, saved in zip(config.start_folders, sources, strict=True):
         if "signatures" in saved and not allow_changes:
             source = load_config(**saved["config"])
+            if source.observation in WITHOUT_LOG and source.observation != config.observation:
+                raise Refusal(
+                    f'the network of {folder} does not fit this run: it read "{source.observation}"'
+                    ". To take it anyway, add --allow-changes (allow_changes=True)."
+                )
             for setting in changed_since_source(config, source, saved["signatures"]):
                 raise change_refusal(folder, setting, config, "leave out start_from")
 

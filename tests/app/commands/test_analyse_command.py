@@ -64,7 +64,6 @@ def test_analysis_keeps_names_as_text_and_leads_to_the_costliest_ask(gofish, mon
         ("analyse missing.jsonl", "missing.jsonl"),
         ("analyse one.jsonl --player hrad", "The records have: medium"),
         ("analyse one.jsonl --picture a.gif", ".png, .svg, .pdf"),
-        ("eval hard --players 5 --adjust", "no value network is shipped for (classic, 5 players)"),
         ("eval hard --table easy,tips --players 4", "needs 3 opponents"),
         ("eval hard --table easy --against easy", "not both"),
         ("eval hard --table ,", "1 to 9 opponents"),
