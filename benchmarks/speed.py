@@ -37,7 +37,7 @@ def against_peer(method: Method) -> Rows:
 
 
 def against_cart_pole(method: Method) -> Rows:
-    for opponent, players in [("hard", 2), ("hard", 4), ("expert", 2)]:
+    for opponent, players in [("hard", 2), ("hard", 4), ("master", 2), ("expert", 2)]:
         label = f"`gymnasium.make` against `{opponent}`, {players} players"
         ours = workloads.our_gymnasium(players, opponent)
         yield method.compare(label, ours, workloads.cart_pole())

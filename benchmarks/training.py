@@ -7,6 +7,7 @@ import argparse
 import statistics
 import time
 from collections import Counter
+from functools import partial
 
 import torch
 from report import print_table
@@ -14,6 +15,7 @@ from sb3_contrib import MaskablePPO
 
 from gofish_train import GoFishVecEnv, SharedPolicy, load_config
 from gofish_train.opponents import load_opponents
+from gofish_train.rollouts import Collector
 from gofish_train.trainer import Trainer
 
 CASES = {
@@ -52,32 +54,50 @@ def stock_model(config):
     return MaskablePPO(policy, env, n_epochs=config.epochs, policy_kwargs=network, **sizes)
 
 
-def rate(model, steps):
-    start, before = time.perf_counter(), model.num_timesteps
-    model.learn(steps, log_interval=None, reset_num_timesteps=False)
-    return (model.num_timesteps - before) / (time.perf_counter() - start)
+def rate(train, steps):
+    start = time.perf_counter()
+    return train(steps) / (time.perf_counter() - start)
+
+
+def train_stock(model, steps):
+    before = model.num_timesteps
+    return model.learn(steps, log_interval=None, reset_num_timesteps=False).num_timesteps - before
+
+
+def train_ours(model, collectors, size, steps):
+    for _ in range(rollouts := -(-steps // size)):
+        model.update(collectors)
+    return rollouts * size
 
 
 def measure(name, settings, rounds):
     configs = [load_config(**settings, threads=threads) for threads in (1, 2)]
     trainers = [Trainer(config, load_opponents(config, trust=False)[0]) for config in configs]
-    sides = [(stock_model(configs[0]), 1), *((each.model, each.torch_threads) for each in trainers)]
-    for model, _ in sides:
-        rate(model, 1)  # loads the kernels
+    sides = [(partial(train_stock, stock_model(configs[0])), 1)]
+    for each in trainers:
+        collectors = [Collector(each.env, each.model.policy, each.config)]
+        train = partial(train_ours, each.model, collectors, each.config.rollout_size)
+        sides.append((train, each.torch_threads))
+    for train, _ in sides:
+        train(1)  # loads the kernels
     one, spent = trainers[0], Counter()
-    for owner, method in ((one.env, "advance"), (one.model, "train"), (one.model, "learn")):
+    for owner, method in ((one.env, "advance"), (one.model, "train"), (one.model, "update")):
         time_calls(owner, method, spent)
     rates = [[], [], []]
     for _ in range(rounds):
-        for (model, threads), measured in zip(sides, rates, strict=True):
+        for (train, threads), measured in zip(sides, rates, strict=True):
             torch.set_num_threads(threads)
-            measured.append(rate(model, 2**16))
+            measured.append(rate(train, 2**16))
     cells = []
     for ours in rates[1:]:
         ratios = [own / peer for own, peer in zip(ours, rates[0], strict=True)]
         spread = f"{statistics.median(ratios):.1f}x ({min(ratios):.1f} to {max(ratios):.1f})"
         cells += [f"{statistics.median(ours):,.0f}", spread]
-    return [name, *cells, *(f"{spent[part] / spent['learn']:.0%}" for part in ("advance", "train"))]
+    return [
+        name,
+        *cells,
+        *(f"{spent[part] / spent['update']:.0%}" for part in ("advance", "train")),
+    ]
 
 
 if __name__ == "__main__":

@@ -1,4 +1,4 @@
-"""Trains `master` and the value network, and puts them in the package: python scripts/master/ship.py
+"""Trains `master` and the value network, and ships them: python scripts/master/ship.py
 
 Each stage goes to runs/master, and goes on from where it stopped. docs/results.md explains them.
 """

@@ -1,0 +1,88 @@
+"""This checkout beside an earlier commit, by turns, in Markdown: `master` and `gofish train`."""
+
+import argparse
+import json
+import os
+import subprocess
+import sys
+import tempfile
+import time
+from pathlib import Path
+
+import numpy as np
+from report import print_table
+
+ROOT = Path(__file__).resolve().parents[1]
+PLAY = """
+import sys, time, gymnasium, numpy as np
+from gofish_env import sample_actions
+envs = gymnasium.make_vec("gofish_env:GoFish-v0", 1024, players={players}, opponents="master")
+rng, info = np.random.default_rng(0), envs.reset(seed=0)[1]
+for steps in (60, 60):  # the first let the games drift apart
+    start = time.perf_counter()
+    for _ in range(steps):
+        info = envs.step(sample_actions(info["action_mask"], rng))[-1]
+print(1024 * steps / (time.perf_counter() - start))
+"""
+
+
+def python(source: Path, *arguments: object, **variables: str) -> str:
+    path = os.pathsep.join(str(source / each) for each in ("", "agents", "train"))
+    command, env = [sys.executable, "-P", *map(str, arguments)], os.environ | variables
+    return subprocess.check_output(
+        command, env=env | {"PYTHONPATH": path}, stderr=subprocess.DEVNULL, text=True
+    )
+
+
+def train(source: Path, *flags: object, **variables: str) -> tuple[float, dict]:
+    """The command's seconds, and its report."""
+    with tempfile.TemporaryDirectory() as folder:
+        start = time.perf_counter()
+        python(source, "-m", "gofish_app", "train", "--out", folder, *flags, **variables)
+        return time.perf_counter() - start, json.loads(Path(folder, "report.json").read_text())
+
+
+def compiling(source: Path) -> float:
+    """How much longer a shortest run takes with an empty cache."""
+    with tempfile.TemporaryDirectory() as cache:
+        cold, warm = (train(source, "--steps", 1, NUMBA_CACHE_DIR=cache)[0] for _ in range(2))
+    return cold - warm
+
+
+def row(label: str, rounds: list[list[float]]) -> list[str]:
+    ratios = [ours / theirs for ours, theirs in rounds]
+    sides = [f"{each:,.{0 if each > 1000 else 1}f}" for each in np.median(rounds, axis=0)]
+    return [label, *sides, f"{np.median(ratios):.2f}x", f"{min(ratios):.2f} to {max(ratios):.2f}"]
+
+
+def rows(sources: tuple[Path, Path], rounds: int):
+    for players in (2, 4):
+        code = PLAY.format(players=players)
+        rates = [[float(python(each, "-c", code)) for each in sources] for _ in range(rounds)]
+        yield row(f"Steps a second, `make_vec` of 1,024 against `master`, {players} players", rates)
+    waits = [list(map(compiling, sources)) for _ in range(rounds // 2)]
+    yield row("Seconds of compiling in a first `gofish train`", waits)
+    for each in sources:
+        train(each, "--steps", 1)  # fills the cache
+    runs = [[train(each, "--seed", seed) for each in sources] for seed in range(rounds)]
+    yield row("Seconds of a later `gofish train`", [[took for took, _ in both] for both in runs])
+    shares = [
+        [100 * r["win_share"] for _, run in both for r in run["results"] if r["against"] == "hard"]
+        for both in runs
+    ]
+    margins = [
+        f"{np.mean(each):.1f} ({min(each):.1f} to {max(each):.1f})" for each in np.transpose(shares)
+    ]
+    yield ["Its mean win share against `hard`", *margins, "", ""]
+
+
+if __name__ == "__main__":
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("commit")
+    parser.add_argument("--rounds", type=int, default=5, help="turns, and seeds of training")
+    flags = parser.parse_args()
+    with tempfile.TemporaryDirectory() as earlier:
+        archive = subprocess.check_output(["git", "archive", flags.commit], cwd=ROOT)
+        subprocess.run(["tar", "-x", "-C", earlier], input=archive, check=True)
+        headings = ["", "Ours", flags.commit, "Ratio", "Range"]
+        print_table("Beside an earlier commit", headings, rows((ROOT, Path(earlier)), flags.rounds))
