@@ -5,6 +5,7 @@ from __future__ import annotations
 import io
 import textwrap
 from collections.abc import Sequence
+from math import nan
 
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
@@ -33,7 +34,7 @@ def draw_curve(log: RunLog, tables: Sequence[Rules]) -> bytes:
 
 
 def _draw_table(axes: Axes, log: RunLog, rules: Rules, column: str) -> None:
-    steps, shares = ([row.get(key) for row in log.progress] for key in ("steps", column))
+    steps, shares = ([row.get(key, nan) for row in log.progress] for key in ("steps", column))
     axes.plot(
         steps,
         shares,
