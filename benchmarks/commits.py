@@ -64,7 +64,7 @@ def rows(sources: tuple[Path, Path], rounds: int):
     yield row("Seconds of compiling in a first `gofish train`", waits)
     for each in sources:
         train(each, "--steps", 1)  # fills the cache
-    runs = [[train(each, "--seed", seed) for each in sources] for seed in range(rounds)]
+    runs = [[train(each, "--seed", 101 + seed) for each in sources] for seed in range(rounds)]
     yield row("Seconds of a later `gofish train`", [[took for took, _ in both] for both in runs])
     shares = [
         [100 * r["win_share"] for _, run in both for r in run["results"] if r["against"] == "hard"]

@@ -1,7 +1,6 @@
 """One network learns every teacher's asks, and another each seat's chance of winning."""
 
 import functools
-import os
 
 import numpy as np
 import runs
@@ -10,24 +9,25 @@ import torch
 from gofish_agents import from_function, load
 from gofish_agents.action_selection import softmax
 from gofish_agents.neural.logit_policy import LogitPolicy
+from gofish_agents.neural.policy_file import open_session
 from gofish_agents.neural.shared.network import Network
 from gofish_agents.values.value_functions import critic_inputs
 from gofish_env import Encoding, GameBatch, Rules
+from gofish_train import load_config
 from gofish_train.league import SELF
 from gofish_train.run.checkpoint import read_checkpoint, write_checkpoint
 from gofish_train.trainer import Trainer
 
-UPDATES, MINIBATCH, LEARNING_RATE = 20_000, 4096, 0.003
-ASKS_A_LESSON, MINIBATCHES_MIXED, MAX_ASKS = 16_000, 40, 250
-WORKERS = max(os.cpu_count() // 2 - 1, 1)
-LAMBDA = 0.7
+UPDATES = {"last": 18_000, "values": 13_000}
+MINIBATCH, LEARNING_RATE, LAMBDA = 2048, 0.004, 0.7
+ASKS_A_LESSON, MINIBATCHES_MIXED, MAX_ASKS = 16_000, 300, 250
 #: Until this update, a later position is valued by a teacher's critic, and then by the network.
-LEANING = 0.4 * UPDATES
-#: How many more lessons than the others these tables get.
+LEANING = 1500
+#: How many lessons these tables get for one at any other.
 STRESSED = {
-    **{Rules(2): 14, Rules(3): 10, Rules(4): 8, Rules.preset("five_card", players=3): 1},
-    **{Rules.preset("draw_five", players=players): 2 for players in (2, 3, 4)},
-    **{Rules(must_hold=False): 8, Rules(ranks=3, hand_size=3): 1},
+    **{Rules(2): 32, Rules(3): 30, Rules(4): 22, Rules.preset("five_card", players=3): 6},
+    **{Rules.preset("draw_five", players=players): 9 for players in (2, 3, 4)},
+    **{Rules(must_hold=False): 12, Rules(ranks=3, hand_size=3): 2},
 }
 # A small language model plays so: it copies the first ask that it is offered.
 STUBBORN = from_function(lambda observations, masks: masks.argmax(axis=1), "hand")
@@ -49,7 +49,20 @@ class Teacher(LogitPolicy):
 @functools.cache
 def teachers():
     tables = ((run, runs.teacher_config(run).table_rules) for run in runs.TEACHERS)
-    return {rules: Teacher(run, rules) for run, some in tables for rules in some}
+    trained = {rules: Teacher(run, rules) for run, some in tables for rules in some}
+    return trained | runs.released_masters()
+
+
+@functools.cache
+def released_values(name):
+    """Release 0.1's value network, which was fitted to players of every strength."""
+    session = open_session(runs.released("values", name), name)
+
+    def paid(seen):
+        parts = np.array_split(seen, len(seen) // 128 + 1)
+        return np.vstack([session.run(None, {"observations": part})[0] for part in parts])
+
+    return paid
 
 
 def play(rules, players, rng):
@@ -75,17 +88,19 @@ def asks_lesson(rules, rng):
     teacher = teachers()[rules]
     _, steps = play(rules, [*BOTS[1:], *[teacher] * 18], rng)
     seen, masks = (np.concatenate([step[column] for step in steps]) for column in (2, 3))
-    seen = seen[:, : teacher.actor.encoding.size].copy()
-    networks = [teacher.actor]
-    if rules in runs.released_masters():
-        networks += [runs.released_masters()[rules].network(rules)]
-    chances = [softmax(np.where(masks, each.forward(seen), -np.inf)) for each in networks]
-    return seen, masks, np.mean(chances, axis=0)
+    network = teacher.network(rules)
+    seen = seen[:, : network.encoding.size].copy()
+    return seen, masks, softmax(np.where(masks, network.forward(seen), -np.inf))
 
 
-def asks_loss(policy, seen, masks, wanted):
-    logits = policy.mlp_extractor.forward_actor(seen)
+def asks_loss(logits, _, masks, wanted):
     return -(wanted * runs.log_odds(logits, masks)).sum(dim=1).mean()
+
+
+def as_chances(paid):
+    """From what "win" is to pay each seat."""
+    chances = (paid * (paid.shape[1] - 1) + 1).clip(min=0.001)
+    return chances / chances.sum(axis=1, keepdims=True)
 
 
 def values_lesson(rules, rng):
@@ -93,11 +108,12 @@ def values_lesson(rules, rng):
     teacher, saved = teachers()[rules], runs.checkpoint_of("values")
     batch, steps = play(rules, [*BOTS, *[teacher] * 4], rng)
     seen = np.concatenate([step[2] for step in steps])
+    if rules in runs.released_masters():
+        return seen, as_chances(released_values(teacher.name)(seen))
     if saved.exists() and read_checkpoint(saved)["learner"]["steps"] >= LEANING:
         later = softmax(Network(runs.critic_of("values"), teacher.actor.encoding).forward(seen))
     else:
-        later = (teacher.critic.forward(seen) * (rules.players - 1) + 1).clip(min=0.001)
-        later /= later.sum(axis=1, keepdims=True)
+        later = as_chances(teacher.critic.forward(seen))
     ahead, wanted, stop = batch.win_shares(), np.empty_like(later), len(later)
     for games, seats, *_ in reversed(steps):
         places, rows, stop = (
@@ -110,48 +126,41 @@ def values_lesson(rules, rng):
     return seen, wanted
 
 
-def values_loss(policy, seen, wanted):
-    logits = policy.value_net(policy.mlp_extractor.forward_critic(seen))
-    return -(wanted * logits.log_softmax(dim=1)).sum(dim=1).mean()
+def values_loss(_, logits, wanted):
+    return -(wanted * logits.t().log_softmax(dim=0).t()).sum(dim=1).mean()
 
 
-class Lessons(torch.utils.data.IterableDataset):
-    """Minibatches for ever, each with the rules of its table."""
-
-    def __init__(self, lesson):
-        self.lesson = lesson
-        self.tables = [rules for rules in teachers() for _ in range(1 + STRESSED.get(rules, 0))]
-
-    def __iter__(self):
-        rng, waiting = np.random.default_rng(torch.initial_seed()), []
-        while True:
-            for rules in rng.permutation(self.tables):
-                columns = self.lesson(rules, rng)
-                order = rng.permutation(len(columns[0]))
-                for rows in np.array_split(order, max(round(len(order) / MINIBATCH), 1)):
-                    waiting.append((rules, [column[rows] for column in columns]))
-                # Mixed, since several steps at one table would undo what the others taught.
-                while len(waiting) > MINIBATCHES_MIXED:
-                    yield waiting.pop(rng.integers(len(waiting)))
+def minibatches(lesson, rng):
+    """For ever, each with the rules of its table."""
+    tables, waiting = [rules for rules in teachers() for _ in range(STRESSED.get(rules, 1))], []
+    while True:
+        for rules in rng.permutation(tables):
+            columns = lesson(rules, rng)
+            order = rng.permutation(len(columns[0]))
+            for rows in np.array_split(order, max(round(len(order) / MINIBATCH), 1)):
+                waiting.append((rules, [torch.from_numpy(column[rows]) for column in columns]))
+            # Mixed, since several steps at one table would undo what the others taught.
+            while len(waiting) > MINIBATCHES_MIXED:
+                yield waiting.pop(rng.integers(len(waiting)))
 
 
-def learn(run, lesson, loss_of, start="presets_3p"):
-    """Train on from the network of the teacher `start`, on a GPU if there is one."""
-    trainer, checkpoint = Trainer(runs.teacher_config(start), [SELF]), runs.checkpoint_of(run)
-    trainer.take_weights(read_checkpoint(runs.checkpoint_of(start))["learner"], start)
+def learn(run, lesson, loss_of, critic):
+    """Train on from the broad teacher's network, with this setting of `critic`."""
+    config = load_config(runs.CONFIGS / "teachers/broad.toml", tables=None, critic=critic)
+    trainer, checkpoint, updates = Trainer(config, [SELF]), runs.checkpoint_of(run), UPDATES[run]
+    policy, start = trainer.model.policy, read_checkpoint(runs.checkpoint_of("broad"))["learner"]
+    kept = {k: v for k, v in start["weights"].items() if critic == "hands" or "value_net" not in k}
+    policy.load_state_dict(kept, strict=False)
     if checkpoint.exists():
         trainer.restore(read_checkpoint(checkpoint)["learner"])
     checkpoint.parent.mkdir(exist_ok=True)
-    torch.manual_seed(trainer.steps)
-    policy, losses = trainer.model.policy, []
-    loader = torch.utils.data.DataLoader(Lessons(lesson), batch_size=None, num_workers=WORKERS)
-    for done, (rules, columns) in zip(range(trainer.steps + 1, UPDATES + 1), loader, strict=False):
-        policy.optimizer.param_groups[0]["lr"] = LEARNING_RATE * min(done / 100, 1 - done / UPDATES)
+    batches = minibatches(lesson, np.random.default_rng(trainer.steps))
+    for done in range(trainer.steps + 1, updates + 1):
+        rules, (seen, *columns) = next(batches)
+        policy.optimizer.param_groups[0]["lr"] = LEARNING_RATE * min(done / 100, 1 - done / updates)
         policy.sit_at(Encoding(rules, "belief"))
-        runs.descend(policy, loss := loss_of(policy, *(each.to(policy.device) for each in columns)))
+        runs.descend(policy, loss_of(*policy._logits_and_values(seen), *columns))
         trainer.model.num_timesteps = done
-        losses.append(loss.detach())
-        if done % 250 == 0 or done == UPDATES:
+        if done % 250 == 0 or done == updates:
             write_checkpoint(checkpoint, {"learner": trainer.state()})
-            print(f"{run}: {done:,} updates, loss {torch.stack(losses).mean():.4f}", flush=True)
-            losses.clear()
+            print(f"{run}: {done:,} updates", flush=True)

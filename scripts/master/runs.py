@@ -17,18 +17,20 @@ CONFIGS, RUNS = ROOT / "train/configs/master", Path("runs/master")
 NETWORKS = ROOT / "agents/gofish_agents/neural"
 TEACHERS = sorted(path.stem for path in CONFIGS.glob("teachers/*.toml"))
 # Release 0.1 had a master for each table that `expert` has.
-RELEASED = "ddd7954:agents/gofish_agents/networks/masters"
+RELEASED = "ddd7954:agents/gofish_agents/networks"
+
+
+def released(folder, table):
+    """A model from the repository's history."""
+    return subprocess.check_output(["git", "show", f"{RELEASED}/{folder}/{table}"], cwd=ROOT)
 
 
 @functools.cache
 def released_masters():
-    """By table. They come from the repository's history."""
-    found = {}
-    for path in sorted(NETWORKS.glob("experts/*.onnx")):
-        model = subprocess.check_output(["git", "show", f"{RELEASED}/{path.name}"], cwd=ROOT)
-        policy = NetworkPolicy(model, "master 0.1")
-        found[policy.rules] = policy
-    return found
+    """By table. Each is named as its file."""
+    names = sorted(path.name for path in NETWORKS.glob("experts/*.onnx"))
+    policies = (NetworkPolicy(released("masters", name), name) for name in names)
+    return {policy.rules: policy for policy in policies}
 
 
 def teacher_config(name):

@@ -28,7 +28,7 @@ if __name__ == "__main__":
     for teacher in runs.TEACHERS:
         if not (runs.RUNS / teacher / "report.json").exists():
             train(runs.teacher_config(teacher), runs.RUNS / teacher, resume=True)
-    lessons.learn("last", lessons.asks_lesson, lessons.asks_loss)
-    lessons.learn("values", lessons.values_lesson, lessons.values_loss)
+    lessons.learn("last", lessons.asks_lesson, lessons.asks_loss, critic="view")
+    lessons.learn("values", lessons.values_lesson, lessons.values_loss, critic="hands")
     ship(Master.family, runs.actor_of("last"))
     ship(VALUE_NETWORK, runs.critic_of("values"))
