@@ -1,9 +1,11 @@
 """The figures of `master` in docs/results.md, as Markdown: python scripts/master/score.py"""
 
+import numpy as np
 import runs
 
-from gofish_agents import best_response, evaluate
-from gofish_env import Rules
+from gofish_agents import best_response, evaluate, load
+from gofish_agents.action_selection import draw
+from gofish_env import GameBatch, Policy, Rules
 
 SEED = 2026
 HOUSE_RULES = [
@@ -23,12 +25,38 @@ OTHER_TABLES = [
 ]
 
 
-def cell(rules, against="hard", games=20_000):
+def cell(rules, against="hard", games=20_000, policy="master-v1"):
     """A star marks a table that no stage trained at."""
     trained = {each for run in runs.TEACHERS for each in runs.teacher_config(run).table_rules}
-    result = evaluate("master-v1", against, rules, games, SEED)
+    result = evaluate(policy, against, rules, games, SEED)
     star = "" if rules in trained or rules in runs.released_masters() else "*"
     return f"{100 * result.win_share:.1f} ±{50 * (result.high - result.low):.1f}{star}"
+
+
+def kinds_of_asks(views):
+    """[view, action]: 0 for a rank that is held, 1 for cards known to be there, and else 2."""
+    targets = (views.seat[:, None] + np.arange(1, views.rules.players)) % views.rules.players
+    known = np.take_along_axis(views.known, targets[:, :, None], axis=1)
+    return np.select([views.hand[:, None] > 0, known > 0], [0, 1], 2).reshape(len(views), -1)
+
+
+class NeverBluffs(Policy):
+    """`master` without the asks of kind 2."""
+
+    def act_batch(self, views, rng):
+        odds = load("master-v1").probabilities(views) + 1e-30 * views.action_mask
+        return draw(odds * (kinds_of_asks(views) < 2), rng)
+
+
+def bluffing(rules):
+    batch, rng = GameBatch(rules, 2000, SEED, autoreset=False), np.random.default_rng(SEED)
+    counts = np.zeros(3)
+    while len(games := np.flatnonzero(~batch.over)):
+        actions = load("master-v1").act_batch(views := batch.views(games), rng)
+        counts += np.bincount(kinds_of_asks(views)[np.arange(len(games)), actions], minlength=3)
+        batch.step(actions, games)
+    _, takes, bluffs = 100 * counts / counts.sum()
+    return f"{takes:.1f} | {bluffs:.1f} | {cell(rules, 'master-v1', policy=NeverBluffs())}"
 
 
 if __name__ == "__main__":
@@ -39,4 +67,6 @@ if __name__ == "__main__":
         print(f"| {rule} | {' | '.join(cells)} |", flush=True)
     for rules in OTHER_TABLES:
         print(f"| {rules} | {cell(rules)} | {100 / rules.players:.1f} |", flush=True)
+    for rules in (Rules(players, must_hold=False) for players in (2, 3, 4)):
+        print(f"| {rules} | {bluffing(rules)} |", flush=True)
     print(best_response("master-v1", Rules(ranks=3, hand_size=3)))
