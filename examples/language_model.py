@@ -14,14 +14,15 @@ from gofish_agents import evaluate, from_text
 
 # So small a model rambles unless its answer is begun for it.
 OPENING = "I ask seat"
-LONGEST_ANSWER = 7
+LONGEST_ANSWER = 9
 GAMES_CACHED = 32
 
 
 class LocalModel:
     """A `reply` function. One for a hosted model would only call its client."""
 
-    def __init__(self, name):
+    def __init__(self, name, opening=OPENING):
+        self.opening = opening
         self.tokenizer = AutoTokenizer.from_pretrained(name)
         # Left to itself, transformers would fetch code from the hub too, for faster layers.
         self.model = AutoModelForCausalLM.from_pretrained(
@@ -32,7 +33,7 @@ class LocalModel:
     def __call__(self, prompt):
         chat = [{"role": "user", "content": prompt}]
         text = self.tokenizer.apply_chat_template(chat, add_generation_prompt=True, tokenize=False)
-        tokens = self.tokenizer(text + OPENING, add_special_tokens=False, return_tensors="pt")
+        tokens = self.tokenizer(text + self.opening, add_special_tokens=False, return_tensors="pt")
         read = tokens.input_ids[0].tolist()
         # A game's history only grows, so most of this prompt was read for its last ask.
         game = prompt.partition("\n1. ")[0].partition("\n\nThe table")[0]
@@ -45,7 +46,7 @@ class LocalModel:
         )
         self.caches = dict([*self.caches.items(), (game, (read, cache))][-GAMES_CACHED:])
         answer = self.tokenizer.decode(written[0, len(read) :], skip_special_tokens=True)
-        return OPENING + answer.partition("\n")[0].partition(".")[0]
+        return self.opening + answer.partition("\n")[0].partition(".")[0]
 
 
 if __name__ == "__main__":

@@ -6,6 +6,7 @@ import pettingzoo
 from gofish_env import gofish_v0
 from gofish_env.batch import GameBatch, sample_actions
 from gofish_env.envs.single_agent import GoFishEnv
+from gofish_env.envs.text import GoFishTextEnv
 from gofish_env.envs.vector import GoFishVectorEnv
 from gofish_env.events import Event, Outcome
 from gofish_env.game import Game
@@ -25,6 +26,7 @@ __all__ = [
     "Game",
     "GameBatch",
     "GoFishEnv",
+    "GoFishTextEnv",
     "GoFishVectorEnv",
     "IllegalAction",
     "Outcome",
@@ -48,6 +50,7 @@ for _id, _keywords in {"GoFish-v0": {}, "GoFishUnmasked-v0": {"on_illegal": "ran
         vector_entry_point="gofish_agents.envs:make_vector_env",
         kwargs=_keywords,
     )
+gymnasium.register("GoFishText-v0", entry_point="gofish_agents.envs:make_text_env")
 if hasattr(pettingzoo, "register"):  # older releases have no registry
     pettingzoo.register("aec", "gofish_env/gofish-v0", "gofish_env.gofish_v0:env")
     pettingzoo.register("parallel", "gofish_env/gofish-v0", "gofish_env.gofish_v0:parallel_env")

@@ -2,6 +2,10 @@
 
 from __future__ import annotations
 
+import copy
+from collections.abc import Iterable
+from typing import Any
+
 import numpy as np
 from numpy.typing import ArrayLike
 
@@ -9,8 +13,9 @@ from gofish_env.engine import encode, loops
 from gofish_env.engine.state import EVENT, PLAYING, TRUNCATED
 from gofish_env.engine.store import Store
 from gofish_env.engine.threads import MAX_THREADS, run_split
-from gofish_env.game import Game
-from gofish_env.observations import DEFAULT_HISTORY_LENGTH, Encoding, ObservationLike
+from gofish_env.full_state import full_states, state_layout
+from gofish_env.game import Game, check_positions
+from gofish_env.observations import DEFAULT_HISTORY_LENGTH, Encoding, Field, ObservationLike
 from gofish_env.rewards import Reward, RewardLike
 from gofish_env.rules import Rules, check_decks, check_rules
 from gofish_env.utils.arrays import Array
@@ -93,6 +98,36 @@ class GameBatch(OwnsArrays):
         self._all = np.arange(size, dtype=np.int64)
         self._seed = np.uint64(check_seed(seed))
         self.reset()
+
+    @classmethod
+    def from_games(cls, games: Iterable[Game], **settings: Any) -> GameBatch:
+        """Make a batch that goes on from copies of some positions, with their table memory.
+
+        Args:
+            games: One `Game` for each slot, all under the same rules.
+            **settings: The keywords of `GameBatch`. Unless you say otherwise, it keeps the logs
+                and does not autoreset.
+
+        Returns:
+            The batch.
+
+        Raises:
+            Refusal: There is no game, one is over, or their rules differ.
+
+        Examples:
+            >>> from gofish_env import Game, GameBatch
+            >>> game = Game(seed=0)
+            >>> batch = GameBatch.from_games([game] * len(game.legal_actions()))
+            >>> rewards, terminated, truncated = batch.step(game.legal_actions())
+            >>> batch.game(0).actions == game.legal_actions()[:1]
+            True
+        """
+        if not (positions := check_positions(games if isinstance(games, Iterable) else [])):
+            raise Refusal("from_games takes a list of at least one Game.")
+        settings = {"keep_log": True, "autoreset": False} | settings
+        batch = cls(positions[0].rules, len(positions), **settings)
+        batch._store.put(batch._all, [game._store for game in positions])
+        return batch
 
     @classmethod
     def _from_parts(
@@ -230,6 +265,36 @@ class GameBatch(OwnsArrays):
         if not self.keep_log:
             raise Refusal("a Game needs its log: make the GameBatch with keep_log=True.")
         return Game._from_store(self._store.copy(self._slots([slot])))
+
+    def take(self, slots: ArrayLike) -> GameBatch:
+        """Copy some games into a new batch with the same settings.
+
+        Args:
+            slots: An array of slots. One may be named many times, to try many asks from it.
+
+        Returns:
+            A batch that is independent of this one, with a game for each of `slots`.
+
+        Raises:
+            Refusal: There is no slot, or one is out of range.
+        """
+        taken, twin = self._slots(slots), copy.copy(self)
+        size = whole_number("the number of games", len(taken), 1, MAX_GAMES)
+        twin._store, twin._all = self._store.copy(taken), np.arange(size, dtype=np.int64)
+        return twin
+
+    def state(self) -> Array:
+        """Encode every hand and the public state of each game, for a centralised critic.
+
+        Returns:
+            `[game, value]`, float32. A row is the `state()` of the PettingZoo environment.
+        """
+        return full_states(self._store)
+
+    @property
+    def state_layout(self) -> dict[str, Field]:
+        """Where each field lies in a row of `state()`."""
+        return state_layout(self.rules)
 
     def reset(
         self,

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -285,3 +286,16 @@ class Game(OwnsArrays):
 
     def __repr__(self) -> str:
         return f"<Game after {self.asks} asks: {self.rules}>"
+
+
+def check_positions(games: Iterable[Any], rules: Rules | None = None) -> list[Game]:
+    """`games`, if each can be played on under `rules`, or else under the first's."""
+    positions = list(games)
+    for game in positions:
+        if not isinstance(game, Game):
+            raise Refusal(f"a position must be a Game, not {type(game).__name__}.")
+        if game.rules != (rules := rules or game.rules):
+            raise Refusal(f"a game of ({game.rules}) cannot go on under the rules ({rules}).")
+        if game.over:
+            raise Refusal("a game that is over cannot go on: give a position before its end.")
+    return positions

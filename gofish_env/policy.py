@@ -217,6 +217,11 @@ class RecurrentPolicy(Policy):
         )
 
 
+def asks_shown(policy: Policy) -> int | None:
+    """How many of the latest asks its views must carry. None is the whole log."""
+    return policy.asks_read if policy.needs_log else 0
+
+
 def require_rules(policy: Policy, rules: Rules) -> None:
     """`check_rules`, whose ValueError is a refusal even if a user's class raised it."""
     try:

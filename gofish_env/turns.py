@@ -12,7 +12,7 @@ from numpy.typing import ArrayLike
 from gofish_env.batch import GameBatch
 from gofish_env.engine import loops, seating
 from gofish_env.kernel_api import CompiledPolicy, Turns
-from gofish_env.policy import Policy, RecurrentPolicy
+from gofish_env.policy import Policy, RecurrentPolicy, asks_shown
 from gofish_env.seat_states import SeatStates
 from gofish_env.utils.arrays import Array
 from gofish_env.utils.checks import IllegalAction
@@ -102,11 +102,6 @@ def act_on(
 ) -> Any:
     """The policy's actions, unchecked, for the movers of `games`, whose `views` these are."""
     return policy.act_batch(views, rng) if states is None else states.act(games, views, rng)
-
-
-def asks_shown(policy: Policy) -> int | None:
-    """How many of the latest asks its views must carry. None is the whole log."""
-    return policy.asks_read if policy.needs_log else 0
 
 
 def check_asks(policy: Policy, chosen: ArrayLike, batch: GameBatch, games: Array) -> Array:

@@ -12,7 +12,8 @@ from gofish_env.engine import loops
 from gofish_env.engine.state import EVENT, NOBODY, PLAYING, join_structs
 from gofish_env.events import Event, last_outcome, name_cards, read_events, seat_name
 from gofish_env.rules import RANK_NAMES, Rules
-from gofish_env.text.description import describe
+from gofish_env.text.ask_reader import spell_ask
+from gofish_env.text.description import INSTRUCTION, describe
 from gofish_env.text.reply_reader import read_reply
 from gofish_env.utils.arrays import Array
 from gofish_env.utils.checks import IllegalAction, Refusal, whole_number
@@ -226,6 +227,42 @@ class View(_Fields[int]):
             A prompt for a language model, or a text for a person.
         """
         return describe(self, memory)
+
+    def prompt(self, memory: bool = False, since: int | None = None) -> str:
+        """Give `describe`, and if the seat is to move a last line that says how to answer.
+
+        Args:
+            memory: Whether to add what everyone can work out from the history about each hand.
+            since: For a chat, the `asks` of the view in its last prompt. The rules and those asks
+                are then left out.
+
+        Returns:
+            The prompt of `GoFishText-v0`, `from_text` and `to_chats`.
+        """
+        if since is not None:
+            self._require_log()
+            since = whole_number("since", since, 0, self.asks)
+        return describe(self, memory, since) + f"\n{INSTRUCTION}" * bool(self.action_mask.any())
+
+    def format_ask(self, action: int) -> str:
+        """Write an action as the reply that `prompt` asks for, which `parse_ask` reads back.
+
+        Args:
+            action: One of `legal_actions()`.
+
+        Returns:
+            A line such as `"Ask: kings from seat 2"`.
+
+        Raises:
+            Refusal: The seat is not to move.
+            IllegalAction: The rules forbid the action.
+        """
+        self._as_batch().require_movers()
+        action = whole_number("an action", action, 0, self.rules.num_actions - 1, IllegalAction)
+        if not self.action_mask[action]:
+            raise IllegalAction(explain_illegal(self, action))
+        target, rank = self.rules.target_and_rank(self.seat, action)
+        return f"Ask: {spell_ask(target if self.hand_sizes[target] else None, rank)}"
 
     def parse_ask(self, text: str) -> int:
         """Read the one ask that a reply makes.

@@ -8,9 +8,10 @@ from gofish_agents.evaluation.comparison import Comparison, compare, games_neede
 from gofish_agents.evaluation.tournament import Tournament, play_tournament
 from gofish_agents.evaluation.tournament_reports import save_tournament
 from gofish_agents.function_policy import from_function
-from gofish_agents.loading import load
+from gofish_agents.loading import Mixture, load
 from gofish_agents.neural.policy_file import save_onnx
 from gofish_agents.records import Record, iter_records, read_records, write_records
+from gofish_agents.records.chats import to_chats
 from gofish_agents.records.datasets import Dataset, to_arrays
 from gofish_agents.sampling.sampler import sample_game, sample_hands
 from gofish_agents.search import SearchPolicy
@@ -26,6 +27,7 @@ __all__ = [
     "BestResponse",
     "Comparison",
     "Dataset",
+    "Mixture",
     "Policy",
     "Record",
     "Result",
@@ -48,6 +50,7 @@ __all__ = [
     "save_onnx",
     "save_tournament",
     "to_arrays",
+    "to_chats",
     "win_chances",
     "write_records",
 ]

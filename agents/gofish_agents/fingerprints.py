@@ -27,6 +27,7 @@ from gofish_agents.neural.shipped import FOLDER, Master, ShippedPolicy
 from gofish_agents.search import SearchPolicy
 from gofish_agents.text_policy import TextPolicy
 from gofish_env import Policy, Rules
+from gofish_env.mixture import BaseMixture
 from gofish_env.rules import MAX_PLAYERS
 
 _OURS = ("gofish_env", "gofish_agents", "gofish_train")
@@ -123,6 +124,8 @@ def _built_in_settings(policy: Policy) -> list[Any]:
     if isinstance(policy, Bot):
         tables = (Rules(players=players) for players in range(2, MAX_PLAYERS + 1))
         return ["bot", policy.style, *(policy.weights(rules).tolist() for rules in tables)]
+    if isinstance(policy, BaseMixture):
+        return ["mixture", policy.members, [round(each, 12) for each in policy.weights]]
     if isinstance(policy, SearchPolicy):
         return ["search", policy.budget]
     if isinstance(policy, ShippedPolicy):

@@ -15,12 +15,11 @@ import numpy as np
 from gofish_agents.worker_pool import check_stopped
 from gofish_env import Policy, View, Views, sample_actions
 from gofish_env.rule_support import RULES_V1
+from gofish_env.text.description import INSTRUCTION
 from gofish_env.utils.arrays import Array
 from gofish_env.utils.checks import Refusal, whole_number
 
 MAX_CONCURRENCY, MAX_RETRIES = 1024, 100
-# It names no rank and no seat, which a weak model would copy.
-INSTRUCTION = 'End your reply with one line of the form "Ask: <rank> from seat <number>".'
 _QUOTED_LENGTH = 200
 
 _reports: contextvars.ContextVar[list[bool] | None] = contextvars.ContextVar("asks", default=None)
@@ -100,7 +99,7 @@ class TextPolicy(Policy):
 
     def _ask(self, view: View) -> int | None:
         """None if no answer could be played."""
-        prompt = f"{view.describe(self.memory)}\n{INSTRUCTION}"
+        prompt = view.prompt(self.memory)
         for _ in range(1 + self.retries):
             with self._calls:
                 check_stopped()
@@ -129,8 +128,8 @@ def from_text(
 ) -> TextPolicy:
     """Make a policy of a function from a prompt to an answer, such as a call to a language model.
 
-    The prompt is `view.describe(memory)` and a line that asks for an answer. In a match every game
-    of a text policy has a deal of its own, so that a chat that remembers has never seen a hand.
+    The prompt is `view.prompt(memory)`. In a match every game of a text policy has a deal of its
+    own, so that a chat that remembers has never seen a hand.
 
     Args:
         reply: A plain function from the prompt to the answer, both `str`. If it raises, play stops.

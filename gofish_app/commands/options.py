@@ -17,7 +17,10 @@ from gofish_env.rule_fields import RuleField
 from gofish_env.rules import PRESETS, RULE_FIELDS
 from gofish_env.utils.checks import Refusal
 
-POLICY_HELP = 'A built-in name, a run folder, an .onnx file or "module:attribute".'
+POLICY_HELP = (
+    'A built-in name, a run folder, an .onnx file, "module:attribute", or a mixture '
+    "such as hard=0.7+easy=0.3."
+)
 # A point needs an exponent, since 20.000 is twenty to some and twenty thousand to others.
 _COUNT = re.compile(r"[+-]?(\d+(_\d+)*|\d{1,3}(,\d{3})+|\d+(\.\d+)?[eE]\+?\d{1,2})")
 

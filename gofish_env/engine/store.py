@@ -2,10 +2,12 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
+
 import numpy as np
 
 from gofish_env.engine import loops
-from gofish_env.engine.state import EVENT, GAME, MAX_OTHER_EVENTS, VIEW, write_rules
+from gofish_env.engine.state import EVENT, GAME, MAX_OTHER_EVENTS, VIEW, join_structs, write_rules
 from gofish_env.rules import Rules
 from gofish_env.utils.arrays import Array
 from gofish_env.utils.pickling import OwnsArrays
@@ -28,6 +30,21 @@ class Store(OwnsArrays):
         twin = object.__new__(Store)
         vars(twin).update(vars(self), states=self.states[games], logs=self.logs[games])
         return twin
+
+    def put(self, games: Array, sources: Sequence[Store]) -> None:
+        """Copy one store's only game into each of `games`, whose streams of deals go on."""
+        episodes = self.states["episode"][games]
+        self.states[games] = join_structs([source.states for source in sources])
+        self.states["episode"][games] = episodes
+        # Books from the deal are paid with the first ask. Any others were paid before.
+        begun = games[self.states["public"]["asks"][games] > 0]
+        self.states["books_paid"][begun] = self.states["public"]["books"][begun]
+        if self.keep_log:
+            if (more := max(source.logs.shape[1] for source in sources) - self.logs.shape[1]) > 0:
+                self.logs = np.hstack([self.logs, np.zeros((len(self.logs), more), EVENT)])
+            for game, source in zip(games, sources, strict=True):
+                self.logs[game, : source.logs.shape[1]] = source.logs[0]
+            self._steps_that_fit = 0
 
     def make_room_for_step(self) -> None:
         if not self.keep_log:

@@ -19,8 +19,9 @@ from gofish_env.envs.settings import (
     with_max_cycles,
 )
 from gofish_env.events import seat_name
-from gofish_env.game import Game, new_tally
-from gofish_env.observations import Encoding, Field, lay_out
+from gofish_env.full_state import full_states, state_layout
+from gofish_env.game import Game, check_positions, new_tally
+from gofish_env.observations import Encoding
 from gofish_env.utils.arrays import Array
 from gofish_env.utils.checks import IllegalAction, Refusal, one_of
 from gofish_env.utils.pickling import OwnsArrays
@@ -105,8 +106,7 @@ class GoFishAEC(ShowsSettings, AECEnv[str, Observation, int | None], OwnsArrays)
             agent: spaces.Discrete(rules.num_actions) for agent in self.possible_agents
         }
         self.observation_spaces = {agent: self._space() for agent in self.possible_agents}
-        self._state_encoding = Encoding(rules, "memory")
-        self.state_layout = _state_layout(self._state_encoding)
+        self.state_layout = state_layout(rules)
         self.state_space = spaces.Box(
             0.0, 1.0, (self.state_layout["mover"].slice.stop,), np.float32
         )
@@ -172,15 +172,19 @@ class GoFishAEC(ShowsSettings, AECEnv[str, Observation, int | None], OwnsArrays)
 
         Args:
             seed: Decides this deal and all later ones. Without it, the sequence of deals goes on.
-            options: `{"deck": [...]}` deals that deck: ranks, top card first.
+            options: `{"deck": [...]}` deals that deck: ranks, top card first. `{"game": game}`
+                goes on from a copy of a `Game`.
 
         Raises:
-            Refusal: An option is unknown, or the deck is not whole or ends the game at the deal.
+            Refusal: An option is unknown, the deck is not whole or ends the game at the deal, or
+                the game is over or has other rules.
         """
-        deck = reset_options(options, "deck").get("deck")
-        game = None if deck is None else Game(self.rules, deck=deck)
-        if game is not None and game.over:
+        options, game = reset_options(options), None
+        if (deck := options.get("deck")) is not None and (game := Game(self.rules, deck=deck)).over:
             raise ended_deck_error()
+        if (position := options.get("game")) is not None:
+            check_positions([position], self.rules)
+            (game := Game(self.rules))._store.put(np.zeros(1, np.int64), [position._store])
         if seed is not None:
             self._restart_streams(check_seed(seed))
         if game is None:
@@ -310,12 +314,8 @@ class GoFishAEC(ShowsSettings, AECEnv[str, Observation, int | None], OwnsArrays)
                 Its seats are numbered as at the table, and `state_layout` says where each field
                 lies.
         """
-        game = self._live_game()
-        from_seat_0 = game._observe(self._state_encoding, 0)[0]
-        public = from_seat_0[self._state_encoding.layout["hand"].slice.stop :]
-        mover = np.arange(self.rules.players) == game.mover
-        hands = game.hands.ravel() / self.rules.suits
-        return np.concatenate([hands, public, mover]).astype(np.float32)
+        state: Array = full_states(self._live_game()._store)[0]
+        return state
 
     def render(self) -> Any:
         """Show the table with all hands open, as `render_mode` says."""
@@ -323,9 +323,3 @@ class GoFishAEC(ShowsSettings, AECEnv[str, Observation, int | None], OwnsArrays)
 
     def close(self) -> None:
         """There is nothing to release."""
-
-
-def _state_layout(memory: Encoding) -> dict[str, Field]:
-    players, ranks = memory.rules.players, memory.rules.ranks
-    public = {name: field.shape for name, field in memory.layout.items() if name != "hand"}
-    return lay_out({"hands": (players, ranks), **public, "mover": (players,)})

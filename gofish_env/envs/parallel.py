@@ -107,13 +107,15 @@ class GoFishParallel(ShowsSettings, ParallelEnv[str, Observation, int]):
 
         Args:
             seed: Decides this deal and all later ones. Without it, the sequence of deals goes on.
-            options: `{"deck": [...]}` deals that deck: ranks, top card first.
+            options: `{"deck": [...]}` deals that deck: ranks, top card first. `{"game": game}`
+                goes on from a copy of a `Game`.
 
         Returns:
             The observations and the infos, each a dict by agent.
 
         Raises:
-            Refusal: An option is unknown, or the deck is not whole or ends the game at the deal.
+            Refusal: An option is unknown, the deck is not whole or ends the game at the deal, or
+                the game is over or has other rules.
         """
         if self.max_cycles is not None and self.max_cycles != self.rules.max_asks:
             self.agents = []

@@ -30,7 +30,7 @@ class SelfPlayBatch(SingleSeatBatch):
 
     def _play_opponents(self, games: Array) -> None:
         self._earned = play_turns(
-            *(self.batch, games, self.lineups, self.opponents, self._policy_rng),
+            *(self.batch, games, self.lineups, self.policies, self._policy_rng),
             states=self._opponent_states,
             movers=self._movers,
         )

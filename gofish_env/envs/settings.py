@@ -24,6 +24,7 @@ _KEYWORDS = {
     "max_cycles": "_settings.max_cycles",
     "opponents": "_seat_batch.opponents",
     "seat": "_seat_batch._fixed_seat",
+    "privileged": "_seat_batch.privileged",
     "threads": "_seat_batch.batch.threads",
     "keep_log": "_seat_batch.batch.keep_log",
     "max_episode_steps": "_seat_batch._max_steps",
@@ -84,18 +85,20 @@ def with_max_cycles(settings: dict[str, Any], max_cycles: int, asks_each: int) -
 
 
 def ended_deck_error() -> Refusal:
-    return Refusal("with this deck the game is over before an agent can move.")
+    return Refusal("with this deck or position the game is over before an agent can move.")
 
 
 def reset_options(options: Any, *known: str) -> dict[str, Any]:
-    """`options`, which may have no keys but the `known`."""
+    """`options`, which may have no keys but "deck" or "game", and the `known`."""
     if options is None:
         return {}
     if not isinstance(options, Mapping):
         raise Refusal(f"reset's options must be a dict, not {type(options).__name__}.")
     for name in options:
         if name != "options":  # PettingZoo's tests pass this one to every environment
-            one_of("reset option", name, known)
+            one_of("reset option", name, ("deck", "game", *known))
+    if options.get("deck") is not None and options.get("game") is not None:
+        raise Refusal("give reset a deck or a game, not both.")
     return dict(options)
 
 

@@ -10,22 +10,22 @@ from gymnasium import spaces
 
 from gofish_env import rendering
 from gofish_env.envs.np_random import FollowsNpRandom
-from gofish_env.envs.settings import ShowsSettings, reset_options
+from gofish_env.envs.opponents import HasOpponents
+from gofish_env.envs.settings import reset_options
 from gofish_env.envs.single_seat_game import SingleSeatGame
 from gofish_env.envs.specs import HasJsonSpec
 from gofish_env.policy import Policy
 from gofish_env.utils.arrays import Array
 from gofish_env.utils.checks import IllegalAction, whole_number
-from gofish_env.views import Views
 
 
-class GoFishEnv(FollowsNpRandom, HasJsonSpec, ShowsSettings, gymnasium.Env[Array, Any]):
+class GoFishEnv(FollowsNpRandom, HasJsonSpec, HasOpponents, gymnasium.Env[Array, Any]):
     """Go Fish as a Gymnasium environment: you play one seat against opponents.
 
     One step is your ask and every reply up to your next move.
     `gymnasium.make("gofish_env:GoFish-v0")` makes one, and also takes opponents by name, with
     `"hard"` as the default. `GoFishUnmasked-v0` is the same with `on_illegal="random"`. Each
-    keyword reads back as an attribute, and only `render_mode` can be changed afterwards.
+    keyword reads back as an attribute. Only `render_mode` and the opponents can be changed.
 
     Args:
         opponents: A `Policy`, or a list from which one is drawn for each seat and game.
@@ -43,6 +43,8 @@ class GoFishEnv(FollowsNpRandom, HasJsonSpec, ShowsSettings, gymnasium.Env[Array
         keep_log (bool): Whether `views()` carries the asks so far. `False` saves about 1.4 KB a
             game and some time.
         max_episode_steps (int): Truncates a game after this many steps of yours.
+        privileged (bool): Whether each info also has what only training may see: `hands`, as
+            `[seat, rank]` from you round the table, and the names of the `opponents` in that order.
 
     Attributes:
         metadata: Gymnasium's description of the environment.
@@ -63,6 +65,7 @@ class GoFishEnv(FollowsNpRandom, HasJsonSpec, ShowsSettings, gymnasium.Env[Array
     """
 
     metadata = {"render_modes": rendering.RENDER_MODES, "render_fps": rendering.RENDER_FPS}  # noqa: RUF012
+    _seat_batch: SingleSeatGame
 
     def __init__(
         self, opponents: Policy | Sequence[Policy], *, seat: int | None = None, **settings: Any
@@ -80,21 +83,23 @@ class GoFishEnv(FollowsNpRandom, HasJsonSpec, ShowsSettings, gymnasium.Env[Array
 
         Args:
             seed: Decides the deals, your seats and the opponents' choices from here on.
-            options: `{"deck": [...]}` deals that deck: ranks, top card first.
+            options: `{"deck": [...]}` deals that deck: ranks, top card first. `{"game": game}`
+                goes on from a copy of a `Game`, with you as its mover unless `seat` is fixed.
 
         Returns:
             Your observation, and an info with `action_mask` and `seat`.
 
         Raises:
-            Refusal: An option is unknown, or the game ends before your first move with your deck or
-                in 1,000 deals in a row.
+            Refusal: An option is unknown, a `Game` is over or has other rules, or play ends before
+                your first move with your deck or `Game`, or in 1,000 deals in a row.
         """
-        deck = reset_options(options, "deck").get("deck")
+        options = reset_options(options)
+        deck, position = options.get("deck"), options.get("game")
         start = self._seed_to_start_from(seed)
-        if start is None and deck is None:
+        if start is None and deck is None and position is None:
             self._seat_batch.deal_next()
         else:
-            self._seat_batch.reset(start, deck)
+            self._seat_batch.reset(start, deck, positions=position)
         self._note_reset(seed)
         return self._observe()
 
@@ -114,33 +119,39 @@ class GoFishEnv(FollowsNpRandom, HasJsonSpec, ShowsSettings, gymnasium.Env[Array
                 `on_illegal="raise"`.
             RuntimeError: The game is over or an opponent has raised an error, so it needs a reset.
         """
-        seat_batch = self._seat_batch
-        seat_batch.require_started()
-        if seat_batch.over.item():
-            raise RuntimeError("the game is over: call reset().")
+        self._require_live()
         action = whole_number("an action", action, 0, self._last_action, IllegalAction)
-        reward, terminated, truncated = seat_batch.step_one(action)
+        return self._report(*self._seat_batch.step_one(action))
+
+    def _require_live(self) -> None:
+        self._seat_batch.require_started()
+        if self._seat_batch.over.item():
+            raise RuntimeError("the game is over: call reset().")
+
+    def _report(
+        self, reward: float, terminated: bool, truncated: bool
+    ) -> tuple[Array, float, bool, bool, dict[str, Any]]:
         observation, info = self._observe()
         if terminated or truncated:
-            info["win_share"] = float(seat_batch.win_shares(seat_batch.all)[0])
+            info["win_share"] = float(self._seat_batch.win_shares(self._seat_batch.all)[0])
         return observation, reward, terminated, truncated, info
 
     def _observe(self) -> tuple[Array, dict[str, Any]]:
         if self._settings.render_mode == "human":
             self.render()
-        observation, mask = self._seat_batch.observe_one()
+        seat_batch = self._seat_batch
+        observation, mask = seat_batch.observe_one()
         self._mask = mask.copy()
-        return observation, {"action_mask": mask, "seat": self._seat_batch.seats.item()}
+        info = {"action_mask": mask, "seat": seat_batch.seats.item()}
+        if seat_batch.privileged:
+            info |= {name: rows[0] for name, rows in seat_batch.secrets(seat_batch.all).items()}
+        return observation, info
 
     def action_masks(self) -> Array:
         """Return your legal asks, as int8 `[action]`. It is all ones once the game is over."""
         self._seat_batch.require_started()
         mask: Array = self._mask.copy()
         return mask
-
-    def views(self) -> Views:
-        """Return your view of the game, as a batch of one."""
-        return self._seat_batch.views()
 
     def render(self) -> Any:
         """Show the table with all hands open, as `render_mode` says."""

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import copy
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any
 
@@ -14,12 +14,14 @@ from gofish_env import rendering
 from gofish_env.batch import GameBatch, sample_actions
 from gofish_env.engine import loops, seating
 from gofish_env.envs.settings import Settings, ended_deck_error
+from gofish_env.game import Game, check_positions
+from gofish_env.mixture import members_of
 from gofish_env.policy import Policy, require_rules
 from gofish_env.rules import check_decks
 from gofish_env.seat_states import SeatStates
-from gofish_env.turns import LEARNER, play_turns
+from gofish_env.turns import LEARNER, add_states, play_turns
 from gofish_env.utils.arrays import Array
-from gofish_env.utils.checks import Refusal, whole_number
+from gofish_env.utils.checks import Refusal, switch, whole_number
 from gofish_env.utils.pickling import OwnsArrays
 from gofish_env.utils.seeding import check_seed, derive_rng
 from gofish_env.views import Views, explain_illegal
@@ -36,7 +38,14 @@ _STATE_OF_PLAY = (
 
 
 class SingleSeatBatch(OwnsArrays):
-    """Between calls every game waits on its learner, or is over and waits to be dealt."""
+    """Between calls every game waits on its learner, or is over and waits to be dealt.
+
+    `opponents` are as the user gave them. `lineups[game, seat]` is LEARNER or an index into
+    `policies`, which has their members first, and then any earlier ones that are still seated.
+    """
+
+    #: Turns names into policies. Only gofish_agents can, so its entry points set this.
+    load: Callable[[Any], list[Policy]] | None = None
 
     def __init__(
         self,
@@ -47,54 +56,90 @@ class SingleSeatBatch(OwnsArrays):
         *,
         keep_log: bool = True,
         max_episode_steps: int | None = None,
+        privileged: bool = False,
         **settings: Any,
     ) -> None:
         self.settings = Settings(**settings)
         self.rules, self.encoding = self.settings.rules, self.settings.encoding
-        pool: Any = opponents if isinstance(opponents, list | tuple) else [opponents]
-        self.opponents: list[Policy] = list(pool)
-        if not self.opponents or not all(isinstance(each, Policy) for each in self.opponents):
-            raise Refusal(
-                f"opponents must be a Policy or a list of them, not {opponents!r}. "
-                "gofish_agents.load turns a name into one."
-            )
-        for opponent in self.opponents:
-            require_rules(opponent, self.rules)
-        #: The chance of drawing each opponent for a seat; None is even.
-        self.opponent_odds: Array | None = None
+        self.privileged = switch("privileged", privileged)
+        pool = self._check_opponents(opponents)
         last_seat = self.rules.players - 1
         self._fixed_seat = None if seat is None else whole_number("seat", seat, 0, last_seat)
         if max_episode_steps is not None:
             max_episode_steps = whole_number("max_episode_steps", max_episode_steps, 1)
         self._max_steps = max_episode_steps
         keep_log = keep_log or self.settings.render_mode is not None
-        keep_log = keep_log or any(opponent.needs_log for opponent in self.opponents)
+        keep_log = keep_log or any(opponent.needs_log for opponent in pool)
         self.batch = GameBatch._from_parts(
             self.encoding, self.settings.reward, size, threads, keep_log
         )
         self.all = np.arange(size, dtype=np.int64)
         self.seats = np.zeros(size, np.int64)
-        self.lineups = np.zeros((size, self.rules.players), np.int64)
+        self.lineups = np.full((size, self.rules.players), LEARNER, np.int64)
         self.over = np.ones(size, np.bool_)
         self._movers = np.zeros(size, np.int8)  # each `next_mover`, without a pass over the games
         self._owed = np.zeros(size, np.float32)
         self._steps = np.zeros(size, np.int64)
         self._opponent_states: dict[int, SeatStates] = {}
         self._started = False
+        self.policies: list[Policy] = []
+        self.set_opponents(pool)
+
+    def _check_opponents(self, opponents: Any) -> list[Policy]:
+        pool = list(opponents) if isinstance(opponents, list | tuple) else [opponents]
+        if not pool or not all(isinstance(each, Policy) for each in pool):
+            raise Refusal(
+                f"opponents must be a Policy or a list of them, not {opponents!r}. "
+                "gofish_agents.load turns a name into one."
+            )
+        for opponent in pool:
+            require_rules(opponent, self.rules)
+        return pool
+
+    def set_opponents(self, opponents: Any) -> None:
+        pool = self._check_opponents(self.load(opponents) if self.load else opponents)
+        for opponent in (each for each in pool if each.needs_log and not self.batch.keep_log):
+            raise Refusal(
+                f"{opponent.name} reads the log: make the environment with keep_log=True."
+            )
+        members, weights = members_of(pool)
+        self.opponents = pool
+        self.draw_from(members, None if (weights == 1).all() else weights / weights.sum())
+
+    def draw_from(self, members: list[Policy], odds: Array | None) -> None:
+        """Seat these at later deals. Those that are seated now stay, under new numbers."""
+        staying = np.unique(self.lineups[self.lineups != LEARNER]).tolist()
+        numbers = {old: new for new, old in enumerate(staying, len(members))}
+        self.lineups[self.lineups != LEARNER] = len(members) + np.searchsorted(
+            staying, self.lineups[self.lineups != LEARNER]
+        )
+        self.policies = [*members, *(self.policies[number] for number in staying)]
+        states = self._opponent_states.items()
+        self._opponent_states = {numbers[old]: each for old, each in states if old in numbers}
+        self._choices, self._odds = len(members), odds
 
     def reset(
-        self, seed: int | None = None, decks: ArrayLike | None = None, games: Array | None = None
+        self,
+        seed: int | None = None,
+        decks: ArrayLike | None = None,
+        games: Array | None = None,
+        positions: Any = None,
     ) -> None:
-        """Deal `games`, or all. Without a seed the streams go on. `decks` has one for all games."""
+        """Deal `games`, or all. Without a seed the streams go on. `decks`, or in their place
+        `positions`, has one for all games, or one for each game of the batch."""
         if games is None or len(games) == len(self.all):
             games = self.all
         else:
             self.require_started()
-        before = None
-        if decks is not None:
+        if positions is not None:
+            positions = self._check_positions(positions, games)
+            decks = np.array([each.deck for each in positions], int).reshape(
+                -1, self.rules.deck_size
+            )
+        elif decks is not None:
             decks = check_decks(self.rules, decks, len(self.all))[games]
-            # Only playing a deck shows whether the learner gets to move.
-            before = self._copy_state_of_play()
+        # Only playing a deck shows whether the learner gets to move.
+        before = None if decks is None else self._copy_state_of_play()
         if seed is not None or not self._started:
             seed = check_seed(seed)
             self._seating_rng = derive_rng(seed, "seats")
@@ -103,16 +148,22 @@ class SingleSeatBatch(OwnsArrays):
             self._opponent_states = {}  # a trainer may have changed the opponents
         self._started = False
         self.batch.reset(None if games is self.all else games, seed=seed, decks=decks)
-        unplayable = self._take_seats(games)
+        unplayable = self._take_seats(games, positions or ())
         if len(unplayable) and before is not None:
             vars(self).update(before)
             raise ended_deck_error()
         self.deal(unplayable)
         self._started = True
 
+    def _check_positions(self, positions: Any, games: Array) -> list[Game]:
+        each = positions if isinstance(positions, list | tuple) else [positions] * len(self.all)
+        if len(each) != len(self.all):
+            raise Refusal(f"give one Game, or one for each of {len(self.all)}, not {len(each)}.")
+        return check_positions((each[game] for game in games), self.rules)
+
     def _copy_state_of_play(self) -> dict[str, Any]:
         """Users' policies and functions are shared with the copy: they may not be copyable."""
-        kept = (*self.opponents, self.batch.encoding, self.batch._reward)
+        kept = (*self.policies, self.batch.encoding, self.batch._reward)
         state = {name: vars(self).get(name) for name in _STATE_OF_PLAY}
         return copy.deepcopy(state, {id(each): each for each in kept})
 
@@ -129,23 +180,39 @@ class SingleSeatBatch(OwnsArrays):
             f"({self.rules}): use another seat, a larger deck or a higher max_asks."
         )
 
-    def _take_seats(self, games: Array) -> Array:
+    def _take_seats(self, games: Array, positions: Sequence[Game] = ()) -> Array:
         """Seat everyone and play up to the learner's move. Returns the games that ended first."""
         rng, players = self._seating_rng, self.rules.players
         fixed = self._fixed_seat
         self.seats[games] = rng.integers(players, size=len(games)) if fixed is None else fixed
+        if positions and fixed is None:
+            self.seats[games] = [each.mover for each in positions]
         self.lineups[games] = self._draw_opponents(len(games))
         self.lineups[games, self.seats[games]] = LEARNER
         self._steps[games] = self._owed[games] = 0
-        loops.write_next_movers(self.batch._store.states, games, self._movers)
         with self._users_code():
+            if positions:
+                self._take_up(games, positions)
+            loops.write_next_movers(self.batch._store.states, games, self._movers)
             self._play_opponents(games)
         ended: Array = games[self.over[games]]
         return ended
 
+    def _take_up(self, games: Array, positions: Sequence[Game]) -> None:
+        """An opponent that remembers sits through its seat's earlier asks, to get its state."""
+        self.batch._store.put(games, [each._store for each in positions])
+        add_states(self._opponent_states, self.policies, self.batch)
+        for game, position in zip(games, positions, strict=True) if self._opponent_states else ():
+            replay = Game(self.rules, deck=position.deck)
+            for action in position.actions:
+                if states := self._opponent_states.get(self.lineups[game, replay.mover]):
+                    views = replay.view(replay.mover)._as_batch()
+                    states.act(np.array([game]), views, self._policy_rng)
+                replay.step(action)
+
     def _draw_opponents(self, games: int) -> Array:
         shape = (games, self.rules.players)
-        return self._seating_rng.choice(len(self.opponents), shape, p=self.opponent_odds)
+        return self._seating_rng.choice(self._choices, shape, p=self._odds)
 
     @contextmanager
     def _users_code(self) -> Iterator[None]:
@@ -157,7 +224,7 @@ class SingleSeatBatch(OwnsArrays):
     def _play_opponents(self, games: Array) -> None:
         """What the learner earns meanwhile is owed to it."""
         earned = play_turns(
-            *(self.batch, games, self.lineups, self.opponents, self._policy_rng),
+            *(self.batch, games, self.lineups, self.policies, self._policy_rng),
             states=self._opponent_states,
             movers=self._movers,
         )
@@ -224,6 +291,18 @@ class SingleSeatBatch(OwnsArrays):
         observations, masks = self.batch._observe(self.all[rows], self.seats[rows])
         masks[np.flatnonzero(self.over[rows])] = 1
         return observations, masks
+
+    def seats_from_learner(self, games: Array) -> tuple[Array, Array]:
+        """An index into any [row, seat] of `games`, which puts the learner's seat first."""
+        seats = (self.seats[games, np.newaxis] + np.arange(self.rules.players)) % self.rules.players
+        return np.arange(len(games))[:, np.newaxis], seats
+
+    def secrets(self, games: Array) -> dict[str, Array]:
+        """What `privileged` adds to an info."""
+        order = self.seats_from_learner(games)
+        names = np.array([each.name for each in self.policies], object)
+        opponents = names[self.lineups[games][order][:, 1:]]
+        return {"hands": self.batch._store.hands(games)[order], "opponents": opponents}
 
     def win_shares(self, games: Array) -> Array:
         shares: Array = self.batch.win_shares(games)[np.arange(len(games)), self.seats[games]]

@@ -8,12 +8,14 @@ from typing import Any
 
 import numpy as np
 
+from gofish_env.batch import sample_actions
 from gofish_env.engine import encode, loops
 from gofish_env.engine.store import Store
 from gofish_env.envs.single_seat_batch import SingleSeatBatch
+from gofish_env.game import Game
 from gofish_env.kernel_api import CompiledPolicy, SingleGameAsker
-from gofish_env.policy import Policy
-from gofish_env.turns import LEARNER, act_on, add_states, asks_shown, check_asks
+from gofish_env.policy import Policy, asks_shown
+from gofish_env.turns import LEARNER, act_on, add_states, check_asks
 from gofish_env.utils.arrays import Array
 
 _MOVER = np.array([loops.MOVER])
@@ -25,6 +27,8 @@ class SingleSeatGame(SingleSeatBatch):
     Whatever is rare, such as an illegal ask or a given deck, it leaves to the batch.
     """
 
+    _askers: dict[int, SingleGameAsker]
+
     def __init__(
         self, opponents: Policy | Sequence[Policy], seat: int | None, **settings: Any
     ) -> None:
@@ -33,14 +37,17 @@ class SingleSeatGame(SingleSeatBatch):
         # For the learner's ask and for the replies. Summed apart, they round as in the batch.
         self._own_tally = np.zeros((2, self.rules.players), np.float32)
         self._reply_tally = np.zeros((2, self.rules.players), np.float32)
-        self._askers: dict[int, SingleGameAsker] = {}
 
     def __getstate__(self) -> dict[str, Any]:
         return vars(self) | {"_askers": {}}
 
-    def _take_seats(self, games: Array) -> Array:
+    def draw_from(self, members: list[Policy], odds: Array | None) -> None:
         self._askers = {}
-        return super()._take_seats(games)
+        super().draw_from(members, odds)
+
+    def _take_seats(self, games: Array, positions: Sequence[Game] = ()) -> Array:
+        self._askers = {}
+        return super()._take_seats(games, positions)
 
     def deal_next(self) -> None:
         """`reset()`, with the streams going on."""
@@ -53,7 +60,7 @@ class SingleSeatGame(SingleSeatBatch):
         players, fixed = self.rules.players, self._fixed_seat
         self.seats[0] = seat = int(rng.integers(players)) if fixed is None else fixed
         # A choice of one takes no random number.
-        self.lineups[0] = self._draw_opponents(1) if len(self.opponents) > 1 else 0
+        self.lineups[0] = self._draw_opponents(1) if self._choices > 1 else 0
         self.lineups[0, seat] = LEARNER
         loops.write_next_movers(store.states, self.all, self._movers)
         mover, self._owed[0] = self._reply(self._movers.item(), seat)
@@ -83,6 +90,17 @@ class SingleSeatGame(SingleSeatBatch):
             self.over[0] = True
         return float(reward + earned), mover == loops.PLAYED_OUT, mover == loops.CUT_SHORT
 
+    def stand_in(self) -> int:
+        """A random legal ask."""
+        return int(sample_actions(self.observe_one()[1][np.newaxis], self._seating_rng)[0])
+
+    def forfeit(self) -> float:
+        """End the game as an illegal ask would. Returns the reward."""
+        with self._users_code():
+            paid = self.batch._forfeit(self.all)[0, self.seats.item()]
+        self._movers[0], self.over[0] = loops.PLAYED_OUT, True
+        return float(paid + self._owed[0])
+
     def _reply(self, mover: int, seat: int) -> tuple[int, Any]:
         """Play up to the learner's move. Returns the `next_mover`, and what the learner earned."""
         store, code, tally = self.batch._store, self.settings.reward.code, self._reply_tally
@@ -95,18 +113,18 @@ class SingleSeatGame(SingleSeatBatch):
         return mover, tally[1, seat]
 
     def _seat_opponent(self, number: int) -> SingleGameAsker:
-        policy = self.opponents[number]
+        policy = self.policies[number]
         if isinstance(policy, CompiledPolicy) and policy.plays_in_place:
             self._askers[number] = policy.single_game_asker(self.rules)
         else:
-            add_states(self._opponent_states, self.opponents, self.batch)
+            add_states(self._opponent_states, self.policies, self.batch)
             self._askers[number] = functools.partial(self._ask_from_view, number)
         return self._askers[number]
 
     def _ask_from_view(
         self, number: int, store: Store, reward: int, tally: Array, rng: np.random.Generator
     ) -> int:
-        policy, states = self.opponents[number], self._opponent_states.get(number)
+        policy, states = self.policies[number], self._opponent_states.get(number)
         views = self.batch._views(self.all, _MOVER, asks_shown(policy))
         chosen = act_on(policy, states, self.all, views, rng)
         is_plain = (

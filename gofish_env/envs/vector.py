@@ -11,7 +11,8 @@ from gymnasium.vector import AutoresetMode, VectorEnv
 from gymnasium.vector.utils import batch_space
 
 from gofish_env.envs.np_random import FollowsNpRandom
-from gofish_env.envs.settings import ShowsSettings, reset_options
+from gofish_env.envs.opponents import HasOpponents
+from gofish_env.envs.settings import reset_options
 from gofish_env.envs.single_agent import GoFishEnv
 from gofish_env.envs.single_seat_batch import SingleSeatBatch
 from gofish_env.envs.specs import HasJsonSpec
@@ -19,12 +20,11 @@ from gofish_env.policy import Policy
 from gofish_env.utils.arrays import Array
 from gofish_env.utils.checks import Refusal
 from gofish_env.utils.seeding import check_seed, derive_seed
-from gofish_env.views import Views
 
 Info = dict[str, Any]
 
 
-class GoFishVectorEnv(FollowsNpRandom, HasJsonSpec, ShowsSettings, VectorEnv[Array, Array, Array]):
+class GoFishVectorEnv(FollowsNpRandom, HasJsonSpec, HasOpponents, VectorEnv[Array, Array, Array]):
     """Many games of `GoFishEnv` as one Gymnasium vector environment.
 
     `gymnasium.make_vec("gofish_env:GoFish-v0", num_envs)` makes one, and also takes opponents by
@@ -100,18 +100,21 @@ class GoFishVectorEnv(FollowsNpRandom, HasJsonSpec, ShowsSettings, VectorEnv[Arr
             seed: One seed, or a list with one for each game, which is hashed into one. It restarts
                 the random streams of all games, also beside a `reset_mask`.
             options: `"reset_mask"` is a bool for each game, and deals only those that it marks.
-                `"deck"` is one deck for all games, or one for each.
+                `"deck"` is one deck for all games, or one for each. So is `"game"`, with a `Game`
+                to go on from in place of a deck.
 
         Returns:
             The observations, and an info with `action_mask` and `seat`, a row for each game.
 
         Raises:
-            Refusal: An option is unknown or malformed, or a deck ends before your first move.
+            Refusal: An option is unknown or malformed, a `Game` is over or has other rules, or a
+                deck or `Game` ends before your first move.
         """
-        options = reset_options(options, "deck", "reset_mask")
+        options = reset_options(options, "reset_mask")
         games = self._marked(options["reset_mask"]) if "reset_mask" in options else None
         one_seed = self._one_seed(seed)
-        self._seat_batch.reset(self._seed_to_start_from(one_seed), options.get("deck"), games)
+        start = self._seed_to_start_from(one_seed)
+        self._seat_batch.reset(start, options.get("deck"), games, options.get("game"))
         self._note_reset(one_seed)
         return self._observe()
 
@@ -173,6 +176,8 @@ class GoFishVectorEnv(FollowsNpRandom, HasJsonSpec, ShowsSettings, VectorEnv[Arr
         observations, masks = seat_batch.observe(games)
         info["action_mask"] = self._spread(masks, games)
         info["seat"] = self._spread(seat_batch.seats[games], games)
+        if seat_batch.privileged:
+            info |= {name: self._spread(x, games) for name, x in seat_batch.secrets(games).items()}
         final = np.full(self.num_envs, None, object)
         for game, observation in zip(games, observations, strict=True):
             final[game] = observation
@@ -191,6 +196,8 @@ class GoFishVectorEnv(FollowsNpRandom, HasJsonSpec, ShowsSettings, VectorEnv[Arr
         observations, masks = self._seat_batch.observe()
         self._masks = masks.copy()
         info = {"action_mask": masks, "seat": self._seat_batch.seats.copy()}
+        if self._seat_batch.privileged:
+            info |= self._seat_batch.secrets(self._seat_batch.all)
         return observations, _with_presence(info, np.ones(self.num_envs, np.bool_))
 
     def action_masks(self) -> Array:
@@ -198,10 +205,6 @@ class GoFishVectorEnv(FollowsNpRandom, HasJsonSpec, ShowsSettings, VectorEnv[Arr
         self._seat_batch.require_started()
         masks: Array = self._masks.copy()
         return masks
-
-    def views(self) -> Views:
-        """Return your view of each game."""
-        return self._seat_batch.views()
 
     def render(self) -> tuple[Any, ...] | None:
         """Show each table with all hands open, as `render_mode` says."""

@@ -16,13 +16,20 @@ _ENDS = {
     "empty_pond": "as soon as the pond is empty",
     "first_out_or_empty_pond": "as soon as a hand or the pond is empty",
 }
+# It names no rank and no seat, which a weak model would copy.
+INSTRUCTION = 'End your reply with one line of the form "Ask: <rank> from seat <number>".'
 
 
-def describe(view: ViewLike, memory: bool) -> str:
-    """What only grows comes first, so that a language model's cache can keep it."""
+def describe(view: ViewLike, memory: bool, since: int | None = None) -> str:
+    """What only grows comes first, so that a language model's cache can keep it. With `since`, the
+    rules and that many asks have been told."""
+    if since is None:
+        opening = f"You are playing Go Fish as seat {view.seat}. {_rules(view.rules)}\n\n"
+        story = [f"{opening}What has happened:", *_history(view)]
+    else:
+        story = ["What has happened since:", *(_history(view)[since + 1 :] or ["Nothing."])]
     parts = [
-        f"You are playing Go Fish as seat {view.seat}. {_rules(view.rules)}",
-        "\n".join(["What has happened:", *_history(view)]),
+        "\n".join(story),
         "\n".join(["The table now:", *_table(view)]),
         *(["\n".join(["What everyone can work out:", *_memory(view)])] if memory else []),
         f"Your hand: {_cards(view.hand)}.\n{_turn(view)}",

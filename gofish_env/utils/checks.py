@@ -37,6 +37,13 @@ def one_of(what: str, value: Any, choices: Iterable[str]) -> str:
     return value
 
 
+def switch(what: str, value: Any) -> bool:
+    """Not `bool(value)`, to which "false" is true."""
+    if not isinstance(value, _BOOLS):
+        raise Refusal(f"{what} must be True or False, not {value!r}.")
+    return bool(value)
+
+
 def whole_number(
     what: str, value: Any, low: int, high: int | None = None, error: type[Refusal] = Refusal
 ) -> int:

@@ -34,6 +34,8 @@ class Fixed:
         return tuple(value) if isinstance(value, list) else value
 
     def __set__(self, instance: object, value: object) -> None:
+        if hasattr(instance, setter := f"set_{self._name}"):
+            raise FixedSettingError(f"{self._name} cannot be changed by assigning: call {setter}.")
         raise FixedSettingError(
             f"{self._name} cannot be changed once a {type(instance).__name__} is made: "
             f"make a new one with {self._name}=..."

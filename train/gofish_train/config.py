@@ -15,7 +15,7 @@ import tomli_w
 from pydantic import Field
 
 from gofish_agents.formats import check_format_version
-from gofish_agents.loading import split_names
+from gofish_agents.loading import Mixture, read_mixture, spell_mixture, split_names
 from gofish_env import Encoding, Policy, Rules
 from gofish_env.observations import DEFAULT_HISTORY_LENGTH, MAX_HISTORY_LENGTH
 from gofish_env.rewards import Reward
@@ -27,6 +27,7 @@ from gofish_env.utils.user_code import is_import_path, name_of
 FORMAT_VERSION = 1
 MAX_FILE_BYTES = 2**20
 MAX_TABLES = 256
+MAX_KEPT = 10_000
 MAX_ROLLOUT_BYTES = 2**32
 _NETWORKS = ("shared", "flat")
 #: The observations for which the shared network has one shape.
@@ -61,9 +62,16 @@ def _paths(value: Any) -> Any:
 def _names(value: Any) -> Any:
     if isinstance(value, str):
         value = split_names(value)
-    elif isinstance(value, Path | Policy) or callable(value):
+    elif isinstance(value, Path | Policy | dict) or callable(value):
         value = [value]
-    return tuple(map(_path_as_text, value)) if isinstance(value, list | tuple) else value
+    return tuple(map(_source, value)) if isinstance(value, list | tuple) else value
+
+
+def _source(value: Any) -> Any:
+    """A dict of weights by name becomes text, which a run can store and load again."""
+    if isinstance(value, dict):
+        return spell_mixture(value) or Mixture(value)
+    return _path_as_text(value)
 
 
 def _plain(value: Any) -> Any:
@@ -85,9 +93,20 @@ def _stored(value: Any) -> Any:
     """An object is stored by its name alone."""
     if isinstance(value, tuple):
         return tuple(map(_stored, value))
+    if isinstance(value, Mixture) and value.source:
+        return value.source
     if isinstance(value, Policy):
         return f"{_POLICY_OBJECT}{value.name}>"
     return name_of(value) if callable(value) else value
+
+
+def named_members(sources: Sequence[str | Policy]) -> list[str | Policy]:
+    """With the members that have a weight in place of each mixture's text."""
+    members: list[str | Policy] = []
+    for source in sources:
+        weights = read_mixture(source)
+        members += [name for name in weights if weights[name]] if weights else [source]
+    return members
 
 
 def _is_label(name: Any) -> bool:
@@ -100,7 +119,8 @@ def _is_own(part: Any) -> bool:
 
 
 Count = Annotated[int, pydantic.BeforeValidator(_whole)]
-Names = Annotated[tuple[str | pydantic.InstanceOf[Policy], ...], pydantic.BeforeValidator(_names)]
+Source = str | pydantic.InstanceOf[Policy]
+Names = Annotated[tuple[Source, ...], pydantic.BeforeValidator(_names)]
 Tables = Annotated[tuple[dict[str, Any], ...], pydantic.BeforeValidator(_tables)]
 Part = str | Callable[..., Any]
 Fraction = Annotated[float, Field(ge=0, le=1)]
@@ -154,7 +174,8 @@ class TrainConfig(_RuleSettings):
         opponents: Up to 64 policies, of which one is drawn for each other seat of each game. Each
             is a `Policy`, anything that `gofish_agents.load` takes, or `"self"` for self-play. One
             that is named twice is met twice as often. The default is `"hard"` three times and
-            `"medium"` twice, or once with two players.
+            `"medium"` twice, or once with two players. A dict of weights is a `Mixture`, which may
+            have `"self"` too.
         adapt_opponents: If true, `opponents` are weighted as snapshots are: the chance of one
             grows by a factor of e for each tenth of par by which the learner's recent win share
             against it is lower. Against `"self"` that share is par. The default is false.
@@ -167,10 +188,16 @@ class TrainConfig(_RuleSettings):
             `"flat"`.
         width: Units in a layer. The default is 32.
         depth: Layers. The default is 1.
-        critic: `"view"` (the default), or `"hands"` to show the shared network's critic every hand.
-            The policy still sees only its own seat's view.
-        start_from: A run folder whose weights the network starts from, or a list of them for the
-            mean of their weights. A shared network that reads no history fits any table.
+        critic: `"view"` (the default), or `"hands"` to show the critic every hand. That takes the
+            shared network, or your own with `value_with_hands`. The policy still sees only its own
+            seat's view.
+        start_from: A run folder whose weights the network starts from, or a policy that is a shared
+            network, such as `"master"` or a policy file. A list gives the mean of their weights. A
+            shared network that reads no history fits any table. With a policy, `width`, `depth`,
+            `observation` and `play` default to its own, `reward` to `"win"`, `learning_rate` to
+            0.001 and `entropy` to 0.01, and for a twentieth of the steps only the critic learns.
+        keep_every: Steps between the policies that are kept as `policies/STEPS.onnx` in the run
+            folder, up to 10,000 of them. By default none is kept.
         play: How the saved policy plays: `"greedy"` takes the likeliest ask, and `"sample"` draws
             one. The default is `"greedy"`, and in self-play `"sample"`.
         steps: Asks by the learner to train on, rounded up to whole rollouts. The default is
@@ -233,7 +260,10 @@ class TrainConfig(_RuleSettings):
     width: Count = Field(default=32, ge=1, le=2048)
     depth: Count = Field(default=1, ge=1, le=16)
     critic: Literal["view", "hands"] = "view"
-    start_from: Annotated[str | tuple[str, ...] | None, pydantic.BeforeValidator(_paths)] = None
+    start_from: Annotated[Source | tuple[Source, ...] | None, pydantic.BeforeValidator(_paths)] = (
+        None
+    )
+    keep_every: Count | None = Field(default=None, ge=1)
     play: Literal["greedy", "sample"] = "greedy"
 
     steps: Count = Field(default=5_000_000, ge=1, le=10**12)
@@ -285,20 +315,20 @@ class TrainConfig(_RuleSettings):
         return {setting: name_of(part) for setting, part in parts.items() if _is_own(part)}
 
     @property
-    def start_folders(self) -> tuple[str, ...]:
+    def start_sources(self) -> tuple[str | Policy, ...]:
         """`start_from`, always as a tuple."""
         given = self.start_from or ()
-        return (given,) if isinstance(given, str) else given
+        return given if isinstance(given, tuple) else (given,)
 
     @property
     def is_self_play(self) -> bool:
         """Whether `"self"` is among the opponents."""
-        return "self" in self.opponents
+        return "self" in named_members(self.opponents)
 
     @property
     def values_every_seat(self) -> bool:
-        """Whether the critic values all seats, which it does in self-play if it sees all hands."""
-        return self.is_self_play and self.critic == "hands"
+        """Whether the critic values all seats: the shared network's, in self-play on all hands."""
+        return self.network == "shared" and self.critic == "hands" and self.is_self_play
 
     @property
     def rollout_size(self) -> int:
@@ -315,14 +345,7 @@ class TrainConfig(_RuleSettings):
     def _choose_defaults(cls, settings: Any) -> Any:
         if not isinstance(settings, dict):
             return settings
-        if _is_own(settings.get("observation")):
-            settings = {"network": "flat"} | settings
-        is_compiled = (
-            settings.get("network", "shared") == "shared"
-            and settings.get("observation") not in ("history", "since_last")
-            and settings.get("device", "cpu") == "cpu"
-        )
-        return settings if is_compiled else _DEFAULTS_IN_TORCH | settings
+        return ({"network": "flat"} if _is_own(settings.get("observation")) else {}) | settings
 
     @pydantic.model_validator(mode="after")
     def _check_together(self) -> Self:
@@ -343,10 +366,12 @@ class TrainConfig(_RuleSettings):
                 'network = "shared" reads the fields of a built-in observation: for '
                 f'"{name_of(self.observation)}", choose "flat" or a network of your own.'
             )
-        if "self" in self.evaluate_against:
+        if "self" in named_members(self.evaluate_against):
             raise Refusal('evaluate_against cannot name "self", which scores par by definition.')
-        if self.critic == "hands" and self.network != "shared":
-            raise Refusal('critic = "hands" needs network = "shared".')
+        if self.critic == "hands" and self.network == "flat":
+            raise Refusal('critic = "hands" needs network = "shared", or one of your own.')
+        if self.keep_every and self.steps // max(self.keep_every, self.rollout_size) > MAX_KEPT:
+            raise Refusal(f"a run keeps at most {MAX_KEPT:,} policies: raise keep_every.")
         return self
 
     def _check_tables(self) -> None:
@@ -377,6 +402,9 @@ class TrainConfig(_RuleSettings):
         is_for_two = all(each.get("players", self.players) == 2 for each in self.tables or [{}])
         if is_for_two and "opponents" not in self.model_fields_set:
             vars(self)["opponents"] = _OPPONENTS_OF_TWO
+        if self.network != "shared" or self.observation not in WITHOUT_LOG or self.device != "cpu":
+            left_out = _DEFAULTS_IN_TORCH.keys() - self.model_fields_set
+            vars(self).update({name: _DEFAULTS_IN_TORCH[name] for name in left_out})
         # Self-play settles on a mix of asks, and its likeliest ask alone can be read.
         if self.is_self_play and "play" not in self.model_fields_set:
             vars(self)["play"] = "sample"
@@ -512,7 +540,7 @@ def as_trained(stored: dict[str, Any]) -> dict[str, Any]:
 
 def _check_headings(path: Path, settings: dict[str, Any]) -> None:
     for heading, section in settings.items():
-        if not isinstance(section, dict):
+        if not isinstance(section, dict) or heading in ("opponents", "evaluate_against"):
             continue
         if heading != "versions":
             raise Refusal(
@@ -527,7 +555,7 @@ def _check_headings(path: Path, settings: dict[str, Any]) -> None:
 
 
 def _explain(fault: Any) -> str:
-    if not fault["loc"]:
+    if fault["type"] == "value_error":
         return str(fault["ctx"]["error"])
     name, value = fault["loc"][0], fault["input"]
     if fault["type"] == "extra_forbidden":

@@ -8,6 +8,7 @@ import numpy as np
 
 from gofish_agents.neural.policy_file import NetworkPolicy
 from gofish_env import Policy, Views
+from gofish_env.mixture import members_of
 from gofish_env.observations import ObservationLike
 from gofish_env.turns import LEARNER
 from gofish_env.utils.arrays import Array
@@ -35,19 +36,19 @@ class League:
     """`bots` and up to `size` snapshots, which together fill `share` of the seats.
 
     `SELF` may be one of the bots. No game counts for it, so its win share stays at par.
-    The bots are met equally often, unless they `adapt` as the snapshots do: then one is met the
-    more, the less the learner wins against it.
+    The bots are met equally often, and a mixture's members by their weights, unless they `adapt`
+    as the snapshots do: then one is met the more, the less the learner wins against it.
     """
 
     def __init__(
         self, bots: list[Policy], players: int, share: float, size: int, adapt: bool = False
     ) -> None:
-        self.bots = bots
+        self.bots, self._weights = members_of(bots)
         self.snapshots: list[NetworkPolicy] = []
         self._par = 1 / players
         self._share, self._size, self._adapt = share, size, adapt
-        self._games = np.zeros(len(bots))
-        self._wins = np.zeros(len(bots))
+        self._games = np.zeros(len(self.bots))
+        self._wins = np.zeros(len(self.bots))
 
     @property
     def members(self) -> list[Policy]:
@@ -61,7 +62,7 @@ class League:
         """[member]: the chance of being drawn for a seat."""
         first = len(self.bots)
         weights = np.exp(-self.win_shares() / self._par / _TEMPERATURE)
-        bots, snapshots = weights[:first] if self._adapt else np.ones(first), weights[first:]
+        bots, snapshots = self._weights * (weights[:first] if self._adapt else 1), weights[first:]
         share = self._share if self.snapshots else 0
         return np.concatenate(
             [(1 - share) * bots / bots.sum(), share * snapshots / snapshots.sum()]

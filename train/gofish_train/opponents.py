@@ -6,7 +6,8 @@ from contextlib import suppress
 
 import onnx
 
-from gofish_agents import load
+from gofish_agents import Mixture, load
+from gofish_agents.loading import read_mixture
 from gofish_agents.neural.metadata import read_metadata
 from gofish_agents.neural.policy_file import NetworkPolicy
 from gofish_env import Policy
@@ -26,13 +27,16 @@ def load_opponents(
     def once(source: str | Policy) -> Policy:
         if isinstance(source, Policy):
             return _seated(source, config)
+        if source == SELF.name:
+            return SELF
+        if source not in loaded and (weights := read_mixture(source)):
+            loaded[source] = Mixture(weights, _load=once)
         if source not in loaded:
             policy = _load_opponent(source, config, trust, allow_changes)
             loaded[source] = _seated(load(policy, transfer=True) if transfer else policy, config)
         return loaded[source]
 
-    opponents = [SELF if source == SELF.name else once(source) for source in config.opponents]
-    return opponents, list(map(once, config.evaluate_against))
+    return list(map(once, config.opponents)), list(map(once, config.evaluate_against))
 
 
 def _load_opponent(source: str, config: TrainConfig, trust: bool, allow_changes: bool) -> Policy:

@@ -17,6 +17,7 @@ from stable_baselines3.common.utils import set_random_seed
 
 from gofish_agents.neural.policy_file import NetworkPolicy, tag_model
 from gofish_env import Encoding, Policy
+from gofish_env.signatures import seeded_global_streams
 from gofish_env.utils.checks import Refusal
 from gofish_env.utils.seeding import derive_seed
 from gofish_train.config import TrainConfig, at_table
@@ -29,10 +30,13 @@ from gofish_train.networks.masked_softmax import FlatPolicy
 from gofish_train.networks.user_network import OwnPolicy, network_builder
 from gofish_train.ppo import BatchPPO
 from gofish_train.rollouts import Collector
+from gofish_train.starts import Start
 from gofish_train.training_env import Diverged, SelfPlayEnv, TrainingEnv
 
 # Several games long, so that few are cut off, yet over soon enough to wait for after Ctrl-C.
 _ITERATION_STEPS_PER_GAME = 128
+# A policy has no critic. Until the new one knows something, its noise would undo the policy.
+_CRITIC_ALONE = 0.05
 _LOSSES = ("entropy_loss", "policy_gradient_loss", "value_loss", "approx_kl", "explained_variance")
 
 
@@ -47,9 +51,14 @@ class Trainer:
             config.adapt_opponents,
         )
         env_class = SelfPlayEnv if config.is_self_play else TrainingEnv
-        self.envs = [env_class(config, self.league, n) for n in range(len(config.table_rules))]
+        takes_hands = "network" in config.own_parts and _own_network_takes_hands(config)
+        tables = range(len(config.table_rules))
+        self.envs = [env_class(config, self.league, table, takes_hands) for table in tables]
         self.env = self.envs[0]
         self._remaining = 1.0
+        #: Weights that came without a critic, and the step until which they do not learn.
+        self._frozen: list[str] = []
+        self._frozen_until = 0.0
         policy_class, policy_settings = _choose_policy(config, self.env.encoding)
         self.model = BatchPPO(
             policy_class,
@@ -77,7 +86,9 @@ class Trainer:
         """Finds a network that does not fit, or cannot be exported, before it has trained."""
         self.model.policy.set_training_mode(False)
         with torch.no_grad():
-            blank = torch.zeros(3, self.env.encoding.size, device=self.model.device)
+            blank = torch.zeros(
+                3, *self.env.observation_space.shape or (), device=self.model.device
+            )
             self.model.policy.predict_values(blank)
         self.policy(f'the network "{self.config.own_parts["network"]}"')
 
@@ -98,6 +109,7 @@ class Trainer:
 
     def policy(self, name: str, play: str | None = None) -> NetworkPolicy:
         encoding, play = self.env.encoding, play or self.config.play
+        self.model.policy.sit_at(encoding)  # type: ignore[operator]
         if "network" in self.config.own_parts:
             return to_policy(self.model, encoding, play=play, name=name)
         # The built-in networks are known to trace truly, and the checks are slow.
@@ -118,12 +130,12 @@ class Trainer:
         policy: Any = self.model.policy
         collectors = [Collector(env, policy, config) for env in self.envs]
         while self.steps < stop:
-            self._follow_schedules()
             on_progress(self.steps)
+            self._follow_schedules()
             self.model.update(collectors)
             self.model.num_timesteps += config.rollout_size
         policy.sit_at(self.env.encoding)
-        self._require_finite()
+        self.require_finite()
         self.league.fade()
         if config.league_share and passed_multiple(config.snapshot_every, start, self.steps):
             # Sampling, since a table of greedy networks can stall, and is easily learned by heart.
@@ -134,11 +146,15 @@ class Trainer:
             at_table("win_share", env.rules, tables): env.wins / (env.games_ended or np.nan)
             for env in self.envs
         }
+        own_losses = getattr(policy, "auxiliary_losses", [])
+        own = {"auxiliary_loss": float(np.mean(own_losses))} if own_losses else {}
+        own_losses.clear()
         return {
             "games": sum(env.games_ended for env in self.envs),
             "win_share": sum(shares.values()) / len(shares),
             "snapshots": len(self.league.snapshots),
             **{name: float(logged[f"train/{name}"]) for name in ("learning_rate", *_LOSSES)},
+            **own,
             **shares,
         }
 
@@ -149,8 +165,10 @@ class Trainer:
         self.model.ent_coef = config.final_entropy + fall * self._remaining
         for env in self.envs if config.fade_to_win else ():
             env.win_weight = min((1 - self._remaining) / config.fade_to_win, 1.0)
+        for name, weights in self.model.policy.named_parameters() if self._frozen else ():
+            weights.requires_grad_(name not in self._frozen or self.steps >= self._frozen_until)
 
-    def _require_finite(self) -> None:
+    def require_finite(self) -> None:
         loss = torch.tensor(self.model.logger.name_to_value["train/loss"])
         if not all(each.isfinite().all() for each in (loss, *self.model.policy.parameters())):
             raise Diverged
@@ -162,6 +180,7 @@ class Trainer:
             "weights": self.model.policy.state_dict(),
             "optimizer": self.model.policy.optimizer.state_dict(),
             "league": self.league.state(),
+            "frozen": [self._frozen, self._frozen_until],
         }
 
     def restore(self, state: dict[str, Any]) -> None:
@@ -171,11 +190,16 @@ class Trainer:
             self.model.magnet.policy.load_state_dict(state["magnet"])
         self.league.restore(state["league"], self.config.observation)
         self.model.num_timesteps = state["steps"]
+        self._frozen, self._frozen_until = state.get("frozen", ([], 0.0))
 
-    def start_from(self, states: Sequence[dict[str, Any]], sources: Sequence[str]) -> None:
-        """Take the mean of these runs' weights."""
+    def start_from(self, starts: Sequence[Start]) -> None:
+        """Take the mean of their weights."""
         taken = []
-        for state, source in zip(states, sources, strict=True):
+        for source, state, _ in starts:
+            if "actor" in state:
+                self._frozen = list(state["actor"])
+                self._frozen_until = _CRITIC_ALONE * self.config.total_steps
+                state = {"weights": self.model.policy.state_dict() | state["actor"]}
             self.take_weights(state, source)
             taken.append(copy.deepcopy(self.model.policy.state_dict()))
         means = {
@@ -201,6 +225,11 @@ class Trainer:
 
 def passed_multiple(interval: int, before: int, after: int) -> bool:
     return before // interval < after // interval
+
+
+def _own_network_takes_hands(config: TrainConfig) -> bool:
+    with seeded_global_streams():
+        return network_builder(config, config.encoding)().takes_hands
 
 
 def _choose_policy(config: TrainConfig, encoding: Encoding) -> tuple[Any, dict[str, Any]]:

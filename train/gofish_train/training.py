@@ -20,19 +20,18 @@ import torch
 from gofish_agents import BOTS, Policy, Result, evaluate
 from gofish_agents.evaluation.reports import results_json
 from gofish_agents.evaluation.schedule import describe
+from gofish_agents.evaluation.tournament import ByName
 from gofish_agents.fingerprints import playing
 from gofish_agents.neural.policy_file import NetworkPolicy
 from gofish_env.utils.checks import Refusal
 from gofish_env.utils.files import write_atomically
 from gofish_env.utils.seeding import derive_seed
 from gofish_env.utils.signals import sigterm_as_interrupt
-from gofish_train.config import WITHOUT_LOG, TrainConfig, at_table, load_config
+from gofish_train.config import TrainConfig, at_table, load_config
 from gofish_train.opponents import load_opponents
 from gofish_train.run.checkpoint import read_checkpoint, write_checkpoint
 from gofish_train.run.code_check import (
     Signatures,
-    change_refusal,
-    changed_since_source,
     require_distinct_names,
     take_signatures,
 )
@@ -41,9 +40,10 @@ from gofish_train.run.curve import draw_curve
 from gofish_train.run.display import Display
 from gofish_train.run.folder import RunFolder
 from gofish_train.run.interrupts import deferred_interrupt
-from gofish_train.run.log import RunLog
-from gofish_train.run.result import Run
+from gofish_train.run.log import RunLog, metrics_of
+from gofish_train.run.result import Results, Run
 from gofish_train.run.settings_check import HARDWARE, Trained
+from gofish_train.starts import read_starts
 from gofish_train.trainer import Trainer, passed_multiple
 
 #: Takes an iteration's figures, and returns False to stop the run.
@@ -71,15 +71,16 @@ def train(
         out: The run folder, which must be new or empty unless `resume` is set. None makes the next
             of `runs/classic-2p-1`, `runs/classic-2p-2` and so on, or of `runs/3-tables-1`.
         resume: Go on from the checkpoint in `out`, or start there if it is empty. Only `steps`,
-            `device` and `threads` may differ from what the run was trained with.
+            `keep_every`, `device` and `threads` may differ from what the run was trained with.
         progress: Show progress, on standard error or in the notebook.
         callback: A function that is called with a dict after each iteration is saved, with the
             current policy in the folder's `policy.onnx`. The dict has the iteration's row of
             `progress.csv` (`"steps"`, `"seconds"`, `"games"`, `"win_share"`, `"value_loss"` and so
             on), the run's `"folder"` and `"seed"`, and `"results"`: a `Result` by opponent's name
             if the iteration was evaluated, and otherwise an empty dict. With several tables a name
-            is such as `"hard at classic, 3 players"`. Returning False stops and scores the run. An
-            exception ends it unscored.
+            is such as `"hard at classic, 3 players"`. `"metrics"` has all the figures as floats,
+            under names that MLflow and Weights & Biases take. Returning False stops and scores the
+            run. An exception ends it unscored.
         trust: Let an opponent's policy file import the observation that it names.
         allow_changes: Resume, or take weights by `start_from`, although your own observation,
             reward or network has been edited or an opponent replaced since that run was trained.
@@ -114,6 +115,8 @@ def train(
         if trained := Trained.read(RunFolder(out)):
             config, given = trained.with_its_defaults(config), list(trained.given)
     # Whatever can be refused is, before a folder is made.
+    is_new = not (out and RunFolder(out).checkpoint.exists())
+    config, starts = read_starts(config, allow_changes) if is_new else (config, [])
     opponents, judges = load_opponents(config, trust, allow_changes, transfer)
     require_distinct_names(judges)
     trainer = Trainer(config, opponents)
@@ -121,8 +124,8 @@ def train(
     if out is not None:
         _check_same_run(RunFolder(out), config, signatures, allow_changes)
     judges = list({describe(judge): judge for judge in judges}.values())
-    if config.start_from and not (out and RunFolder(out).checkpoint.exists()):
-        _start_from(trainer, allow_changes)
+    if starts:
+        trainer.start_from(starts)
     folder = RunFolder.create_numbered(config) if out is None else RunFolder(out)
     with (
         sigterm_as_interrupt(),
@@ -172,25 +175,9 @@ def _check_same_run(
 ) -> list[str]:
     if (trained := Trained.read(folder)) is None:
         return []
-    may_change = ("steps", *HARDWARE)
+    may_change = ("steps", "keep_every", *HARDWARE)
     remedy = f"a resumed run may change only {', '.join(may_change)}"
     return trained.require_same(config, signatures, may_change, remedy, allow_changes)
-
-
-def _start_from(trainer: Trainer, allow_changes: bool) -> None:
-    config = trainer.config
-    sources = [read_checkpoint(RunFolder(each).checkpoint) for each in config.start_folders]
-    trainer.start_from([saved["learner"] for saved in sources], config.start_folders)
-    for folder, saved in zip(config.start_folders, sources, strict=True):
-        if "signatures" in saved and not allow_changes:
-            source = load_config(**saved["config"])
-            if source.observation in WITHOUT_LOG and source.observation != config.observation:
-                raise Refusal(
-                    f'the network of {folder} does not fit this run: it read "{source.observation}"'
-                    ". To take it anyway, add --allow-changes (allow_changes=True)."
-                )
-            for setting in changed_since_source(config, source, saved["signatures"]):
-                raise change_refusal(folder, setting, config, "leave out start_from")
 
 
 def _resume_hint(folder: RunFolder, config: TrainConfig, transfer: bool = False) -> str:
@@ -256,7 +243,8 @@ class _TrainingLoop:
         """Returns the figures for a callback, which may read the policy's file."""
         trainer, config, log = self.trainer, self.trainer.config, self.log
         before = trainer.steps
-        figures = trainer.train_iteration(self.display.show_steps)
+        figures = trainer.train_iteration(self._between_updates)
+        self._keep_policy()
         log.add_progress(
             trainer.steps, time.perf_counter() - started - self.compiling.seconds, figures
         )
@@ -273,8 +261,22 @@ class _TrainingLoop:
         if due or is_watched:
             self._save_policy()
         log.write()
-        about = {"folder": self.folder.path, "seed": config.seed, "results": results}
-        return about | log.progress[-1]
+        about = {"folder": self.folder.path, "seed": config.seed, "results": ByName(results)}
+        return about | {"metrics": metrics_of(figures, results)} | log.progress[-1]
+
+    def _between_updates(self, steps: int) -> None:
+        self.display.show_steps(steps)
+        if steps > self.log.steps:  # the iteration before has kept its last
+            self._keep_policy()
+
+    def _keep_policy(self) -> None:
+        config, steps = self.trainer.config, self.trainer.steps
+        if config.keep_every and passed_multiple(
+            config.keep_every, steps - config.rollout_size, steps
+        ):
+            self.trainer.require_finite()
+            self.folder.policies.mkdir(exist_ok=True)
+            write_atomically(self.folder.policies / f"{steps}.onnx", self._policy().model)
 
     def _policy(self) -> NetworkPolicy:
         if self._exported is None or self._exported[0] != self.trainer.steps:
@@ -319,10 +321,11 @@ class _TrainingLoop:
         return Run(
             folder.path,
             policy,
-            tuple(itertools.chain(*by_table)),
+            Results(itertools.chain(*by_table)),
             steps,
             log.seconds,
             tuple(self.origin["changed"]),
             tuple(log.evaluations),
             curve,
+            getattr(self.trainer.model.policy.mlp_extractor, "module", None),
         )

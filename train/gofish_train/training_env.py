@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from gymnasium import spaces
@@ -37,9 +37,15 @@ class Outcome(NamedTuple):
 
 
 class TrainingEnv(GoFishVecEnv):
-    """Of the config's table number `table`, with its share of the games."""
+    """Of the config's table number `table`, with its share of the games.
 
-    def __init__(self, config: TrainConfig, league: League, table: int = 0) -> None:
+    An observation ends with the other seats' hands if the shared network's critic sees them, or
+    with every seat's, unscaled, for a user's network that `takes_hands`.
+    """
+
+    def __init__(
+        self, config: TrainConfig, league: League, table: int = 0, takes_hands: bool = False
+    ) -> None:
         super().__init__(
             len(range(table, config.parallel_games, len(config.table_rules))),
             league.bots,
@@ -52,9 +58,10 @@ class TrainingEnv(GoFishVecEnv):
         )
         config.check_rollout(self.encoding)
         self._league = league
-        self._show_hands = config.critic == "hands"
+        self._show_hands = takes_hands or config.critic == "hands"
+        self._first_hand, self._hand_scale = (0, 1) if takes_hands else (1, self.rules.suits)
         if self._show_hands:
-            size = self.encoding.size + self.rules.num_actions
+            size = self.encoding.size + (self.rules.players - self._first_hand) * self.rules.ranks
             self.observation_space = spaces.Box(0.0, 1.0, (size,), np.float32)
         # Keeps a game of 13 books on the scale of a win, so that one set of settings fits both.
         self._reward_scale = self.rules.ranks**-0.5 if config.reward == "books" else 1.0
@@ -69,7 +76,7 @@ class TrainingEnv(GoFishVecEnv):
 
     def reset(self) -> Array:
         """Deal every game, against the league as it now stands."""
-        self._seat_batch.opponents, self._seat_batch.opponent_odds = self._league.pool()
+        self._seat_batch.draw_from(*self._league.pool())
         self.games_ended, self.wins = 0, 0.0
         return super().reset()
 
@@ -106,11 +113,10 @@ class TrainingEnv(GoFishVecEnv):
         observations, masks = super()._observe(games)
         if not self._show_hands:
             return observations, masks
-        players = self.rules.players
-        others = (self._seat_batch.seats[games, np.newaxis] + np.arange(1, players)) % players
-        rows = np.arange(len(games))[:, np.newaxis]
-        hands = self._seat_batch.batch.hands_of(games)[rows, others].reshape(len(games), -1)
-        return np.hstack([observations, hands / self.rules.suits], dtype=np.float32), masks
+        rows, seats = self._seat_batch.seats_from_learner(games)
+        hands = self._seat_batch.batch.hands_of(games)[rows, seats[:, self._first_hand :]]
+        shown = hands.reshape(len(games), -1) / self._hand_scale
+        return np.hstack([observations, shown], dtype=np.float32), masks
 
 
 class SelfPlayEnv(TrainingEnv):
@@ -119,9 +125,9 @@ class SelfPlayEnv(TrainingEnv):
     _batch_class = SelfPlayBatch
     _seat_batch: SelfPlayBatch
 
-    def __init__(self, config: TrainConfig, league: League, table: int = 0) -> None:
-        super().__init__(config, league, table)
-        self._seat_batch.own_place = league.bots.index(SELF)
+    def __init__(self, *args: Any) -> None:
+        super().__init__(*args)
+        self._seat_batch.own_place = self._league.bots.index(SELF)
 
     @property
     def movers(self) -> Array:

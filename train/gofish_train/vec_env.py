@@ -11,19 +11,22 @@ from stable_baselines3.common.vec_env import VecEnv
 from stable_baselines3.common.vec_env.base_vec_env import VecEnvIndices
 
 from gofish_agents.envs import Opponents, load_pool
-from gofish_env import GoFishEnv, Views
-from gofish_env.envs.settings import ShowsSettings, reset_options
+from gofish_env import GoFishEnv
+from gofish_env.envs.opponents import HasOpponents
+from gofish_env.envs.settings import reset_options
 from gofish_env.envs.single_seat_batch import SingleSeatBatch
 from gofish_env.utils.arrays import Array
 from gofish_env.utils.checks import Refusal
 from gofish_env.utils.pickling import OwnsArrays
 
 
-class GoFishVecEnv(ShowsSettings, OwnsArrays, VecEnv):
+class GoFishVecEnv(HasOpponents, OwnsArrays, VecEnv):
     """Many games of `GoFish-v0` as one Stable-Baselines3 `VecEnv`.
 
     A game that ends is dealt anew in the same step. Its info has `win_share`, and `episode` as
-    SB3's `Monitor` would write it. `MaskablePPO` finds the masks by itself.
+    SB3's `Monitor` would write it. `MaskablePPO` finds the masks by itself. With `privileged`, the
+    `hands` and `opponents` of an info go with the observation that is returned, and an ended game's
+    are in `terminal_hands` and `terminal_opponents`. After `reset` they are in `reset_infos`.
 
     Args:
         num_envs: The number of games, from 1 to 16,777,216.
@@ -31,7 +34,7 @@ class GoFishVecEnv(ShowsSettings, OwnsArrays, VecEnv):
         seat: The learner's seat. By default one is drawn for each game.
         threads: The most threads for the engine, from 1 to 256. No result depends on it.
         **settings: The other keywords of `GoFishEnv`, such as `players`, `observation`, `reward`
-            and `on_illegal`. They cannot be changed afterwards.
+            and `on_illegal`. Only the opponents can be changed afterwards.
 
     Attributes:
         metadata: The render modes and the frame rate.
@@ -62,7 +65,7 @@ class GoFishVecEnv(ShowsSettings, OwnsArrays, VecEnv):
         self._seat_batch = seat_batch = self._batch_class(
             num_envs, load_pool(opponents), seat, threads, **settings
         )
-        self._settings = seat_batch.settings
+        self._settings, seat_batch.load = seat_batch.settings, load_pool
         actions: spaces.Space[Any] = spaces.Discrete(self.rules.num_actions)
         super().__init__(len(seat_batch.batch), self.encoding.space(), actions)
         self.metadata = dict(GoFishEnv.metadata)
@@ -70,28 +73,33 @@ class GoFishVecEnv(ShowsSettings, OwnsArrays, VecEnv):
         self._lengths = np.zeros(self.num_envs, np.int64)
 
     def reset(self) -> Array:
-        """Deal every game, with any seed or decks that were set, and return the observations."""
-        decks = [options["deck"] for options in self._options if "deck" in options]
-        self._seat_batch.reset(self._seeds[0], decks or None)
+        """Deal every game, with any seed and options that were set, and return the observations."""
+        decks, positions = (
+            [each[name] for each in self._options if name in each] or None
+            for name in ("deck", "game")
+        )
+        self._reset_options()  # first, lest a refused one block every later reset
+        self._seat_batch.reset(self._seeds[0], decks, positions=positions)
         self._reset_seeds()
-        self._reset_options()
+        self.reset_infos = self._secrets(self._seat_batch.all) or self.reset_infos
         self._returns[:] = self._lengths[:] = 0
         return self._observe_all()
 
     def set_options(self, options: list[dict[str, Any]] | dict[str, Any] | None = None) -> None:
-        """Give the next `reset` its decks.
+        """Give the next `reset` its decks, or the positions to go on from.
 
         Args:
-            options: `{"deck": [...]}` for all games, or a list with such a dict for each.
+            options: `{"deck": [...]}` or `{"game": game}` for all games, or a list with such a dict
+                for each.
 
         Raises:
-            Refusal: An option is unknown, or only some of the games have a deck.
+            Refusal: An option is unknown, or only some of the games have one.
         """
         each = options if isinstance(options, list) else [options] * self.num_envs
-        each = [reset_options(one, "deck") for one in each]
-        if len(each) != self.num_envs or len({"deck" in one for one in each}) > 1:
+        each = [reset_options(one) for one in each]
+        if len(each) != self.num_envs or len({("deck" in one, "game" in one) for one in each}) > 1:
             raise Refusal(
-                f"give options for all {self.num_envs} games, and a deck for all or none."
+                f"give options for all {self.num_envs} games, and a deck or game for all or none."
             )
         super().set_options(each)
 
@@ -121,9 +129,19 @@ class GoFishVecEnv(ShowsSettings, OwnsArrays, VecEnv):
                     "win_share": share,
                     "episode": {"r": float(self._returns[game]), "l": int(self._lengths[game])},
                 }
+            for game, secrets in zip(ended, self._secrets(ended, "terminal_"), strict=False):
+                infos[game] |= secrets
             self._returns[ended] = self._lengths[ended] = 0
             self._seat_batch.deal(ended)
+        for info, secrets in zip(infos, self._secrets(self._seat_batch.all), strict=False):
+            info |= secrets
         return self._observe_all(), rewards, done, infos
+
+    def _secrets(self, games: Array, prefix: str = "") -> list[dict[str, Any]]:
+        """An info for each of `games`. There are none without `privileged`."""
+        secrets = self._seat_batch.secrets(games) if self._seat_batch.privileged else {}
+        names = [prefix + name for name in secrets]
+        return [dict(zip(names, row, strict=True)) for row in zip(*secrets.values(), strict=True)]
 
     def _observe(self, games: Array) -> tuple[Array, Array]:
         return self._seat_batch.observe(games)
@@ -138,10 +156,6 @@ class GoFishVecEnv(ShowsSettings, OwnsArrays, VecEnv):
         """Return the learner's legal asks, as int8 `[game, action]`."""
         self._seat_batch.require_started()
         return self._masks.copy()
-
-    def views(self) -> Views:
-        """Return the learner's view of each game."""
-        return self._seat_batch.views()
 
     def get_images(self) -> list[Any]:
         """Return a frame for each game, in the form that `render_mode` says."""
@@ -185,7 +199,7 @@ class GoFishVecEnv(ShowsSettings, OwnsArrays, VecEnv):
             indices: Must be `None`, since the games share their attributes.
 
         Raises:
-            Refusal: The attribute is unknown, or is a setting such as `opponents`, which is fixed.
+            Refusal: The attribute is unknown, or is a setting such as `players`, which is fixed.
         """
         if indices is not None:
             raise Refusal("the games share their attributes: set one for all, without indices.")
@@ -196,23 +210,29 @@ class GoFishVecEnv(ShowsSettings, OwnsArrays, VecEnv):
     def env_method(
         self, method_name: str, *args: Any, indices: VecEnvIndices = None, **kwargs: Any
     ) -> list[Any]:
-        """Call `action_masks`, the one method that each game has, as `MaskablePPO` does.
+        """Call `action_masks` as `MaskablePPO` does, or `set_opponents` for all games.
 
         Args:
-            method_name: `"action_masks"`.
-            *args: Not used.
+            method_name: `"action_masks"` or `"set_opponents"`.
+            *args: The method's arguments.
             indices: The games to report on. The default is all.
-            **kwargs: Not used.
+            **kwargs: Likewise.
 
         Returns:
-            A mask for each game.
+            A mask for each game, or else `None` for each.
 
         Raises:
             AttributeError: The method is another one.
         """
+        if method_name == "set_opponents":
+            if indices is not None:
+                raise Refusal("the games share their opponents: set them without indices.")
+            self.set_opponents(*args, **kwargs)
+            return [None] * self.num_envs
         if method_name != "action_masks":
             raise AttributeError(
-                f'the games of a batch have no method "{method_name}", only "action_masks".'
+                f'the games of a batch have no method "{method_name}", only "action_masks" and '
+                '"set_opponents".'
             )
         masks = self.action_masks()
         return list(masks if indices is None else masks[list(self._get_indices(indices))])

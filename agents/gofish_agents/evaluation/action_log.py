@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import itertools
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -13,7 +13,7 @@ from gofish_agents.loading import is_built_in
 from gofish_agents.records.games import NO_ASK, Games, last_actions
 from gofish_agents.records.record import Line
 from gofish_agents.text_policy import noting_stand_ins
-from gofish_env import GameBatch
+from gofish_env import GameBatch, Policy
 from gofish_env.seat_states import SeatStates
 from gofish_env.turns import choose_asks
 from gofish_env.utils.arrays import Array
@@ -72,6 +72,8 @@ class ActionLog:
     def catch_up(
         self,
         batch: GameBatch,
+        lineups: Array,
+        policies: Sequence[Policy],
         states: dict[int, SeatStates],
         rng: np.random.Generator,
         after_step: Callable[[], None],
@@ -84,7 +86,7 @@ class ActionLog:
 
         With a text policy it plays on to the end, since it can count the stand-ins of each game.
         """
-        point, lineups, games = self.point, self.plan.lineups(), np.arange(len(batch))
+        point, games = self.point, np.arange(len(batch))
         unknown = itertools.repeat(np.full(len(batch), NO_ASK)) if self.plan.has_text else ()
         for step, known in enumerate(itertools.chain(self.known.T, unknown)):
             if len(games := games[~batch.over[games]]) == 0:
@@ -94,13 +96,13 @@ class ActionLog:
             games, places = games[order], places[order]
             actions = known[games].astype(np.int64)
             if (step >= point.steps or states) and not point.finished.all():
-                for place, player in enumerate(self.plan.players):
+                for place, policy in enumerate(policies):
                     is_new = actions == NO_ASK
-                    again = place in states or is_built_in(player.policy)
+                    again = place in states or is_built_in(policy)
                     if len(rows := np.flatnonzero((places == place) & (is_new | again))):
                         state, some = states.get(place), games[rows]
                         with noting_stand_ins() as stood_in:
-                            chosen = choose_asks(player.policy, state, batch, some, rng)
+                            chosen = choose_asks(policy, state, batch, some, rng)
                         self._count(batch, some, is_new[rows], stood_in)
                         actions[rows] = np.where(is_new[rows], chosen, actions[rows])
             batch.step(actions, games)

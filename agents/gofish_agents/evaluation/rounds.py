@@ -21,6 +21,7 @@ from gofish_agents.values.value_functions import ValueFunction
 from gofish_agents.worker_pool import WorkerPool, check_stopped, cores
 from gofish_env import GameBatch, Policy, Rules
 from gofish_env.kernel_api import batch_from_decks
+from gofish_env.mixture import seat_members
 from gofish_env.seat_states import SeatStates
 from gofish_env.turns import add_states, play_turns
 from gofish_env.utils.arrays import Array
@@ -128,7 +129,9 @@ def _play_round(
 ) -> Round:
     log = ActionLog(plan) if recorder is None else recorder.action_log(plan)
     plan, resumed = log.plan, len(log.lines)
-    policies, lineups = [player.policy for player in plan.players], plan.lineups()
+    # From a stream of their own, so that a resumed round meets the same members.
+    drawing, places = derive_rng(plan.seed, "arena members", plan.deals.start), plan.lineups()
+    policies, lineups = seat_members([player.policy for player in plan.players], places, drawing)
     keep_log = keep_log or any(policy.needs_log for policy in policies)
     batch = batch_from_decks(plan.rules, plan.decks(), keep_log)
     rng = derive_rng(plan.seed, "arena policies", plan.deals.start)
@@ -142,18 +145,18 @@ def _play_round(
         check_stopped()
 
     with bar.playing(batch):
-        games = log.catch_up(batch, states, rng, after_step)
+        games = log.catch_up(batch, lineups, policies, states, rng, after_step)
         play_turns(batch, games, lineups, policies, rng, states=states, after_step=after_step)
         log.end()
         luck = None
         if values is not None:
             played = log.games(log.point.steps)
             # The odds of a player that has changed are not those of its earlier asks.
-            trusted = np.where(np.isin(lineups, log.changed_places), BLACK_BOX, lineups)
+            trusted = np.where(np.isin(places, log.changed_places), BLACK_BOX, lineups)
             luck = luck_of_play(played, values, policies, trusted)
             if plan.fresh_deals:  # otherwise it cancels over the deal's games
                 luck += luck_of_deals(played, values)
-    return Round(plan, batch, lineups, luck, log.point.text_asks, resumed)
+    return Round(plan, batch, places, luck, log.point.text_asks, resumed)
 
 
 def play_rounds(

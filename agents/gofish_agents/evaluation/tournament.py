@@ -23,6 +23,7 @@ from gofish_agents.loading import PolicyLike, load
 from gofish_agents.records.names import composed, meanings
 from gofish_agents.values.value_functions import ValueFunction, values_to_adjust
 from gofish_env import Policy, Rules
+from gofish_env.utils.arrays import Array
 from gofish_env.utils.checks import Refusal, one_of, whole_number
 from gofish_env.utils.seeding import check_seed
 
@@ -72,6 +73,8 @@ class Tournament:
         results: `results[a, b]` is the `Result` of `a` against a table of `b`.
         differences: `differences[a, b]` is the `Comparison` of `a` with `b`: each against a table
             of the other, or both against the tournament's `against`.
+        matrix: `[policy, against]`: the win shares as an array, in the order in which the policies
+            were given. Its diagonal is par.
     """
 
     rules: Rules
@@ -79,6 +82,7 @@ class Tournament:
     ratings: dict[str, float]
     results: dict[tuple[str, str], Result]
     differences: dict[tuple[str, str], Comparison]
+    matrix: Array = dataclasses.field(compare=False)
 
     @property
     def policies(self) -> list[str]:
@@ -202,7 +206,11 @@ def play_tournament(
     else:
         differences = {(a, b): matches[a, b].minus(matches[b, a]) for a, b in pairs}
     results = {pair: matches[pair].result for pair in pairs}
-    return Tournament(rules, seed, ByName(ratings), ByName(results), ByName(differences))
+    par = 1 / rules.players
+    matrix = np.array(
+        [[par if a == b else results[a, b].win_share for b in entrants] for a in entrants]
+    )
+    return Tournament(rules, seed, ByName(ratings), ByName(results), ByName(differences), matrix)
 
 
 def _load_entrants(policies: Sequence[PolicyLike]) -> dict[str, Policy]:

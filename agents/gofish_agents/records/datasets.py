@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -19,7 +19,42 @@ MAX_BYTES = 2**35
 _GAMES_AT_ONCE = 2048
 
 
-class Dataset(NamedTuple):
+class Episode(NamedTuple):
+    """One seat's asks in one game, as the Gymnasium environment would give them.
+
+    Attributes:
+        observations: What the seat saw before each ask, and in one more row at the end.
+        masks: Its legal asks in each of those. The last row is all ones.
+        actions: What it asked.
+        rewards: What it earned from each ask to its next, or to the end.
+        terminated: For each ask, whether the game was played out before the seat's next.
+        truncated: Likewise, whether it hit `max_asks` or was recorded unfinished.
+        game: The index of the record.
+        seat: The seat.
+    """
+
+    observations: Array
+    masks: Array
+    actions: Array
+    rewards: Array
+    terminated: Array
+    truncated: Array
+    game: int
+    seat: int
+
+
+class _Rows(NamedTuple):
+    observations: Array
+    masks: Array
+    actions: Array
+    rewards: Array
+    terminated: Array
+    truncated: Array
+    games: Array
+    seats: Array
+
+
+class Dataset(_Rows):
     """Arrays with a row for each ask, in the order of the records and then of play.
 
     The rows of one game and one seat are an episode, the same that the Gymnasium environment gives.
@@ -36,14 +71,30 @@ class Dataset(NamedTuple):
         seats: The seat that asked.
     """
 
-    observations: Array
-    masks: Array
-    actions: Array
-    rewards: Array
-    terminated: Array
-    truncated: Array
-    games: Array
-    seats: Array
+    #: [episode, value], by game and seat. It is no field, since each of those has a row an ask.
+    _endings: Array
+
+    def episodes(self) -> Iterator[Episode]:
+        """Sort the rows into episodes, and add each one's last observation.
+
+        Yields:
+            An `Episode` for each game and seat that has an ask, in the order of games and seats.
+
+        Raises:
+            Refusal: If this is not the very `Dataset` that `to_arrays` gave.
+        """
+        if not hasattr(self, "_endings"):
+            raise Refusal("only the Dataset that to_arrays gave has the last observations.")
+        order = np.lexsort((self.seats, self.games))
+        stops = np.flatnonzero((self.terminated | self.truncated)[order]) + 1
+        for rows, last in zip(np.split(order, stops), self._endings, strict=False):
+            seen, masks, actions, rewards, terminated, truncated, games, seats = (
+                column[rows] for column in self
+            )
+            seen, masks = np.vstack([seen, last]), np.vstack([masks, np.ones_like(masks[:1])])
+            yield Episode(
+                seen, masks, actions, rewards, terminated, truncated, int(games[0]), int(seats[0])
+            )
 
 
 def to_arrays(
@@ -83,18 +134,22 @@ def to_arrays(
     if player is not None:
         player = find_player(player, set(labels.values()))
     data = _allocate(sum(len(record.actions) for record in records), encoding)
-    filled = 0
+    filled, endings = 0, []
     for first in range(0, len(records), _GAMES_AT_ONCE):
         chunk = records[first : first + _GAMES_AT_ONCE]
-        part = _replay(chunk, encoding, reward)
+        part, batch = _replay(chunk, encoding, reward)
         part.games[:] += first
         kept = slice(None) if player is None else names[part.games, part.seats] == player
         count = len(part.actions[kept])
+        episodes = np.unique((part.games[kept] - first) * names.shape[1] + part.seats[kept])
+        endings.append(batch.observe(*np.divmod(episodes, names.shape[1]))[0])
         for whole, column in zip(data, part, strict=True):
             whole[filled : filled + count] = column[kept]
         filled += count
     # Rows past `filled` were never written, so they take no memory.
-    return Dataset(*(column[:filled] for column in data))
+    data = Dataset(*(column[:filled] for column in data))
+    vars(data)["_endings"] = np.concatenate(endings)
+    return data
 
 
 def _check_records(records: Iterable[Record]) -> list[Record]:
@@ -123,8 +178,10 @@ def _allocate(rows: int, encoding: Encoding) -> Dataset:
     )
 
 
-def _replay(records: Sequence[Record], encoding: Encoding, reward: RewardLike) -> Dataset:
-    """Step all the games together, one ask at a time."""
+def _replay(
+    records: Sequence[Record], encoding: Encoding, reward: RewardLike
+) -> tuple[Dataset, GameBatch]:
+    """Step all the games together, one ask at a time. The batch has them at their ends."""
     batch = GameBatch(
         encoding.rules,
         len(records),
@@ -153,4 +210,4 @@ def _replay(records: Sequence[Record], encoding: Encoding, reward: RewardLike) -
     last_rows = latest_row[latest_row >= 0]
     played_out = (batch.over & ~batch.truncated)[data.games[last_rows]]
     data.terminated[last_rows], data.truncated[last_rows] = played_out, ~played_out
-    return data
+    return data, batch

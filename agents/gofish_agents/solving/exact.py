@@ -12,6 +12,7 @@ from gofish_agents.evaluation.schedule import describe
 from gofish_agents.loading import PolicyLike, load
 from gofish_agents.solving import game_tree
 from gofish_env import Policy, RecurrentPolicy, Rules, Views
+from gofish_env.mixture import members_of
 from gofish_env.rule_support import RULES_V1, require_supported
 from gofish_env.utils.arrays import Array
 from gofish_env.utils.checks import Refusal
@@ -84,7 +85,9 @@ def best_response(policy: PolicyLike, rules: Rules | None = None) -> BestRespons
     suits, or 2 ranks of 4, and if `go_again` is also `"never"`, `max_asks` must be at most 8.
 
     Args:
-        policy: A policy, or any name that `load` accepts. It must define `probabilities`.
+        policy: A policy, or any name that `load` accepts. It must define `probabilities`, or
+            be a `Mixture` of such. The responder then knows the weights, and must infer the member
+            from its play.
         rules: The rules to solve. By default, they are those that the policy was made for.
 
     Returns:
@@ -109,6 +112,7 @@ def best_response(policy: PolicyLike, rules: Rules | None = None) -> BestRespons
     for seat in range(2):
         # The order of a deal tells the responder nothing, and shows only in a policy's log.
         deals = game_tree.deals(rules, in_any_order=[seat] if player.needs_log else [0, 1])
+        deals = deals.for_each_member(members_of([player])[1])
         shares.append(float(_values_by_view(deals, seat, player)[1].sum()))
     return BestResponse(describe(player), rules, (shares[0], shares[1]))
 
@@ -168,13 +172,14 @@ def _values_by_view(nodes: game_tree.Nodes, seat: int, policy: Policy) -> tuple[
 
 
 def _merge_same_hands(nodes: game_tree.Nodes, groups: Array, holder: int) -> Array:
-    """In the order of `groups`, one row for each hand behind a view, given the reach of them all.
+    """In the order of `groups`, one row for each member and hand behind a view, with all its reach.
 
     Only a log tells in what order the hand's cards came.
     """
     rules = nodes.rules
     hands = nodes.states["hands"][:, holder, : rules.ranks]
-    keys = np.ravel_multi_index((groups, *hands.T), (len(groups), *[rules.suits] * rules.ranks))
+    sizes = len(groups), nodes.members.max() + 1, *[rules.suits] * rules.ranks
+    keys = np.ravel_multi_index((groups, nodes.members, *hands.T), sizes)
     _, kept, merged = np.unique(keys, return_index=True, return_inverse=True)
     nodes.reach[kept] = np.bincount(merged, nodes.reach)
     return kept
@@ -205,7 +210,8 @@ def _action_weights(nodes: game_tree.Nodes, seat: int, policy: Policy) -> Array:
     """[node, action]: 1 for each ask open to the responder, and the policy's own chances."""
     weights = nodes.views(np.arange(len(nodes.reach)), seat).action_mask.astype(np.float64)
     waiting = np.flatnonzero(~nodes.over & (nodes.movers != seat))
-    if len(waiting):
-        examples, groups = nodes.group_by_view(waiting, 1 - seat)
-        weights[waiting] = checked_probabilities(policy, nodes.views(examples, 1 - seat))[groups]
+    for number, member in enumerate(members_of([policy])[0]):
+        if len(rows := waiting[nodes.members[waiting] == number]):
+            examples, groups = nodes.group_by_view(rows, 1 - seat)
+            weights[rows] = checked_probabilities(member, nodes.views(examples, 1 - seat))[groups]
     return weights

@@ -40,6 +40,18 @@ class Nodes(NamedTuple):
         return self.states["public"]["mover"].astype(np.int64)
 
     @property
+    def members(self) -> Array:
+        """Which member of a mixture plays each game. Nothing is shuffled, so the field is free."""
+        return self.states["episode"]
+
+    def for_each_member(self, weights: Array) -> Nodes:
+        members, rows = np.divmod(np.arange(len(weights) * len(self.reach)), len(self.reach))
+        nodes = self.take(rows)
+        nodes.members[:] = members
+        nodes.reach[:] *= weights[members]
+        return nodes
+
+    @property
     def drawn(self) -> Array:
         return self.rules.deck_size - self.states["public"]["pond_size"].astype(np.int64)
 

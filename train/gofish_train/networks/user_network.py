@@ -7,6 +7,7 @@ from collections.abc import Callable
 from functools import partial
 from typing import Any
 
+import torch
 from gymnasium import spaces
 from stable_baselines3.common.type_aliases import Schedule
 from torch import Tensor, nn
@@ -19,9 +20,15 @@ from gofish_train.networks.masked_softmax import TrainerPolicy
 
 
 class OwnNetwork(nn.Module):
-    """The user's module, checked, in the form of SB3's `MlpExtractor`."""
+    """The user's module, checked, in the form of SB3's `MlpExtractor`.
 
-    def __init__(self, name: str, build: Callable[[], Any], actions: int) -> None:
+    If it `takes_hands`, they follow each observation. The module's `forward`, which gives the
+    logits and is all that is exported, never gets them.
+    """
+
+    def __init__(
+        self, name: str, build: Callable[[], Any], encoding: Encoding, critic: str
+    ) -> None:
         super().__init__()
         with loading_code_of(name):
             module = build()
@@ -29,30 +36,77 @@ class OwnNetwork(nn.Module):
             raise Refusal(f'the network "{name}" gave {type(module).__name__}, not a torch module.')
         if not any(weights.requires_grad for weights in module.parameters()):
             raise Refusal(f'the network "{name}" has no parameters to train.')
-        self.name, self.module, self.actions = name, module, actions
+        self.name, self.module, self.size, self.rules = name, module, encoding.size, encoding.rules
+        self.critic_sees_hands, self.has_loss = critic == "hands", hasattr(module, "auxiliary_loss")
+        self.takes_hands = self.critic_sees_hands or self.has_loss
+        if self.critic_sees_hands and not hasattr(module, "value_with_hands"):
+            raise Refusal(
+                f'critic = "hands" needs a method value_with_hands(observations, hands) in the '
+                f'network "{name}".'
+            )
 
-    def forward(self, observations: Tensor) -> tuple[Tensor, Tensor]:
-        outputs, rows = self.module(observations), observations.shape[0]
+    def _outputs(self, observations: Tensor) -> tuple[Tensor, Tensor]:
+        # A copy, since a view of the rows would still reach the hands.
+        seen = observations[:, : self.size].clone() if self.takes_hands else observations
+        outputs, rows, actions = self.module(seen), seen.shape[0], self.rules.num_actions
         if isinstance(outputs, tuple | list):
-            shapes = [tuple(x.shape) if isinstance(x, Tensor) else type(x) for x in outputs]
-            if shapes in [[(rows, self.actions), each] for each in ((rows,), (rows, 1))]:
+            shapes = list(map(_shape_of, outputs))
+            if shapes in [[(rows, actions), each] for each in ((rows,), (rows, 1))]:
                 return outputs[0], outputs[1].reshape(-1, 1)
             found = f"of shapes {shapes}"
         else:
             found = f"one {type(outputs).__name__}"
         raise Refusal(
             f'the network "{self.name}" must return (logits, values), of shapes '
-            f"({rows}, {self.actions}) and ({rows},) for a batch of {rows}, not {found}."
+            f"({rows}, {actions}) and ({rows},) for a batch of {rows}, not {found}."
         )
 
+    def _with_hands(self, method: str, observations: Tensor, *shapes: tuple[int, ...]) -> Tensor:
+        hands = observations[:, self.size :].unflatten(1, (self.rules.players, self.rules.ranks))
+        given: Tensor = getattr(self.module, method)(observations[:, : self.size].clone(), hands)
+        if _shape_of(given) not in shapes:
+            raise Refusal(
+                f'{method} of the network "{self.name}" must return a tensor of shape {shapes[0]} '
+                f"for a batch of {len(hands)}, not {_shape_of(given)}."
+            )
+        return given
+
+    def forward(self, observations: Tensor) -> tuple[Tensor, Tensor]:
+        (logits, values), rows = self._outputs(observations), observations.shape[0]
+        if self.critic_sees_hands:
+            values = self._with_hands("value_with_hands", observations, (rows,), (rows, 1))
+        return logits, values.reshape(-1, 1)
+
+    def auxiliary_loss(self, observations: Tensor) -> Tensor:
+        return self._with_hands("auxiliary_loss", observations, ())
+
     def forward_actor(self, observations: Tensor) -> Tensor:
-        return self.forward(observations)[0]
+        return self._outputs(observations)[0]
 
     def forward_critic(self, observations: Tensor) -> Tensor:
         return self.forward(observations)[1]
 
 
+def _shape_of(given: Any) -> Any:
+    return tuple(given.shape) if isinstance(given, Tensor) else type(given)
+
+
+class _WithLoss(torch.autograd.Function):
+    """`values` as they are, such that any backward pass through them also descends `loss`. SB3's
+    update has no place for a further term."""
+
+    @staticmethod
+    def forward(ctx: Any, values: Tensor, loss: Tensor) -> Tensor:
+        return values.clone()
+
+    @staticmethod
+    def backward(ctx: Any, gradient: Tensor) -> tuple[Tensor, Tensor]:
+        return gradient, gradient.new_ones(())
+
+
 class OwnPolicy(TrainerPolicy):
+    mlp_extractor: Any
+
     def __init__(
         self,
         observation_space: spaces.Space[Any],
@@ -63,16 +117,23 @@ class OwnPolicy(TrainerPolicy):
         **kwargs: Any,
     ) -> None:
         self._build_network = build
+        #: Each minibatch's, until the trainer has logged them.
+        self.auxiliary_losses: list[float] = []
         super().__init__(observation_space, action_space, lr_schedule, **kwargs)
 
     def _build(self, lr_schedule: Schedule) -> None:
-        self.mlp_extractor = self._build_network()  # type: ignore[assignment]
+        self.mlp_extractor = self._build_network()
         self.action_net, self.value_net = nn.Identity(), nn.Identity()  # type: ignore[assignment]
         options = {"lr": lr_schedule(1), **self.optimizer_kwargs}
         self.optimizer = self.optimizer_class(self.parameters(), **options)
 
     def _logits_and_values(self, observations: Tensor) -> tuple[Tensor, Tensor]:
-        return self.mlp_extractor(observations)
+        logits, values = self.mlp_extractor(observations)
+        if self.mlp_extractor.has_loss and self.training and torch.is_grad_enabled():
+            loss = self.mlp_extractor.auxiliary_loss(observations)
+            self.auxiliary_losses.append(loss.item())
+            values = _WithLoss.apply(values, loss)
+        return logits, values
 
 
 def network_builder(config: TrainConfig, encoding: Encoding) -> Callable[[], OwnNetwork]:
@@ -99,4 +160,4 @@ def network_builder(config: TrainConfig, encoding: Encoding) -> Callable[[], Own
             f'the network "{name}" is built from the encoding, and from {" and ".join(sizes)} if '
             f"it takes them ({error})."
         ) from None
-    return partial(OwnNetwork, name, partial(kind, encoding, **taken), encoding.rules.num_actions)
+    return partial(OwnNetwork, name, partial(kind, encoding, **taken), encoding, config.critic)

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import Any
 
+import numpy as np
 import torch
 
 from gofish_agents import BOTS, load
@@ -53,8 +54,13 @@ def _network_signature(config: TrainConfig, encoding: Encoding, training: bool) 
             network = build().train(training)
             for weights in network.parameters():
                 weights.add_(0.2 * torch.rand_like(weights) - 0.1)
-        both = network(torch.from_numpy(encoding.encode(views)))
-        return torch.hstack(both).float().nan_to_num().numpy()
+        # The table memory has the shape of the hands, and stands in for them.
+        hands = [views.known.reshape(len(views), -1)] * network.takes_hands
+        seen = torch.from_numpy(np.hstack([encoding.encode(views), *hands], dtype=np.float32))
+        given = network(seen)
+        if network.has_loss:
+            given += (network.auxiliary_loss(seen).expand(len(views), 1),)
+        return torch.hstack(given).float().nan_to_num().numpy()
 
     try:
         return observation_signature(Encoding(config.rules, outputs))
@@ -78,7 +84,7 @@ def changed_settings(stored: Signatures, now: Signatures) -> list[str]:
 
 def changed_since_source(config: TrainConfig, source: TrainConfig, stored: Signatures) -> list[str]:
     """For `start_from`, which may well bring other rules and opponents, or name another reward."""
-    kept = ("preset", "tables", "history_length", "width", "depth", *RULE_FIELDS)
+    kept = ("preset", "tables", "history_length", "width", "depth", "critic", *RULE_FIELDS)
     now = take_signatures(config.model_copy(update={name: getattr(source, name) for name in kept}))
     same_names = {name for name, _ in config.own_parts.items() & source.own_parts.items()}
     return [name for name in changed_settings(stored, now) if name in {"observation", *same_names}]

@@ -24,6 +24,7 @@ class RunFolder:
         self.config = self.path / "config.toml"
         self.checkpoint = self.path / "checkpoint.pt"
         self.policy = self.path / POLICY_FILE
+        self.policies = self.path / "policies"
         self.progress = self.path / "progress.csv"
         self.evaluations = self.path / "evaluations.csv"
         self.tensorboard = self.path / "tensorboard"
@@ -86,7 +87,7 @@ class RunFolder:
 
     def clear_drafts(self) -> None:
         """Delete the half-written files that a killed process left."""
-        for draft in self.path.glob(_DRAFTS):
+        for draft in (*self.path.glob(_DRAFTS), *self.policies.glob(_DRAFTS)):
             draft.unlink()
 
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import logging
+import re
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
@@ -28,13 +29,30 @@ def rows_at(rules: Rules, evaluations: Iterable[Row]) -> list[Row]:
     return [row for row in evaluations if row.get("rules", table) == table]
 
 
+def metrics_of(figures: dict[str, float], results: dict[str, Result]) -> dict[str, float]:
+    """Named as in TensorBoard, in the few characters that MLflow allows."""
+    named = [("train", name, value) for name, value in figures.items()]
+    named += [("win_share", name, result.win_share) for name, result in results.items()]
+    metrics: dict[str, float] = {}
+    for group, name, value in named:
+        key = f"{group}/{'_'.join(re.findall(r'[A-Za-z0-9_-]+', name))[-200:] or '_'}"
+        while key in metrics:  # two names may differ only in what was taken out
+            key += "_"
+        metrics[key] = float(value)
+    return metrics
+
+
 class RunLog:
     def __init__(self, folder: RunFolder, progress: list[Row], evaluations: list[Row]) -> None:
         self._folder = folder
         self.progress, self.evaluations = progress, evaluations
-        kept = progress[-1]["steps"] if progress else 0
-        self._board = SummaryWriter(str(folder.tensorboard), purge_step=kept + 1)
+        self._board = SummaryWriter(str(folder.tensorboard), purge_step=self.steps + 1)
         self._warned_of: set[Path] = set()
+
+    @property
+    def steps(self) -> int:
+        """Of the last whole iteration."""
+        return int(self.progress[-1]["steps"]) if self.progress else 0
 
     @property
     def seconds(self) -> float:

@@ -12,13 +12,31 @@ from gofish_agents import BOTS, Policy, Result
 from gofish_agents.evaluation.reports import qualifiers
 from gofish_agents.grids import Grid
 from gofish_env import Rules
+from gofish_train.config import at_table
 from gofish_train.run.display import caveats
+from gofish_train.run.folder import RunFolder
 from gofish_train.run.log import rows_at
 from gofish_train.run.notebook import html_picture
 
 
 def by_table(results: Sequence[Result]) -> dict[Rules, list[Result]]:
     return {rules: list(some) for rules, some in groupby(results, lambda each: each.rules)}
+
+
+class Results(tuple[Result, ...]):
+    """A tuple that an opponent's name indexes too."""
+
+    def _by_name(self) -> dict[str, Result]:
+        tables = list(by_table(self))
+        return {at_table(each.against, each.rules, tables): each for each in self}
+
+    def __getitem__(self, key: Any) -> Any:
+        if isinstance(key, str) and key not in self:
+            raise KeyError(f'no result against "{key}". There are: {"; ".join(self._by_name())}.')
+        return self._by_name()[key] if isinstance(key, str) else super().__getitem__(key)
+
+    def __contains__(self, key: object) -> bool:
+        return key in self._by_name() if isinstance(key, str) else super().__contains__(key)
 
 
 @dataclass(frozen=True, repr=False)
@@ -30,12 +48,14 @@ class Run:
         policy: The trained policy, ready to play.
         results: Its scores against `random`, `easy`, `medium`, `hard` and `tips`, in that order,
             on deals that neither training nor the learning curve used. With several tables, those
-            five for each table in turn.
+            five for each table in turn. A name indexes them too: `results["hard"]`, or with several
+            tables `results["hard at classic, 3 players"]`.
         steps: The asks that it was trained on.
         seconds: The time spent training and evaluating the curve, without that spent compiling.
         changed: The settings whose code or policies changed during the run, by `allow_changes`.
         evaluations: The rows of `evaluations.csv`, oldest first, each as a dict.
         curve: The picture of the learning curve, as the bytes of a PNG file.
+        network: Your own torch module as it was trained, or `None` if `network` was a built-in.
     """
 
     folder: Path
@@ -46,6 +66,13 @@ class Run:
     changed: tuple[str, ...] = ()
     evaluations: tuple[dict[str, Any], ...] = ()
     curve: bytes = b""
+    network: Any = None
+
+    @property
+    def kept(self) -> list[Path]:
+        """The policy files that `keep_every` has kept, oldest first."""
+        files = RunFolder(self.folder).policies.glob("*.onnx")
+        return sorted((each for each in files if each.stem.isdecimal()), key=lambda f: int(f.stem))
 
     def __repr__(self) -> str:
         return "\n\n".join(map(str, self._grids()))

@@ -9,10 +9,11 @@ from dataclasses import dataclass
 from typing import Any
 
 from gofish_agents import BOTS
+from gofish_agents.neural.metadata import PLAY_MODES
 from gofish_agents.neural.policy_file import NetworkPolicy
 from gofish_env.rules import RULE_FIELDS
 from gofish_env.utils.checks import Refusal
-from gofish_train.config import TrainConfig, as_trained, load_config
+from gofish_train.config import WITHOUT_LOG, TrainConfig, as_trained, load_config
 from gofish_train.run.checkpoint import read_checkpoint
 from gofish_train.run.code_check import Signatures, change_refusal, changed_settings
 from gofish_train.run.folder import RunFolder
@@ -97,9 +98,9 @@ class Trained:
 
 
 def _names_no_code(value: Any) -> bool:
-    return isinstance(value, int | float) or (
-        isinstance(value, tuple) and all(map(BOTS.count, value))
-    )
+    if isinstance(value, tuple):
+        return all(map(BOTS.count, value))
+    return isinstance(value, int | float) or value in (*WITHOUT_LOG, "win", *PLAY_MODES)
 
 
 def _resolved(config: TrainConfig) -> dict[str, Any]:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import hashlib
+from collections import defaultdict
 from collections.abc import Iterable, Mapping
 from contextlib import chdir
 from dataclasses import dataclass, field, replace
@@ -11,18 +12,19 @@ from pathlib import Path
 
 import cloudpickle
 
-from gofish_agents import fingerprints
-from gofish_agents.loading import BUILT_IN
+from gofish_agents import fingerprints, load
+from gofish_agents.loading import BUILT_IN, read_mixture, spell_mixture
 from gofish_agents.neural.policy_file import NetworkPolicy
 from gofish_env import Policy
 from gofish_env.utils.checks import Refusal, whole_number
 from gofish_env.utils.user_code import import_named, is_import_path
-from gofish_train.config import TrainConfig
+from gofish_train.config import TrainConfig, named_members
 from gofish_train.opponents import load_opponents
 from gofish_train.run.checkpoint import read_checkpoint
 from gofish_train.run.code_check import Signatures, require_distinct_names, take_signatures
 from gofish_train.run.folder import RunFolder
 from gofish_train.run.settings_check import HARDWARE, Trained
+from gofish_train.starts import is_run, read_starts
 from gofish_train.training import Callback, train
 
 MAX_CONFIGS = 40
@@ -56,7 +58,10 @@ class Job:
     @property
     def runs_own_code(self) -> bool:
         """A trusted file may import some too."""
-        policies = (*self.config.opponents, *self.config.evaluate_against)
+        config = self.config
+        policies = named_members(
+            (*config.opponents, *config.evaluate_against, *config.start_sources)
+        )
         own_policies = any(isinstance(each, Policy) or is_import_path(each) for each in policies)
         return bool(self.config.own_parts) or own_policies or self.trust
 
@@ -184,17 +189,26 @@ def _plan(
         return f"{_INPUTS}/{stem}-{hashlib.sha256(content).hexdigest()[:8]}"
 
     def carry(source: str | Policy, policy: Policy) -> str | Policy:
+        if weights := read_mixture(source):
+            each = config.model_copy(update={"opponents": tuple(weights), "evaluate_against": ()})
+            copies = map(carry, weights, load_opponents(each, trust, allow_changes, transfer)[0])
+            summed = defaultdict[object, float](float)  # equal files share a copy
+            for copy, weight in zip(copies, weights.values(), strict=True):
+                summed[copy] += weight
+            return spell_mixture(summed) or policy
         if (
             isinstance(source, Policy)
             or source in BUILT_IN
             or not isinstance(policy, NetworkPolicy)
         ):
             return source
-        copy = f"{copy_name(source, policy.model)}.onnx"
-        inputs[copy] = policy.model
-        return copy
+        file = f"{copy_name(source, policy.model)}.onnx"
+        inputs[file] = policy.model
+        return file
 
-    def carry_run(source: str) -> str:
+    def carry_start(source: str | Policy) -> str | Policy:
+        if not (isinstance(source, str) and is_run(source)):
+            return carry(source, load(source))
         checkpoint = RunFolder(source).checkpoint
         read_checkpoint(checkpoint)
         content = checkpoint.read_bytes()
@@ -203,6 +217,8 @@ def _plan(
         return folder
 
     _check_own_code(config)
+    if not all(map(is_run, config.start_sources)):  # a policy brings defaults
+        config = read_starts(config, allow_changes)[0]
     opponents, judges = load_opponents(config, trust, allow_changes, transfer)
     changes: dict[str, object] = {
         "opponents": tuple(map(carry, config.opponents, opponents)),
@@ -210,8 +226,8 @@ def _plan(
     }
     if "threads" not in config.model_fields_set:
         changes["threads"] = 1  # two runs do more on two cores than one run does
-    if folders := tuple(map(carry_run, config.start_folders)):
-        changes["start_from"] = folders[0] if isinstance(config.start_from, str) else folders
+    if starts := tuple(map(carry_start, config.start_sources)):
+        changes["start_from"] = starts if isinstance(config.start_from, tuple) else starts[0]
     # Or what is left to the defaults would count as given.
     changes = {key: value for key, value in changes.items() if value != getattr(config, key)}
     signatures = take_signatures(config, opponents, judges)

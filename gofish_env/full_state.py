@@ -1,0 +1,35 @@
+"""Every hand and the public state as one vector, for a centralised critic."""
+
+from __future__ import annotations
+
+import functools
+
+import numpy as np
+
+from gofish_env.engine import encode
+from gofish_env.engine.store import Store
+from gofish_env.observations import Encoding, Field, lay_out
+from gofish_env.rules import Rules
+from gofish_env.utils.arrays import Array
+
+
+@functools.lru_cache(maxsize=32)
+def _memory(rules: Rules) -> Encoding:
+    return Encoding(rules, "memory")
+
+
+def state_layout(rules: Rules) -> dict[str, Field]:
+    public = {name: field.shape for name, field in _memory(rules).layout.items() if name != "hand"}
+    return lay_out({"hands": (rules.players, rules.ranks), **public, "mover": (rules.players,)})
+
+
+def full_states(store: Store) -> Array:
+    """[game, value]"""
+    rules, games = store.rules, np.arange(len(store.states), dtype=np.int64)
+    memory, seat_0 = _memory(rules), np.zeros_like(games)
+    seen = np.empty((len(games), memory.size), np.float32)
+    masks = np.empty((len(games), rules.num_actions), np.int8)
+    encode.observe_games(store.states, store.logs, memory._places, games, seat_0, seen, masks)
+    hands = store.hands(games).reshape(len(games), -1) / rules.suits
+    mover = store.states["public"]["mover"][:, np.newaxis] == np.arange(rules.players)
+    return np.hstack([hands, seen[:, memory.layout["hand"].slice.stop :], mover], dtype=np.float32)

@@ -1,0 +1,97 @@
+"""The weights that `start_from` names: a run's checkpoint, or the actor of a shared network."""
+
+from __future__ import annotations
+
+from typing import Any, NamedTuple
+
+import torch
+
+from gofish_agents import load
+from gofish_agents.loading import is_built_in
+from gofish_agents.neural.policy_file import NetworkPolicy
+from gofish_agents.neural.shared.weights import size_of
+from gofish_agents.neural.shipped import OBSERVATION, Expert, Master, expert_model, shipped_weights
+from gofish_env import Policy, Rules
+from gofish_env.utils.checks import Refusal
+from gofish_train.config import WITHOUT_LOG, TrainConfig, load_config
+from gofish_train.run.checkpoint import read_checkpoint
+from gofish_train.run.code_check import change_refusal, changed_since_source
+from gofish_train.run.folder import RunFolder
+
+# The defaults for random weights would wreck a trained policy within a few updates.
+_FINE_TUNING = {"reward": "win", "learning_rate": 0.001, "entropy": 0.01}
+
+
+class Start(NamedTuple):
+    """`learner` is as in a checkpoint, or has only the `actor`. `settings` suit it."""
+
+    name: str
+    learner: dict[str, Any]
+    settings: dict[str, Any]
+
+
+def is_run(source: str | Policy) -> bool:
+    """Otherwise it names a policy."""
+    return isinstance(source, str) and RunFolder(source).checkpoint.exists()
+
+
+def start_of(policy: Policy, rules: Rules) -> Start | None:
+    """None unless it is a shared network that reads no history."""
+    if isinstance(policy, Expert):
+        policy = NetworkPolicy(expert_model(rules), policy.name, policy.play)
+    if isinstance(policy, Master):
+        weights, observation = shipped_weights(policy.family), OBSERVATION
+    elif isinstance(policy, NetworkPolicy) and is_built_in(policy) and policy.weights:
+        weights, observation = policy.weights, policy.encoding.name
+    else:
+        return None
+    width, depth = size_of(weights)
+    actor = {f"mlp_extractor.{name}": torch.tensor(each) for name, each in weights.items()}
+    shape = {"width": width, "depth": depth, "observation": observation}
+    return Start(policy.name, {"actor": actor}, shape)
+
+
+def read_starts(config: TrainConfig, allow_changes: bool) -> tuple[TrainConfig, list[Start]]:
+    """Also the config, with what it left out set to suit the first policy among them."""
+    starts, defaults = [], dict[str, Any]()
+    for source in config.start_sources:
+        if isinstance(source, str) and is_run(source):
+            starts.append(_start_of_run(source, config, allow_changes))
+            continue
+        if (start := start_of(policy := load(source), config.rules)) is None:
+            raise Refusal(
+                f"start_from takes a run folder with its checkpoint, or a shared network that reads "
+                f'no history, such as "master". "{policy.name}" is neither.'
+            )
+        starts.append(start)
+        defaults = _FINE_TUNING | {"play": policy.play} | start.settings | defaults
+    left_out = {name: v for name, v in defaults.items() if name not in config.model_fields_set}
+    config = config.model_copy(update=left_out)
+    for start in starts:
+        _check_fit(start, config, allow_changes)
+    return config, starts
+
+
+def _start_of_run(folder: str, config: TrainConfig, allow_changes: bool) -> Start:
+    saved = read_checkpoint(RunFolder(folder).checkpoint)
+    start = Start(folder, saved["learner"], {})
+    if "signatures" in saved and not allow_changes:
+        source = load_config(**saved["config"])
+        if source.observation in WITHOUT_LOG:
+            _check_fit(start._replace(settings={"observation": source.observation}), config, False)
+        for setting in changed_since_source(config, source, saved["signatures"]):
+            raise change_refusal(folder, setting, config, "leave out start_from")
+    return start
+
+
+def _check_fit(start: Start, config: TrainConfig, allow_changes: bool) -> None:
+    misfit = f"the network of {start.name} does not fit this run"
+    needed = {"network": "shared"} | start.settings if "actor" in start.learner else start.settings
+    for name, value in needed.items():
+        if getattr(config, name) != value and name != "observation":
+            raise Refusal(f"{misfit}: it has {name} = {value!r}. Leave that setting out.")
+        if getattr(config, name) != value and not allow_changes:
+            raise Refusal(
+                f'{misfit}: it read "{value}". To take it anyway, add --allow-changes '
+                "(allow_changes=True)."
+            )
