@@ -28,8 +28,9 @@ TRAINING = {
 
 def score(model, games):
     """With no retries, so that the stand-ins count every bad reply."""
-    player = from_text(LocalModel(model, opening=""), concurrency=1, retries=0, name=model)
-    print(evaluate(player, "hard", RULES, games, seed=2026, adjust=True, progress=True))
+    if games:
+        player = from_text(LocalModel(model, opening=""), concurrency=1, retries=0, name=model)
+        print(evaluate(player, "hard", RULES, games, seed=2026, adjust=True, progress=True))
 
 
 if __name__ == "__main__":

@@ -1,4 +1,4 @@
-"""Policy-space response oracles (arXiv 1711.00832) on a small deck: python examples/psro.py [ROUNDS]
+"""PSRO (arXiv 1711.00832) on a small deck: python examples/psro.py [ROUNDS]
 
 Each round trains a response to the population's equilibrium, and adds it to the population.
 """

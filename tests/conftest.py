@@ -1,6 +1,8 @@
 import os
+import runpy
 import signal
 import sys
+from pathlib import Path
 from typing import NamedTuple
 
 import pytest
@@ -42,3 +44,13 @@ def user_folder(tmp_path, monkeypatch):
     yield tmp_path
     for module in tmp_path.glob("*.py"):
         sys.modules.pop(module.stem, None)
+
+
+@pytest.fixture
+def run_example(monkeypatch, capsys, user_folder):
+    def run(name, *arguments):
+        monkeypatch.setattr(sys, "argv", [name, *arguments])
+        runpy.run_path(str(Path(__file__).parents[1] / "examples" / name), run_name="__main__")
+        return capsys.readouterr().out
+
+    return run

@@ -1,5 +1,4 @@
 import re
-import runpy
 import subprocess
 import sys
 
@@ -8,16 +7,6 @@ import pytest
 from gofish_agents import load
 from gofish_env import RecurrentPolicy
 from playing import ROOT
-
-
-@pytest.fixture
-def run_example(monkeypatch, capsys, user_folder):
-    def run(name, *arguments):
-        monkeypatch.setattr(sys, "argv", [name, *arguments])
-        runpy.run_path(str(ROOT / "examples" / name), run_name="__main__")
-        return capsys.readouterr().out
-
-    return run
 
 
 def lower_bound(printed, against):
@@ -75,3 +64,17 @@ def test_self_play_loop_beats_random(run_example, monkeypatch):
     monkeypatch.syspath_prepend(ROOT / "examples")
     printed = run_example("self_play.py", "--steps=40000", "--games=600")
     assert lower_bound(printed, "random") > 60
+
+
+@pytest.mark.slow
+def test_psro_lowers_the_exploitability(run_example, user_folder):
+    first, last = map(float, re.findall(r"is ([\d.]+) points", run_example("psro.py", "1")))
+    assert last < first / 2
+    assert (user_folder / "psro.png").is_file()
+
+
+@pytest.mark.slow
+def test_network_learns_to_predict_the_hands(run_example):
+    printed = run_example("predict_hands.py", "1e5")
+    right, always_no = map(float, re.findall(r"([\d.]+)%", printed.splitlines()[-1]))
+    assert right > always_no + 2

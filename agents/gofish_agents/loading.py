@@ -151,7 +151,8 @@ def load(
         policy: A built-in name (`random`, `easy`, `medium`, `hard`, `tips`, `search`,
             `search:BUDGET`, `expert`, `master-v1`, or `master` for the newest master), a run
             folder, an `.onnx` policy file, or `"module:attribute"`, which imports that module. A
-            `Policy` is returned as it is. A dict of weights, or `"hard=0.7+easy=0.3"`, is a `Mixture`.
+            `Policy` is returned as it is. A dict of weights, or a text such as
+            `"hard=0.7+easy=0.3"`, gives a `Mixture`.
         play: `"greedy"` or `"sample"`, in place of the way that a network usually picks its asks.
         observation: The function of your own that a policy file was made for.
         trust: Whether to import the observation that a policy file names, which runs its code.

@@ -75,9 +75,9 @@ class GoFishTextEnv(GoFishEnv):
             penalty = stakes * rules.players / (rules.players - 1)
         if not (isinstance(penalty, numbers.Real) and 0 <= penalty < math.inf):
             raise Refusal(f"penalty must be a number of at least 0, not {penalty!r}.")
-        self._penalty = float(penalty)
+        self._penalty: float = float(penalty)
         longest = _LONGEST_FRAME + _LONGEST_ASK * rules.max_asks
-        self.observation_space = spaces.Text(longest, charset=string.printable)  # type: ignore[assignment]
+        self.observation_space = spaces.Text(longest, charset=string.printable)
         self.action_space = spaces.Text(MAX_REPLY_LENGTH, min_length=0, charset=string.printable)
 
     def reset(  # type: ignore[override]

@@ -1,18 +1,23 @@
-"""The example's real model, for two asks: a whole game takes it most of a minute."""
+"""The examples' real model, for a few asks: a whole game takes it most of a minute."""
 
 import numpy as np
 import pytest
+import torch
 from language_model import LocalModel
 
 from gofish_agents import from_text, load
 from gofish_env import Game
 
 
-def test_a_small_model_makes_legal_asks_and_its_cache_changes_no_answer():
+@pytest.fixture(scope="module")
+def model():
     try:
-        model = LocalModel("HuggingFaceTB/SmolLM2-135M-Instruct")
+        return LocalModel("HuggingFaceTB/SmolLM2-135M-Instruct")
     except OSError as error:
         pytest.skip(f"the model cannot be downloaded: {error}")
+
+
+def test_a_small_model_makes_legal_asks_and_its_cache_changes_no_answer(model):
     player, hard = from_text(model, 1, retries=0), load("hard")
     game, rng = Game(seed=0), np.random.default_rng(0)
     while player.asks < 2:
@@ -22,3 +27,13 @@ def test_a_small_model_makes_legal_asks_and_its_cache_changes_no_answer():
     cached = model(view.describe())
     model.caches.clear()
     assert model(view.describe()) == cached
+
+
+def test_the_model_is_fine_tuned_and_then_takes_a_step_of_grpo(model, run_example, user_folder):
+    short = "--steps=1", "--games=0"
+    run_example("language_model_sft.py", *short)
+    assert "rewards/outcome/mean" in run_example("language_model_grpo.py", *short, "--group=2")
+    tuned = LocalModel("runs/grpo").model.state_dict()
+    assert not any(
+        torch.equal(tuned[name], each) for name, each in model.model.state_dict().items()
+    )

@@ -60,8 +60,8 @@ def read_starts(config: TrainConfig, allow_changes: bool) -> tuple[TrainConfig, 
             continue
         if (start := start_of(policy := load(source), config.rules)) is None:
             raise Refusal(
-                f"start_from takes a run folder with its checkpoint, or a shared network that reads "
-                f'no history, such as "master". "{policy.name}" is neither.'
+                "start_from takes a run folder with its checkpoint, or a shared network that "
+                f'reads no history, such as "master". "{policy.name}" is neither.'
             )
         starts.append(start)
         defaults = _FINE_TUNING | {"play": policy.play} | start.settings | defaults

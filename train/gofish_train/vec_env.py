@@ -129,7 +129,9 @@ class GoFishVecEnv(HasOpponents, OwnsArrays, VecEnv):
                     "win_share": share,
                     "episode": {"r": float(self._returns[game]), "l": int(self._lengths[game])},
                 }
-            for game, secrets in zip(ended, self._secrets(ended, "terminal_"), strict=False):
+            for game, secrets in zip(
+                ended.tolist(), self._secrets(ended, "terminal_"), strict=False
+            ):
                 infos[game] |= secrets
             self._returns[ended] = self._lengths[ended] = 0
             self._seat_batch.deal(ended)

@@ -61,7 +61,7 @@ def to_chats(
         for action in line.actions:
             if player in (None, seated[game.mover]):
                 view = game.view(game.mover)
-                own, told = begun.get(view.seat, ({"messages": []}, None))
+                own, told = begun.get(view.seat, (Chat(messages=[]), None))
                 if told is None:
                     chats.append(own)
                 own["messages"] += [

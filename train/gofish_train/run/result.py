@@ -31,7 +31,7 @@ class Results(tuple[Result, ...]):
         return {at_table(each.against, each.rules, tables): each for each in self}
 
     def __getitem__(self, key: Any) -> Any:
-        if isinstance(key, str) and key not in self:
+        if isinstance(key, str) and key not in self._by_name():
             raise KeyError(f'no result against "{key}". There are: {"; ".join(self._by_name())}.')
         return self._by_name()[key] if isinstance(key, str) else super().__getitem__(key)
 
