@@ -4,23 +4,18 @@ A group is several replies to one prompt. Each is played in its own copy of the 
 `master` then finishes the game, so all of them meet the same cards.
 """
 
-import argparse
 import copy
 
 import gymnasium
 import numpy as np
 from datasets import Dataset
-from language_model_sft import RULES, TRAINING, score
+from language_model_sft import RULES, parser_with, score, settings_from, top_layers_of
 from trl import GRPOConfig, GRPOTrainer
 
 from gofish_agents import load
 
-parser = argparse.ArgumentParser(description=__doc__)
-parser.add_argument("--model", default="runs/sft")
-parser.add_argument("--steps", type=int, default=6, help="updates, each on one group")
+parser = parser_with(__doc__, "runs/sft", 6, "runs/grpo")
 parser.add_argument("--group", type=int, default=4, help="replies to each prompt")
-parser.add_argument("--games", type=int, default=40, help="games that score the result")
-parser.add_argument("--out", default="runs/grpo")
 options = parser.parse_args()
 master = load("master-v1")
 
@@ -53,16 +48,14 @@ for seed in range(10 * options.steps):
             envs.append(branch)
 
 config = GRPOConfig(
-    options.out,
-    max_steps=options.steps,
     num_generations=options.group,
     per_device_train_batch_size=options.group,
     max_completion_length=12,
     learning_rate=1e-5,
     logging_steps=1,
-    **TRAINING,
+    **settings_from(options),
 )
-trainer = GRPOTrainer(options.model, outcome, config, Dataset.from_list(rows))
+trainer = GRPOTrainer(top_layers_of(options.model), outcome, config, Dataset.from_list(rows))
 trainer.train()
 trainer.save_model()
 score(options.out, options.games)

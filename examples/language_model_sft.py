@@ -15,15 +15,36 @@ from gofish_agents import evaluate, from_text, read_records, to_chats
 from gofish_env import Rules
 
 RULES = Rules(ranks=5, suits=3, hand_size=3)
-ON_A_GPU = torch.cuda.is_available()
-#: For both of TRL's trainers.
-TRAINING = {
-    "use_cpu": not ON_A_GPU,
-    "bf16": ON_A_GPU,
-    "gradient_checkpointing": False,
-    "save_strategy": "no",
-    "model_init_kwargs": {"use_kernels": False},
-}
+LAYERS_TRAINED = 6
+
+
+def parser_with(about, model, steps, out):
+    parser = argparse.ArgumentParser(description=about)
+    parser.add_argument("--model", default=model)
+    parser.add_argument("--steps", type=int, default=steps, help="updates")
+    parser.add_argument("--games", type=int, default=24, help="games that score the result")
+    parser.add_argument("--bf16", action="store_true", help="faster, if the hardware has it")
+    parser.add_argument("--out", default=out)
+    return parser
+
+
+def settings_from(options):
+    """For either of TRL's trainers."""
+    return {
+        "output_dir": options.out,
+        "max_steps": options.steps,
+        "use_cpu": not torch.cuda.is_available(),
+        "bf16": options.bf16,
+        "activation_checkpointing": False,
+        "save_strategy": "no",
+    }
+
+
+def top_layers_of(name):
+    """The model, in which only the last layers learn. That halves the work."""
+    model = LocalModel(name).model.requires_grad_(False)
+    model.model.layers[-LAYERS_TRAINED:].requires_grad_(True)
+    return model
 
 
 def score(model, games):
@@ -34,27 +55,23 @@ def score(model, games):
 
 
 if __name__ == "__main__":
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--model", default="HuggingFaceTB/SmolLM2-135M-Instruct")
-    parser.add_argument("--steps", type=int, default=60, help="updates, each on two asks")
-    parser.add_argument("--games", type=int, default=40, help="games that score the result")
-    parser.add_argument("--out", default="runs/sft")
-    options = parser.parse_args()
-
+    options = parser_with(
+        __doc__, "HuggingFaceTB/SmolLM2-135M-Instruct", 100, "runs/sft"
+    ).parse_args()
     evaluate("master-v1", "hard", RULES, games=2 * options.steps, record="master.jsonl")
     chats = to_chats(read_records("master.jsonl"), player="master-v1")
     # Split like this, only the answers are learned.
     rows = [{"prompt": each["messages"][:1], "completion": each["messages"][1:]} for each in chats]
     config = SFTConfig(
-        options.out,
-        max_steps=options.steps,
         per_device_train_batch_size=1,
         gradient_accumulation_steps=2,
-        learning_rate=2e-4,
+        learning_rate=5e-4,
         max_length=None,
-        **TRAINING,
+        **settings_from(options),
     )
-    trainer = SFTTrainer(options.model, config, train_dataset=Dataset.from_list(rows))
+    trainer = SFTTrainer(
+        top_layers_of(options.model), config, train_dataset=Dataset.from_list(rows)
+    )
     trainer.train()
     trainer.save_model()
     score(options.out, options.games)

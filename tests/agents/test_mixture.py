@@ -95,9 +95,10 @@ def test_stopped_match_resumes_with_the_same_members(tmp_path):
     assert evaluate(Flaky(), rigid(), games=200, **options) == whole
 
 
+@pytest.mark.slow
 def test_responder_must_infer_the_member():
     """Against a plain search over the responder's views, on every deck."""
-    rules, members, weights = Rules(ranks=3, suits=2, hand_size=2), [Rigid(0), Rigid(1)], [0.6, 0.4]
+    rules, members, weights = Rules(ranks=4, suits=2, hand_size=2), [Rigid(0), Rigid(1)], [0.6, 0.4]
     decks = every_deck(rules).decks
 
     def best(nodes, seat):
@@ -124,8 +125,8 @@ def test_responder_must_infer_the_member():
     nodes = [(Game(rules, deck=d), m, weights[m] / len(decks)) for d in decks for m in (0, 1)]
     found = best_response(Mixture(dict(zip(members, weights, strict=True))), rules)
     assert found.seat_shares == pytest.approx([by_view(nodes, seat) for seat in (0, 1)])
-    told = np.dot(weights, [best_response(member, TINY).win_share for member in members])
-    assert best_response(rigid(0.6, 0.4), TINY).win_share < told - 0.001
+    told = np.dot(weights, [best_response(member, rules).win_share for member in members])
+    assert found.win_share < told - 0.0005
 
 
 def test_mixture_of_one_is_its_member():

@@ -33,7 +33,5 @@ def test_the_model_is_fine_tuned_and_then_takes_a_step_of_grpo(model, run_exampl
     short = "--steps=1", "--games=0"
     run_example("language_model_sft.py", *short)
     assert "rewards/outcome/mean" in run_example("language_model_grpo.py", *short, "--group=2")
-    tuned = LocalModel("runs/grpo").model.state_dict()
-    assert not any(
-        torch.equal(tuned[name], each) for name, each in model.model.state_dict().items()
-    )
+    tuned = LocalModel("runs/grpo").model.model.layers[-1].mlp.up_proj.weight
+    assert not torch.equal(tuned, model.model.model.layers[-1].mlp.up_proj.weight)

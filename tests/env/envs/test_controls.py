@@ -51,7 +51,9 @@ def test_hands_go_with_the_observation_and_change_nothing_else(mode):
 def test_names_are_of_those_who_play_the_seats():
     first = load("random")
     first.name, first.act_batch = "first", lambda views, rng: views.action_mask.argmax(axis=1)
-    env = gymnasium.make(ID, players=4, opponents=[first, "random"], privileged=True).unwrapped
+    env = gymnasium.make(
+        ID, players=4, opponents=[first, "random"], privileged=True, on_illegal="random"
+    ).unwrapped
     check_env(env, skip_render_check=True)
     for seed in range(5):
         (_, info), over = env.reset(seed=seed), False
