@@ -18,8 +18,13 @@ from gofish_train.league import SELF
 from gofish_train.run.checkpoint import read_checkpoint, write_checkpoint
 from gofish_train.trainer import Trainer
 
-UPDATES = {"last": 18_000, "values": 13_000}
-MINIBATCH, LEARNING_RATE, LAMBDA = 2048, 0.004, 0.7
+#: The run that each lesson starts from, its updates and its first learning rate.
+STAGES = {
+    "last": ("broad", 18_000, 0.004),
+    "sharp": ("last", 3_500, 0.001),
+    "values": ("broad", 13_000, 0.004),
+}
+MINIBATCH, LAMBDA = 2048, 0.7
 ASKS_A_LESSON, MINIBATCHES_MIXED, MAX_ASKS = 16_000, 300, 250
 #: Until this update, a later position is valued by a teacher's critic, and then by the network.
 LEANING = 1500
@@ -97,6 +102,15 @@ def asks_loss(logits, _, masks, wanted):
     return -(wanted * runs.log_odds(logits, masks)).sum(dim=1).mean()
 
 
+def sharp_loss(logits, _, masks, wanted):
+    """The reverse KL divergence. The usual one leaves the learner vaguer than its teachers, which
+    costs most with four players or more, so those teachers are sharpened too."""
+    power = 1.25 if masks.shape[1] >= Rules(4).num_actions else 1.0
+    teacher = runs.log_odds(power * wanted.clamp(min=1e-5).log(), masks)
+    own = runs.log_odds(logits, masks)
+    return (own.exp() * (own - teacher) * masks).sum(dim=1).mean()
+
+
 def as_chances(paid):
     """From what "win" is to pay each seat."""
     chances = (paid * (paid.shape[1] - 1) + 1).clip(min=0.001)
@@ -145,10 +159,11 @@ def minibatches(lesson, rng):
 
 
 def learn(run, lesson, loss_of, critic):
-    """Train on from the broad teacher's network, with this setting of `critic`."""
+    """One of the STAGES, with this setting of `critic`."""
     config = load_config(runs.CONFIGS / "teachers/broad.toml", tables=None, critic=critic)
-    trainer, checkpoint, updates = Trainer(config, [SELF]), runs.checkpoint_of(run), UPDATES[run]
-    policy, start = trainer.model.policy, read_checkpoint(runs.checkpoint_of("broad"))["learner"]
+    trainer, checkpoint = Trainer(config, [SELF]), runs.checkpoint_of(run)
+    source, updates, rate = STAGES[run]
+    policy, start = trainer.model.policy, read_checkpoint(runs.checkpoint_of(source))["learner"]
     kept = {k: v for k, v in start["weights"].items() if critic == "hands" or "value_net" not in k}
     policy.load_state_dict(kept, strict=False)
     if checkpoint.exists():
@@ -157,7 +172,7 @@ def learn(run, lesson, loss_of, critic):
     batches = minibatches(lesson, np.random.default_rng(trainer.steps))
     for done in range(trainer.steps + 1, updates + 1):
         rules, (seen, *columns) = next(batches)
-        policy.optimizer.param_groups[0]["lr"] = LEARNING_RATE * min(done / 100, 1 - done / updates)
+        policy.optimizer.param_groups[0]["lr"] = rate * min(done / 100, 1 - done / updates)
         policy.sit_at(Encoding(rules, "belief"))
         runs.descend(policy, loss_of(*policy._logits_and_values(seen), *columns))
         trainer.model.num_timesteps = done

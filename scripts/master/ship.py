@@ -29,6 +29,7 @@ if __name__ == "__main__":
         if not (runs.RUNS / teacher / "report.json").exists():
             train(runs.teacher_config(teacher), runs.RUNS / teacher, resume=True)
     lessons.learn("last", lessons.asks_lesson, lessons.asks_loss, critic="view")
+    lessons.learn("sharp", lessons.asks_lesson, lessons.sharp_loss, critic="view")
     lessons.learn("values", lessons.values_lesson, lessons.values_loss, critic="hands")
-    ship(Master.family, runs.actor_of("last"))
+    ship(Master.family, runs.actor_of("sharp"))
     ship(VALUE_NETWORK, runs.critic_of("values"))
