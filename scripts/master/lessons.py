@@ -104,7 +104,7 @@ def asks_loss(logits, _, masks, wanted):
 
 def sharp_loss(logits, _, masks, wanted):
     """The reverse KL divergence. The usual one leaves the learner vaguer than its teachers, which
-    costs most with four players or more, so those teachers are sharpened too."""
+    costs most at tables as large as that of four, so those teachers are sharpened too."""
     power = 1.25 if masks.shape[1] >= Rules(4).num_actions else 1.0
     teacher = runs.log_odds(power * wanted.clamp(min=1e-5).log(), masks)
     own = runs.log_odds(logits, masks)

@@ -8,7 +8,9 @@ from gofish_agents import best_response, load
 from gofish_agents.neural.policy_file import NetworkPolicy
 from gofish_env import Refusal, Rules
 from gofish_env.signatures import played_positions
-from gofish_train import exploit, train_responder
+from gofish_train import load_config, train_responder
+from gofish_train.starts import start_of
+from gofish_train.trainer import Trainer
 
 pytestmark = pytest.mark.slow
 
@@ -29,7 +31,10 @@ def test_a_responder_can_start_as_the_target_itself(name, rules):
     target = load(name, play="sample")
     rules = rules or target.rules
     settings = {**vars(rules), "critic": "hands", "parallel_games": 2}
-    learner = exploit._copy_of(target, *exploit._shared_weights(target, rules), settings)
+    start = start_of(target, rules)
+    learner = Trainer(load_config(**settings, **start.settings), [target])
+    learner.start_from([start])
+    learner._follow_schedules()
     copy, views = learner.policy("copy", "sample"), played_positions(rules)
     assert copy.probabilities(views) == pytest.approx(target.probabilities(views), abs=1e-3)
     free = {n for n, each in learner.model.policy.named_parameters() if each.requires_grad}
@@ -41,7 +46,7 @@ def test_a_network_that_only_looks_shared_is_played_as_it_is():
     model = onnx.load_model_from_string(load(VERSION_1).model)
     next(node for node in model.graph.node if node.op_type == "Relu").op_type = "Tanh"
     target = NetworkPolicy(model.SerializeToString(), "altered")
-    assert exploit._shared_weights(target, target.rules) is None
+    assert start_of(target, target.rules) is None
     assert not target.plays_in_place
 
 

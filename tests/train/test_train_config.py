@@ -97,7 +97,7 @@ def test_new_rule_becomes_a_setting_that_older_files_leave_alone(tmp_path, monke
         ('network = "deep"', "Choose from: shared, flat. Or name your own"),
         ("reward = 3", "reward should be a valid string, not 3"),
         ('observation = "a:b"\nnetwork = "shared"', 'for "a:b", choose "flat" or a network'),
-        ('network = "a:B"\ncritic = "hands"', 'needs network = "shared"'),
+        ('network = "flat"\ncritic = "hands"', 'needs network = "shared"'),
         ('observation = "memroy"', 'Did you mean "memory"?'),
         ("opponents = []", "one or more policies"),
         ("opponents = [3]", "opponents should be a valid string, not 3"),

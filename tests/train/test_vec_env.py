@@ -131,7 +131,7 @@ def test_renders_text_and_one_tiled_picture():
         (lambda env: VecMonitor(env).set_attr("rules", None), "rules cannot be changed"),
         (lambda env: env.set_attr("opponent", "easy"), "would do nothing"),
         (lambda env: env.set_options({"decks": []}), 'Did you mean "deck"'),
-        (lambda env: env.set_options([{"deck": []}, {}]), "a deck for all or none"),
+        (lambda env: env.set_options([{"deck": []}, {}]), "a deck or game for all or none"),
         (lambda env: env.set_options([{}]), "for all 2 games"),
     ],
 )

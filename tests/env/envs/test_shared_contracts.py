@@ -108,7 +108,7 @@ def test_a_render_mode_that_is_set_takes_effect():
             env.render_mode = "text"
 
 
-@pytest.mark.parametrize("options", [{"decks": []}, {"actions": [1]}, {"game": None}, ["deck"]])
+@pytest.mark.parametrize("options", [{"decks": []}, {"actions": [1]}, {"games": None}, ["deck"]])
 def test_unknown_reset_options_are_refused(options):
     for env in every_environment():
         with pytest.raises(Refusal, match="option"):
