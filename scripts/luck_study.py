@@ -92,7 +92,7 @@ def losses(against="master"):
     print("| Players | Player | Win share | Loss per ask | Asks rated |")
     with tempfile.TemporaryDirectory() as folder:
         path = Path(folder, "games.jsonl")
-        for players, rated in ((2, 100), (4, 30)):
+        for players, rated in ((2, 60), (4, 20)):
             for name in ("random", "medium", "hard", "master"):
                 evaluate(name, against, Rules(players), 6000, SEED, record=path)
                 figures = analyse(path, name, [], rated_games=rated)[0].players[0].figures

@@ -7,7 +7,7 @@ from gofish_agents import best_response, evaluate, load
 from gofish_agents.action_selection import draw
 from gofish_env import GameBatch, Policy, Rules
 
-SEED = 2026
+SEED = 2027
 HOUSE_RULES = [
     {"must_hold": False},
     *({"ends": each} for each in ("first_out", "empty_pond", "first_out_or_empty_pond")),

@@ -157,8 +157,7 @@ def test_a_network_learns_each_of_its_tables():
 @slow
 def test_a_run_and_its_snapshots_play_in_place_the_games_of_their_logits(run):
     trainer = Trainer(load_config(**SETTINGS), [load("hard")])
-    with mock.patch.object(NetworkPolicy, "act_batch", side_effect=AssertionError) as by_views:
-        by_views.__module__ = NetworkPolicy.__module__
+    with mock.patch.object(NetworkPolicy, "_logits", side_effect=AssertionError):
         for _ in range(2):
             trainer.train_iteration(lambda steps: None)
         assert trainer.league.snapshots

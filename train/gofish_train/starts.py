@@ -35,6 +35,13 @@ def is_run(source: str | Policy) -> bool:
     return isinstance(source, str) and RunFolder(source).checkpoint.exists()
 
 
+def load_start(source: str | Policy) -> Policy:
+    try:
+        return load(source)
+    except Refusal as error:
+        raise Refusal(f"there is no checkpoint to start from at {source}, and {error}") from None
+
+
 def start_of(policy: Policy, rules: Rules) -> Start | None:
     """None unless it is a shared network that reads no history."""
     if isinstance(policy, Expert):
@@ -58,7 +65,7 @@ def read_starts(config: TrainConfig, allow_changes: bool) -> tuple[TrainConfig, 
         if isinstance(source, str) and is_run(source):
             starts.append(_start_of_run(source, config, allow_changes))
             continue
-        if (start := start_of(policy := load(source), config.rules)) is None:
+        if (start := start_of(policy := load_start(source), config.rules)) is None:
             raise Refusal(
                 "start_from takes a run folder with its checkpoint, or a shared network that "
                 f'reads no history, such as "master". "{policy.name}" is neither.'

@@ -12,7 +12,7 @@ from pathlib import Path
 
 import cloudpickle
 
-from gofish_agents import fingerprints, load
+from gofish_agents import fingerprints
 from gofish_agents.loading import BUILT_IN, read_mixture, spell_mixture
 from gofish_agents.neural.policy_file import NetworkPolicy
 from gofish_env import Policy
@@ -24,7 +24,7 @@ from gofish_train.run.checkpoint import read_checkpoint
 from gofish_train.run.code_check import Signatures, require_distinct_names, take_signatures
 from gofish_train.run.folder import RunFolder
 from gofish_train.run.settings_check import HARDWARE, Trained
-from gofish_train.starts import is_run, read_starts
+from gofish_train.starts import is_run, load_start, read_starts
 from gofish_train.training import Callback, train
 
 MAX_CONFIGS = 40
@@ -208,7 +208,7 @@ def _plan(
 
     def carry_start(source: str | Policy) -> str | Policy:
         if not (isinstance(source, str) and is_run(source)):
-            return carry(source, load(source))
+            return carry(source, load_start(source))
         checkpoint = RunFolder(source).checkpoint
         read_checkpoint(checkpoint)
         content = checkpoint.read_bytes()
