@@ -13,12 +13,13 @@ import numpy as np
 from report import print_table
 
 ROOT = Path(__file__).resolve().parents[1]
+CACHES = tempfile.TemporaryDirectory()
 PLAY = """
 import sys, time, gymnasium, numpy as np
 from gofish_env import sample_actions
 envs = gymnasium.make_vec("gofish_env:GoFish-v0", 1024, players={players}, opponents="master")
 rng, info = np.random.default_rng(0), envs.reset(seed=0)[1]
-for steps in (60, 60):  # the first let the games drift apart
+for steps in (30, 30):  # the first let the games drift apart
     start = time.perf_counter()
     for _ in range(steps):
         info = envs.step(sample_actions(info["action_mask"], rng))[-1]
@@ -26,26 +27,25 @@ print(1024 * steps / (time.perf_counter() - start))
 """
 
 
-def python(source: Path, *arguments: object, **variables: str) -> str:
+def python(source: Path, *arguments: object) -> str:
+    """Each source has a cache of its own, which is empty at first."""
     path = os.pathsep.join(str(source / each) for each in ("", "agents", "train"))
-    command, env = [sys.executable, "-P", *map(str, arguments)], os.environ | variables
-    return subprocess.check_output(
-        command, env=env | {"PYTHONPATH": path}, stderr=subprocess.DEVNULL, text=True
-    )
+    env = os.environ | {"PYTHONPATH": path, "NUMBA_CACHE_DIR": f"{CACHES.name}/{source.name}"}
+    command = [sys.executable, "-P", *map(str, arguments)]
+    return subprocess.check_output(command, env=env, stderr=subprocess.DEVNULL, text=True)
 
 
-def train(source: Path, *flags: object, **variables: str) -> tuple[float, dict]:
+def train(source: Path, *flags: object) -> tuple[float, dict]:
     """The command's seconds, and its report."""
     with tempfile.TemporaryDirectory() as folder:
         start = time.perf_counter()
-        python(source, "-m", "gofish_app", "train", "--out", folder, *flags, **variables)
+        python(source, "-m", "gofish_app", "train", "--out", folder, *flags)
         return time.perf_counter() - start, json.loads(Path(folder, "report.json").read_text())
 
 
 def compiling(source: Path) -> float:
     """How much longer a shortest run takes with an empty cache."""
-    with tempfile.TemporaryDirectory() as cache:
-        cold, warm = (train(source, "--steps", 1, NUMBA_CACHE_DIR=cache)[0] for _ in range(2))
+    cold, warm = (train(source, "--steps", 1)[0] for _ in range(2))
     return cold - warm
 
 
@@ -56,14 +56,11 @@ def row(label: str, rounds: list[list[float]]) -> list[str]:
 
 
 def rows(sources: tuple[Path, Path], rounds: int):
+    yield row("Seconds of compiling in a first `gofish train`", [list(map(compiling, sources))])
     for players in (2, 4):
         code = PLAY.format(players=players)
         rates = [[float(python(each, "-c", code)) for each in sources] for _ in range(rounds)]
         yield row(f"Steps a second, `make_vec` of 1,024 against `master`, {players} players", rates)
-    waits = [list(map(compiling, sources)) for _ in range(rounds // 2)]
-    yield row("Seconds of compiling in a first `gofish train`", waits)
-    for each in sources:
-        train(each, "--steps", 1)  # fills the cache
     runs = [[train(each, "--seed", 101 + seed) for each in sources] for seed in range(rounds)]
     yield row("Seconds of a later `gofish train`", [[took for took, _ in both] for both in runs])
     shares = [

@@ -14,7 +14,7 @@ from hatchling.builders.wheel import WheelBuilder
 from playing import ROOT
 
 PACKAGES = {"gofish_env", "gofish_agents", "gofish_train", "gofish_app"}
-NETWORKS = ("experts/draw_five_4p.onnx", "master-v1.npz", "values-v1.npz")
+NETWORKS = ("experts/draw_five_4p.onnx", "master-v1.npz", "values-v1.npz", "critic-v1.npz")
 WITHOUT_TORCH = """
 import sys
 sys.modules["torch"] = None

@@ -1,4 +1,4 @@
-"""One network learns every teacher's asks, and another each seat's chance of winning."""
+"""One network learns every teacher's asks, and two others each seat's chance of winning."""
 
 import functools
 
@@ -23,6 +23,7 @@ STAGES = {
     "last": ("broad", 18_000, 0.004),
     "sharp": ("last", 3_500, 0.001),
     "values": ("broad", 13_000, 0.004),
+    "critic": ("values", 4_000, 0.003),
 }
 MINIBATCH, LAMBDA = 2048, 0.7
 ASKS_A_LESSON, MINIBATCHES_MIXED, MAX_ASKS = 16_000, 300, 250
@@ -59,9 +60,9 @@ def teachers():
 
 
 @functools.cache
-def released_values(name):
-    """Release 0.1's value network, which was fitted to players of every strength."""
-    session = open_session(runs.released("values", name), name)
+def released_values(folder, name):
+    """Release 0.1's "critics", or its "values", which were fitted to players of every strength."""
+    session = open_session(runs.released(folder, name), name)
 
     def paid(seen):
         parts = np.array_split(seen, len(seen) // 128 + 1)
@@ -123,7 +124,7 @@ def values_lesson(rules, rng):
     batch, steps = play(rules, [*BOTS, *[teacher] * 4], rng)
     seen = np.concatenate([step[2] for step in steps])
     if rules in runs.released_masters():
-        return seen, as_chances(released_values(teacher.name)(seen))
+        return seen, as_chances(released_values("values", teacher.name)(seen))
     if saved.exists() and read_checkpoint(saved)["learner"]["steps"] >= LEANING:
         later = softmax(Network(runs.critic_of("values"), teacher.actor.encoding).forward(seen))
     else:
@@ -138,6 +139,15 @@ def values_lesson(rules, rng):
         wanted[rows] = ahead[places]
         ahead[places] = LAMBDA * ahead[places] + (1 - LAMBDA) * later[rows]
     return seen, wanted
+
+
+def critic_lesson(rules, rng):
+    """What the teachers' critics expect, which is strong play from here on."""
+    teacher = teachers()[rules]
+    seen = np.concatenate([step[2] for step in play(rules, [*BOTS[1:], *[teacher] * 8], rng)[1]])
+    is_released = rules in runs.released_masters()
+    judge = released_values("critics", teacher.name) if is_released else teacher.critic.forward
+    return seen, as_chances(judge(seen))
 
 
 def values_loss(_, logits, wanted):

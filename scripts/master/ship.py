@@ -1,4 +1,4 @@
-"""Trains `master` and the value network, and ships them: python scripts/master/ship.py
+"""Trains `master` and the value networks, and ships them: python scripts/master/ship.py
 
 Each stage goes to runs/master, and goes on from where it stopped. docs/results.md explains them.
 """
@@ -12,7 +12,7 @@ import torch
 from first_stage import first_stage
 
 from gofish_agents.neural.shipped import Master
-from gofish_agents.values.value_functions import VALUE_NETWORK
+from gofish_agents.values.value_functions import CRITIC, VALUE_NETWORK
 from gofish_env.utils.files import write_atomically
 from gofish_train import train
 
@@ -31,5 +31,7 @@ if __name__ == "__main__":
     lessons.learn("last", lessons.asks_lesson, lessons.asks_loss, critic="view")
     lessons.learn("sharp", lessons.asks_lesson, lessons.sharp_loss, critic="view")
     lessons.learn("values", lessons.values_lesson, lessons.values_loss, critic="hands")
+    lessons.learn("critic", lessons.critic_lesson, lessons.values_loss, critic="hands")
     ship(Master.family, runs.actor_of("sharp"))
     ship(VALUE_NETWORK, runs.critic_of("values"))
+    ship(CRITIC, runs.critic_of("critic"))

@@ -10,7 +10,7 @@ import numpy as np
 from gofish_agents.records.games import NO_LOG
 from gofish_agents.sampling import deck_walk
 from gofish_agents.values import branches
-from gofish_agents.values.value_functions import ValueFunction, chances_by, win_chances
+from gofish_agents.values.value_functions import ValueFunction, chances_by, critic_chances
 from gofish_env import View, Views
 from gofish_env.engine.state import GAME
 from gofish_env.kernel_api import view_logs, view_states
@@ -59,8 +59,8 @@ def action_values(
         samples: How many games to sample, from 1 to 1,000,000. It is rounded up to a multiple
             of 16.
         values: A function that judges the position after an ask. It takes a `GameBatch` and
-            returns each seat's chance of winning, of shape `(games, players)`. The default is
-            `win_chances`.
+            returns each seat's chance of winning, of shape `(games, players)`. The default is a
+            network that expects every seat to play on as `master` would.
 
     Returns:
         A float array of shape `(rules.num_actions,)`. It holds a chance from 0 to 1 for each legal
@@ -120,7 +120,7 @@ def _by_walk(
 ) -> Array:
     """[walk, action], with -inf but for `asks`. The walks are independent of each other."""
     rules, walks = view.rules, -(-samples // _SAMPLES_PER_WALK)
-    values = win_chances if values is None else values
+    values = critic_chances if values is None else values
     keys = rng.integers(2**64, size=walks, dtype=np.uint64)
     seen, scratch = (view_states(view), view_logs(view)), np.zeros(1, deck_walk.WALK)
     means = []

@@ -19,7 +19,7 @@ from gofish_env.rules import MAX_RANKS
 from gofish_env.utils.arrays import Array
 from gofish_env.utils.checks import Refusal
 
-VALUE_NETWORK = "values-v1"
+VALUE_NETWORK, CRITIC = "values-v1", "critic-v1"
 _GAMES_AT_ONCE = 1020
 
 #: From a batch of games in play to each seat's chance of winning, as [game, seat].
@@ -60,9 +60,19 @@ def win_chances(games: GameBatch | Game) -> Array:
     """
     if not isinstance(games, GameBatch | Game):
         raise Refusal(f"win_chances takes a GameBatch or a Game, not {type(games).__name__}.")
+    return _chances(VALUE_NETWORK, games)
+
+
+def critic_chances(games: GameBatch) -> Array:
+    """If every seat plays on as `master` would. This judges asks: `win_chances` expects careless
+    play too, and so charges for the patient asks of a strong player."""
+    return _chances(CRITIC, games)
+
+
+def _chances(weights: str, games: GameBatch | Game) -> Array:
     rules, states = games.rules, batch_states(games)
     require_supported("the value network", RULES_V1, rules)
-    network, chances = shipped_network(VALUE_NETWORK, rules), np.empty((len(states), rules.players))
+    network, chances = shipped_network(weights, rules), np.empty((len(states), rules.players))
     for start in range(0, len(states), _GAMES_AT_ONCE):
         batch = batch_from_states(rules, states[start : start + _GAMES_AT_ONCE])
         some, (seats, inputs) = chances[start : start + len(batch)], critic_inputs(batch)
