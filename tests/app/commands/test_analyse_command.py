@@ -1,4 +1,5 @@
 import json
+import re
 import shlex
 
 import pytest
@@ -55,7 +56,8 @@ def test_analysis_keeps_names_as_text_and_leads_to_the_costliest_ask(gofish, mon
     cost = run.out.split("better")[1].splitlines()[2].split()[2]
     monkeypatch.setattr("builtins.input", lambda *_: "quit")
     replay = gofish(*shlex.split(run.out.split("To see the first: gofish")[1]), "--terminal")
-    assert f"for {round(float(cost))} percentage points more" in " ".join(replay.out.split())
+    points = re.search(r"for (\d+) percentage points more", " ".join(replay.out.split()))[1]
+    assert abs(int(points) - float(cost)) <= 0.5
 
 
 @pytest.mark.parametrize(
