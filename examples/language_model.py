@@ -14,15 +14,15 @@ from gofish_agents import evaluate, from_text
 
 # So small a model rambles unless its answer is begun for it.
 OPENING = "I ask seat"
-LONGEST_ANSWER = 9
+LONGEST_ANSWER = 7
 GAMES_CACHED = 32
 
 
 class LocalModel:
     """A `reply` function. One for a hosted model would only call its client."""
 
-    def __init__(self, name, opening=OPENING):
-        self.opening = opening
+    def __init__(self, name, opening=OPENING, longest=LONGEST_ANSWER):
+        self.opening, self.longest = opening, longest
         self.tokenizer = AutoTokenizer.from_pretrained(name)
         # Left to itself, transformers would fetch code from the hub too, for faster layers.
         self.model = AutoModelForCausalLM.from_pretrained(
@@ -42,7 +42,7 @@ class LocalModel:
             shared = len(os.path.commonprefix([before, read[:-1]]))  # noqa: RUF071
             cache.crop(shared - cache.get_seq_length())
         written = self.model.generate(
-            **tokens, cache=cache, max_new_tokens=LONGEST_ANSWER, do_sample=False
+            **tokens, cache=cache, max_new_tokens=self.longest, do_sample=False
         )
         self.caches = dict([*self.caches.items(), (game, (read, cache))][-GAMES_CACHED:])
         answer = self.tokenizer.decode(written[0, len(read) :], skip_special_tokens=True)

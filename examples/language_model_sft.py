@@ -50,7 +50,8 @@ def top_layers_of(name):
 def score(model, games):
     """With no retries, so that the stand-ins count every bad reply."""
     if games:
-        player = from_text(LocalModel(model, opening=""), concurrency=1, retries=0, name=model)
+        reply = LocalModel(model, opening="", longest=9)
+        player = from_text(reply, concurrency=1, retries=0, name=model)
         print(evaluate(player, "hard", RULES, games, seed=2026, adjust=True, progress=True))
 
 
