@@ -10,8 +10,9 @@ if TYPE_CHECKING:
 
 def rules_from_flags(policies: list[Policy], preset: str | None = None, **fields: Any) -> Rules:
     """The rules that a policy was made for, or else the defaults, changed by the flags given."""
-    from gofish_agents.evaluation.arena import choose_rules, own_rules
+    from gofish_agents.evaluation.arena import choose_rules
     from gofish_env import Rules
+    from gofish_env.policy import own_rules
 
     fields = {name: value for name, value in fields.items() if value is not None}
     own = own_rules(*policies)

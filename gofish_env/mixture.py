@@ -6,11 +6,10 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from gofish_env.policy import Policy, RecurrentPolicy, asks_shown
+from gofish_env.policy import Policy, RecurrentPolicy, actions_in_space, asks_shown, own_rules
 from gofish_env.rules import Rules
 from gofish_env.seat_states import act_with_state, initial_state
 from gofish_env.utils.arrays import Array
-from gofish_env.utils.checks import IllegalAction, integer_array
 from gofish_env.views import Views
 
 _UNDRAWN = -1
@@ -27,7 +26,7 @@ class BaseMixture(RecurrentPolicy):
         self.asks_read = None if None in shown else max(each or 0 for each in shown)
         self.needs_log = self.asks_read != 0
         self.thread_safe = all(each.thread_safe for each in members)
-        self.rules = next((each.rules for each in members if isinstance(each.rules, Rules)), None)
+        self.rules = own_rules(*members)
 
     def check_rules(self, rules: Rules) -> None:
         """Refuse rules that any member cannot play.
@@ -69,13 +68,13 @@ class BaseMixture(RecurrentPolicy):
         drawn[new] = rng.choice(len(self.members), len(new), p=self.weights)
         for number in np.unique(drawn):
             member, rows = self.members[number], np.flatnonzero(drawn == number)
+            seen = views[rows]
             if isinstance(member, RecurrentPolicy):
                 own = state[str(number)]
-                chosen, own[rows] = act_with_state(member, views[rows], own[rows], rng)
+                chosen, own[rows] = act_with_state(member, seen, own[rows], rng)
             else:
-                chosen = member.act_batch(views[rows], rng)
-            what, limit = f'the actions of policy "{member.name}"', views.rules.num_actions
-            actions[rows] = integer_array(what, chosen, rows.shape, limit, IllegalAction)
+                chosen = member.act_batch(seen, rng)
+            actions[rows] = actions_in_space(member, chosen, seen)
         return actions, state
 
 

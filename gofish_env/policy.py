@@ -95,9 +95,7 @@ class Policy(ABC):
             )
         views = view._as_batch()
         views.require_movers()
-        actions = self.act_batch(views, rng)
-        what = f'the actions of policy "{self.name}"'
-        return int(integer_array(what, actions, (1,), view.rules.num_actions, IllegalAction)[0])
+        return int(actions_in_space(self, self.act_batch(views, rng), views)[0])
 
     def probabilities(self, views: Views) -> Array:
         """Give the chance of each ask. Only the solver and some analyses need it.
@@ -215,6 +213,17 @@ class RecurrentPolicy(Policy):
         raise NotImplementedError(
             f"{self.name} remembers, so the probabilities of its asks do not follow from a view."
         )
+
+
+def actions_in_space(policy: Policy, chosen: Any, views: Views) -> Array:
+    """What the policy has `chosen`, if that is an action for each view. It may yet be illegal."""
+    what = f'the actions of policy "{policy.name}"'
+    return integer_array(what, chosen, (len(views),), views.rules.num_actions, IllegalAction)
+
+
+def own_rules(*policies: Policy) -> Rules | None:
+    """The rules of the first policy that was made for particular ones."""
+    return next((each.rules for each in policies if isinstance(each.rules, Rules)), None)
 
 
 def asks_shown(policy: Policy) -> int | None:

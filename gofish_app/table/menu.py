@@ -9,7 +9,6 @@ from contextlib import suppress
 from typing import Any, NamedTuple
 
 from gofish_agents import load
-from gofish_agents.evaluation.arena import own_rules
 from gofish_agents.neural.policy_file import NetworkPolicy
 from gofish_agents.neural.shipped import ShippedPolicy
 from gofish_app.rule_flags import rules_from_flags
@@ -17,6 +16,7 @@ from gofish_app.table.human_game import TABLE_SIZES, check_table_size
 from gofish_app.table.names import display_names
 from gofish_app.table.policy_calls import require_playable
 from gofish_env import Policy, Rules
+from gofish_env.policy import own_rules
 from gofish_env.rules import PRESETS, RULE_FIELDS
 from gofish_env.utils.checks import Refusal, one_of
 

@@ -13,12 +13,12 @@ import numpy as np
 from gofish_agents.loading import is_built_in
 from gofish_agents.neural.shipped import Expert
 from gofish_app.table.rule_words import title
-from gofish_env import IllegalAction, Policy, RecurrentPolicy, Rules, View, Views
-from gofish_env.policy import require_rules
+from gofish_env import Policy, RecurrentPolicy, Rules, View, Views
+from gofish_env.policy import actions_in_space, require_rules
 from gofish_env.rules import same_game
 from gofish_env.seat_states import act_with_state, initial_state
 from gofish_env.utils.arrays import Array
-from gofish_env.utils.checks import Refusal, integer_array
+from gofish_env.utils.checks import Refusal
 
 #: What a recurrent policy remembers in one seat. None before its first ask, and for other policies.
 State: TypeAlias = Array | None
@@ -54,10 +54,9 @@ def choose(policy: Policy, view: View, state: State, rng: np.random.Generator) -
     with thread_guard(policy):
         if not isinstance(policy, RecurrentPolicy):
             return policy.act(view, rng), None
-        before = _copy_for(policy, state)
-        actions, after = act_with_state(policy, Views.stack([view]), before, rng)
-        what = f'the actions of policy "{policy.name}"'
-        (action,) = integer_array(what, actions, (1,), view.rules.num_actions, IllegalAction)
+        before, views = _copy_for(policy, state), Views.stack([view])
+        actions, after = act_with_state(policy, views, before, rng)
+        (action,) = actions_in_space(policy, actions, views)
         return int(action), copy.deepcopy(after.astype(before.dtype))
 
 

@@ -83,7 +83,7 @@ class SingleSeatBatch(OwnsArrays):
         self._opponent_states: dict[int, SeatStates] = {}
         self._started = False
         self.policies: list[Policy] = []
-        self.set_opponents(pool)
+        self._use_opponents(pool)
 
     def _check_opponents(self, opponents: Any) -> list[Policy]:
         pool = list(opponents) if isinstance(opponents, list | tuple) else [opponents]
@@ -102,17 +102,19 @@ class SingleSeatBatch(OwnsArrays):
             raise Refusal(
                 f"{opponent.name} reads the log: make the environment with keep_log=True."
             )
+        self._use_opponents(pool)
+
+    def _use_opponents(self, pool: list[Policy]) -> None:
         members, weights = members_of(pool)
         self.opponents = pool
         self.draw_from(members, None if (weights == 1).all() else weights / weights.sum())
 
     def draw_from(self, members: list[Policy], odds: Array | None) -> None:
         """Seat these at later deals. Those that are seated now stay, under new numbers."""
-        staying = np.unique(self.lineups[self.lineups != LEARNER]).tolist()
-        numbers = {old: new for new, old in enumerate(staying, len(members))}
-        self.lineups[self.lineups != LEARNER] = len(members) + np.searchsorted(
-            staying, self.lineups[self.lineups != LEARNER]
-        )
+        taken = self.lineups != LEARNER
+        staying, places = np.unique(self.lineups[taken], return_inverse=True)
+        self.lineups[taken] = len(members) + places
+        numbers = {old: new for new, old in enumerate(staying.tolist(), len(members))}
         self.policies = [*members, *(self.policies[number] for number in staying)]
         states = self._opponent_states.items()
         self._opponent_states = {numbers[old]: each for old, each in states if old in numbers}
@@ -251,14 +253,17 @@ class SingleSeatBatch(OwnsArrays):
         with self._users_code():
             if not legal.all():
                 offenders, played, asks = games[~legal], games[legal], asks[legal]
-                seating.add_own(self._owed, offenders, self.seats, batch._forfeit(offenders))
-                self._movers[offenders] = loops.PLAYED_OUT
+                self._forfeit(offenders)
             paid, self._movers[played] = batch._step(played, asks)
             seating.add_own(self._owed, played, self.seats, paid)
             self._play_opponents(games)
         rewards, self._owed = self._owed, np.zeros_like(self._owed)
         ended, terminated = self.over & was_live, self._movers == loops.PLAYED_OUT
         return rewards, ended & terminated, ended & ~terminated
+
+    def _forfeit(self, games: Array) -> None:
+        seating.add_own(self._owed, games, self.seats, self.batch._forfeit(games))
+        self._movers[games] = loops.PLAYED_OUT
 
     def _settle_illegal(self, games: Array, asks: Array, stacklevel: int) -> Array:
         """Apply `on_illegal` to `asks`, and return which are to be played. The others forfeit."""

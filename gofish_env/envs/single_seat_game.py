@@ -97,9 +97,9 @@ class SingleSeatGame(SingleSeatBatch):
     def forfeit(self) -> float:
         """End the game as an illegal ask would. Returns the reward."""
         with self._users_code():
-            paid = self.batch._forfeit(self.all)[0, self.seats.item()]
-        self._movers[0], self.over[0] = loops.PLAYED_OUT, True
-        return float(paid + self._owed[0])
+            self._forfeit(self.all)
+        self.over[0] = True
+        return float(self._owed[0])
 
     def _reply(self, mover: int, seat: int) -> tuple[int, Any]:
         """Play up to the learner's move. Returns the `next_mover`, and what the learner earned."""

@@ -75,30 +75,37 @@ def read_starts(config: TrainConfig, allow_changes: bool) -> tuple[TrainConfig, 
     left_out = {name: v for name, v in defaults.items() if name not in config.model_fields_set}
     config = config.model_copy(update=left_out)
     for start in starts:
-        _check_fit(start, config, allow_changes)
+        if "actor" in start.learner:
+            _require_actor_fits(start, config, allow_changes)
     return config, starts
 
 
 def _start_of_run(folder: str, config: TrainConfig, allow_changes: bool) -> Start:
     saved = read_checkpoint(RunFolder(folder).checkpoint)
-    start = Start(folder, saved["learner"], {})
     if "signatures" in saved and not allow_changes:
         source = load_config(**saved["config"])
         if source.observation in WITHOUT_LOG:
-            _check_fit(start._replace(settings={"observation": source.observation}), config, False)
+            _require_observation(folder, source.observation, config)
         for setting in changed_since_source(config, source, saved["signatures"]):
             raise change_refusal(folder, setting, config, "leave out start_from")
-    return start
+    return Start(folder, saved["learner"], {})
 
 
-def _check_fit(start: Start, config: TrainConfig, allow_changes: bool) -> None:
-    misfit = f"the network of {start.name} does not fit this run"
-    needed = {"network": "shared"} | start.settings if "actor" in start.learner else start.settings
-    for name, value in needed.items():
-        if getattr(config, name) != value and name != "observation":
-            raise Refusal(f"{misfit}: it has {name} = {value!r}. Leave that setting out.")
-        if getattr(config, name) != value and not allow_changes:
+def _require_actor_fits(start: Start, config: TrainConfig, allow_changes: bool) -> None:
+    needed = {"network": "shared"} | start.settings
+    for name in ("network", "width", "depth"):
+        if getattr(config, name) != needed[name]:
             raise Refusal(
-                f'{misfit}: it read "{value}". To take it anyway, add --allow-changes '
-                "(allow_changes=True)."
+                f"the network of {start.name} does not fit this run: it has {name} = "
+                f"{needed[name]!r}. Leave that setting out."
             )
+    if not allow_changes:
+        _require_observation(start.name, needed["observation"], config)
+
+
+def _require_observation(source: str, observation: object, config: TrainConfig) -> None:
+    if config.observation != observation:
+        raise Refusal(
+            f'the network of {source} does not fit this run: it read "{observation}". To take it '
+            "anyway, add --allow-changes (allow_changes=True)."
+        )

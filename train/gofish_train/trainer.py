@@ -118,7 +118,7 @@ class Trainer:
         return NetworkPolicy(model, name, None, encoding.observation, allow_changes=True)
 
     def train_iteration(self, on_progress: Callable[[int], None]) -> dict[str, float]:
-        """Train for one iteration, and return its figures for the log."""
+        """Train for one iteration, and return its figures. `on_progress` follows each update."""
         config, start = self.config, self.steps
         # In self-play a game takes a step for the asks of every seat.
         steps_per_game = _ITERATION_STEPS_PER_GAME * (2 if config.is_self_play else 1)
@@ -130,10 +130,10 @@ class Trainer:
         policy: Any = self.model.policy
         collectors = [Collector(env, policy, config) for env in self.envs]
         while self.steps < stop:
-            on_progress(self.steps)
             self._follow_schedules()
             self.model.update(collectors)
             self.model.num_timesteps += config.rollout_size
+            on_progress(self.steps)
         policy.sit_at(self.env.encoding)
         self.require_finite()
         self.league.fade()

@@ -233,7 +233,6 @@ class _TrainingLoop:
                     if not figures["results"]:
                         self._evaluate()  # so that the curve ends where the run does
                     break
-            self.display.show_steps(trainer.steps)
             if interrupted.is_set():
                 if trainer.steps:
                     self._save_policy()
@@ -243,8 +242,7 @@ class _TrainingLoop:
         """Returns the figures for a callback, which may read the policy's file."""
         trainer, config, log = self.trainer, self.trainer.config, self.log
         before = trainer.steps
-        figures = trainer.train_iteration(self._between_updates)
-        self._keep_policy()
+        figures = trainer.train_iteration(self._after_update)
         log.add_progress(
             trainer.steps, time.perf_counter() - started - self.compiling.seconds, figures
         )
@@ -264,13 +262,9 @@ class _TrainingLoop:
         about = {"folder": self.folder.path, "seed": config.seed, "results": ByName(results)}
         return about | {"metrics": metrics_of(figures, results)} | log.progress[-1]
 
-    def _between_updates(self, steps: int) -> None:
+    def _after_update(self, steps: int) -> None:
+        config = self.trainer.config
         self.display.show_steps(steps)
-        if steps > self.log.steps:  # the iteration before has kept its last
-            self._keep_policy()
-
-    def _keep_policy(self) -> None:
-        config, steps = self.trainer.config, self.trainer.steps
         if config.keep_every and passed_multiple(
             config.keep_every, steps - config.rollout_size, steps
         ):

@@ -17,7 +17,7 @@ from gofish_agents.evaluation.statistics import AdjustedMean, RunningMean
 from gofish_agents.loading import PolicyLike, load
 from gofish_agents.values.value_functions import ValueFunction, values_to_adjust
 from gofish_env import Policy, Rules
-from gofish_env.policy import require_rules
+from gofish_env.policy import own_rules, require_rules
 from gofish_env.rules import MAX_PLAYERS, check_rules
 from gofish_env.utils.arrays import Array
 from gofish_env.utils.checks import Refusal, whole_number
@@ -28,11 +28,6 @@ MAX_GAMES = 10**10
 
 #: One policy for all the other seats, or a list with one for each.
 Opponents: TypeAlias = PolicyLike | Sequence[PolicyLike]
-
-
-def own_rules(*policies: Policy) -> Rules | None:
-    """The rules of the first policy that was made for particular ones."""
-    return next((each.rules for each in policies if isinstance(each.rules, Rules)), None)
 
 
 def choose_rules(rules: Rules | None, *policies: Policy) -> Rules:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterable
 
-from gofish_agents.records.names import Labels, find_player
+from gofish_agents.records.names import seats_of
 from gofish_agents.records.record import Record, as_line
 from gofish_env import Game
 from gofish_env.utils.checks import Refusal, switch
@@ -48,18 +48,16 @@ def to_chats(
     """
     if isinstance(records, str) or not isinstance(records, Iterable):
         raise Refusal("to_chats needs a list of records, as read_records gives.")
-    lines, labels = list(map(as_line, records)), Labels()
+    lines = list(map(as_line, records))
     chat, memory = switch("chat", chat), switch("memory", memory)
     if (asks := sum(len(line.actions) for line in lines)) > MAX_ASKS:
         raise Refusal(f"these records have {asks:,} asks: pass at most {MAX_ASKS:,} at a time.")
-    names = [[labels[each] for each in line.identities] for line in lines]
-    if player is not None:
-        player = find_player(player, set(labels.values()))
+    wanted = seats_of(player, (line.identities for line in lines))
     chats: list[Chat] = []
-    for line, seated in zip(lines, names, strict=True):
+    for line, seats in zip(lines, wanted, strict=True):
         game, begun = Game(line.rules, deck=line.deck), dict[int, tuple[Chat, int]]()
         for action in line.actions:
-            if player in (None, seated[game.mover]):
+            if seats[game.mover]:
                 view = game.view(game.mover)
                 own, told = begun.get(view.seat, (Chat(messages=[]), None))
                 if told is None:

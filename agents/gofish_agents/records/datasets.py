@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from gofish_agents.records.names import Labels, find_player
+from gofish_agents.records.names import seats_of
 from gofish_agents.records.record import Record, as_line
 from gofish_env import Encoding, GameBatch
 from gofish_env.observations import DEFAULT_HISTORY_LENGTH, ObservationLike
@@ -129,20 +129,17 @@ def to_arrays(
     """
     records = _check_records(records)
     encoding = Encoding(records[0].rules, observation, history_length)
-    labels = Labels()
-    names = np.array([[labels[e] for e in as_line(each).identities] for each in records], object)
-    if player is not None:
-        player = find_player(player, set(labels.values()))
+    wanted = np.array(seats_of(player, (as_line(each).identities for each in records)))
     data = _allocate(sum(len(record.actions) for record in records), encoding)
     filled, endings = 0, []
     for first in range(0, len(records), _GAMES_AT_ONCE):
         chunk = records[first : first + _GAMES_AT_ONCE]
         part, batch = _replay(chunk, encoding, reward)
         part.games[:] += first
-        kept = slice(None) if player is None else names[part.games, part.seats] == player
+        kept = slice(None) if player is None else wanted[part.games, part.seats]
         count = len(part.actions[kept])
-        episodes = np.unique((part.games[kept] - first) * names.shape[1] + part.seats[kept])
-        endings.append(batch.observe(*np.divmod(episodes, names.shape[1]))[0])
+        episodes = np.unique((part.games[kept] - first) * encoding.rules.players + part.seats[kept])
+        endings.append(batch.observe(*np.divmod(episodes, encoding.rules.players))[0])
         for whole, column in zip(data, part, strict=True):
             whole[filled : filled + count] = column[kept]
         filled += count

@@ -5,7 +5,7 @@ from __future__ import annotations
 import itertools
 import os
 import unicodedata
-from collections.abc import Collection
+from collections.abc import Collection, Iterable, Sequence
 
 from gofish_env.utils.checks import Refusal, suggestion
 
@@ -49,3 +49,13 @@ def find_player(name: str, names: Collection[str], where: str = "The records hav
         f'no player is named "{name}".{suggestion(name, shown)} '
         f"{where}: {', '.join(shown[:_NAMES_LISTED])}."
     )
+
+
+def seats_of(
+    player: str | None, tables: Iterable[Sequence[tuple[str, str | None]]]
+) -> list[list[bool]]:
+    """[table, seat]: where `player` sits, or for None every seat. `tables` have the identities."""
+    labels = Labels()
+    names = [[labels[identity] for identity in table] for table in tables]
+    meant = None if player is None else find_player(player, set(labels.values()))
+    return [[meant in (None, name) for name in table] for table in names]

@@ -46,13 +46,9 @@ class RunLog:
     def __init__(self, folder: RunFolder, progress: list[Row], evaluations: list[Row]) -> None:
         self._folder = folder
         self.progress, self.evaluations = progress, evaluations
-        self._board = SummaryWriter(str(folder.tensorboard), purge_step=self.steps + 1)
+        kept = progress[-1]["steps"] if progress else 0
+        self._board = SummaryWriter(str(folder.tensorboard), purge_step=kept + 1)
         self._warned_of: set[Path] = set()
-
-    @property
-    def steps(self) -> int:
-        """Of the last whole iteration."""
-        return int(self.progress[-1]["steps"]) if self.progress else 0
 
     @property
     def seconds(self) -> float:

@@ -31,9 +31,11 @@ class Results(tuple[Result, ...]):
         return {at_table(each.against, each.rules, tables): each for each in self}
 
     def __getitem__(self, key: Any) -> Any:
-        if isinstance(key, str) and key not in self._by_name():
-            raise KeyError(f'no result against "{key}". There are: {"; ".join(self._by_name())}.')
-        return self._by_name()[key] if isinstance(key, str) else super().__getitem__(key)
+        if not isinstance(key, str):
+            return super().__getitem__(key)
+        if key not in (named := self._by_name()):
+            raise KeyError(f'no result against "{key}". There are: {"; ".join(named)}.')
+        return named[key]
 
     def __contains__(self, key: object) -> bool:
         return key in self._by_name() if isinstance(key, str) else super().__contains__(key)
