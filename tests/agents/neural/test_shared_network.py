@@ -139,7 +139,7 @@ def test_reading_weights_opens_no_other_file(user_folder):
     assert read_weights(b"\xff network.weigh.bias") is None
 
 
-@pytest.mark.parametrize(("width", "depth"), [(1, 1), (5, 2), (33, 3)])
+@pytest.mark.parametrize(("width", "depth"), [(1, 1), (5, 2), (33, 3), (64, 2)])
 @pytest.mark.parametrize("observation", ["hand", "belief"])
 @pytest.mark.parametrize("players", [2, 10])
 def test_a_row_depends_on_no_other_row_and_no_other_thread(width, depth, observation, players):

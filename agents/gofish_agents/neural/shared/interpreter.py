@@ -16,7 +16,9 @@ from gofish_env.engine.state import ROW, Struct
 from gofish_env.engine.tile import TILE_COLUMNS, TILE_ROWS, multiply_tile
 from gofish_env.utils.arrays import Array
 
-PRODUCT, MOVE, GATE, DOT, CLEAR, GIVE, TAKE = range(7)
+PRODUCT, SPARSE, MOVE, GATE, DOT, CLEAR, GIVE, TAKE = range(8)
+#: With fewer sums at a time each waits for the last, and skipping zeros gains nothing.
+SPARSE_WIDTH = 4 * ROW
 
 OPERATION = np.dtype(
     [
@@ -54,6 +56,28 @@ def _product(op: Struct, rows: int, inner: int, memory: Array) -> None:
                 (op.base + op.base_step * place, op.base_step * width),
             )
             multiply_tile(memory, rows - row, inner, out, base, left, (op.right + column, width))
+
+
+@kernel
+def _sparse_product(op: Struct, rows: int, memory: Array) -> None:
+    """`_product`, to the last bit, without the two thirds of `left` that are zero after a ReLU."""
+    inner, step = op.inner, op.base_step * ROW
+    for row in range(rows):
+        left, base, present = op.left + row * op.row_step, op.base + 4 * step * row, 0
+        for first in range(0, inner, ROW):
+            present |= simd.bits(simd.load_some(memory, left + first, inner - first)) << first
+        a, b = _load(memory, base), _load(memory, base + step)
+        c, d = _load(memory, base + 2 * step), _load(memory, base + 3 * step)
+        for _ in range(simd.count_bits(present)):
+            nth = simd.count_bits(~present & (present - 1))
+            present &= present - 1
+            factor, right = memory[np.uint64(left + nth)], op.right + nth * SPARSE_WIDTH
+            a = simd.multiply_add(_load(memory, right), factor, a)
+            b = simd.multiply_add(_load(memory, right + ROW), factor, b)
+            c = simd.multiply_add(_load(memory, right + 2 * ROW), factor, c)
+            d = simd.multiply_add(_load(memory, right + 3 * ROW), factor, d)
+        for part, sums in enumerate((a, b, c, d)):
+            _store(memory, op.out + row * SPARSE_WIDTH + part * ROW, sums)
 
 
 @kernel
@@ -116,7 +140,9 @@ def run(
         for number in range(len(ops)):
             op = ops[number]
             rows = op.rows if op.rows >= 0 else links[COUNTS, ~op.rows]
-            if op.code == PRODUCT:
+            if op.code == SPARSE:
+                _sparse_product(op, rows, memory)
+            elif op.code == PRODUCT:
                 _product(op, rows, op.inner if op.inner >= 0 else links[COUNTS, ~op.inner], memory)
             elif op.code == MOVE:
                 _move(op, rows, memory, links)

@@ -9,7 +9,16 @@ from typing import NamedTuple
 import numpy as np
 
 from gofish_agents.neural.shared import features as f
-from gofish_agents.neural.shared.interpreter import CLEAR, GATE, MOVE, OPERATION, PRODUCT, TAKE
+from gofish_agents.neural.shared.interpreter import (
+    CLEAR,
+    GATE,
+    MOVE,
+    OPERATION,
+    PRODUCT,
+    SPARSE,
+    SPARSE_WIDTH,
+    TAKE,
+)
 from gofish_env import Rules
 from gofish_env.engine.state import ROW
 from gofish_env.engine.tile import TILE_COLUMNS
@@ -96,7 +105,9 @@ class Program:
         )
         places = out.start, left.start, right, base.start
         sizes = rows, inner, out.width, base != ZEROS
-        self._encoded.append((op.code, *places, *sizes, *steps, op.out_link, op.link, op.scale))
+        is_sparse = out.rows in (~f.PAIRS, ~f.RANKS) and left.width <= out.width == SPARSE_WIDTH
+        code = SPARSE if op.code == PRODUCT and is_sparse else op.code
+        self._encoded.append((code, *places, *sizes, *steps, op.out_link, op.link, op.scale))
 
     def encoded(self) -> Array:
         return np.array(self._encoded, OPERATION)
