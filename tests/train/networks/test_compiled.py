@@ -54,7 +54,7 @@ def both_ways(policy, observations):
         {"players": 3, "depth": 3, "critic": "hands", "width": 7, "ranks": 8, "suits": 3},
         {"players": 6, "observation": "hand", "width": 1},
         {"depth": 3, "width": 40, "critic": "hands", "opponents": "self"},
-        {"players": 4, "depth": 3, "width": 64, "critic": "hands"},
+        {"players": 4, "depth": 2, "width": 64, "critic": "hands"},
         {"players": 10, "depth": 2, "width": 17, "critic": "hands", "opponents": "self"},
         {
             "tables": TABLES,
