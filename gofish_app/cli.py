@@ -12,6 +12,7 @@ from typer.core import TyperGroup
 
 from gofish_app.commands import (
     analyse,
+    benchmark,
     evaluate,
     exploit,
     export,
@@ -43,6 +44,7 @@ app = typer.Typer(
 )
 app.command("train")(train.command)
 app.command("eval")(evaluate.command)
+app.command("benchmark")(benchmark.command)
 app.command("play")(play.command)
 app.command("replay")(replay.command)
 app.command("analyse")(analyse.command)

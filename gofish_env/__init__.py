@@ -14,6 +14,7 @@ from gofish_env.observations import Encoding
 from gofish_env.policy import Policy, RecurrentPolicy
 from gofish_env.rewards import Step
 from gofish_env.rules import RANK_NAMES, Rules
+from gofish_env.tasks import TASKS, Task
 from gofish_env.utils.advantages import seat_advantages
 from gofish_env.utils.checks import IllegalAction, Refusal
 from gofish_env.views import View, Views
@@ -21,6 +22,7 @@ from gofish_env.views import View, Views
 __version__ = "0.2.0"
 __all__ = [
     "RANK_NAMES",
+    "TASKS",
     "Encoding",
     "Event",
     "Game",
@@ -35,6 +37,7 @@ __all__ = [
     "Refusal",
     "Rules",
     "Step",
+    "Task",
     "View",
     "Views",
     "gofish_v0",
@@ -43,7 +46,9 @@ __all__ = [
 ]
 
 # The one link to gofish_agents, bound late: it turns opponents' names into policies.
-for _id, _keywords in {"GoFish-v0": {}, "GoFishUnmasked-v0": {"on_illegal": "random"}}.items():
+_UNMASKED = {"on_illegal": "random"}
+_IDS = {"GoFish-v0": {}, "GoFishUnmasked-v0": _UNMASKED}
+for _id, _keywords in (_IDS | {t.id: t.settings | _UNMASKED for t in TASKS.values()}).items():
     gymnasium.register(
         _id,
         entry_point="gofish_agents.envs:make_env",

@@ -61,8 +61,10 @@ class CompiledPolicy(Policy):
         """`play_in_place` for a single game, where the time goes to Python."""
 
 
-def view_states(views: View | Views) -> Array:
-    """[view] of the struct `VIEW`."""
+def view_states(views: View | Views, remembers: bool = True) -> Array:
+    """[view] of the struct `VIEW`. If the caller `remembers`, they must have the table memory."""
+    if remembers:
+        views._require_memory()
     return views._states
 
 

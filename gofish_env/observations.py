@@ -189,6 +189,8 @@ class Encoding:
         count = len(views._states)
         if self.function is None or count == 0:
             out = np.empty((count, self.size), np.float32)
+            if "known" in self.layout:
+                views._require_memory()
             if count:
                 logs = views._require_asks(self.asks_read or 0)
                 encode.encode_views(self._places, views._states, logs, out)

@@ -9,7 +9,7 @@ import numpy as np
 
 from gofish_env.display import TableDisplay
 from gofish_env.engine import loops
-from gofish_env.engine.state import EVENT, NOBODY, PLAYING, join_structs
+from gofish_env.engine.state import EVENT, NOBODY, PLAYING, UNKNOWN, join_structs
 from gofish_env.events import Event, last_outcome, name_cards, read_events, seat_name
 from gofish_env.rules import RANK_NAMES, Rules
 from gofish_env.text.ask_reader import spell_ask
@@ -21,6 +21,10 @@ from gofish_env.utils.checks import IllegalAction, Refusal, whole_number
 MAX_RECENT_ASKS = 10_000
 
 Number = TypeVar("Number", int, Array)
+
+
+class NotCarried(Refusal):
+    """A part of a view was read that it does not hold."""
 
 
 class _Fields(Generic[Number]):
@@ -52,7 +56,12 @@ class _Fields(Generic[Number]):
         array: Array = self._shape(field)
         return array
 
+    def _require_memory(self) -> None:
+        if len(self._states) and self._states["public"]["known"].item(0) == UNKNOWN:
+            raise NotCarried("this view has no table memory, since its observation has none.")
+
     def _memory(self, name: str) -> Array:
+        self._require_memory()
         return self._array(
             self._states["public"][name][:, : self.rules.players, : self.rules.ranks]
         )
@@ -64,7 +73,7 @@ class _Fields(Generic[Number]):
 
     def _require_log(self) -> Array:
         if not self.has_log:
-            raise Refusal(
+            raise NotCarried(
                 "this view carries no log: set needs_log = True on the policy, "
                 "or make the GameBatch or environment with keep_log=True."
             )
@@ -73,7 +82,7 @@ class _Fields(Generic[Number]):
     def _require_asks(self, count: int) -> Array:
         """Logs that hold at least the latest `count` asks."""
         if not self.has_log and 0 < (held := self._logs.shape[1]) < count:
-            raise Refusal(
+            raise NotCarried(
                 f"this view carries its latest {held} asks, not {count}: raise asks_read."
             )
         return self._logs if count <= self._logs.shape[1] else self._require_log()

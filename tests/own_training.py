@@ -42,3 +42,16 @@ class Counting(RecurrentPolicy):
 
 OBJECTS = {"network": Net, "observation": last_two, "reward": shaped}
 NAMES = {setting: f"own_training:{own.__name__}" for setting, own in OBJECTS.items()}
+
+
+class Lstm(nn.Module):
+    def __init__(self, encoding, width):
+        super().__init__()
+        self.state_shape = (2, width)
+        self.cell = nn.LSTMCell(encoding.size, width)
+        self.heads = nn.Linear(width, encoding.rules.num_actions + 1)
+
+    def forward(self, observations, state):
+        hidden, cell = self.cell(observations, state.unbind(dim=1))
+        outputs = self.heads(hidden)
+        return outputs[:, 1:], outputs[:, 0], torch.stack([hidden, cell], dim=1)

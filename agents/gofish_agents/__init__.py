@@ -5,6 +5,7 @@ from gofish_agents.analysis.reports import Analysis
 from gofish_agents.bots import BOTS
 from gofish_agents.evaluation.arena import Result, evaluate
 from gofish_agents.evaluation.comparison import Comparison, compare, games_needed
+from gofish_agents.evaluation.suite import BenchmarkResults, TaskScore, benchmark
 from gofish_agents.evaluation.tournament import Tournament, play_tournament
 from gofish_agents.evaluation.tournament_reports import save_tournament
 from gofish_agents.function_policy import from_function
@@ -24,6 +25,7 @@ from gofish_env import Policy
 __all__ = [
     "BOTS",
     "Analysis",
+    "BenchmarkResults",
     "BestResponse",
     "Comparison",
     "Dataset",
@@ -32,9 +34,11 @@ __all__ = [
     "Record",
     "Result",
     "SearchPolicy",
+    "TaskScore",
     "Tournament",
     "action_values",
     "analyse",
+    "benchmark",
     "best_response",
     "compare",
     "evaluate",

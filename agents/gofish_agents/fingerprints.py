@@ -23,7 +23,7 @@ import numpy as np
 from gofish_agents.bots import Bot
 from gofish_agents.function_policy import FunctionPolicy
 from gofish_agents.neural.policy_file import NetworkPolicy
-from gofish_agents.neural.shipped import FOLDER, Master, ShippedPolicy
+from gofish_agents.neural.shipped import FOLDER, Expert, ShippedPolicy
 from gofish_agents.search import SearchPolicy
 from gofish_agents.text_policy import TextPolicy
 from gofish_env import Policy, Rules
@@ -139,7 +139,7 @@ def _built_in_settings(policy: Policy) -> list[Any]:
 
 @functools.cache
 def _shipped_digest(family: str) -> bytes:
-    is_one = family == Master.family
+    is_one = family != Expert.family
     networks = (
         [FOLDER / f"{family}.npz"] if is_one else sorted((FOLDER / "experts").iterdir(), key=str)
     )

@@ -15,10 +15,11 @@ from typing import Any, TypeAlias
 import numpy as np
 
 from gofish_agents.bots import BOTS, Bot, HardBot, TipsBot, make_bot
+from gofish_agents.bots.population import HELD_OUT, TRAINING, HabitBot
 from gofish_agents.function_policy import from_function
 from gofish_agents.neural.metadata import PLAY_MODES
 from gofish_agents.neural.policy_file import NetworkPolicy, RecurrentNetworkPolicy
-from gofish_agents.neural.shipped import Expert, Master, ShippedPolicy
+from gofish_agents.neural.shipped import Expert, Master, Pupil, ShippedPolicy
 from gofish_agents.search import SearchPolicy
 from gofish_env import Policy
 from gofish_env.mixture import BaseMixture
@@ -34,11 +35,14 @@ _SHIPPED: dict[str, type[ShippedPolicy]] = {
     "expert": Expert,
     "master": Master,
     Master.family: Master,
+    Pupil.family: Pupil,
 }
+#: The habits and the trained member of each part of the benchmark's population.
+_POPULATIONS = {"population-train": (TRAINING, Master), "population-test": (HELD_OUT, Pupil)}
 BUILT_IN = (*BOTS, "search", "expert", "master")
 _BUILT_IN_CLASSES = (
-    *(Bot, HardBot, TipsBot, SearchPolicy),
-    *(Expert, Master, NetworkPolicy, RecurrentNetworkPolicy),
+    *(Bot, HardBot, TipsBot, HabitBot, SearchPolicy),
+    *(Expert, Master, Pupil, NetworkPolicy, RecurrentNetworkPolicy),
 )
 _SEARCH_WITH_BUDGET = re.compile(r"search:([0-9]+)")
 MAX_MEMBERS = 256
@@ -149,10 +153,10 @@ def load(
 
     Args:
         policy: A built-in name (`random`, `easy`, `medium`, `hard`, `tips`, `search`,
-            `search:BUDGET`, `expert`, `master-v1`, or `master` for the newest master), a run
-            folder, an `.onnx` policy file, or `"module:attribute"`, which imports that module. A
-            `Policy` is returned as it is. A dict of weights, or a text such as
-            `"hard=0.7+easy=0.3"`, gives a `Mixture`.
+            `search:BUDGET`, `expert`, `master-v1`, `master` for the newest master, or the
+            benchmark's `population-train` or `population-test`), a run folder, an `.onnx` policy
+            file, or `"module:attribute"`, which imports that module. A `Policy` is returned as it
+            is. A dict of weights, or a text such as `"hard=0.7+easy=0.3"`, gives a `Mixture`.
         play: `"greedy"` or `"sample"`, in place of the way that a network usually picks its asks.
         observation: The function of your own that a policy file was made for.
         trust: Whether to import the observation that a policy file names, which runs its code.
@@ -252,6 +256,12 @@ def _built_in(name: str) -> Policy | None:
         return make_bot(name)
     if name in _SHIPPED:
         return _SHIPPED[name](name=name)
+    if name in _POPULATIONS:
+        habits, trained = _POPULATIONS[name]
+        members = [*(HabitBot(*each) for each in habits.items()), trained(name=trained.family)]
+        population = Mixture(dict.fromkeys(members, 1), name)
+        population.source = name
+        return population
     budget = _SEARCH_WITH_BUDGET.fullmatch(name)
     if name == "search" or budget:
         return SearchPolicy(budget=int(budget[1])) if budget else SearchPolicy()

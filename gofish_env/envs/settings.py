@@ -25,6 +25,7 @@ _KEYWORDS = {
     "opponents": "_seat_batch.opponents",
     "seat": "_seat_batch._fixed_seat",
     "privileged": "_seat_batch.privileged",
+    "series": "_seat_batch.series",
     "threads": "_seat_batch.batch.threads",
     "keep_log": "_seat_batch.batch.keep_log",
     "max_episode_steps": "_seat_batch._max_steps",

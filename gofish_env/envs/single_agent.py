@@ -43,6 +43,9 @@ class GoFishEnv(FollowsNpRandom, HasJsonSpec, HasOpponents, gymnasium.Env[Array,
         keep_log (bool): Whether `views()` carries the asks so far. `False` saves about 1.4 KB a
             game and some time.
         max_episode_steps (int): Truncates a game after this many steps of yours.
+        series (int): The games in an episode, 1 by default and up to 1,000. In a longer one, a
+            single opponent is drawn for all the other seats and games. Each game pays its reward,
+            and `win_share` is their mean.
         privileged (bool): Whether each info also has what only training may see: `hands`, as
             `[seat, rank]` from you round the table, and the names of the `opponents` in that order.
 

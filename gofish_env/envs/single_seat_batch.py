@@ -27,13 +27,14 @@ from gofish_env.utils.seeding import check_seed, derive_rng
 from gofish_env.views import Views, explain_illegal
 
 MAX_DEALS_WITHOUT_A_MOVE = 1000
+MAX_SERIES = 1000
 _HOW_TO_MASK = (
     'Choose among the actions in info["action_mask"] or env.unwrapped.action_masks(). If your '
     'learner cannot mask, use the id "gofish_env:GoFishUnmasked-v0" or set on_illegal="random".'
 )
 _STATE_OF_PLAY = (
     *("batch", "seats", "lineups", "over", "_movers", "_steps", "_opponent_states"),
-    *("_owed", "_seating_rng", "_policy_rng", "_started"),
+    *("_owed", "_seating_rng", "_policy_rng", "_started", "_played", "_earlier"),
 )
 
 
@@ -42,6 +43,7 @@ class SingleSeatBatch(OwnsArrays):
 
     `opponents` are as the user gave them. `lineups[game, seat]` is LEARNER or an index into
     `policies`, which has their members first, and then any earlier ones that are still seated.
+    In a series a slot is over only after the last game.
     """
 
     #: Turns names into policies. Only gofish_agents can, so its entry points set this.
@@ -57,11 +59,13 @@ class SingleSeatBatch(OwnsArrays):
         keep_log: bool = True,
         max_episode_steps: int | None = None,
         privileged: bool = False,
+        series: int = 1,
         **settings: Any,
     ) -> None:
         self.settings = Settings(**settings)
         self.rules, self.encoding = self.settings.rules, self.settings.encoding
         self.privileged = switch("privileged", privileged)
+        self.series = whole_number("series", series, 1, MAX_SERIES)
         pool = self._check_opponents(opponents)
         last_seat = self.rules.players - 1
         self._fixed_seat = None if seat is None else whole_number("seat", seat, 0, last_seat)
@@ -80,6 +84,8 @@ class SingleSeatBatch(OwnsArrays):
         self._movers = np.zeros(size, np.int8)  # each `next_mover`, without a pass over the games
         self._owed = np.zeros(size, np.float32)
         self._steps = np.zeros(size, np.int64)
+        #: The earlier games of each slot's series, and their `totals`.
+        self._played, self._earlier = np.zeros(size, np.int64), np.zeros((size, 3))
         self._opponent_states: dict[int, SeatStates] = {}
         self._started = False
         self.policies: list[Policy] = []
@@ -169,29 +175,41 @@ class SingleSeatBatch(OwnsArrays):
         state = {name: vars(self).get(name) for name in _STATE_OF_PLAY}
         return copy.deepcopy(state, {id(each): each for each in kept})
 
-    def deal(self, games: Array) -> None:
+    def deal(self, games: Array, goes_on: bool = False) -> None:
         """Deal `games` anew, again for any that ends before its learner has moved."""
         for _ in range(MAX_DEALS_WITHOUT_A_MOVE):
             if len(games) == 0:
                 return
             self.batch._deal(games)
-            games = self._take_seats(games)
+            games = self._take_seats(games, goes_on=goes_on)
         self._started = False
         raise Refusal(
             f"{MAX_DEALS_WITHOUT_A_MOVE} games in a row ended before the learner could move "
             f"({self.rules}): use another seat, a larger deck or a higher max_asks."
         )
 
-    def _take_seats(self, games: Array, positions: Sequence[Game] = ()) -> Array:
-        """Seat everyone and play up to the learner's move. Returns the games that ended first."""
+    def _take_seats(
+        self, games: Array, positions: Sequence[Game] = (), goes_on: bool = False
+    ) -> Array:
+        """Seat everyone and play up to the learner's move. Returns the games that ended first.
+
+        If their series `goes_on`, they keep their opponent, and the learner moves a seat on.
+        """
         rng, players = self._seating_rng, self.rules.players
         fixed = self._fixed_seat
-        self.seats[games] = rng.integers(players, size=len(games)) if fixed is None else fixed
+        if goes_on and fixed is None:
+            self.seats[games] = (self.seats[games] + 1) % players
+        else:
+            self.seats[games] = rng.integers(players, size=len(games)) if fixed is None else fixed
         if positions and fixed is None:
             self.seats[games] = [each.mover for each in positions]
-        self.lineups[games] = self._draw_opponents(len(games))
+        if goes_on:
+            self.lineups[games] = self.lineups[games].max(axis=1, keepdims=True)
+        else:
+            self.lineups[games] = self._draw_opponents(len(games))
+            self._steps[games] = self._played[games] = self._earlier[games] = 0
         self.lineups[games, self.seats[games]] = LEARNER
-        self._steps[games] = self._owed[games] = 0
+        self._owed[games] = 0
         with self._users_code():
             if positions:
                 self._take_up(games, positions)
@@ -213,7 +231,7 @@ class SingleSeatBatch(OwnsArrays):
                 replay.step(action)
 
     def _draw_opponents(self, games: int) -> Array:
-        shape = (games, self.rules.players)
+        shape = (games, self.rules.players if self.series == 1 else 1)
         return self._seating_rng.choice(self._choices, shape, p=self._odds)
 
     @contextmanager
@@ -258,8 +276,19 @@ class SingleSeatBatch(OwnsArrays):
             seating.add_own(self._owed, played, self.seats, paid)
             self._play_opponents(games)
         rewards, self._owed = self._owed, np.zeros_like(self._owed)
+        if self.series > 1:
+            self._go_on(np.flatnonzero(self.over & was_live))
         ended, terminated = self.over & was_live, self._movers == loops.PLAYED_OUT
+        terminated &= self._played == self.series - 1
         return rewards, ended & terminated, ended & ~terminated
+
+    def _go_on(self, ended: Array) -> None:
+        """Deal the next game of each series that has one."""
+        has_steps = self._steps[ended] < (self._max_steps or np.inf)
+        games = ended[has_steps & (self._played[ended] < self.series - 1)]
+        self._earlier[games] = self.totals(games)
+        self._played[games] += 1
+        self.deal(games, goes_on=True)
 
     def _forfeit(self, games: Array) -> None:
         seating.add_own(self._owed, games, self.seats, self.batch._forfeit(games))
@@ -310,6 +339,17 @@ class SingleSeatBatch(OwnsArrays):
         return {"hands": self.batch._store.hands(games)[order], "opponents": opponents}
 
     def win_shares(self, games: Array) -> Array:
+        """The mean over a series."""
+        if self.series == 1:
+            return self._last_win_shares(games)
+        return self.totals(games)[:, 0] / (self._played[games] + 1)
+
+    def totals(self, games: Array) -> Array:
+        """[game, 3]: the learner's win shares and books, and the stalls, summed over a series."""
+        books, stalled = self.batch.books[games, self.seats[games]], self.batch.truncated[games]
+        return self._earlier[games] + np.stack([self._last_win_shares(games), books, stalled], 1)
+
+    def _last_win_shares(self, games: Array) -> Array:
         shares: Array = self.batch.win_shares(games)[np.arange(len(games)), self.seats[games]]
         return shares
 

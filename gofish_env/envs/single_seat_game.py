@@ -12,7 +12,6 @@ from gofish_env.batch import sample_actions
 from gofish_env.engine import encode, loops
 from gofish_env.engine.store import Store
 from gofish_env.envs.single_seat_batch import SingleSeatBatch
-from gofish_env.game import Game
 from gofish_env.kernel_api import CompiledPolicy, SingleGameAsker
 from gofish_env.policy import Policy, asks_shown
 from gofish_env.turns import LEARNER, act_on, add_states, check_asks
@@ -33,7 +32,7 @@ class SingleSeatGame(SingleSeatBatch):
         self, opponents: Policy | Sequence[Policy], seat: int | None, **settings: Any
     ) -> None:
         super().__init__(1, opponents, seat, **settings)
-        self._is_usual = self.settings.reward.function is None and self._max_steps is None
+        self._is_usual = not (self.settings.reward.function or self._max_steps or self.series > 1)
         # For the learner's ask and for the replies. Summed apart, they round as in the batch.
         self._own_tally = np.zeros((2, self.rules.players), np.float32)
         self._reply_tally = np.zeros((2, self.rules.players), np.float32)
@@ -45,9 +44,9 @@ class SingleSeatGame(SingleSeatBatch):
         self._askers = {}
         super().draw_from(members, odds)
 
-    def _take_seats(self, games: Array, positions: Sequence[Game] = ()) -> Array:
+    def _take_seats(self, *args: Any, **options: Any) -> Array:
         self._askers = {}
-        return super()._take_seats(games, positions)
+        return super()._take_seats(*args, **options)
 
     def deal_next(self) -> None:
         """`reset()`, with the streams going on."""

@@ -67,6 +67,8 @@ class GoFishTextEnv(GoFishEnv):
     ) -> None:
         for name in settings.keys() & {"observation", "history_length", "keep_log"}:
             raise Refusal(f"the text environment has no {name}: choose chat= and memory=.")
+        if "series" in settings:
+            raise Refusal("the text environment has no series: a prompt tells of one game.")
         super().__init__(opponents, observation="hand", **settings)
         self._chat, self._memory = switch("chat", chat), switch("memory", memory)
         rules = self.rules

@@ -36,7 +36,7 @@ def test_rollout_is_the_one_that_sb3_would_collect():
     model._setup_learn(1)
     model.collect_rollouts(env, mock.Mock(), stock, 24)
     assert stock.episode_starts[1:].any()
-    for name, column in ours._asdict().items():
+    for name, column in list(ours._asdict().items())[:-1]:
         assert column.ravel() == pytest.approx(getattr(stock, name).ravel(), abs=1e-5), name
 
 
@@ -50,7 +50,7 @@ def test_minibatches_hold_each_step_once_and_seat_the_policy_at_its_table():
         own = [batch for seated, batch in batches if seated == encoding]
         assert [len(batch.actions) for batch in own] == sizes
         given = np.vstack([np.column_stack(batch) for batch in own]).tolist()
-        stored = np.column_stack(samples).tolist()
+        stored = np.column_stack(samples[:-1]).tolist()
         assert given != stored
         assert sorted(given) == sorted(stored)
 

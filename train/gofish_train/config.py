@@ -17,9 +17,11 @@ from pydantic import Field
 from gofish_agents.formats import check_format_version
 from gofish_agents.loading import Mixture, read_mixture, spell_mixture, split_names
 from gofish_env import Encoding, Policy, Rules
+from gofish_env.envs.single_seat_batch import MAX_SERIES
 from gofish_env.observations import DEFAULT_HISTORY_LENGTH, MAX_HISTORY_LENGTH
 from gofish_env.rewards import Reward
 from gofish_env.rules import RULE_FIELDS
+from gofish_env.tasks import find_task
 from gofish_env.utils.checks import Refusal, suggestion
 from gofish_env.utils.files import check_path
 from gofish_env.utils.user_code import is_import_path, name_of
@@ -29,11 +31,19 @@ MAX_FILE_BYTES = 2**20
 MAX_TABLES = 256
 MAX_KEPT = 10_000
 MAX_ROLLOUT_BYTES = 2**32
-_NETWORKS = ("shared", "flat")
+_NETWORKS = ("shared", "flat", "gru")
 #: The observations for which the shared network has one shape.
 WITHOUT_LOG = ("hand", "memory", "belief")
 # Without the kernels a second thread is torch's, which is very slow on a busy machine.
 _DEFAULTS_IN_TORCH = {"threads": 1, "minibatch": 1024, "learning_rate": 0.008}
+_DEFAULTS_OF_GRU = {
+    "parallel_games": 512,
+    "optimizer": "soap",
+    "learning_rate": 0.012,
+    "entropy": 0.02,
+    "gae_lambda": 0.6,
+    "value_weight": 3.0,
+}
 # At larger tables this mix costs points against medium, and gains few against hard.
 _OPPONENTS_OF_TWO = ("medium",) + ("hard",) * 3
 # The settings that take a user's own code.
@@ -155,9 +165,13 @@ class TrainConfig(_RuleSettings):
     preset's value unless it is set. Paths count from the working folder.
 
     The defaults of `minibatch`, `learning_rate` and `threads` are 1,024, 0.008 and 1 with another
-    `network` or `device`, or with the observation `"history"` or `"since_last"`.
+    `network` or `device`, or with the observation `"history"` or `"since_last"`. With `"gru"`, more
+    differ: `parallel_games` is 512, `optimizer` `"soap"`, `learning_rate` 0.012, `entropy` 0.02,
+    `gae_lambda` 0.6 and `value_weight` 3.
 
     Attributes:
+        task: The id of a task of the benchmark, which gives the defaults of the rules,
+            `observation`, `history_length`, `opponents`, `series`, `steps` and `evaluate_against`.
         preset (str): The rules to start from. The default is `"classic"`.
         players (int): Seats at the table, 2 to 10. The default is 2.
         tables: Up to 256 tables for one shared network to train at, with equal shares of the games.
@@ -179,18 +193,20 @@ class TrainConfig(_RuleSettings):
         adapt_opponents: If true, `opponents` are weighted as snapshots are: the chance of one
             grows by a factor of e for each tenth of par by which the learner's recent win share
             against it is lower. Against `"self"` that share is par. The default is false.
+        series: The games in an episode, all against one of `opponents`. A recurrent network keeps
+            its state through them, on the learning curve too. The default is 1.
         league_share: The share of the other seats that snapshots of the learner fill, once there
             is one. The default is 0.
         league_size: The most snapshots that are kept, up to 64. The default is 6.
         snapshot_every: Steps between snapshots. The default is 1,000,000.
-        network: `"shared"` (the default), `"flat"` for the layers of SB3's `MlpPolicy`, or your own
-            torch module class or its `"module:Class"`. With your own observation the default is
-            `"flat"`.
+        network: `"shared"` (the default), `"gru"` for that with a memory, `"flat"` for the layers
+            of SB3's `MlpPolicy`, or your own torch module class or its `"module:Class"`. With your
+            own observation the default is `"flat"`.
         width: Units in a layer. The default is 32.
         depth: Layers. The default is 1.
         critic: `"view"` (the default), or `"hands"` to show the critic every hand. That takes the
-            shared network, or your own with `value_with_hands`. The policy still sees only its own
-            seat's view.
+            shared network, the GRU, or your own with `value_with_hands`. The policy still sees only
+            its own seat's view.
         start_from: A run folder whose weights the network starts from, or a policy that is a shared
             network, such as `"master"` or a policy file. A list gives the mean of their weights. A
             shared network that reads no history fits any table. With a policy, `width`, `depth`,
@@ -244,6 +260,7 @@ class TrainConfig(_RuleSettings):
         frozen=True, extra="forbid", strict=True, allow_inf_nan=False
     )
 
+    task: str | None = None
     tables: Tables | None = None
     observation: Part = "belief"
     history_length: Count = Field(default=DEFAULT_HISTORY_LENGTH, ge=1, le=MAX_HISTORY_LENGTH)
@@ -251,6 +268,7 @@ class TrainConfig(_RuleSettings):
     fade_to_win: Fraction = 0.0
     opponents: Names = Field(default=("medium",) * 2 + ("hard",) * 3, min_length=1, max_length=64)
     adapt_opponents: bool = False
+    series: Count = Field(default=1, ge=1, le=MAX_SERIES)
 
     league_share: Fraction = 0.0
     league_size: Count = Field(default=6, ge=1, le=64)
@@ -345,6 +363,10 @@ class TrainConfig(_RuleSettings):
     def _choose_defaults(cls, settings: Any) -> Any:
         if not isinstance(settings, dict):
             return settings
+        if settings.get("task") is not None:
+            task = find_task(settings["task"])
+            scoring = {"steps": task.steps, "evaluate_against": task.scored_against}
+            settings = task.settings | scoring | settings
         return ({"network": "flat"} if _is_own(settings.get("observation")) else {}) | settings
 
     @pydantic.model_validator(mode="after")
@@ -361,15 +383,17 @@ class TrainConfig(_RuleSettings):
         if not _is_own(self.observation):
             for rules in self.table_rules:
                 self.check_rollout(Encoding(rules, self.observation, self.history_length))
-        elif self.network == "shared":
+        elif self.network in ("shared", "gru"):
             raise Refusal(
-                'network = "shared" reads the fields of a built-in observation: for '
+                f'network = "{self.network}" reads the fields of a built-in observation: for '
                 f'"{name_of(self.observation)}", choose "flat" or a network of your own.'
             )
         if "self" in named_members(self.evaluate_against):
             raise Refusal('evaluate_against cannot name "self", which scores par by definition.')
         if self.critic == "hands" and self.network == "flat":
-            raise Refusal('critic = "hands" needs network = "shared", or one of your own.')
+            raise Refusal('critic = "hands" needs network = "shared", "gru" or one of your own.')
+        if self.series > 1 and (self.is_self_play or self.fade_to_win):
+            raise Refusal('a series goes with neither "self" among the opponents nor fade_to_win.')
         if self.keep_every and self.steps // max(self.keep_every, self.rollout_size) > MAX_KEPT:
             raise Refusal(f"a run keeps at most {MAX_KEPT:,} policies: raise keep_every.")
         return self
@@ -403,22 +427,23 @@ class TrainConfig(_RuleSettings):
         if is_for_two and "opponents" not in self.model_fields_set:
             vars(self)["opponents"] = _OPPONENTS_OF_TWO
         if self.network != "shared" or self.observation not in WITHOUT_LOG or self.device != "cpu":
-            left_out = _DEFAULTS_IN_TORCH.keys() - self.model_fields_set
-            vars(self).update({name: _DEFAULTS_IN_TORCH[name] for name in left_out})
+            defaults = _DEFAULTS_IN_TORCH | (_DEFAULTS_OF_GRU if self.network == "gru" else {})
+            vars(self).update({k: v for k, v in defaults.items() if k not in self.model_fields_set})
         # Self-play settles on a mix of asks, and its likeliest ask alone can be read.
         if self.is_self_play and "play" not in self.model_fields_set:
             vars(self)["play"] = "sample"
 
-    def check_rollout(self, encoding: Encoding) -> None:
+    def check_rollout(self, encoding: Encoding, state_size: int = 0) -> None:
         """Check the size of a rollout.
 
         Args:
             encoding: The encoding of the run.
+            state_size: The values in a recurrent network's state, which is kept with each.
 
         Raises:
             Refusal: If the observations of one rollout would take more than 4 GiB.
         """
-        rollout_bytes = 4 * self.rollout_size * encoding.size
+        rollout_bytes = 4 * self.rollout_size * (encoding.size + state_size)
         if rollout_bytes > MAX_ROLLOUT_BYTES:
             raise Refusal(
                 f"a rollout would take {rollout_bytes / 2**30:.1f} GiB, and the limit is "

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from gofish_agents.neural.policy_file import NetworkPolicy
+from gofish_agents.neural.policy_file import NetworkPolicy, open_policy
 from gofish_env import Policy, Views
 from gofish_env.mixture import members_of
 from gofish_env.observations import ObservationLike
@@ -112,7 +112,7 @@ class League:
     def restore(self, state: dict[str, Any], observation: ObservationLike | None = None) -> None:
         """`observation` is the run's, and checked. What a snapshot names is never imported."""
         self.snapshots = [
-            NetworkPolicy(model, name, None, observation, allow_changes=True)
+            open_policy(model, name, None, observation, allow_changes=True)
             for name, model in state["snapshots"]
         ]
         self._games, self._wins = np.array(state["games"]), np.array(state["wins"])

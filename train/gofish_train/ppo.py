@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Generator, Sequence
+from collections.abc import Generator, Iterator, Sequence
 from typing import Any
 
 import numpy as np
@@ -36,19 +36,39 @@ class Minibatches:
     def get(self, size: int) -> Generator[MaskableRolloutBufferSamples]:
         batches = []
         for encoding, samples in self.tables:
-            order = torch.randperm(count := len(samples.actions))
-            # Evenly, since a last minibatch of one ask has no spread.
-            parts = order.tensor_split(max(round(count / size), 1) if size > 2 else count // 2)
-            batches += [(encoding, samples, rows.numpy()) for rows in parts]
+            cut = _sequences if self.policy.state_shape else _single_asks
+            batches += [(encoding, samples, *each) for each in cut(samples, size)]
         for number in torch.randperm(len(batches)).tolist():
-            encoding, samples, rows = batches[number]
+            encoding, samples, rows, self.policy.counts = batches[number]
             self.policy.sit_at(encoding)
-            chosen = (column.take(rows, axis=0) for column in samples)
+            chosen = (column.take(rows, axis=0) for column in samples[:-1])
             batch = MaskableRolloutBufferSamples(
                 *(torch.as_tensor(each, device=self.policy.device) for each in chosen)
             )
             # SB3 flattens the critic's values, of which an ask may have one for each seat.
             yield batch._replace(returns=batch.returns.flatten())
+
+
+def _parts(count: int, size: int) -> int:
+    """Even ones, since a last minibatch of one ask has no spread."""
+    return max(round(count / size), 1) if size > 2 else count // 2
+
+
+def _single_asks(samples: Samples, size: int) -> Iterator[tuple[Array, list[int]]]:
+    """The rows of each minibatch, and how many of them are at each step of their sequences."""
+    order = torch.randperm(count := len(samples.actions))
+    return ((rows.numpy(), [len(rows)]) for rows in order.tensor_split(_parts(count, size)))
+
+
+def _sequences(samples: Samples, size: int) -> Iterator[tuple[Array, list[int]]]:
+    """The same with whole sequences, so that gradients flow back through the state."""
+    order = np.argsort(samples.sequences, kind="stable")
+    _, starts, lengths = np.unique(samples.sequences[order], return_index=True, return_counts=True)
+    parts = max(min(_parts(len(order), size), len(starts) // 2), 1)
+    for some in np.array_split(torch.randperm(len(starts)).numpy(), parts):
+        longest_first = some[np.argsort(-lengths[some], kind="stable")]
+        steps, nth = np.nonzero(np.arange(lengths[some].max())[:, None] < lengths[longest_first])
+        yield order[starts[longest_first[nth]] + steps], np.bincount(steps).tolist()
 
 
 class BatchPPO(MaskablePPO):

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -26,10 +27,13 @@ class Asks(NamedTuple):
     rewards: Array
     ends: Array
     truncated: Array
+    #: A number for each seat of each episode.
+    sequences: Array
 
 
 class Samples(NamedTuple):
-    """[sample] of each, in the order in which SB3 takes them."""
+    """[sample] of each, in the order in which SB3 takes them, and then its sequence. The samples
+    of one sequence are a seat's consecutive asks, in order."""
 
     observations: Array
     actions: Array
@@ -38,6 +42,7 @@ class Samples(NamedTuple):
     advantages: Array
     returns: Array
     action_masks: Array
+    sequences: Array
 
 
 class Collector:
@@ -50,8 +55,12 @@ class Collector:
 
     def __init__(self, env: TrainingEnv, policy: Any, config: TrainConfig) -> None:
         self.encoding: Encoding = env.encoding
-        self._env, self._policy, self._config, self._seen = env, policy, config, env.reset()
+        self._env, self._policy, self._config = env, policy, config
         seats, games = env.rules.players if config.is_self_play else 1, env.num_envs
+        size = math.prod(policy.state_shape) if policy.state_shape else 0
+        self._games, self._states = np.arange(games), np.zeros((games, seats, size), np.float32)
+        self._sequences = np.arange(games * seats).reshape(games, seats)
+        self._seen = self._with_state(env.reset())
         seats_valued = seats if config.values_every_seat else 1
         #: [seat, game]: which of the first rows of `_asks` hold a carried ask.
         self._carried = np.zeros((0 if seats_valued == seats else seats, games), np.bool_)
@@ -66,6 +75,7 @@ class Collector:
             rewards=np.zeros((*rows, seats), np.float32),
             ends=np.zeros(rows, np.bool_),
             truncated=np.zeros(rows, np.bool_),
+            sequences=np.zeros(rows, np.int64),
         )
         self._asks.movers[: len(self._carried)] = np.arange(len(self._carried))[:, np.newaxis]
 
@@ -80,7 +90,7 @@ class Collector:
             raise Diverged
         asks, gains = self._judge_at_next_ask(asks) if carried else self._judge_at_next_step(asks)
         figures = asks.values, asks.log_probs, gains[..., 0].copy(), gains + asks.values
-        columns = asks.observations, asks.actions, *figures, asks.action_masks
+        columns = asks.observations, asks.actions, *figures, asks.action_masks, asks.sequences
         return Samples(*(column.reshape(-1, *column.shape[2:]) for column in columns))
 
     def _play_step(self, asks: Asks, step: int) -> None:
@@ -89,7 +99,13 @@ class Collector:
         actions, asks.values[step], asks.log_probs[step] = (each.cpu().numpy() for each in chosen)
         asks.observations[step], asks.action_masks[step] = self._seen, masks
         asks.actions[step, :, 0], asks.movers[step] = actions, env.movers
-        self._seen, asks.rewards[step], asks.ends[step], cut_off, *last = env.advance(actions)
+        asks.sequences[step] = self._sequences[self._games, env.movers]
+        if policy.state_shape:
+            self._states[self._games, env.movers] = policy.next_state.cpu().numpy()
+        seen, asks.rewards[step], asks.ends[step], cut_off, *last = env.advance(actions)
+        self._states[asks.ends[step]] = 0
+        self._sequences[asks.ends[step]] += self._sequences.size
+        self._seen = self._with_state(seen)
         asks.truncated[step] = False
         asks.truncated[step, cut_off] = True
         if not self._config.is_self_play:
@@ -98,6 +114,11 @@ class Collector:
             asks.rewards[step, cut_off] = asks.values[step, cut_off]
         elif len(cut_off) and self._config.values_every_seat:
             asks.rewards[step, cut_off] += self._config.gamma * self._values_by_seat(*last)
+
+    def _with_state(self, seen: Array) -> Array:
+        if not self._policy.state_shape:
+            return seen
+        return np.hstack([seen, self._states[self._games, self._env.movers]])
 
     def _values_by_seat(self, seen: Any, movers: Any) -> Array:
         """[game, seat], from the view of the seat that is to move."""
@@ -138,6 +159,7 @@ class Collector:
             asks.actions,
             asks.log_probs,
             asks.values,
+            asks.sequences,
         ):
             column[seats, games] = column[steps, games]
         self._carried[:] = asks.rewards[: len(self._carried)] = 0

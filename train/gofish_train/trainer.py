@@ -7,7 +7,9 @@ So a run that resumes between two iterations ends with the same policy as one th
 from __future__ import annotations
 
 import copy
+import math
 from collections.abc import Callable, Sequence
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -15,7 +17,8 @@ import torch
 from stable_baselines3.common.logger import Logger
 from stable_baselines3.common.utils import set_random_seed
 
-from gofish_agents.neural.policy_file import NetworkPolicy, tag_model
+from gofish_agents.neural.metadata import MAX_STATE_SIZE
+from gofish_agents.neural.policy_file import NetworkPolicy, open_policy, tag_model
 from gofish_env import Encoding, Policy
 from gofish_env.signatures import seeded_global_streams
 from gofish_env.utils.checks import Refusal
@@ -23,9 +26,11 @@ from gofish_env.utils.seeding import derive_seed
 from gofish_train.config import TrainConfig, at_table
 from gofish_train.export import to_policy
 from gofish_train.export.actor import trace_actor
+from gofish_train.export.agreement import check_recurrent_agreement
 from gofish_train.league import League
 from gofish_train.magnet import Magnet
 from gofish_train.networks.compiled import CompiledSharedPolicy
+from gofish_train.networks.gru import GruNetwork
 from gofish_train.networks.masked_softmax import FlatPolicy
 from gofish_train.networks.user_network import OwnPolicy, network_builder
 from gofish_train.ppo import BatchPPO
@@ -76,20 +81,23 @@ class Trainer:
             device=_check_device(config.device, config.optimizer),
         )
         self.model.set_logger(Logger(folder=None, output_formats=[]))
+        shape: Any = self.model.policy.state_shape
+        state_size = math.prod(shape) if shape else 0
+        if state_size > MAX_STATE_SIZE:
+            raise Refusal(f"a state holds at most {MAX_STATE_SIZE:,} values, not {state_size:,}.")
+        config.check_rollout(self.env.encoding, state_size)
         if "network" in config.own_parts:
-            self._try_own_network()
+            self._try_own_network(state_size)
         if config.magnet:
             lag = config.magnet_lag / config.rollout_size
             self.model.magnet = Magnet(self.model.policy, config.magnet, lag)
 
-    def _try_own_network(self) -> None:
+    def _try_own_network(self, state_size: int) -> None:
         """Finds a network that does not fit, or cannot be exported, before it has trained."""
         self.model.policy.set_training_mode(False)
         with torch.no_grad():
-            blank = torch.zeros(
-                3, *self.env.observation_space.shape or (), device=self.model.device
-            )
-            self.model.policy.predict_values(blank)
+            size = sum(self.env.observation_space.shape or ()) + state_size
+            self.model.policy.predict_values(torch.zeros(3, size, device=self.model.device))
         self.policy(f'the network "{self.config.own_parts["network"]}"')
 
     @property
@@ -109,19 +117,23 @@ class Trainer:
 
     def policy(self, name: str, play: str | None = None) -> NetworkPolicy:
         encoding, play = self.env.encoding, play or self.config.play
-        self.model.policy.sit_at(encoding)  # type: ignore[operator]
-        if "network" in self.config.own_parts:
+        network: Any = self.model.policy
+        network.sit_at(encoding)
+        is_own = "network" in self.config.own_parts
+        if is_own and not network.state_shape:
             return to_policy(self.model, encoding, play=play, name=name)
-        # The built-in networks are known to trace truly, and the checks are slow.
-        graph = trace_actor(self.model.policy, [], encoding.size)
+        graph = trace_actor(network, [], encoding.size, name)
         model = tag_model(graph, encoding, play, self.config.table_rules)
-        return NetworkPolicy(model, name, None, encoding.observation, allow_changes=True)
+        file = open_policy(model, name, None, encoding.observation, allow_changes=True)
+        if is_own:  # the built-in networks are known to trace truly, and the check is slow
+            check_recurrent_agreement(file, network)
+        return file
 
     def train_iteration(self, on_progress: Callable[[int], None]) -> dict[str, float]:
         """Train for one iteration, and return its figures. `on_progress` follows each update."""
         config, start = self.config, self.steps
         # In self-play a game takes a step for the asks of every seat.
-        steps_per_game = _ITERATION_STEPS_PER_GAME * (2 if config.is_self_play else 1)
+        steps_per_game = _ITERATION_STEPS_PER_GAME * (2 if config.is_self_play else config.series)
         rollouts = -(-steps_per_game // config.rollout_steps)
         stop = min(start + rollouts * config.rollout_size, config.total_steps)
         set_random_seed(derive_seed(config.seed, "learner", start) % 2**32)
@@ -243,6 +255,8 @@ def _choose_policy(config: TrainConfig, encoding: Encoding) -> tuple[Any, dict[s
             "threads": config.threads,
             "values_every_seat": config.values_every_seat,
         }
+    if config.network == "gru":
+        return OwnPolicy, {"build": partial(GruNetwork, encoding, critic=config.critic, **sizes)}
     return OwnPolicy, {"build": network_builder(config, encoding)}
 
 

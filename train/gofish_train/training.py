@@ -20,6 +20,7 @@ import torch
 from gofish_agents import BOTS, Policy, Result, evaluate
 from gofish_agents.evaluation.reports import results_json
 from gofish_agents.evaluation.schedule import describe
+from gofish_agents.evaluation.series import score_episodes
 from gofish_agents.evaluation.tournament import ByName
 from gofish_agents.fingerprints import playing
 from gofish_agents.neural.policy_file import NetworkPolicy
@@ -286,7 +287,11 @@ class _TrainingLoop:
         seed = derive_seed(config.seed, "learning curve")
         results = {}
         for rules, judge in itertools.product(tables := config.table_rules, self.judges):
-            result = evaluate(self._policy(), judge, rules, config.evaluation_games, seed)
+            policy, games, series = self._policy(), config.evaluation_games, config.series
+            if series > 1:
+                result = score_episodes(policy, judge, games, seed, rules=rules, series=series)
+            else:
+                result = evaluate(policy, judge, rules, games, seed)
             name = at_table(result.against, rules, tables)
             self.log.add_evaluation(steps, result, tables)
             self.display.show_result(steps, result, name)

@@ -55,8 +55,8 @@ class TrainingEnv(GoFishVecEnv):
             reward=config.reward,
             on_illegal="raise",
             keep_log=False,
+            series=config.series,
         )
-        config.check_rollout(self.encoding)
         self._league = league
         self._show_hands = takes_hands or config.critic == "hands"
         self._first_hand, self._hand_scale = (0, 1) if takes_hands else (1, self.rules.suits)

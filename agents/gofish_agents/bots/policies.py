@@ -74,7 +74,8 @@ class Bot(CompiledPolicy):
         actions = np.empty(len(views), np.int64)
         scratch = np.empty(views.rules.num_actions)
         weights, uniforms = self.weights(views.rules), rng.random(len(views))
-        scores.choose_asks(view_states(views), self.style, weights, uniforms, scratch, actions)
+        states = view_states(views, remembers=self.style != scores.RANDOM)
+        scores.choose_asks(states, self.style, weights, uniforms, scratch, actions)
         return actions
 
     @property

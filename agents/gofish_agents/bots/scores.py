@@ -18,7 +18,7 @@ from gofish_env.engine.simd import bits, count_bits
 from gofish_env.engine.state import Struct
 from gofish_env.utils.arrays import Array
 
-RANDOM, EASY, MEDIUM, HARD, TIPS = range(5)
+RANDOM, EASY, MEDIUM, HARD, TIPS, HABITS = range(6)
 EASY_MEMORY = 5
 # How much of its doubt about a hit `hard` drops for a claim.
 TRUST = 0.5
@@ -82,6 +82,26 @@ def tips_score(public: Struct, hand: Array, target: int, rank: int, followed: Ar
 
 
 @kernel
+def habits_score(public: Struct, hand: Array, target: int, rank: int, weights: Array) -> float:
+    """A weighted sum: `Habits` says what each term is."""
+    memory, lapse, known, trust, odds, greed, secrecy, bluff, size, distance = weights
+    mover = int(public.mover)
+    if lapse > 0 and public.asks % lapse == 0:
+        return 0.0 if hand[rank] else min(bluff, 0.0)
+    score = greed * hand[rank] / public.suits + size * public.hand_sizes[target] / public.hand_size
+    score += distance * ((target - mover) % public.players) / public.players
+    score += secrecy * seems_to_hold(public, mover, rank)
+    if 0 < public.ask_age[target, rank] <= memory:
+        if public.known[target, rank] > 0:
+            score += known
+        elif claims(public, target, rank):
+            score += trust
+    if odds != 0:
+        score += odds * chance_of_holding(public, hand, mover, target, rank)
+    return score if hand[rank] else score + bluff
+
+
+@kernel
 def score_asks(public: Struct, hand: Array, style: int, weights: Array, scores: Array) -> None:
     """Rate every action of the mover, whose `hand` this is; illegal ones get -inf."""
     for action in range(len(scores)):
@@ -108,8 +128,10 @@ def score_asks(public: Struct, hand: Array, style: int, weights: Array, scores: 
                 row[rank] = medium_score(public, hand, target, rank)
             elif style == HARD:
                 row[rank] = hard_score(public, hand, target, rank, weights)
-            else:
+            elif style == TIPS:
                 row[rank] = tips_score(public, hand, target, rank, weights)
+            else:
+                row[rank] = habits_score(public, hand, target, rank, weights)
 
 
 @kernel

@@ -1,14 +1,18 @@
-"""Means and their intervals, in constant memory."""
+"""Means and their intervals."""
 
 from __future__ import annotations
 
 import math
 from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
 
 from gofish_env.utils.arrays import Array
 
 CONFIDENCE = 0.95
 _ADJUSTED_DOUBT = 0.2
+_RESAMPLES = 2_000
 
 
 def student_margin(deviation: float, count: int) -> float:
@@ -16,6 +20,28 @@ def student_margin(deviation: float, count: int) -> float:
     from scipy.special import stdtrit  # slow to import, and play does without it
 
     return float(stdtrit(count - 1, (1 + CONFIDENCE) / 2)) * deviation / math.sqrt(count)
+
+
+class Estimate(NamedTuple):
+    value: float
+    low: float | None = None
+    high: float | None = None
+
+    def __str__(self) -> str:
+        interval = "" if self.low is None else f" [{self.low:.2f}, {self.high:.2f}]"
+        return f"{self.value:.2f}{interval}"
+
+
+def interquartile_mean(groups: list[Array]) -> Estimate:
+    """Of all the samples, with a bootstrap within each group, as in arXiv 2108.13264."""
+    from scipy.stats import trim_mean  # slow to import
+
+    value, rng = float(trim_mean(np.concatenate(groups), 0.25)), np.random.default_rng(0)
+    if min(map(len, groups)) < 2:
+        return Estimate(value)
+    resampled = np.hstack([rng.choice(np.sort(each), (_RESAMPLES, len(each))) for each in groups])
+    tails = (1 - CONFIDENCE) / 2, (1 + CONFIDENCE) / 2
+    return Estimate(value, *np.quantile(trim_mean(resampled, 0.25, axis=1), tails).tolist())
 
 
 @dataclass

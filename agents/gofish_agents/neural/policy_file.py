@@ -83,7 +83,7 @@ class NetworkPolicy(LogitPolicy):
         allow_changes: bool = False,
     ) -> NetworkPolicy:
         _check_size(path.stat().st_size, path)
-        return _network_policy(path.read_bytes(), name, play, observation, trust, allow_changes)
+        return open_policy(path.read_bytes(), name, play, observation, trust, allow_changes)
 
     def __reduce__(self) -> tuple[Any, ...]:
         opening = self.play, self.encoding.observation, False, self.allow_changes, self.transfer
@@ -186,14 +186,15 @@ class RecurrentNetworkPolicy(RecurrentPolicy, NetworkPolicy):
         return np.asarray(state, np.float32)
 
 
-def _network_policy(
+def open_policy(
     model: bytes,
     name: str,
-    play: str | None,
-    observation: ObservationLike | None,
-    trust: bool,
-    allow_changes: bool,
+    play: str | None = None,
+    observation: ObservationLike | None = None,
+    trust: bool = False,
+    allow_changes: bool = False,
 ) -> NetworkPolicy:
+    """A recurrent one if the model has a state."""
     _, about = opened = _open(model, name)
     kind = NetworkPolicy if about.state_shape is None else RecurrentNetworkPolicy
     return kind(model, name, play, observation, trust, allow_changes, opened=opened)
@@ -310,7 +311,7 @@ def save_onnx(
     source = _model_bytes(model)
     tagged = tag_model(source, Encoding(rules, observation, history_length), play)
     _check_size(len(tagged), "the model")
-    _network_policy(tagged, "the model", None, observation, trust=False, allow_changes=True)
+    open_policy(tagged, "the model", None, observation, trust=False, allow_changes=True)
     if isinstance(model, str | os.PathLike):
         source = check_path(model).read_bytes()  # without any weights that it keeps beside it
     check_destination(path, source)

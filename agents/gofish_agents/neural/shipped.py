@@ -1,4 +1,4 @@
-"""`expert` and `master`: the networks that ship with the package."""
+"""The networks that ship with the package."""
 
 from __future__ import annotations
 
@@ -45,6 +45,12 @@ class Master(LogitPolicy):
 
     def network(self, rules: Rules) -> Network:
         return shipped_network(self.family, rules)
+
+
+class Pupil(Master):
+    """The trained opponent that the benchmark's population holds out."""
+
+    family, thread_safe = "pupil-v1", True
 
 
 def expert_model(rules: Rules) -> bytes:

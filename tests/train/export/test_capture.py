@@ -45,7 +45,7 @@ class Heated(nn.Linear):
 
 
 def captured(network):
-    model, inputs = capturing.capture(network, 4, "logits", "it"), torch.rand(5, 4)
+    model, inputs = capturing.capture(network, 4, "it"), torch.rand(5, 4)
     [logits] = open_session(model, "it").run(None, {"observations": inputs.numpy()})
     np.testing.assert_allclose(logits, network(inputs).detach(), atol=1e-6)
     return model

@@ -16,6 +16,7 @@ from torch import Tensor, nn
 from gofish_env import Refusal
 from gofish_train.export.capture import capture
 from gofish_train.export.graphs import stock_graph, with_normalizers
+from gofish_train.networks.masked_softmax import TrainerPolicy
 
 _SUPPORTED = "PPO, A2C, MaskablePPO, TRPO, DQN and QR-DQN"
 
@@ -61,6 +62,16 @@ class _Logits(nn.Module):
         return logits
 
 
+class RecurrentLogits(nn.Module):
+    def __init__(self, policy: Any) -> None:
+        super().__init__()
+        self.network = policy.mlp_extractor
+
+    def forward(self, observations: Tensor, state: Tensor) -> Any:
+        # A copy, since a module may write over the state that it is given.
+        return self.network.forward_actor(observations, state.clone())
+
+
 class ActionValues(nn.Module):
     """[view, action] by the network of DQN, or the mean of the quantiles of QR-DQN."""
 
@@ -78,10 +89,12 @@ def trace_actor(
     policy: Any, normalizers: list[VecNormalize], size: int, owner: str = "model"
 ) -> bytes:
     """An ONNX model from plain observations of `size` values to a score for each action."""
-    if has_action_values(policy):
-        model = capture(ActionValues(policy), size, "logits", owner)
+    if isinstance(policy, TrainerPolicy) and policy.state_shape:
+        model = capture(RecurrentLogits(policy), size, owner, policy.state_shape)
+    elif has_action_values(policy):
+        model = capture(ActionValues(policy), size, owner)
     else:
         actor = _Logits(policy)
         stock = stock_graph(actor, size, int(policy.action_space.n))
-        model = stock or capture(actor, size, "logits", owner)
+        model = stock or capture(actor, size, owner)
     return with_normalizers(model, normalizers, size)

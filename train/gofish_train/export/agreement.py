@@ -14,7 +14,7 @@ from gofish_agents.neural.policy_file import NetworkPolicy, open_session
 from gofish_env import Refusal
 from gofish_env.signatures import played_positions
 from gofish_env.utils.arrays import Array
-from gofish_train.export.actor import ActionValues, has_action_values
+from gofish_train.export.actor import ActionValues, RecurrentLogits, has_action_values
 from gofish_train.export.capture import copy_module
 
 # Of the scores' size, and at least of 1. Two runtimes round float32 apart by far less.
@@ -46,6 +46,23 @@ def check_agreement(file: NetworkPolicy, model: Any, normalizers: list[VecNormal
             "A file holds one pass through the network: no overridden predict or "
             "get_distribution, and no random noise."
         )
+
+
+def check_recurrent_agreement(file: NetworkPolicy, policy: Any) -> None:
+    """Over two steps, so that the state is not zero."""
+    seen = file.encoding.encode(played_positions(file.encoding.rules))
+    actor, state = copy_module(RecurrentLogits(policy)).cpu().eval(), policy.state_shape
+    session, state = open_session(file.model, file.name), torch.zeros(len(seen), *state)
+    for _ in range(2):
+        exported = session.run(None, {"observations": seen, "state": state.numpy()})
+        with torch.no_grad():
+            _, state = own = actor(torch.tensor(seen), state)
+        for pair in zip(exported, own, strict=True):
+            if not np.allclose(*pair, rtol=_TOLERANCE, atol=_TOLERANCE):
+                raise Refusal(
+                    f"cannot export {file.name}: the file would differ from the network, as it "
+                    "does if the network adds random noise."
+                )
 
 
 def _as_fed(observations: Array, width: int, normalizers: list[VecNormalize]) -> Array:

@@ -45,15 +45,18 @@ class _Detaching(TorchFunctionMode):
         return func(*args, **kwargs or {})
 
 
-def capture(network: nn.Module, size: int, output: str, owner: str) -> bytes:
-    """The model from `size` "observations" to `output`, with weights under their torch names."""
-    network, example = copy_module(network).cpu().eval(), torch.zeros(3, size)
+def capture(network: nn.Module, size: int, owner: str, state_shape: tuple[int, ...] = ()) -> bytes:
+    """The model from `size` "observations" to "logits", with weights under their torch names.
+    With a `state_shape` it also takes a "state", and gives the "next_state"."""
+    network, examples = copy_module(network).cpu().eval(), {"observations": torch.zeros(3, size)}
+    if state_shape:
+        examples["state"] = torch.zeros(3, *state_shape)
     weights: dict[str, Tensor] = dict(network.named_parameters(remove_duplicate=False))
     weights |= network.named_buffers(remove_duplicate=False)
-    with torch.no_grad(), _CallLog({"observations": example, **weights}) as log:
-        result = log.describe(network(example))
-    calls = (*log.calls, result, output)
-    graph = _graphs.pop(calls, None) or _export(network, example, output, owner)
+    with torch.no_grad(), _CallLog(examples | weights) as log:
+        result = log.describe(network(*examples.values()))
+    calls = (*log.calls, result)
+    graph = _graphs.pop(calls, None) or _export(network, examples, owner)
     _graphs[calls] = graph
     if len(_graphs) > _GRAPHS_KEPT:
         del _graphs[next(iter(_graphs))]
@@ -94,16 +97,16 @@ class _CallLog(TorchFunctionMode):
         return repr(value)
 
 
-def _export(network: nn.Module, example: Tensor, output: str, owner: str) -> bytes:
+def _export(network: nn.Module, examples: dict[str, Tensor], owner: str) -> bytes:
     try:
         with _silence():
-            program = torch.export.export(
-                network, (example,), dynamic_shapes=({0: torch.export.Dim.DYNAMIC},), strict=False
-            )
+            given = tuple(examples.values())
+            shapes = tuple({0: torch.export.Dim.DYNAMIC} for _ in given)
+            program = torch.export.export(network, given, dynamic_shapes=shapes, strict=False)
             exported: Any = torch.onnx.export(
                 program,
-                input_names=["observations"],
-                output_names=[output],
+                input_names=list(examples),
+                output_names=["logits", "next_state"][: len(given)],
                 opset_version=OPSET,
                 dynamo=True,
                 optimize=False,  # it would fold weights together, as onnxruntime does on loading

@@ -117,7 +117,7 @@ class Features(nn.Module):
 
     remainders: Tensor
 
-    def __init__(self, encoding: Encoding) -> None:
+    def __init__(self, encoding: Encoding, attends: bool = True) -> None:
         super().__init__()
         rules = encoding.rules
         self.encoding, self.layout, self.deck_size = encoding, encoding.layout, rules.deck_size
@@ -128,7 +128,7 @@ class Features(nn.Module):
             for name in _BY_RANK
             if name in self.layout
         }
-        self.history = HistoryAttention(encoding) if encoding.needs_log else None
+        self.history = HistoryAttention(encoding) if attends and encoding.needs_log else None
         self.register_buffer("remainders", torch.arange(1.0, players), persistent=False)
         # Each names its inputs in the order in which `forward` joins them.
         by_seat = {"hand_sizes": players, "book_counts": players, "timing": players - 1}

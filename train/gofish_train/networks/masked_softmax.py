@@ -116,7 +116,16 @@ class _Assess(torch.autograd.Function):
 
 
 class TrainerPolicy(DirectPolicy):
-    """For `BatchPPO` alone: the kernels trust every mask to allow an ask, and every action."""
+    """For `BatchPPO` alone: the kernels trust every mask to allow an ask, and every action.
+
+    With a `state_shape`, each observation ends with its seat's state, and a pass leaves the
+    `next_state`. In training the rows are packed sequences, of which only the first states count.
+    """
+
+    state_shape: tuple[int, ...] = ()
+    next_state: Tensor
+    #: The rows of the minibatch at each step.
+    counts: list[int]
 
     def sit_at(self, encoding: Encoding) -> None:
         """Take the observations of this table from now on. Only a shared network has several."""

@@ -75,7 +75,8 @@ class SharedNetwork(nn.Module):
 
     With `critic_sees_hands`, each observation ends with the other seats' cards. They reach the
     critic alone: `forward_actor` cuts them off, and takes an observation without them too.
-    With `values_every_seat` as well, the critic's summary is for `SeatValues`.
+    With `values_every_seat` as well, the critic's summary is for `SeatValues`. A memory that is
+    kept outside it is `heard` as [batch, rank, opponent, width].
     """
 
     sees_booked_asks: Tensor
@@ -88,11 +89,12 @@ class SharedNetwork(nn.Module):
         critic_sees_hands: bool,
         values_every_seat: bool = False,
         activation_fn: type[nn.Module] = nn.ReLU,
+        attends: bool = True,
     ) -> None:
         super().__init__()
         self.activate = _activation(activation_fn)
         self.latent_dim_pi, self.latent_dim_vf = encoding.rules.num_actions, 2 * width
-        self.features = Features(encoding)
+        self.features = Features(encoding, attends)
         self._features_at: dict[Rules, Features] = {encoding.rules: self.features}
         self.register_buffer(SEES_BOOKED_ASKS, torch.zeros(()))
         of_pairs, overall = self.features.present()
@@ -120,11 +122,15 @@ class SharedNetwork(nn.Module):
             self._features_at[encoding.rules] = Features(encoding).to(self.embed.weight.device)
         self.features = self._features_at[encoding.rules]
 
-    def _read(self, observations: Tensor) -> tuple[Tensor, Tensor, Tensor]:
+    def _read(
+        self, observations: Tensor, heard: Tensor | None = None
+    ) -> tuple[Tensor, Tensor, Tensor]:
         views = observations[:, : self.features.encoding.size]
         features, overall = self.features(views, self.sees_booked_asks)
         with_bias = torch.cat([self.embed.weight.t(), self.embed.bias.unsqueeze(0)])
-        pairs = self.activate(features @ with_bias)
+        pairs = self.activate(
+            features @ with_bias if heard is None else features @ with_bias + heard
+        )
         for exchange in self.exchanges:
             pairs = exchange(pairs, overall)
         summary = self.activate(self.summarise(torch.cat([self._pool(pairs), overall], dim=1)))
@@ -151,12 +157,12 @@ class SharedNetwork(nn.Module):
         terms = (seats * self.weigh_seats(summary).unsqueeze(1)).sum(dim=2) * SCORE_SCALE
         return torch.cat([summary, terms], dim=1)
 
-    def forward(self, observations: Tensor) -> tuple[Tensor, Tensor]:
-        pairs, summary, overall = self._read(observations)
+    def forward(self, observations: Tensor, heard: Tensor | None = None) -> tuple[Tensor, Tensor]:
+        pairs, summary, overall = self._read(observations, heard)
         return self._logits(pairs, summary, overall), self._critic(pairs, summary, observations)
 
-    def forward_actor(self, observations: Tensor) -> Tensor:
-        return self._logits(*self._read(observations))
+    def forward_actor(self, observations: Tensor, heard: Tensor | None = None) -> Tensor:
+        return self._logits(*self._read(observations, heard))
 
     def forward_critic(self, observations: Tensor) -> Tensor:
         pairs, summary, _ = self._read(observations)

@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 import inspect
-from collections.abc import Callable
+import math
+from collections.abc import Callable, Sequence
 from functools import partial
 from typing import Any
 
@@ -13,7 +14,7 @@ from stable_baselines3.common.type_aliases import Schedule
 from torch import Tensor, nn
 
 from gofish_env import Encoding
-from gofish_env.utils.checks import Refusal
+from gofish_env.utils.checks import Refusal, whole_number
 from gofish_env.utils.user_code import import_named, loading_code_of, name_of
 from gofish_train.config import TrainConfig
 from gofish_train.networks.masked_softmax import TrainerPolicy
@@ -38,6 +39,7 @@ class OwnNetwork(nn.Module):
             raise Refusal(f'the network "{name}" has no parameters to train.')
         self.name, self.module, self.size, self.rules = name, module, encoding.size, encoding.rules
         self.critic_sees_hands, self.has_loss = critic == "hands", hasattr(module, "auxiliary_loss")
+        self.state_shape = _check_state_shape(name, getattr(module, "state_shape", ()))
         self.takes_hands = self.critic_sees_hands or self.has_loss
         if self.critic_sees_hands and not hasattr(module, "value_with_hands"):
             raise Refusal(
@@ -45,25 +47,29 @@ class OwnNetwork(nn.Module):
                 f'network "{name}".'
             )
 
-    def _outputs(self, observations: Tensor) -> tuple[Tensor, Tensor]:
+    def _outputs(self, observations: Tensor, *state: Tensor) -> tuple[Tensor, ...]:
         # A copy, since a view of the rows would still reach the hands.
         seen = observations[:, : self.size].clone() if self.takes_hands else observations
-        outputs, rows, actions = self.module(seen), seen.shape[0], self.rules.num_actions
+        outputs, rows, actions = self.module(seen, *state), seen.shape[0], self.rules.num_actions
+        wanted = [(rows, actions), (rows,), *map(_shape_of, state)]
         if isinstance(outputs, tuple | list):
             shapes = list(map(_shape_of, outputs))
-            if shapes in [[(rows, actions), each] for each in ((rows,), (rows, 1))]:
-                return outputs[0], outputs[1].reshape(-1, 1)
+            if shapes in (wanted, [wanted[0], (rows, 1), *wanted[2:]]):
+                return outputs[0], outputs[1].reshape(-1, 1), *outputs[2:]
             found = f"of shapes {shapes}"
         else:
             found = f"one {type(outputs).__name__}"
         raise Refusal(
-            f'the network "{self.name}" must return (logits, values), of shapes '
-            f"({rows}, {actions}) and ({rows},) for a batch of {rows}, not {found}."
+            f'the network "{self.name}" must return (logits, values{", state" * len(state)}), of '
+            f"shapes {' and '.join(map(str, wanted))} for a batch of {rows}, not {found}."
         )
 
-    def _with_hands(self, method: str, observations: Tensor, *shapes: tuple[int, ...]) -> Tensor:
+    def _with_hands(
+        self, method: str, observations: Tensor, state: Sequence[Tensor], *shapes: tuple[int, ...]
+    ) -> Tensor:
         hands = observations[:, self.size :].unflatten(1, (self.rules.players, self.rules.ranks))
-        given: Tensor = getattr(self.module, method)(observations[:, : self.size].clone(), hands)
+        seen = observations[:, : self.size].clone()
+        given: Tensor = getattr(self.module, method)(seen, hands, *state)
         if _shape_of(given) not in shapes:
             raise Refusal(
                 f'{method} of the network "{self.name}" must return a tensor of shape {shapes[0]} '
@@ -71,20 +77,37 @@ class OwnNetwork(nn.Module):
             )
         return given
 
-    def forward(self, observations: Tensor) -> tuple[Tensor, Tensor]:
-        (logits, values), rows = self._outputs(observations), observations.shape[0]
+    def forward(self, observations: Tensor, *state: Tensor) -> tuple[Tensor, ...]:
+        (logits, values, *after), rows = self._outputs(observations, *state), observations.shape[0]
         if self.critic_sees_hands:
-            values = self._with_hands("value_with_hands", observations, (rows,), (rows, 1))
-        return logits, values.reshape(-1, 1)
+            values = self._with_hands("value_with_hands", observations, after, (rows,), (rows, 1))
+        return logits, values.reshape(-1, 1), *after
 
-    def auxiliary_loss(self, observations: Tensor) -> Tensor:
-        return self._with_hands("auxiliary_loss", observations, ())
+    def unroll(self, observations: Tensor, state: Tensor, counts: list[int]) -> tuple[Tensor, ...]:
+        """`forward` along sequences that start from `state`, packed as in torch's `PackedSequence`:
+        the longest first, and then `counts[step]` rows for each step."""
+        steps = []
+        for seen in observations.split(counts):
+            steps.append(self(seen, state[: len(seen)].clone()))  # it may write over its input
+            state = steps[-1][2]
+        return tuple(map(torch.cat, zip(*steps, strict=True)))
 
-    def forward_actor(self, observations: Tensor) -> Tensor:
-        return self._outputs(observations)[0]
+    def auxiliary_loss(self, observations: Tensor, *state: Tensor) -> Tensor:
+        return self._with_hands("auxiliary_loss", observations, state, ())
+
+    def forward_actor(self, observations: Tensor, *state: Tensor) -> Any:
+        logits, _, *after = self._outputs(observations, *state)
+        return (logits, *after) if state else logits
 
     def forward_critic(self, observations: Tensor) -> Tensor:
         return self.forward(observations)[1]
+
+
+def _check_state_shape(name: str, shape: Any) -> tuple[int, ...]:
+    what = f'the state_shape of the network "{name}"'
+    if not isinstance(shape, tuple | list):
+        raise Refusal(f"{what} must be a tuple, such as (64,), not {shape!r}.")
+    return tuple(whole_number(f"a side of {what}", side, 1) for side in shape)
 
 
 def _shape_of(given: Any) -> Any:
@@ -105,6 +128,8 @@ class _WithLoss(torch.autograd.Function):
 
 
 class OwnPolicy(TrainerPolicy):
+    """Around an `OwnNetwork` or a `GruNetwork`."""
+
     mlp_extractor: Any
 
     def __init__(
@@ -113,7 +138,7 @@ class OwnPolicy(TrainerPolicy):
         action_space: spaces.Space[Any],
         lr_schedule: Schedule,
         *,
-        build: Callable[[], OwnNetwork],
+        build: Callable[[], nn.Module],
         **kwargs: Any,
     ) -> None:
         self._build_network = build
@@ -123,14 +148,22 @@ class OwnPolicy(TrainerPolicy):
 
     def _build(self, lr_schedule: Schedule) -> None:
         self.mlp_extractor = self._build_network()
+        self.state_shape = self.mlp_extractor.state_shape
         self.action_net, self.value_net = nn.Identity(), nn.Identity()  # type: ignore[assignment]
         options = {"lr": lr_schedule(1), **self.optimizer_kwargs}
         self.optimizer = self.optimizer_class(self.parameters(), **options)
 
     def _logits_and_values(self, observations: Tensor) -> tuple[Tensor, Tensor]:
-        logits, values = self.mlp_extractor(observations)
+        if self.state_shape:
+            observations, before = observations.tensor_split([-math.prod(self.state_shape)], dim=1)
+            counts = self.counts if self.training else [len(before)]
+            before = before[: counts[0]].unflatten(1, self.state_shape)
+            logits, values, *state = self.mlp_extractor.unroll(observations, before, counts)
+            self.next_state = state[0].detach().flatten(1)
+        else:
+            logits, values, *state = self.mlp_extractor(observations)
         if self.mlp_extractor.has_loss and self.training and torch.is_grad_enabled():
-            loss = self.mlp_extractor.auxiliary_loss(observations)
+            loss = self.mlp_extractor.auxiliary_loss(observations, *state)
             self.auxiliary_losses.append(loss.item())
             values = _WithLoss.apply(values, loss)
         return logits, values

@@ -57,10 +57,12 @@ def _network_signature(config: TrainConfig, encoding: Encoding, training: bool) 
         # The table memory has the shape of the hands, and stands in for them.
         hands = [views.known.reshape(len(views), -1)] * network.takes_hands
         seen = torch.from_numpy(np.hstack([encoding.encode(views), *hands], dtype=np.float32))
-        given = network(seen)
+        # Not zeros, which would hide how the state is used.
+        state = [torch.full((len(views), *network.state_shape), 0.5)] * bool(network.state_shape)
+        given = network(seen, *state)
         if network.has_loss:
-            given += (network.auxiliary_loss(seen).expand(len(views), 1),)
-        return torch.hstack(given).float().nan_to_num().numpy()
+            given += (network.auxiliary_loss(seen, *given[2:]).expand(len(views), 1),)
+        return torch.hstack([each.flatten(1) for each in given]).float().nan_to_num().numpy()
 
     try:
         return observation_signature(Encoding(config.rules, outputs))

@@ -1,0 +1,77 @@
+"""The opponents of the benchmark's adaptation task. Like the five bots, they are frozen."""
+
+from __future__ import annotations
+
+from typing import NamedTuple
+
+import numpy as np
+
+from gofish_agents.bots import scores
+from gofish_agents.bots.policies import Bot
+from gofish_env import Rules
+from gofish_env.utils.arrays import Array
+
+
+class Habits(NamedTuple):
+    """The terms of an ask's score. The defaults take what is known, and else guess honestly."""
+
+    memory: float = 255  # how many of the latest asks it remembers
+    lapse: float = 0  # every so many asks of the game, it asks at random
+    known: float = 4  # it remembers that the target holds the rank
+    trust: float = 2  # the target has asked for the rank, which may have been a bluff
+    odds: float = 0  # times the chance of a hit
+    greed: float = 0  # times its own share of the rank
+    secrecy: float = 0  # the table already thinks that it holds the rank
+    bluff: float = -10  # it lacks the rank
+    size: float = 0  # times the target's cards
+    distance: float = 0  # times how far round the table the target sits
+
+
+_TAKES = -2.5  # it asks for a rank that it lacks only if it knows where that is
+_STYLES = {
+    "careless": (Habits(lapse=2), Habits(lapse=5, odds=1), Habits(lapse=3)),
+    "forgetful": (Habits(memory=3), Habits(memory=10, bluff=_TAKES), Habits(memory=6)),
+    "greedy": (
+        Habits(greed=8, odds=1),
+        Habits(greed=3, odds=1, trust=0, bluff=-1),
+        Habits(greed=5, odds=2),
+    ),
+    "secretive": (
+        Habits(secrecy=3, odds=1),
+        Habits(secrecy=1, bluff=_TAKES),
+        Habits(secrecy=1.5, odds=1),
+    ),
+    "wary": (
+        Habits(trust=-1, odds=1),
+        Habits(trust=0, odds=1, bluff=_TAKES),
+        Habits(trust=-2, odds=2),
+    ),
+    "gullible": (
+        Habits(trust=3, bluff=-1),
+        Habits(trust=5, bluff=-1, odds=1),
+        Habits(trust=6, bluff=-1, odds=2, greed=1),
+    ),
+    "lying": (
+        Habits(bluff=0.5),
+        Habits(bluff=0.3, trust=0, odds=2, greed=1),
+        Habits(bluff=0.4, trust=0, odds=3, greed=1.2),
+    ),
+    "bullying": (
+        Habits(distance=-20, bluff=_TAKES),
+        Habits(size=8, bluff=_TAKES),
+        Habits(distance=-10, bluff=_TAKES, odds=1),
+    ),
+}
+TRAINING = {f"{style}-{n + 1}": each[n] for style, each in _STYLES.items() for n in (0, 1)}
+HELD_OUT = {f"{style}-3": each[2] for style, each in _STYLES.items()}
+
+
+class HabitBot(Bot):
+    thread_safe = True
+
+    def __init__(self, name: str, habits: Habits) -> None:
+        super().__init__(name, scores.HABITS)
+        self._weights = np.array(habits, np.float64)
+
+    def weights(self, rules: Rules) -> Array:
+        return self._weights

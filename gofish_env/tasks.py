@@ -1,0 +1,78 @@
+"""The tasks of the benchmark. They are frozen: a change is a new id in a new suite."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from types import MappingProxyType
+from typing import Any
+
+from gofish_env.rules import Rules
+from gofish_env.utils.checks import one_of
+
+SUITE_VERSION = 1
+
+
+@dataclass(frozen=True)
+class Task:
+    """One task of the benchmark: an environment, a budget, and the scale of its score.
+
+    Attributes:
+        id: Its Gymnasium id.
+        rules: The rules of its table.
+        observation: The name of all that an agent may see.
+        floor: The win share that scores 0.
+        ceiling: The win share that scores 1.
+        history_length: The most asks that `since_last` shows.
+        opponents: Whom an agent may train against.
+        scored_against: Whom it is scored against.
+        series: The games in an episode.
+        steps: How many steps of the environment an agent may train on.
+
+    Examples:
+        >>> import gymnasium
+        >>> from gofish_env import TASKS
+        >>> task = TASKS["GoFishMemoryEasy-v0"]
+        >>> gymnasium.make(task.id).unwrapped.rules == task.rules
+        True
+    """
+
+    id: str
+    rules: Rules
+    observation: str
+    floor: float
+    ceiling: float
+    history_length: int = 32
+    opponents: str = "hard"
+    scored_against: str = "hard"
+    series: int = 1
+    steps: int = 2**20
+
+    @property
+    def settings(self) -> dict[str, Any]:
+        """The keywords that make `GoFish-v0` this task, which are settings of the trainer too."""
+        rules = {"players": self.rules.players, "must_hold": self.rules.must_hold}
+        names = "observation", "history_length", "opponents", "series"
+        return rules | {name: getattr(self, name) for name in names}
+
+
+_TASKS = (
+    Task("GoFishPlay2-v0", Rules(2), "belief", 0.500, 0.553),
+    Task("GoFishPlay3-v0", Rules(3), "belief", 0.333, 0.426),
+    Task("GoFishMemoryEasy-v0", Rules(3), "since_last", 0.255, 0.426, history_length=12),
+    Task("GoFishMemoryMedium-v0", Rules(4), "since_last", 0.150, 0.306, history_length=16),
+    Task("GoFishMemoryHard-v0", Rules(5), "since_last", 0.100, 0.232, history_length=20),
+    Task(
+        *("GoFishAdapt-v0", Rules(3, must_hold=False), "belief", 0.6, 0.7),
+        opponents="population-train",
+        scored_against="population-test",
+        series=4,
+        steps=2**21,
+    ),
+)
+TASKS = MappingProxyType({task.id: task for task in _TASKS})
+"""Each `Task` of the benchmark, by its Gymnasium id."""
+
+
+def find_task(name: str) -> Task:
+    """With or without the prefix by which Gymnasium imports this package."""
+    return TASKS[one_of("task", str(name).removeprefix("gofish_env:"), tuple(TASKS))]
