@@ -43,7 +43,7 @@ NOT_ON_OLDEST := \
 
 test-oldest:  ## Test on the oldest versions that pyproject.toml allows
 	$(MAKE) PIP_FLAGS=--no-compile VENV=$(VENV)-oldest PINS=constraints-oldest.txt $(VENV)-oldest/.test
-	PYTHONDONTWRITEBYTECODE= $(VENV)-oldest/$(SCRIPTS)/pytest -n 2 $(addprefix --deselect ,$(NOT_ON_OLDEST))
+	PYTHONDONTWRITEBYTECODE= $(VENV)-oldest/$(SCRIPTS)/pytest -n 2 --ignore tests/jax_engine -k "not jax" $(addprefix --deselect ,$(NOT_ON_OLDEST))
 
 lint: $(VENV)/.dev
 	$(BIN)/ruff check .
@@ -67,10 +67,11 @@ dist: $(VENV)/.dev  ## Build the wheel and the source archive into dist/, and ch
 	$(BIN)/python -m build
 	$(BIN)/twine check --strict dist/*
 
-benchmark: $(VENV)/.benchmark $(VENV)/.train
+benchmark: $(VENV)/.dev
 	$(BIN)/python benchmarks/speed.py
 	$(BIN)/python benchmarks/footprint.py
 	$(BIN)/python benchmarks/training.py
+	$(BIN)/python benchmarks/jax_speed.py
 
 # The environment is made anew if its Python is too old or gone.
 $(VENV)/pyvenv.cfg: $(shell $(BIN)/python $(NEW_ENOUGH) 2>/dev/null || echo anew)

@@ -24,11 +24,13 @@ nav:
       - sweeps.md
       - experiments.md
       - integrations.md
+      - jax.md
       - text.md
       - search.md
       - openspiel.md
   - Measure an agent:
       - evaluation.md
+      - benchmark.md
       - strength.md
       - records.md
       - analysis.md

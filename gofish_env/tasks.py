@@ -62,7 +62,7 @@ _TASKS = (
     Task("GoFishMemoryMedium-v0", Rules(4), "since_last", 0.150, 0.306, history_length=16),
     Task("GoFishMemoryHard-v0", Rules(5), "since_last", 0.100, 0.232, history_length=20),
     Task(
-        *("GoFishAdapt-v0", Rules(3, must_hold=False), "belief", 0.6, 0.7),
+        *("GoFishAdapt-v0", Rules(3, must_hold=False), "belief", 0.574, 0.667),
         opponents="population-train",
         scored_against="population-test",
         series=4,

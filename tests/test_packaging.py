@@ -15,9 +15,10 @@ from playing import ROOT
 
 PACKAGES = {"gofish_env", "gofish_agents", "gofish_train", "gofish_app"}
 NETWORKS = ("experts/draw_five_4p.onnx", "master-v1.npz", "values-v1.npz", "critic-v1.npz")
+NETWORKS += ("pupil-v1.npz",)
 WITHOUT_TORCH = """
 import sys
-sys.modules["torch"] = None
+sys.modules["torch"] = sys.modules["jax"] = None
 import gofish_agents, gofish_env
 from gofish_app.cli import main
 assert all(sys.argv[1] in package.__file__ for package in (gofish_agents, gofish_env))

@@ -16,6 +16,7 @@ SOURCES = [ROOT / "gofish_env", ROOT / "agents/gofish_agents", ROOT / "train/gof
 PUBLIC_MODULES = [
     *(source.name for source in SOURCES),
     *("gofish_env.gofish_v0", "gofish_agents.openspiel", "gofish_train.sweep"),
+    *("gofish_env.jax", "gofish_agents.jax"),
 ]
 # Pydantic and Stable-Baselines3 document these, and the site leaves them out.
 OTHER_LIBRARIES = {"model_config", "forward", "evaluate_actions"}

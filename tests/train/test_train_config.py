@@ -94,7 +94,7 @@ def test_new_rule_becomes_a_setting_that_older_files_leave_alone(tmp_path, monke
         ("steps = true", "steps should be a valid integer, not True"),
         ("steps = 1.5", "steps should be a valid integer, not 1.5"),
         ("entropy = nan", "entropy should be a finite number"),
-        ('network = "deep"', "Choose from: shared, flat. Or name your own"),
+        ('network = "deep"', "Choose from: shared, flat, gru. Or name your own"),
         ("reward = 3", "reward should be a valid string, not 3"),
         ('observation = "a:b"\nnetwork = "shared"', 'for "a:b", choose "flat" or a network'),
         ('network = "flat"\ncritic = "hands"', 'needs network = "shared"'),

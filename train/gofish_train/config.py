@@ -165,15 +165,15 @@ class TrainConfig(_RuleSettings):
     preset's value unless it is set. Paths count from the working folder.
 
     The defaults of `minibatch`, `learning_rate` and `threads` are 1,024, 0.008 and 1 with another
-    `network` or `device`, or with the observation `"history"` or `"since_last"`. With `"gru"`, more
-    differ: `parallel_games` is 512, `optimizer` `"soap"`, `learning_rate` 0.012, `entropy` 0.02,
+    `network` or `device`, or with the observation `"history"` or `"since_last"`. With `"gru"`,
+    `parallel_games` is 512, `optimizer` `"soap"`, `learning_rate` 0.012, `entropy` 0.02,
     `gae_lambda` 0.6 and `value_weight` 3.
 
     Attributes:
-        task: The id of a task of the benchmark, which gives the defaults of the rules,
-            `observation`, `history_length`, `opponents`, `series`, `steps` and `evaluate_against`.
         preset (str): The rules to start from. The default is `"classic"`.
         players (int): Seats at the table, 2 to 10. The default is 2.
+        task: The id of a task of the benchmark, which gives the defaults of the rules,
+            `observation`, `history_length`, `opponents`, `series`, `steps` and `evaluate_against`.
         tables: Up to 256 tables for one shared network to train at, with equal shares of the games.
             Each is a `Rules`, or a dict of rules and `preset` that override those above, such as
             `{"players": 3, "must_hold": False}`. The default is the one table above.

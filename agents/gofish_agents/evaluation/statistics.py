@@ -23,6 +23,14 @@ def student_margin(deviation: float, count: int) -> float:
 
 
 class Estimate(NamedTuple):
+    """A figure with its 95% interval.
+
+    Attributes:
+        value: The figure.
+        low: The lower end of the interval, or None if there are too few samples for one.
+        high: The upper end, or None.
+    """
+
     value: float
     low: float | None = None
     high: float | None = None

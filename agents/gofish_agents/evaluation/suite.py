@@ -63,8 +63,8 @@ class BenchmarkResults:
             task: The id of one task. None takes all that were played.
 
         Returns:
-            Its `value`, and the `low` and `high` of a 95% bootstrap interval that resamples each
-                task's runs. Those are None unless each task has two or more.
+            The mean, with a bootstrap interval that resamples each task's runs, if each has two
+                or more.
 
         Raises:
             Refusal: No policy has played that task.

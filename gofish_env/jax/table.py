@@ -1,0 +1,131 @@
+"""What every seat knows, and the table memory. These functions get no hand, so they cannot leak.
+
+Arrays change through masks, since a batch of scatters is slow. `engine/memory.py` explains `could`.
+"""
+
+from __future__ import annotations
+
+from typing import NamedTuple, TypeAlias
+
+import jax.numpy as jnp
+from jax import Array
+
+from gofish_env.engine.state import MAX_AGE, NOBODY
+from gofish_env.rules import Rules
+
+Number: TypeAlias = Array | int
+
+
+class Table(NamedTuple):
+    """All that lies open in one game. The fields mean what those of `gofish_env.View` do.
+
+    Attributes:
+        mover: The seat that is to ask.
+        asks: How many asks have been played.
+        pond_size: How many cards are left to draw.
+        hand_sizes: `[seat]`: the cards that each seat holds.
+        book_owners: `[rank]`: the seat that laid down the rank's book, or -1.
+        known: `[seat, rank]`: the cards that the seat is known to hold.
+        could: `[seat, rank]`: how many of its unknown cards could be of the rank.
+        ask_age: `[seat, rank]`: how long ago it asked for the rank, or 0 for never.
+        recent_asks: `[ask, 6]`, oldest first: the seat, target, rank, cards passed, draw and book
+            of each ask that the observation can show.
+    """
+
+    mover: Array
+    asks: Array
+    pond_size: Array
+    hand_sizes: Array
+    book_owners: Array
+    known: Array
+    could: Array
+    ask_age: Array
+    recent_asks: Array
+
+    @property
+    def books(self) -> Array:
+        """`[seat]`: how many books each seat has laid down."""
+        return (self.book_owners == jnp.arange(len(self.hand_sizes))[:, None]).sum(axis=1)
+
+
+class View(NamedTuple):
+    """What one seat knows of one game.
+
+    Attributes:
+        seat: Whose view this is.
+        hand: `[rank]`: the cards that it holds.
+        table: The `Table`.
+    """
+
+    seat: Array
+    hand: Array
+    table: Table
+
+
+def is_seat(table: Table, seat: Number) -> Array:
+    """[seat]"""
+    return jnp.arange(len(table.hand_sizes)) == seat
+
+
+def is_rank(table: Table, rank: Number) -> Array:
+    """[rank]"""
+    return jnp.arange(len(table.book_owners)) == rank
+
+
+def cell(table: Table, seat: Number, rank: Number) -> Array:
+    """[seat, rank]"""
+    return is_seat(table, seat)[:, None] & is_rank(table, rank)
+
+
+def round_from(rules: Rules, seat: Number) -> Array:
+    """Every seat, from this one round the table."""
+    return (seat + jnp.arange(rules.players)) % rules.players
+
+
+def legal_asks(rules: Rules, view: View) -> Array:
+    """[opponent, rank], for the mover. With nobody to ask, it fishes by asking the next seat."""
+    has_cards = view.table.hand_sizes[round_from(rules, view.seat)[1:]] > 0
+    can_be_asked = has_cards | (jnp.arange(rules.players - 1) == 0) & ~has_cards.any()
+    may_name = view.hand > 0 if rules.must_hold else view.table.book_owners == NOBODY
+    return can_be_asked[:, None] & may_name
+
+
+def note_hidden_cards(table: Table, seat: Number, count: Number) -> Table:
+    in_play = is_seat(table, seat)[:, None] & (table.book_owners == NOBODY)
+    return table._replace(could=table.could + count * in_play)
+
+
+def note_holds(table: Table, seat: Number, rank: Number, count: Number) -> Table:
+    """`seat` has shown that it holds at least `count` cards of `rank`."""
+    shown = jnp.maximum(count - table.known[seat, rank], 0)
+    # Each is among the newest that could be of the rank, so ranks that reached as far lose one.
+    fewer = jnp.clip(table.could[seat, rank] - shown, table.could - shown, table.could)
+    return table._replace(
+        known=table.known + shown * cell(table, seat, rank),
+        could=jnp.where(is_seat(table, seat)[:, None], fewer, table.could),
+    )
+
+
+def note_has_none(table: Table, cells: Array) -> Table:
+    return table._replace(known=table.known * ~cells, could=table.could * ~cells)
+
+
+def note_ask(rules: Rules, table: Table, rank: Array) -> Table:
+    older = table.ask_age + ((table.ask_age > 0) & (table.ask_age < MAX_AGE))
+    ages = jnp.where(cell(table, table.mover, rank), 1, older)
+    table = table._replace(asks=table.asks + 1, ask_age=ages)
+    # Where it may be a bluff, an ask proves no card.
+    return note_holds(table, table.mover, rank, 1) if rules.must_hold else table
+
+
+def chances_of_holding(rules: Rules, view: View) -> Array:
+    """[opponent, rank], with a rank's unseen cards scattered evenly over where they could lie."""
+    others = round_from(rules, view.seat)[1:]
+    known, could = view.table.known[others], view.table.could[others]
+    unseen = rules.suits - view.hand - known.sum(axis=0)
+    places = view.table.pond_size + could.sum(axis=0)
+    ways = ways_elsewhere = jnp.ones_like(could)
+    for placed in range(rules.suits):
+        ways_elsewhere *= jnp.where(placed < unseen, jnp.maximum(places - could - placed, 0), 1)
+        ways *= jnp.where(placed < unseen, places - placed, 1)
+    return jnp.where(known > 0, 1.0, jnp.where(could > 0, 1 - ways_elsewhere / ways, 0.0))
