@@ -20,7 +20,7 @@ from gofish_agents.jax import make
 
 ENV = make("GoFishPlay2-v0", reward="books")
 GAMES, STEPS, MINIBATCHES, WIDTH = 256, 32, 8, 32
-LEARNING_RATE, GAE_LAMBDA, CLIP, ENTROPY, VALUE_WEIGHT = 0.01, 0.7, 0.2, 0.02, 5.0
+LEARNING_RATE, GAE_LAMBDA, CLIP, ENTROPY, VALUE_WEIGHT = 0.012, 0.7, 0.2, 0.03, 5.0
 REWARD_SCALE = ENV.rules.ranks**-0.5  # a game of books is then worth about as much as a win
 
 
@@ -31,7 +31,8 @@ class Agent(nn.Module):
     def __call__(self, observations):
         seen = ENV.encoding.decode(observations)
         held = [jnp.clip(4 * seen["hand"][:, None] - cards, 0, 1) for cards in range(3)]
-        fields = [*held, 4 * seen["known"], seen["could"], seen["recency"], seen["chance"]]
+        secret = [each * (seen["known"][:, :1] == 0) for each in held]  # the table has not heard
+        fields = [*held, *secret, 4 * seen["known"], seen["could"], seen["recency"], seen["chance"]]
         ranks = nn.relu(nn.Dense(WIDTH)(2 * jnp.concatenate(fields, axis=1).swapaxes(1, 2)))
         pond = ENV.rules.deck_size * seen["pond_size"]
         # Each miss draws a card, so the pond's parity says who moves when it runs dry.
@@ -127,7 +128,7 @@ def save(params, path):
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--steps", type=int, default=2**21, help="asks that each seed trains on")
+    parser.add_argument("--steps", type=int, default=2**22, help="asks that each seed trains on")
     parser.add_argument("--seeds", type=int, default=1)
     parser.add_argument("--games", type=int, default=20_000, help="games in each final score")
     parser.add_argument("--out", type=Path, default=".", help="the folder for jax-SEED.onnx")
