@@ -69,9 +69,9 @@ def rows(method: Method, sizes: list[int], players: list[int]):
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--sizes", type=int, nargs="+", default=[1, 64, 1024, 4096])
+    parser.add_argument("--sizes", type=int, nargs="+", default=[1, 64, 4096])
     parser.add_argument("--players", type=int, nargs="+", default=[2, 4])
-    parser.add_argument("--rounds", type=int, default=7)
+    parser.add_argument("--rounds", type=int, default=5)
     parser.add_argument("--cpu-time", action="store_true", help="for a busy machine")
     flags = parser.parse_args()
     method = Method(time.process_time if flags.cpu_time else time.perf_counter, flags.rounds, 0.1)

@@ -58,11 +58,11 @@ class Task:
 _TASKS = (
     Task("GoFishPlay2-v0", Rules(2), "belief", 0.500, 0.553),
     Task("GoFishPlay3-v0", Rules(3), "belief", 0.333, 0.426),
-    Task("GoFishMemoryEasy-v0", Rules(3), "since_last", 0.255, 0.426, history_length=12),
-    Task("GoFishMemoryMedium-v0", Rules(4), "since_last", 0.150, 0.306, history_length=16),
-    Task("GoFishMemoryHard-v0", Rules(5), "since_last", 0.100, 0.232, history_length=20),
+    Task("GoFishMemoryEasy-v0", Rules(3), "since_last", 0.262, 0.426, history_length=12),
+    Task("GoFishMemoryMedium-v0", Rules(4), "since_last", 0.157, 0.306, history_length=16),
+    Task("GoFishMemoryHard-v0", Rules(5), "since_last", 0.107, 0.232, history_length=20),
     Task(
-        *("GoFishAdapt-v0", Rules(3, must_hold=False), "belief", 0.574, 0.667),
+        *("GoFishAdapt-v0", Rules(3, must_hold=False), "belief", 0.578, 0.667),
         opponents="population-train",
         scored_against="population-test",
         series=4,

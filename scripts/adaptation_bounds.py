@@ -1,4 +1,4 @@
-"""The floor and the ceiling of GoFishAdapt-v0, in about ten minutes. Its runs go on if stopped."""
+"""What knowing the table is worth on GoFishAdapt-v0, in about ten minutes. Its runs go on if stopped."""
 
 import statistics
 
@@ -20,7 +20,7 @@ if __name__ == "__main__":
     floor = trained("floor", steps=6e6, parallel_games=2048)
     # It has met the held-out players, but is not told which one it faces.
     control = trained("control", steps=3e6, opponents="population-test", **FURTHER)
-    print("| Against | Floor | Control | Told |")
+    print("| Against | No memory | Met them | Told |")
     rows = []
     for member in load("population-test").members:
         told = trained(member.name, steps=2**20, opponents=[member], **FURTHER)

@@ -21,10 +21,10 @@ EASY, ADAPT = "GoFishMemoryEasy-v0", "GoFishAdapt-v0"
 PINNED = {
     "GoFishPlay2-v0": ("b6502b1a728d7639", 0.270500),
     "GoFishPlay3-v0": ("9bbb3de182ddd0f4", 0.009500),
-    "GoFishMemoryEasy-v0": ("a15ec27ac64b89bc", 0.009500),
-    "GoFishMemoryMedium-v0": ("2ec159f1ff3c5b4d", 0.001317),
-    "GoFishMemoryHard-v0": ("a75a637d7fb0dee2", 0.000712),
-    "GoFishAdapt-v0": ("f127c2a8e426cd59", 0.029950),
+    "GoFishMemoryEasy-v0": ("8e4a15f780c06fcf", 0.009500),
+    "GoFishMemoryMedium-v0": ("c6e517052662f0ec", 0.001317),
+    "GoFishMemoryHard-v0": ("2b5ad5ad12b1fc01", 0.000712),
+    "GoFishAdapt-v0": ("376a1fe8619d6b14", 0.029950),
 }
 
 
