@@ -1,4 +1,4 @@
-"""What knowing the table is worth on GoFishAdapt-v0, in about ten minutes. Its runs go on if stopped."""
+"""What knowing the table is worth on GoFishAdapt-v0, in ten minutes. Its runs go on if stopped."""
 
 import statistics
 
