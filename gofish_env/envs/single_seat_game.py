@@ -32,7 +32,8 @@ class SingleSeatGame(SingleSeatBatch):
         self, opponents: Policy | Sequence[Policy], seat: int | None, **settings: Any
     ) -> None:
         super().__init__(1, opponents, seat, **settings)
-        self._is_usual = not (self.settings.reward.function or self._max_steps or self.series > 1)
+        is_one_whole_game = self._max_steps is None and self.series == 1
+        self._is_usual = self.settings.reward.function is None and is_one_whole_game
         # For the learner's ask and for the replies. Summed apart, they round as in the batch.
         self._own_tally = np.zeros((2, self.rules.players), np.float32)
         self._reply_tally = np.zeros((2, self.rules.players), np.float32)

@@ -23,7 +23,6 @@ from gofish_env.jax.table import (
     Table,
     View,
     cell,
-    is_rank,
     is_seat,
     note_ask,
     note_has_none,
@@ -56,17 +55,10 @@ def select(condition: Array, one: Tree, other: Tree) -> Tree:
 
 
 def shuffle(rules: Rules, key: Array) -> Array:
-    """Each place gets the card whose number is its lot's place among the lots. Counting those
-    takes a CPU a fraction of the time of a sort."""
+    """Each place gets the card whose number is its lot's place among the lots, with no sort."""
     lots, places = jax.random.bits(key, (rules.deck_size,)), jnp.arange(rules.deck_size)
     before = (lots < lots[:, None]) | (lots == lots[:, None]) & (places < places[:, None])
     return before.sum(axis=1) // rules.suits
-
-
-def gain(game: Game, seat: Number, cards: Array) -> Game:
-    """Add `cards`, by rank, to the seat's hand."""
-    hands = game.hands + is_seat(game.table, seat)[:, None] * cards
-    return game._replace(hands=hands, table=game.table._replace(hand_sizes=hands.sum(axis=1)))
 
 
 def lay_books(rules: Rules, game: Game) -> Game:
@@ -168,8 +160,8 @@ def ask(rules: Rules, game: Game, action: Array) -> Game:
     draw = jnp.where(lucky, SHOWN_DRAW, HIDDEN_DRAW * draws)
     report = jnp.stack([mover, heard_by, rank, passed, draw, makes_book]).astype(jnp.int8)
     table = table._replace(recent_asks=jnp.vstack([table.recent_asks, report])[1:])
-    game = game._replace(table=table, hands=game.hands * ~asked)
-    game = lay_books(rules, gain(game, mover, (passed + draws) * is_rank(table, got)))
+    hands = game.hands * ~asked + (passed + draws) * cell(table, mover, got)
+    game = lay_books(rules, game._replace(table=table, hands=hands))
     if rules.refill_at_once:
         game = refill(rules, refill(rules, game, target), mover)
 

@@ -1,4 +1,4 @@
-"""What every seat knows, and the table memory. These functions get no hand, so they cannot leak.
+"""What a seat knows, and the table memory. No function here gets another seat's hand.
 
 Arrays change through masks, since a batch of scatters is slow. `engine/memory.py` explains `could`.
 """
@@ -67,14 +67,9 @@ def is_seat(table: Table, seat: Number) -> Array:
     return jnp.arange(len(table.hand_sizes)) == seat
 
 
-def is_rank(table: Table, rank: Number) -> Array:
-    """[rank]"""
-    return jnp.arange(len(table.book_owners)) == rank
-
-
 def cell(table: Table, seat: Number, rank: Number) -> Array:
     """[seat, rank]"""
-    return is_seat(table, seat)[:, None] & is_rank(table, rank)
+    return is_seat(table, seat)[:, None] & (jnp.arange(len(table.book_owners)) == rank)
 
 
 def round_from(rules: Rules, seat: Number) -> Array:

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import math
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -57,8 +56,8 @@ class Collector:
         self.encoding: Encoding = env.encoding
         self._env, self._policy, self._config = env, policy, config
         seats, games = env.rules.players if config.is_self_play else 1, env.num_envs
-        size = math.prod(policy.state_shape) if policy.state_shape else 0
-        self._games, self._states = np.arange(games), np.zeros((games, seats, size), np.float32)
+        self._games = np.arange(games)
+        self._states = np.zeros((games, seats, policy.state_size), np.float32)
         self._sequences = np.arange(games * seats).reshape(games, seats)
         self._seen = self._with_state(env.reset())
         seats_valued = seats if config.values_every_seat else 1

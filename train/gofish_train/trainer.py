@@ -7,7 +7,6 @@ So a run that resumes between two iterations ends with the same policy as one th
 from __future__ import annotations
 
 import copy
-import math
 from collections.abc import Callable, Sequence
 from functools import partial
 from typing import Any
@@ -81,8 +80,7 @@ class Trainer:
             device=_check_device(config.device, config.optimizer),
         )
         self.model.set_logger(Logger(folder=None, output_formats=[]))
-        shape: Any = self.model.policy.state_shape
-        state_size = math.prod(shape) if shape else 0
+        state_size: Any = self.model.policy.state_size
         if state_size > MAX_STATE_SIZE:
             raise Refusal(f"a state holds at most {MAX_STATE_SIZE:,} values, not {state_size:,}.")
         config.check_rollout(self.env.encoding, state_size)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from typing import Any
 
 import numpy as np
@@ -126,6 +127,10 @@ class TrainerPolicy(DirectPolicy):
     next_state: Tensor
     #: The rows of the minibatch at each step.
     counts: list[int]
+
+    @property
+    def state_size(self) -> int:
+        return math.prod(self.state_shape) if self.state_shape else 0
 
     def sit_at(self, encoding: Encoding) -> None:
         """Take the observations of this table from now on. Only a shared network has several."""

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import inspect
-import math
 from collections.abc import Callable, Sequence
 from functools import partial
 from typing import Any
@@ -155,7 +154,7 @@ class OwnPolicy(TrainerPolicy):
 
     def _logits_and_values(self, observations: Tensor) -> tuple[Tensor, Tensor]:
         if self.state_shape:
-            observations, before = observations.tensor_split([-math.prod(self.state_shape)], dim=1)
+            observations, before = observations.tensor_split([-self.state_size], dim=1)
             counts = self.counts if self.training else [len(before)]
             before = before[: counts[0]].unflatten(1, self.state_shape)
             logits, values, *state = self.mlp_extractor.unroll(observations, before, counts)
