@@ -22,6 +22,7 @@ from gofish_train.trainer import Trainer
 STAGES = {
     "last": ("broad", 18_000, 0.004),
     "sharp": ("last", 3_500, 0.001),
+    "final": ("sharp", 6_000, 0.002),
     "values": ("broad", 13_000, 0.004),
     "critic": ("values", 4_000, 0.003),
 }
@@ -35,6 +36,7 @@ STRESSED = {
     **{Rules.preset("draw_five", players=players): 9 for players in (2, 3, 4)},
     **{Rules(must_hold=False): 12, Rules(ranks=3, hand_size=3): 2},
 }
+STRESSED_FINALLY = STRESSED | {Rules(3): 50, Rules(4): 32, Rules(must_hold=False): 80}
 # A small language model plays so: it copies the first ask that it is offered.
 STUBBORN = from_function(lambda observations, masks: masks.argmax(axis=1), "hand")
 BOTS = [STUBBORN, *map(load, ("random", "easy", "medium", "tips", "hard", "hard"))]
@@ -54,9 +56,19 @@ class Teacher(LogitPolicy):
 
 @functools.cache
 def teachers():
-    tables = ((run, runs.teacher_config(run).table_rules) for run in runs.TEACHERS)
-    trained = {rules: Teacher(run, rules) for run, some in tables for rules in some}
+    trained = {rules: Teacher(run, rules) for rules, run in runs.tables_of("teachers").items()}
     return trained | runs.released_masters()
+
+
+@functools.cache
+def final_teachers():
+    """Where no specialist has trained, the learner keeps to what it knew."""
+    known = {rules: Teacher("sharp", rules) for rules in runs.all_tables()}
+    released = {
+        rules: each for rules, each in runs.released_masters().items() if rules.players == 2
+    }
+    trained = {rules: Teacher(run, rules) for rules, run in runs.tables_of("specialists").items()}
+    return known | released | trained
 
 
 @functools.cache
@@ -89,7 +101,7 @@ def play(rules, players, rng):
     return batch, steps
 
 
-def asks_lesson(rules, rng):
+def asks_lesson(rules, rng, teachers=teachers):
     """Bots fill a quarter of the seats, to show positions that the teacher's play would not."""
     teacher = teachers()[rules]
     _, steps = play(rules, [*BOTS[1:], *[teacher] * 18], rng)
@@ -99,17 +111,24 @@ def asks_lesson(rules, rng):
     return seen, masks, softmax(np.where(masks, network.forward(seen), -np.inf))
 
 
+final_lesson = functools.partial(asks_lesson, teachers=final_teachers)
+
+
 def asks_loss(logits, _, masks, wanted):
     return -(wanted * runs.log_odds(logits, masks)).sum(dim=1).mean()
 
 
-def sharp_loss(logits, _, masks, wanted):
-    """The reverse KL divergence. The usual one leaves the learner vaguer than its teachers, which
-    costs most at tables as large as that of four, so those teachers are sharpened too."""
-    power = 1.25 if masks.shape[1] >= Rules(4).num_actions else 1.0
+def reverse_loss(logits, _, masks, wanted, power=1.0):
+    """The reverse KL divergence. The usual one leaves the learner vaguer than its teachers."""
     teacher = runs.log_odds(power * wanted.clamp(min=1e-5).log(), masks)
     own = runs.log_odds(logits, masks)
     return (own.exp() * (own - teacher) * masks).sum(dim=1).mean()
+
+
+def sharp_loss(logits, _, masks, wanted):
+    """Being vague costs most at tables as large as that of four, so those are sharpened."""
+    power = 1.25 if masks.shape[1] >= Rules(4).num_actions else 1.0
+    return reverse_loss(logits, _, masks, wanted, power)
 
 
 def as_chances(paid):
@@ -154,9 +173,10 @@ def values_loss(_, logits, wanted):
     return -(wanted * logits.t().log_softmax(dim=0).t()).sum(dim=1).mean()
 
 
-def minibatches(lesson, rng):
+def minibatches(lesson, stressed, rng):
     """For ever, each with the rules of its table."""
-    tables, waiting = [rules for rules in teachers() for _ in range(STRESSED.get(rules, 1))], []
+    tables = [rules for rules in runs.all_tables() for _ in range(stressed.get(rules, 1))]
+    waiting = []
     while True:
         for rules in rng.permutation(tables):
             columns = lesson(rules, rng)
@@ -168,7 +188,7 @@ def minibatches(lesson, rng):
                 yield waiting.pop(rng.integers(len(waiting)))
 
 
-def learn(run, lesson, loss_of, critic):
+def learn(run, lesson, loss_of, critic, stressed=STRESSED):
     """One of the STAGES, with this setting of `critic`."""
     config = load_config(runs.CONFIGS / "teachers/broad.toml", tables=None, critic=critic)
     trainer, checkpoint = Trainer(config, [SELF]), runs.checkpoint_of(run)
@@ -179,7 +199,7 @@ def learn(run, lesson, loss_of, critic):
     if checkpoint.exists():
         trainer.restore(read_checkpoint(checkpoint)["learner"])
     checkpoint.parent.mkdir(exist_ok=True)
-    batches = minibatches(lesson, np.random.default_rng(trainer.steps))
+    batches = minibatches(lesson, stressed, np.random.default_rng(trainer.steps))
     for done in range(trainer.steps + 1, updates + 1):
         rules, (seen, *columns) = next(batches)
         policy.optimizer.param_groups[0]["lr"] = rate * min(done / 100, 1 - done / updates)
@@ -189,3 +209,4 @@ def learn(run, lesson, loss_of, critic):
         if done % 250 == 0 or done == updates:
             write_checkpoint(checkpoint, {"learner": trainer.state()})
             print(f"{run}: {done:,} updates", flush=True)
+    return trainer

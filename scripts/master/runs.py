@@ -15,7 +15,6 @@ from gofish_train.run.checkpoint import read_checkpoint
 ROOT = Path(__file__).resolve().parents[2]
 CONFIGS, RUNS = ROOT / "train/configs/master", Path("runs/master")
 NETWORKS = ROOT / "agents/gofish_agents/neural"
-TEACHERS = sorted(path.stem for path in CONFIGS.glob("teachers/*.toml"))
 # Release 0.1 had a master for each table that `expert` has.
 RELEASED = "ddd7954:agents/gofish_agents/networks"
 
@@ -33,8 +32,20 @@ def released_masters():
     return {policy.rules: policy for policy in policies}
 
 
-def teacher_config(name):
-    return load_config(CONFIGS / f"teachers/{name}.toml")
+def configs_of(stage):
+    """Of the "teachers" or the "specialists", by the name of each one's run."""
+    return {path.stem: load_config(path) for path in sorted(CONFIGS.glob(f"{stage}/*.toml"))}
+
+
+def tables_of(stage):
+    """Each with the run that trains at it."""
+    return {rules: run for run, each in configs_of(stage).items() for rules in each.table_rules}
+
+
+@functools.cache
+def all_tables():
+    """That any stage trains at."""
+    return list(tables_of("teachers") | released_masters())
 
 
 def checkpoint_of(run):

@@ -27,9 +27,8 @@ OTHER_TABLES = [
 
 def cell(rules, against="hard", games=20_000, policy="master-v1"):
     """A star marks a table that no stage trained at."""
-    trained = {each for run in runs.TEACHERS for each in runs.teacher_config(run).table_rules}
     result = evaluate(policy, against, rules, games, SEED)
-    star = "" if rules in trained or rules in runs.released_masters() else "*"
+    star = "" if rules in runs.all_tables() else "*"
     return f"{100 * result.win_share:.1f} ±{50 * (result.high - result.low):.1f}{star}"
 
 

@@ -22,16 +22,25 @@ def ship(name, weights):
     write_atomically(runs.NETWORKS / f"{name}.npz", file.getvalue())
 
 
+def train_all(stage):
+    for run, config in runs.configs_of(stage).items():
+        if not (runs.RUNS / run / "report.json").exists():
+            train(config, runs.RUNS / run, resume=True)
+
+
 if __name__ == "__main__":
     torch.set_num_threads(1)
     first_stage()
-    for teacher in runs.TEACHERS:
-        if not (runs.RUNS / teacher / "report.json").exists():
-            train(runs.teacher_config(teacher), runs.RUNS / teacher, resume=True)
+    train_all("teachers")
     lessons.learn("last", lessons.asks_lesson, lessons.asks_loss, critic="view")
-    lessons.learn("sharp", lessons.asks_lesson, lessons.sharp_loss, critic="view")
+    sharp = lessons.learn("sharp", lessons.asks_lesson, lessons.sharp_loss, critic="view")
+    write_atomically(runs.RUNS / "sharp.onnx", sharp.policy("sharp", "sample").model)
+    train_all("specialists")
+    lessons.learn(
+        "final", lessons.final_lesson, lessons.reverse_loss, "view", lessons.STRESSED_FINALLY
+    )
     lessons.learn("values", lessons.values_lesson, lessons.values_loss, critic="hands")
     lessons.learn("critic", lessons.critic_lesson, lessons.values_loss, critic="hands")
-    ship(Master.family, runs.actor_of("sharp"))
+    ship(Master.family, runs.actor_of("final"))
     ship(VALUE_NETWORK, runs.critic_of("values"))
     ship(CRITIC, runs.critic_of("critic"))

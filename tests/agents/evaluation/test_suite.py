@@ -24,7 +24,7 @@ PINNED = {
     "GoFishMemoryEasy-v0": ("8e4a15f780c06fcf", 0.009500),
     "GoFishMemoryMedium-v0": ("c6e517052662f0ec", 0.001317),
     "GoFishMemoryHard-v0": ("2b5ad5ad12b1fc01", 0.000712),
-    "GoFishAdapt-v0": ("376a1fe8619d6b14", 0.029950),
+    "GoFishAdapt-v0": ("294183244031de40", 0.029950),
 }
 
 

@@ -25,7 +25,7 @@ def test_the_experts_are_those_that_the_docs_measured():
 def test_master_and_the_value_networks_are_frozen():
     files = (FOLDER / f"{name}.npz" for name in ("master-v1", "values-v1", "critic-v1"))
     digests = [hashlib.sha256(each.read_bytes()).hexdigest()[:16] for each in files]
-    assert digests == ["20fc4e0e15f886b6", "8d9283972a87037c", "0958901523a3a074"]
+    assert digests == ["2809a1bfa1279c98", "8d9283972a87037c", "0958901523a3a074"]
 
 
 @pytest.mark.parametrize("preset", PRESETS)
