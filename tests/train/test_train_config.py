@@ -123,6 +123,9 @@ def test_bad_config_gets_one_line_that_names_the_cause(tmp_path, content, messag
 def test_published_config_loads_and_can_be_run_in_order(path):
     config = load_config(path)
     for folder in config.start_sources:
+        if folder.endswith(".onnx"):  # it brings its own shape, and the recipe writes it
+            assert f'"{Path(folder).name}"' in (ROOT / "scripts/master/ship.py").read_text()
+            continue
         beside, above = (each / f"{Path(folder).name}.toml" for each in path.parents[:2])
         source = load_config(beside if beside.exists() else above)
         for name in ("observation", "network", "width", "depth", "critic"):
