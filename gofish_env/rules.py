@@ -140,6 +140,11 @@ class Rules:
         """The size of the action space: `(players - 1) * ranks`."""
         return (self.players - 1) * self.ranks
 
+    @property
+    def par(self) -> float:
+        """The win share of a player as good as the others at its table: `1 / players`."""
+        return 1 / self.players
+
     def action(self, seat: int, target: int, rank: int) -> int:
         """Give the action with which one seat asks another for a rank.
 
