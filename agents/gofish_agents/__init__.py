@@ -9,7 +9,8 @@ from gofish_agents.evaluation.suite import BenchmarkResults, TaskScore, benchmar
 from gofish_agents.evaluation.tournament import Tournament, play_tournament
 from gofish_agents.evaluation.tournament_reports import save_tournament
 from gofish_agents.function_policy import from_function
-from gofish_agents.loading import Mixture, load
+from gofish_agents.loading import load
+from gofish_agents.mixture import Mixture
 from gofish_agents.neural.policy_file import save_onnx
 from gofish_agents.records import Record, iter_records, read_records, write_records
 from gofish_agents.records.chats import to_chats

@@ -5,7 +5,8 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import Any, TypeVar
 
-from gofish_agents.loading import PolicyLike, load, split_names
+from gofish_agents.loading import PolicyLike, load
+from gofish_agents.mixture import read_opponents
 from gofish_env import GoFishEnv, GoFishTextEnv, GoFishVectorEnv, Policy
 from gofish_env.envs.opponents import HasOpponents
 
@@ -14,10 +15,7 @@ Env = TypeVar("Env", bound=HasOpponents)
 
 
 def load_pool(opponents: Opponents) -> list[Policy]:
-    if isinstance(opponents, str):
-        opponents = split_names(opponents)
-    pool: Any = opponents if isinstance(opponents, list | tuple) else [opponents]
-    return [load(opponent) for opponent in pool]
+    return list(map(load, read_opponents(opponents)))
 
 
 def _taking_names(env: Env) -> Env:

@@ -4,27 +4,25 @@ from __future__ import annotations
 
 import functools
 import inspect
-import math
-import numbers
 import os
 import re
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Any, TypeAlias
-
-import numpy as np
 
 from gofish_agents.bots import BOTS, Bot, HardBot, TipsBot, make_bot
 from gofish_agents.bots.population import HELD_OUT, TRAINING, HabitBot
 from gofish_agents.function_policy import from_function
+from gofish_agents.mixture import Mixture as Mixture
+from gofish_agents.mixture import read_mixture as read_mixture
+from gofish_agents.mixture import spell_mixture as spell_mixture
+from gofish_agents.mixture import split_names as split_names
 from gofish_agents.neural.metadata import PLAY_MODES
 from gofish_agents.neural.policy_file import NetworkPolicy, RecurrentNetworkPolicy
 from gofish_agents.neural.shipped import Expert, Master, Pupil, ShippedPolicy
 from gofish_agents.search import SearchPolicy
 from gofish_env import Policy
-from gofish_env.mixture import BaseMixture
 from gofish_env.observations import ObservationLike
-from gofish_env.utils.arrays import Array
 from gofish_env.utils.checks import Refusal, one_of, suggestion
 from gofish_env.utils.user_code import import_named, is_import_path, loading_code_of
 
@@ -45,99 +43,6 @@ _BUILT_IN_CLASSES = (
     *(Expert, Master, Pupil, NetworkPolicy, RecurrentNetworkPolicy),
 )
 _SEARCH_WITH_BUDGET = re.compile(r"search:([0-9]+)")
-MAX_MEMBERS = 256
-
-
-class Mixture(BaseMixture):
-    """A policy made of others. One member is drawn for each game and seat, and plays all its asks.
-
-    It fits wherever a policy does, and so does its dict. In a flag, write `hard=0.7+runs/a=0.3`.
-    Like a `RecurrentPolicy`, it is called with a state and has no `act_batch`.
-
-    Args:
-        weights: From each of up to 256 members, as anything that `load` takes, to a weight of at
-            least 0. Only the ratios of the weights count.
-        name: What reports call it. The default is the form that a flag takes.
-
-    Attributes:
-        members: The policies whose weight is above 0, with a mixture's own members in its place.
-        weights: The chance of each.
-        source: The text that `load` makes it from again, or `None` if it was given an object.
-
-    Raises:
-        Refusal: If a member cannot be loaded, a weight is negative or no finite number, or all
-            are 0.
-
-    Examples:
-        >>> from gofish_agents import Mixture, evaluate
-        >>> mix = Mixture({"hard": 3, "easy": 1})
-        >>> mix.weights, evaluate("medium", mix, games=100).against
-        ((0.75, 0.25), 'hard=3+easy=1')
-    """
-
-    def __init__(
-        self,
-        weights: Mapping[Any, float],
-        name: str | None = None,
-        *,
-        _load: Callable[[Any], Policy] | None = None,
-    ) -> None:
-        shares = _check_weights(weights)
-        policies = list(map(_load or load, weights))
-        super().__init__(policies, shares / shares.max())
-        self.name = name or _spell([each.name for each in policies], shares)
-        self.source = spell_mixture(weights)
-
-
-def _check_weights(weights: Any) -> Array:
-    if not isinstance(weights, Mapping) or not 1 <= len(weights) <= MAX_MEMBERS:
-        raise Refusal(
-            f"a mixture is a dict from 1 to {MAX_MEMBERS} policies to weights, such as "
-            '{"hard": 0.7, "easy": 0.3}.'
-        )
-    for member, weight in weights.items():
-        is_number = isinstance(weight, numbers.Real) and not isinstance(weight, bool)
-        if not (is_number and 0 <= weight < math.inf):
-            raise Refusal(f"the weight of {member} must be a number of at least 0, not {weight!r}.")
-    if not any(weights.values()):
-        raise Refusal("a mixture needs a weight above 0.")
-    return np.array(list(weights.values()), float)
-
-
-def _spell(names: Iterable[Any], weights: Array) -> str:
-    figures = (repr(each).removesuffix(".0").replace("+", "") for each in weights.tolist())
-    return "+".join(f"{name}={figure}" for name, figure in zip(names, figures, strict=True))
-
-
-def spell_mixture(weights: Mapping[Any, float]) -> str | None:
-    """The text that `read_mixture` reads back, if each member is a name that fits in one."""
-    shares = _check_weights(weights)
-    fits = all(isinstance(each, str | os.PathLike) and "+" not in str(each) for each in weights)
-    return _spell(weights, shares) if fits else None
-
-
-def read_mixture(text: Any) -> dict[str, float] | None:
-    """The weights in "hard=0.7+easy=0.3". A path that exists is one policy, whatever it holds."""
-    parts = [part.rpartition("=") for part in text.split("+")] if isinstance(text, str) else []
-    if not (parts and all(name for name, _, _ in parts)) or _exists(text):
-        return None
-    weights: dict[str, float] = {}
-    for name, _, figure in parts:
-        try:
-            weight = float(figure)
-        except ValueError:
-            if len(parts) == 1:  # a path that is missing
-                return None
-            raise Refusal(f'the weight of {name} must be a number, not "{figure}".') from None
-        if name.strip() in weights:
-            raise Refusal(f'the mixture "{text}" names {name.strip()} twice.')
-        weights[name.strip()] = weight
-    _check_weights(weights)
-    return weights
-
-
-def _exists(text: str) -> bool:
-    return os.path.exists(os.path.expanduser(text))  # noqa: PTH110, PTH111 (never raise)
 
 
 def load(
@@ -210,13 +115,6 @@ def is_built_in(policy: Policy) -> bool:
     observes_own = isinstance(policy, NetworkPolicy) and policy.encoding.function is not None
     is_patched = any(map(callable, vars(policy).values()))
     return type(policy) in _BUILT_IN_CLASSES and not observes_own and not is_patched
-
-
-def split_names(text: str) -> list[str]:
-    """The policies in "hard, medium". A path that exists is one policy, commas and all."""
-    if "," in text and _exists(text):
-        return [text]
-    return [name.strip() for name in text.split(",") if name.strip()]
 
 
 def _find(

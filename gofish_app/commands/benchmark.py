@@ -33,12 +33,14 @@ def command(
     observation. For example: gofish benchmark runs/gru/seed-* --task GoFishMemoryEasy-v0
     """
     from gofish_agents import benchmark, load
+    from gofish_agents.mixture import read_lineup
 
     if as_list == bool(policies):
         raise Refusal("give either a policy to score or --list.")
     if not policies:
         _list_tasks(list(map(find_task, task or TASKS)), as_json)
         return
+    policies = read_lineup(policies)
     loaded = [load(each, play=play, transfer=transfer, trust=trust) for each in policies]
     results = benchmark(loaded, task or None)
     print(json.dumps(results.to_json()) if as_json else results)

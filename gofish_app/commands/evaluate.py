@@ -21,7 +21,8 @@ def command(
     against: Annotated[
         str | None,
         typer.Option(
-            help="Who fills the other seats, hard by default. With commas, one result for each."
+            help="Who fills the other seats, hard by default. With commas, one result for each, "
+            "or for their mixture if they have weights."
         ),
     ] = None,
     *,
@@ -68,7 +69,7 @@ def command(
     from gofish_agents import load
     from gofish_agents.evaluation.arena import evaluate_each
     from gofish_agents.evaluation.reports import results_json, results_table
-    from gofish_agents.loading import split_names
+    from gofish_agents.mixture import read_lineup, read_opponents
 
     if table is not None and against is not None:
         raise Refusal("give --against or --table, not both.")
@@ -76,8 +77,9 @@ def command(
         load, trust=trust, allow_changes=allow_changes, transfer=transfer
     )
     player = open_policy(policy, play=play, observation=observation)
-    named = table if table is not None else "hard" if against is None else against
-    opponents = [open_policy(name) for name in split_names(named)]
+    against = "hard" if against is None else against
+    named = read_opponents(against) if table is None else read_lineup(table)
+    opponents = list(map(open_policy, named))
     if table is not None and 0 < len(opponents) < MAX_PLAYERS:
         rule_flags = {"players": len(opponents) + 1} | rule_flags
     rules = rules_from_flags([player, *opponents], **rule_flags)

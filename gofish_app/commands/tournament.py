@@ -58,11 +58,12 @@ def command(
     from gofish_agents.evaluation import tournament_reports as reports
     from gofish_agents.evaluation.comparison import check_precision
     from gofish_agents.evaluation.tournament import cross_table, play_tournament
+    from gofish_agents.mixture import read_lineup
 
     open_policy = functools.partial(
         load, trust=trust, allow_changes=allow_changes, transfer=transfer
     )
-    entrants = [open_policy(name) for name in policies]
+    entrants = [open_policy(name) for name in read_lineup(policies)]
     judge = None if against is None else open_policy(against)
     loaded = entrants if judge is None else [*entrants, judge]
     rules = rules_from_flags(loaded, **rule_flags)

@@ -191,3 +191,34 @@ def test_matrix_is_in_the_order_given():
     for (row, column), share in np.ndenumerate(tournament.matrix):
         pair = names[row], names[column]
         assert share == (1 / 3 if row == column else tournament.results[pair].win_share)
+
+
+@pytest.mark.parametrize(
+    "opponents",
+    [
+        *("hard=0.9,easy=0.1", ["hard=9", "easy=1", "tips=0"]),
+        [{load("hard"): 9}, {"easy": 1}],
+    ],
+)
+def test_weights_in_a_list_hold(opponents):
+    envs = gymnasium.make_vec("gofish_env:GoFish-v0", 1000, opponents=opponents, privileged=True)
+    met = envs.reset(seed=0)[1]["opponents"]
+    assert set(met.ravel()) == {"hard", "easy"}
+    assert np.mean(met == "hard") == pytest.approx(0.9, abs=0.03)
+
+
+@pytest.mark.parametrize("opponents", ["hard=9,easy", "hard=1,hard=2", "hard=5+easy=3,tips=2"])
+def test_list_whose_weights_are_unclear_is_refused(opponents):
+    with pytest.raises(Refusal, match="every opponent in the list needs one"):
+        gymnasium.make("gofish_env:GoFish-v0", opponents=opponents)
+
+
+def test_weights_in_a_flag_hold_or_are_refused(gofish):
+    done = gofish("eval", "tips", "--against", "hard=9,easy=1", "--games", 20, "--json")
+    assert [each["against"] for each in json.loads(done.out)["results"]] == ["hard=9+easy=1"]
+    for verb in (
+        ("eval", "tips", "--table", "hard=9,easy=1"),
+        ("tournament", "hard=9", "easy=1"),
+        ("benchmark", "hard=9", "easy=1"),
+    ):
+        assert "the weight of hard would do nothing" in gofish(*verb).err
