@@ -103,6 +103,11 @@ class Trainer:
         return int(self.model.num_timesteps)
 
     @property
+    def network(self) -> torch.nn.Module | None:
+        """The user's own module, if the run has one."""
+        return getattr(self.model.policy.mlp_extractor, "module", None)
+
+    @property
     def torch_threads(self) -> int:
         """The kernels have threads of their own, and leave torch only small sums."""
         policy = self.model.policy
