@@ -11,8 +11,8 @@ from numpy.typing import ArrayLike
 from gofish_agents.action_selection import softmax
 from gofish_agents.neural.shipped import shipped_network
 from gofish_agents.values import branches
+from gofish_agents.values.decided import keep_within, share_bounds
 from gofish_env import Game, GameBatch, Rules
-from gofish_env.engine.state import PLAYING
 from gofish_env.kernel_api import batch_from_states, batch_states
 from gofish_env.rule_support import RULES_V1, require_supported
 from gofish_env.rules import MAX_RANKS
@@ -40,6 +40,10 @@ def win_chances(games: GameBatch | Game) -> Array:
 
     One value network gives it at any table. It was fitted to games between players of every
     strength. It sees every hand, so it is for analysis and for critics, never for a policy.
+
+    A chance is an expected win share, so a tie counts in part. What the books already decide is
+    exact: a seat that cannot catch up has 0, one that cannot be caught has 1, and one that can at
+    best tie has at most its share of that tie.
 
     Args:
         games: A `GameBatch` with any observation, or one `Game`.
@@ -77,9 +81,7 @@ def _chances(weights: str, games: GameBatch | Game) -> Array:
         batch = batch_from_states(rules, states[start : start + _GAMES_AT_ONCE])
         some, (seats, inputs) = chances[start : start + len(batch)], critic_inputs(batch)
         np.put_along_axis(some, seats, softmax(network.forward(inputs).astype(np.float64)), 1)
-        if (over := batch.over).any():
-            some[over] = batch.win_shares()[over]
-    return chances
+    return keep_within(chances, *share_bounds(rules, states))
 
 
 def values_to_adjust(adjust: bool | ValueFunction) -> ValueFunction | None:
@@ -92,9 +94,10 @@ def values_to_adjust(adjust: bool | ValueFunction) -> ValueFunction | None:
 
 
 def chances_by(values: ValueFunction, rules: Rules, states: Array) -> Array:
-    """[game, seat]: by `values`, or for a game that is over its result."""
-    chances = batch_from_states(rules, states).win_shares() if len(states) else np.zeros(0)
-    if len(live := np.flatnonzero(states["public"]["status"] == PLAYING)):
+    """[game, seat]: by `values`, or exactly where a seat's win share is decided."""
+    chances, most = share_bounds(rules, states)
+    undecided = chances < most
+    if len(live := np.flatnonzero(undecided.any(axis=1))):
         positions = states.take(live)
         branches.sort_ponds(positions, np.empty(MAX_RANKS, np.int64))
         given = np.asarray(values(batch_from_states(rules, positions)))
@@ -102,5 +105,5 @@ def chances_by(values: ValueFunction, rules: Rules, states: Array) -> Array:
             raise Refusal(f"a value function must give shape {wanted}, not {given.shape}.")
         if given.dtype.kind not in "biuf" or not np.isfinite(given).all():
             raise Refusal("a value function must give finite numbers.")
-        chances[live] = given
-    return chances.reshape(len(states), rules.players)
+        chances[live] = np.where(undecided[live], given, chances[live])
+    return chances

@@ -2,7 +2,9 @@ import numpy as np
 import pytest
 
 from gofish_agents import load, win_chances
+from gofish_agents.values.value_functions import chances_by, critic_chances
 from gofish_env import Game, GameBatch, Refusal, Rules
+from gofish_env.kernel_api import batch_states
 from playing import ENCODINGS, HOUSE_TABLES, PRESETS, finished_game, first_legal
 
 TABLES = [Rules(), Rules(players=10), *HOUSE_TABLES]
@@ -51,7 +53,64 @@ def test_finished_games_may_lie_among_others():
     chances, over = win_chances(batch), batch.over
     assert 0 < over.sum() < 200
     assert np.array_equal(chances[over], batch.win_shares()[over])
-    assert (chances[~over] > 0).all()
+    assert ((chances[~over] > 0) & (chances[~over] < 1)).any()
+
+
+def positions_and_results(rules, games):
+    """Each position of some games among `medium`, with the win shares in which its game ended."""
+    batch, rng = GameBatch(rules, games, seed=0, autoreset=False), np.random.default_rng(0)
+    seen = []
+    while len(live := np.flatnonzero(~batch.over)):
+        seen.append((live, batch.take(live)))
+        batch.step(load("medium").act_batch(batch.views(live), rng), live)
+    return [(positions, batch.win_shares()[live]) for live, positions in seen]
+
+
+def even_chances(batch):
+    return np.full((len(batch), batch.rules.players), batch.rules.par)
+
+
+def by_a_users_values(batch):
+    return chances_by(even_chances, batch.rules, batch_states(batch))
+
+
+@pytest.mark.parametrize("values", [win_chances, critic_chances, by_a_users_values])
+def test_what_the_books_decide_is_exact(values):
+    lost = won = 0
+    for batch, _ in positions_and_results(Rules(players=3), 40):
+        chances, books = values(batch), batch.views().books
+        left, ordered = 13 - books.sum(axis=1, keepdims=True), np.sort(books)
+        behind, ahead = books + left < ordered[:, -1:], books > ordered[:, -2:-1] + left
+        assert (chances[behind] == 0).all()
+        assert (chances[ahead] == 1).all()
+        lost, won = lost + behind.sum(), won + ahead.sum()
+    assert lost > won > 0
+
+
+def test_a_seat_that_can_at_best_tie_has_at_most_half_and_one_that_is_out_gains_nothing():
+    ties = out = 0
+    for batch, _ in positions_and_results(Rules(players=4, refill=0), 100):
+        chances, views = win_chances(batch), batch.views()
+        gap = views.books.max(axis=1, keepdims=True) - views.books
+        can_tie = gap == 13 - views.books.sum(axis=1, keepdims=True)
+        is_out = (gap > 0) & (views.hand_sizes == 0)
+        assert (chances[can_tie] <= 0.5).all()
+        assert (chances[is_out] == 0).all()
+        assert chances.sum(axis=1) == pytest.approx(1)
+        ties, out = ties + can_tie.sum(), out + is_out.sum()
+    assert min(ties, out) > 0
+
+
+@pytest.mark.parametrize(
+    "rules", [Rules(), Rules(players=3), Rules(go_again="never"), Rules(max_asks=52)], ids=str
+)
+def test_the_last_two_hands_have_their_result_once_the_pond_is_empty(rules):
+    count = 0
+    for batch, shares in positions_and_results(rules, 100):
+        last = (batch.pond_sizes == 0) & ((batch.views().hand_sizes > 0).sum(axis=1) == 2)
+        assert np.array_equal(win_chances(batch)[last], shares[last])
+        count += last.sum()
+    assert count > 0
 
 
 @pytest.mark.parametrize("given", [None, Game(seed=0).view(0), [Game(seed=0)], np.zeros((1, 2))])
