@@ -1,12 +1,8 @@
 #!/usr/bin/env bash
-# Trains every expert into runs/expert, in order, and copies the shipped ones into the package.
+# Trains every expert into runs/expert, in order. The shipped ones are frozen, and stay as they are.
 set -euo pipefail
 cd "$(dirname "$0")/.."
 
-shipped=(classic_{2,3,4}p five_card_3p draw_five_{2,3,4}p)
-for name in classic_2p_base "${shipped[@]}" small_3x3 small_3x4; do
+for name in classic_2p_base classic_{2,3,4}p five_card_3p draw_five_{2,3,4}p; do
     gofish train "train/configs/expert/$name.toml" --out "runs/expert/$name" --resume
-done
-for name in "${shipped[@]}"; do
-    cp "runs/expert/$name/policy.onnx" "agents/gofish_agents/neural/experts/$name.onnx"
 done
