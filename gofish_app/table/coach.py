@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
@@ -22,6 +23,9 @@ from gofish_env.text.ask_reader import Ask, ask_of
 from gofish_env.utils.arrays import Array
 from gofish_env.utils.checks import Refusal
 from gofish_env.utils.seeding import derive_rng
+
+# Of the favourite's probability. A policy that samples makes asks above this in any game.
+_PLAUSIBLE = 0.01
 
 
 @dataclass(frozen=True)
@@ -47,12 +51,22 @@ class Option:
 class Advice:
     """Every legal ask, best first. `note` says why the policy's part is missing, if it is.
 
-    `remark` explains a favourite that is sure to miss.
+    `remark` explains a favourite that is sure to miss. The policy would hardly ever make an ask
+    that is not `plausible`.
     """
 
     options: tuple[Option, ...]
     note: str | None = None
     remark: str | None = None
+    plausible: tuple[Ask, ...] = ()
+
+
+class Preferences(NamedTuple):
+    """A policy's probabilities, if it has any, the actions it likes best, and all it may take."""
+
+    probabilities: Array | None
+    favourites: list[int]
+    plausible: list[int]
 
 
 def legal_asks(view: View) -> dict[Ask, int]:
@@ -76,16 +90,16 @@ def advise(view: View, policy: Policy | None = None, earlier: Iterable[View] = (
     asks = legal_asks(view)
     encoding = Encoding(view.rules, "belief")
     odds = encoding.layout["chance"].read(encoding.encode(view)).ravel()
-    favourites: list[int] = []
-    probabilities = note = None
+    liked, note = Preferences(None, [], []), None
     if policy is not None and asks:
         try:
-            probabilities, favourites = consult(policy, view, follow(policy, earlier))
+            liked = consult(policy, view, follow(policy, earlier))
         except Refusal as error:
             note = str(error)
         else:
-            if probabilities is None:
+            if liked.probabilities is None:
                 note = f"{policy.name} gives no probabilities, so this is one ask that it made."
+    probabilities, favourites, plausible = liked
     options = [
         Option(
             *ask,
@@ -101,9 +115,8 @@ def advise(view: View, policy: Policy | None = None, earlier: Iterable[View] = (
         for ask, action in asks.items()
         if action in favourites and ask.target is not None and odds[action] == 0
     ]
-    return Advice(
-        tuple(options), note, _explain_miss(view, sure_misses[0]) if sure_misses else None
-    )
+    remark = _explain_miss(view, sure_misses[0]) if sure_misses else None
+    return Advice(tuple(options), note, remark, tuple(a for a in asks if asks[a] in plausible))
 
 
 def _explain_miss(view: View, ask: Ask) -> str:
@@ -129,16 +142,13 @@ def follow(policy: Policy, views: Iterable[View], state: State = None) -> State:
     return state
 
 
-def consult(policy: Policy, view: View, state: State) -> tuple[Array | None, list[int]]:
-    """The policy's probabilities, if it has any, and the actions that it likes best.
-
-    Raises Refusal if it cannot say.
-    """
+def consult(policy: Policy, view: View, state: State) -> Preferences:
+    """Raises Refusal if the policy cannot say."""
     with _as_coach(policy, view.rules):
-        probabilities, favourites = _preferences(policy, view, state)
-    if not favourites or not set(favourites) <= set(view.legal_actions()):
+        liked = _preferences(policy, view, state)
+    if not liked.favourites or not set(liked.favourites) <= set(view.legal_actions()):
         raise Refusal(f"{policy.name} did not choose a legal ask.")
-    return probabilities, favourites
+    return liked
 
 
 @contextmanager
@@ -158,11 +168,12 @@ def _try_ask(policy: Policy, view: View, state: State) -> tuple[int, State]:
     return choose(policy, view, state, derive_rng(view.asks, "advice"))
 
 
-def _preferences(policy: Policy, view: View, state: State) -> tuple[Array | None, list[int]]:
+def _preferences(policy: Policy, view: View, state: State) -> Preferences:
     try:
         probabilities = probabilities_of(policy, view, state)
     except NotImplementedError:
-        return None, [_try_ask(policy, view, state)[0]]
+        action, _ = _try_ask(policy, view, state)
+        return Preferences(None, [action], [action])
     if len(probabilities) != view.rules.num_actions:
         raise Refusal(
             f"{policy.name} gave {len(probabilities)} probabilities, "
@@ -170,4 +181,8 @@ def _preferences(policy: Policy, view: View, state: State) -> tuple[Array | None
         )
     if not np.isfinite(probabilities).all():
         raise Refusal(f"{policy.name} gave a probability that is not a finite number.")
-    return probabilities, np.flatnonzero(probabilities >= probabilities.max() - TIE).tolist()
+    top = probabilities.max()
+    favourites, plausible = probabilities >= top - TIE, probabilities >= top * _PLAUSIBLE
+    return Preferences(
+        probabilities, np.flatnonzero(favourites).tolist(), np.flatnonzero(plausible).tolist()
+    )

@@ -76,6 +76,10 @@ def _you_first(seats: Sequence[int], names: Sequence[str], you: int | None) -> l
     return ["You"] * (you in seats) + [names[seat] for seat in seats if seat != you]
 
 
+def describe_ask(target: int | None, rank: int, names: Sequence[str]) -> str:
+    return f"{'fish' if target is None else 'ask ' + names[target]} for {RANK_WORDS[rank]}s"
+
+
 def count_of(count: int, noun: str) -> str:
     return f"{count:,} {noun}{'' if count == 1 else 's'}"
 

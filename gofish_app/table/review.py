@@ -8,16 +8,10 @@ from dataclasses import dataclass
 from gofish_agents.analysis.decisions import MOST_ASKS_RATED, Turn
 from gofish_agents.records import Record
 from gofish_agents.records.names import composed
-from gofish_app.table.coach import (
-    Advice,
-    Memory,
-    advise,
-    consult,
-    follow,
-    table_memory,
-)
+from gofish_agents.values.action_values import Rating, in_points
+from gofish_app.table.coach import Advice, Memory, advise, consult, follow, table_memory
 from gofish_app.table.names import display_names
-from gofish_app.table.narration import Beat, narrate, verdict
+from gofish_app.table.narration import Beat, count_of, describe_ask, narrate, verdict
 from gofish_app.table.policy_calls import State
 from gofish_env import Game, Policy, View
 from gofish_env.text.ask_reader import Ask, ask_of
@@ -33,6 +27,7 @@ class Position:
     `advice` is None at the asks of other seats than the watcher's, as it would show their cards.
     """
 
+    step: int
     memory: list[Memory]
     mover: int | None = None
     played: Ask | None = None
@@ -40,11 +35,11 @@ class Position:
 
 
 @dataclass(frozen=True)
-class Cost:
-    """The percentage points of win chance that an ask gave up beside `better`, a coach's ask."""
+class Comment:
+    """A sentence on the coming ask. `kind` is "next", "hint", "agrees", "differs" or "costs"."""
 
-    points: int
-    better: Ask
+    kind: str
+    text: str
 
 
 class Review:
@@ -86,34 +81,67 @@ class Review:
     def position(self, step: int, policy: Policy | None = None) -> Position:
         view = self._view_at(whole_number("step", step, 0, self.asks))
         if step == self.asks:
-            return Position(table_memory(view))
+            return Position(step, table_memory(view))
         earlier = self._movers_views(view.seat, step)
         advice = advise(view, policy, earlier) if self.seat in (None, view.seat) else None
         played = ask_of(view, self.record.actions[step])
-        return Position(table_memory(view), view.seat, played, advice)
+        return Position(step, table_memory(view), view.seat, played, advice)
+
+    def comments(self, position: Position, coach: str) -> list[Comment]:
+        """The ask that comes next, and then what it cost or else what the `coach` makes of it."""
+        step, mover, played, advice = (
+            position.step,
+            position.mover,
+            position.played,
+            position.advice,
+        )
+        if mover is None or played is None:
+            return []
+        names = ["you" if seat == self.you else name for seat, name in enumerate(self.names)]
+        coming = Comment("next", f"Next, {names[mover]} will {describe_ask(*played, names)}.")
+        if advice is None:
+            return [
+                coming,
+                Comment("hint", "Advice would show their cards, which this view hides."),
+            ]
+        if rating := self.rating(step):
+            better = describe_ask(*ask_of(self._view_at(step), rating.best), names)
+            gain = f"{count_of(in_points(rating.cost), 'percentage point')} more chance of winning"
+            words = f"From the asker's view it is better to {better}, for {gain}."
+            return [coming, Comment("costs", words)]
+        liked = [Ask(each.target, each.rank) for each in advice.options if each.favourite]
+        if not liked or self.subject not in (None, mover):
+            return [coming]
+        if played in liked:
+            return [coming, Comment("agrees", f"{coach} agrees.")]
+        if played in advice.plausible:
+            return [coming, Comment("agrees", f"{coach} might make this ask too.")]
+        return [
+            coming,
+            Comment("differs", f"{coach} would {describe_ask(*liked[0], names)} instead."),
+        ]
 
     def differences(self, policy: Policy) -> list[int]:
-        """The steps at which the subject's ask is not among the policy's favourites."""
+        """The steps at which the subject made an ask that the policy would hardly ever make."""
         states: list[State] = [None] * self.record.rules.players
         steps = []
         for view in self._movers_views(self.subject, self.asks):
-            _, favourites = consult(policy, view, states[view.seat])
-            if self.record.actions[view.asks] not in favourites:
+            plausible = consult(policy, view, states[view.seat]).plausible
+            if self.record.actions[view.asks] not in plausible:
                 steps.append(view.asks)
             states[view.seat] = follow(policy, [view], states[view.seat])
         return steps
 
-    def cost(self, step: int, policy: Policy) -> Cost | None:
-        """Only a difference has a cost, and only beside the policy's own choice, so that the cost
-        never contradicts the advice. One that is within its noise is None too."""
+    def rated_steps(self) -> list[int]:
+        return [view.asks for view in self._movers_views(self.subject, MOST_ASKS_RATED)]
+
+    def rating(self, step: int) -> Rating | None:
+        """The rating of the subject's ask, if it clearly cost something. No coach has a say."""
         view = self._view_at(whole_number("step", step, 0, self.asks - 1))
         if step >= MOST_ASKS_RATED or self.subject not in (None, view.seat):
             return None
-        _, favourites = consult(policy, view, follow(policy, self._movers_views(view.seat, step)))
-        if (action := self.record.actions[step]) in favourites:
-            return None
-        best, cost, _ = Turn(view, action).rate(among=favourites)
-        return Cost(round(100 * cost), ask_of(view, best)) if cost else None
+        rating = Turn(view, self.record.actions[step]).rate()
+        return rating if rating.cost else None
 
     def _view_at(self, step: int) -> View:
         game = Game.replay(self.record.rules, self.record.deck, self.record.actions[:step])

@@ -12,9 +12,8 @@ from rich.table import Table as Grid
 from rich.text import Text
 
 from gofish_app.table.coach import Advice, Memory
-from gofish_app.table.narration import Beat, Scene, count_of
+from gofish_app.table.narration import Beat, Scene, count_of, describe_ask
 from gofish_env import RANK_NAMES
-from gofish_env.rules import RANK_WORDS
 from gofish_env.text.ask_reader import Ask
 
 MAX_OPTIONS_SHOWN = 12
@@ -36,10 +35,6 @@ def sentences(beats: Iterable[Beat]) -> Iterator[str]:
     """A line for each ask."""
     for _, run in itertools.groupby(beats, lambda beat: beat.ask):
         yield " ".join(beat.text for beat in run)
-
-
-def describe_ask(target: int | None, rank: int, names: Sequence[str]) -> str:
-    return f"{'fish' if target is None else 'ask ' + names[target]} for {RANK_WORDS[rank]}s"
 
 
 def _cards(ranks: Iterable[int]) -> str:

@@ -10,13 +10,13 @@ from gofish_app.table.review import Review
 from gofish_app.table.rule_words import title
 from gofish_app.terminal import display
 from gofish_env import Policy
-from gofish_env.text.ask_reader import Ask
 from gofish_env.utils.checks import Refusal
 
 HELP = (
     "Enter: next ask | b: back | d: next difference | c: costliest ask | "
     "a number: after that many asks | quit"
 )
+_STYLES = {"hint": "dim", "differs": "yellow", "costs": "yellow"}
 
 
 class TerminalReplay:
@@ -55,17 +55,16 @@ class TerminalReplay:
         with display.while_thinking(self._console, self._coach_name):
             later = [each for each in self._review.differences(self._coach) if each > step]
         if not later:
-            raise Refusal(f"{self._coach_name} agrees with every later ask.")
+            raise Refusal(f"{self._coach_name} might make every later ask too.")
         return later[0]
 
     def _costliest(self) -> int:
-        review, coach = self._review, self._coach
-        with display.while_thinking(self._console, self._coach_name):
-            costs = {step: review.cost(step, coach) for step in review.differences(coach)}
-        points = {step: cost.points for step, cost in costs.items() if cost}
-        if not points:
-            raise Refusal(f"no ask is clearly worse than the choice of {self._coach_name}.")
-        return max(points, key=points.__getitem__)
+        with self._console.status("Rating the asks…"):
+            ratings = {step: self._review.rating(step) for step in self._review.rated_steps()}
+        costs = {step: rating.cost for step, rating in ratings.items() if rating}
+        if not costs:
+            raise Refusal("no ask clearly lowered the chance of winning.")
+        return max(costs, key=costs.__getitem__)
 
     def _show(self, step: int) -> None:
         console, review = self._console, self._review
@@ -74,22 +73,9 @@ class TerminalReplay:
         display.show_scene(console, beats[-1].scene, review.names)
         with display.while_thinking(console, self._coach_name):
             position = review.position(step, self._coach)
-        if position.mover is None or position.played is None:
+        if position.played is None:
             display.say(console, review.verdict, "bold green")
-            return
-        coming = display.describe_ask(*position.played, review.names)
-        display.say(console, f"Next, {review.names[position.mover]} will {coming}.")
+        for comment in review.comments(position, self._coach_name):
+            display.say(console, comment.text, _STYLES.get(comment.kind, ""))
         if advice := position.advice:
-            liked = [Ask(each.target, each.rank) for each in advice.options if each.favourite]
-            if liked and position.played not in liked:
-                self._show_difference(step, liked[0])
             display.show_advice(console, advice, review.names, self._coach_name, position.played)
-
-    def _show_difference(self, step: int, liked: Ask) -> None:
-        with display.while_thinking(self._console, self._coach_name):
-            cost = self._review.cost(step, self._coach)
-        instead = display.describe_ask(*(cost.better if cost else liked), self._review.names)
-        words = f"{self._coach_name} would {instead} instead"
-        if cost:
-            words += f", for {count_of(cost.points, 'percentage point')} more chance of winning"
-        display.say(self._console, f"{words}.", "yellow")

@@ -84,6 +84,7 @@ def replay_routes(find: Callable[[str], PlayedGame], menu: Menu) -> APIRouter:
             refusals=menu.refusals(game.record.rules),
             subject=review.subject,
             most_rated=MOST_ASKS_RATED,
+            rated=review.rated_steps(),
             ranks=describe_deck(game.record.rules),
             names=review.names,
             you=game.you,
@@ -98,10 +99,11 @@ def replay_routes(find: Callable[[str], PlayedGame], menu: Menu) -> APIRouter:
     def position(
         key: str, step: int, policy: str | None = None, seat: int | None = None
     ) -> Response:
-        adviser = None if policy is None else menu.adviser(policy)
-        found = find(key).review(seat).position(step, adviser)
+        review = find(key).review(seat)
+        found = review.position(step, None if policy is None else menu.adviser(policy))
         played = None if found.played is None else found.played._asdict()
-        return answer(**vars(found) | {"played": played})
+        comments = review.comments(found, "" if policy is None else menu.labels[policy])
+        return answer(**vars(found) | {"played": played}, comments=comments)
 
     @routes.get("/records/{key}/chances")
     def chances(key: str) -> Response:
@@ -109,10 +111,10 @@ def replay_routes(find: Callable[[str], PlayedGame], menu: Menu) -> APIRouter:
         return answer(chances=chances_through(record).round(4).tolist())
 
     @routes.get("/records/{key}/costs/{step}")
-    def cost(key: str, step: int, policy: str, seat: int | None = None) -> Response:
+    def cost(key: str, step: int, seat: int | None = None) -> Response:
         """One at a time, so that a page which has moved on leaves no work behind."""
-        found = find(key).review(seat).cost(step, menu.adviser(policy))
-        return answer(cost=found and {"points": found.points, "better": found.better._asdict()})
+        rating = find(key).review(seat).rating(step)
+        return answer(cost=rating.cost if rating else 0)
 
     @routes.get("/records/{key}/differences")
     def differences(key: str, policy: str, seat: int | None = None) -> Response:

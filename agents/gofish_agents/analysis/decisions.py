@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Iterator
 from typing import NamedTuple
 
 import numpy as np
@@ -27,15 +27,16 @@ class Turn(NamedTuple):
     view: View
     action: int
 
-    def rate(
-        self, samples: int = DEFAULT_SAMPLES, game: int = 0, among: Sequence[int] | None = None
-    ) -> Rating:
-        """As `rate_ask`, and the same every time. Another `game` draws other samples."""
+    def rate(self, samples: int = DEFAULT_SAMPLES, game: int = 0) -> Rating:
+        """As `rate_ask`, and the same every time. Another `game` draws other samples.
+
+        With its defaults this is the judgement of an ask that `analyse` and the replay show.
+        """
         check_stopped()
         choices = int(self.view.action_mask.sum())
         samples = 1 if choices == 1 else min(samples, _MOST_TRIALS // choices)
         rng = derive_rng(game, "rating an ask", self.view.asks, samples)
-        return rate_ask(self.view, self.action, rng, samples, among=among)
+        return rate_ask(self.view, self.action, rng, samples)
 
 
 def turns_of(record: Record, seats: Collection[int]) -> Iterator[Turn]:

@@ -10,6 +10,7 @@ from typing import Any
 from gofish_agents.analysis.figures import Figure
 from gofish_agents.evaluation.results import Adjusted, StandIns, stall_notes
 from gofish_agents.grids import Grid
+from gofish_agents.values.action_values import in_points
 from gofish_env import Rules, __version__
 
 FORMAT_VERSION = 1
@@ -185,8 +186,8 @@ def decisions_grid(profile: Profile, name: str) -> Grid:
         f"The costliest of the rated asks by {name}",
         ["game", "ask", "cost", "asked for", "better"],
         [
-            [str(e.game), str(e.ask), f"{100 * e.cost:.1f}", e.played, e.best]
+            [str(e.game), str(e.ask), str(in_points(e.cost)), e.played, e.best]
             for e in profile.costliest
         ],
-        ["The cost is in points of the chance of winning."],
+        ["The cost is in points of the chance of winning, from the asker's view."],
     )

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -90,20 +89,24 @@ def action_values(
     return _by_walk(view, np.flatnonzero(view.action_mask), rng, samples, values).mean(axis=0)
 
 
+def in_points(cost: float) -> int:
+    """A cost as it is shown. It is too rough an estimate for a decimal."""
+    return round(100 * cost)
+
+
 def rate_ask(
     view: View,
     action: int,
     rng: np.random.Generator,
     samples: int,
     values: ValueFunction | None = None,
-    among: Sequence[int] | None = None,
 ) -> Rating:
-    """`among` has the actions that may count as the best, by default every legal one."""
+    """Compare an ask with the best of the legal asks."""
     asks = np.flatnonzero(view.action_mask)
     by_walk = _by_walk(view, asks, rng, max(samples, 2 * _SAMPLES_PER_WALK), values)
     means, halves = by_walk.mean(axis=0), (by_walk[::2].mean(axis=0), by_walk[1::2].mean(axis=0))
     fair = [judge[np.argmax(chooser)] - judge[action] for chooser, judge in (halves, halves[::-1])]
-    best, cost = int(max(asks if among is None else among, key=means.__getitem__)), 0.0
+    best, cost = int(means.argmax()), 0.0
     if means[best] - means[action] >= LEAST_COST:
         # The best of several noisy values looks better than it is, so fresh samples judge it.
         fresh = max(4 * samples, DEFAULT_SAMPLES)

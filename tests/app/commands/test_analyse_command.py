@@ -5,7 +5,8 @@ import shlex
 import pytest
 from PIL import Image
 
-from gofish_agents import write_records
+from gofish_agents import evaluate, read_records, write_records
+from gofish_app.table.names import display_names
 from gofish_env import Rules
 from tables import bot_record
 
@@ -41,23 +42,34 @@ def test_tournament_writes_adjusted_columns(gofish, user_folder):
         assert column in (user_folder / f"tournament/{name}.csv").read_text()
 
 
-def test_analysis_keeps_names_as_text_and_leads_to_the_costliest_ask(gofish, monkeypatch):
+def test_analysis_keeps_names_as_text(gofish):
     names = ["[red]_$\\frac$", "\x1b[2Jb"]
     write_records("my games.jsonl", [bot_record(Rules(), seed, "random", names) for seed in (0, 1)])
-    run = gofish(
-        "analyse", "my games.jsonl", "--player", names[0], "--adjust", "--picture", "a/b.png"
-    )
+    options = ("--player", names[0], "--adjust", "--picture", "a/b.png", "--rated-games", 1)
+    run = gofish("analyse", "my games.jsonl", *options)
     assert run.code == 0
     assert all(
         words in run.out for words in (names[0], "adjusted for luck", "sure hits passed over")
     )
     assert "\x1b" not in run.out + gofish("analyse", "my games.jsonl", "--player", "c").err
     assert Image.open("a/b.png").height > 1000
-    cost = run.out.split("better")[1].splitlines()[2].split()[2]
+
+
+@pytest.mark.parametrize("rules", [Rules(), Rules(players=3, ranks=7, hand_size=4)], ids=str)
+def test_the_replay_gives_every_listed_ask_the_same_cost_and_better_ask(gofish, monkeypatch, rules):
+    evaluate("medium", "hard", rules, 6, record="my games.jsonl")
+    out = gofish("analyse", "my games.jsonl", "--player", "medium", "--rated-games", 4).out
+    ask = r"(\w+) from seat (\d)"
+    listed = re.findall(rf"^ +(\d+) +(\d+) +(\d+) +{ask} +{ask}", out, re.MULTILINE)
+    assert len(listed) > 4
+    printed = shlex.split(out.split("To see the first: gofish")[1])
+    others = [("replay", "my games.jsonl", "--game", e[0], "--ask", e[1]) for e in listed[1:]]
     monkeypatch.setattr("builtins.input", lambda *_: "quit")
-    replay = gofish(*shlex.split(run.out.split("To see the first: gofish")[1]), "--terminal")
-    points = re.search(r"for (\d+) percentage points more", " ".join(replay.out.split()))[1]
-    assert abs(int(points) - float(cost)) <= 0.5
+    for command, (game, _, cost, *_, rank, seat) in zip([printed, *others], listed, strict=True):
+        name = display_names(read_records("my games.jsonl")[int(game) - 1].players)[int(seat)]
+        shown = " ".join(gofish(*command, "--terminal").out.split())
+        assert f"better to ask {name} for {rank}, for {cost} percentage point" in shown
+        assert "agrees" not in shown
 
 
 @pytest.mark.parametrize(

@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from gofish_agents import load
+from gofish_agents import evaluate, load, read_records
 from gofish_agents.analysis.decisions import chances_through
 from gofish_agents.records import Record
 from gofish_app.table import review
@@ -171,27 +171,33 @@ def test_long_names_keep_the_part_that_tells_them_apart():
         assert name.endswith("/seed-1")
 
 
-def costs_of(watched, coach):
-    return {step: cost for step in range(watched.asks) if (cost := watched.cost(step, coach))}
+def kinds_of_comment(watched, coach):
+    positions = (watched.position(step, coach) for step in watched.rated_steps())
+    return {at.step: watched.comments(at, "Coach")[-1].kind for at in positions}
 
 
-def test_only_the_players_own_differences_cost_anything_and_only_beside_the_coachs_choice():
-    record, hard = bot_record(Rules(players=3, ranks=7, hand_size=4), bot="random"), load("hard")
+def test_an_ask_costs_the_same_whoever_coaches_and_only_the_players_own_are_judged():
+    record = bot_record(Rules(players=3, ranks=6, hand_size=3), bot="random")
     everyone, yours = Review(record), Review(record, you=1)
-    costs = costs_of(everyone, hard)
-    assert set() < costs.keys() < set(everyone.differences(hard))
-    for step, cost in costs.items():
-        options = everyone.position(step, hard).advice.options
-        assert cost.better in [Ask(o.target, o.rank) for o in options if o.favourite]
-        assert 1 <= cost.points <= 100
-    own = [step for step in everyone.differences(hard) if everyone.position(step).mover == 1]
-    assert yours.differences(hard) == own
-    assert costs_of(yours, hard) == {step: costs[step] for step in own if step in costs} != costs
+    costly = {step for step in range(everyone.asks) if everyone.rating(step)}
+    # `random` stars every ask, the costly ones too.
+    for name, other_kinds in [("random", {"agrees"}), ("hard", {"agrees", "differs"})]:
+        kinds = kinds_of_comment(everyone, load(name))
+        assert {step for step, kind in kinds.items() if kind == "costs"} == costly
+        assert set(kinds.values()) == {"costs", *other_kinds}
+    own = [step for step in range(everyone.asks) if everyone.position(step).mover == 1]
+    assert yours.rated_steps() == own
+    assert {step for step in costly if yours.rating(step)} == costly.intersection(own) != costly
 
 
-def test_taking_every_starred_ask_costs_nothing_where_anyone_may_bluff():
-    record = bot_record(Rules(players=3, must_hold=False), bot="hard")
-    assert costs_of(Review(record), load("hard")) == {}
+def test_a_coach_that_samples_does_not_differ_from_its_own_game(tmp_path):
+    evaluate("master", "master", games=2, record=tmp_path / "games.jsonl")
+    watched, master = Review(read_records(tmp_path / "games.jsonl")[0]), load("master")
+    assert watched.differences(master) == []
+    positions = (watched.position(step, master) for step in range(watched.asks))
+    said = {watched.comments(at, "Master")[-1].text for at in positions}
+    assert {"Master agrees.", "Master might make this ask too."} <= said
+    assert not any("instead" in words for words in said)
 
 
 @pytest.mark.parametrize("rules", [Rules(), Rules(players=5, ranks=5, hand_size=2)], ids=str)

@@ -8,17 +8,17 @@ from contextlib import ExitStack, contextmanager
 import pytest
 from playwright.sync_api import expect, sync_playwright
 
-from gofish_agents import evaluate, load
+from gofish_agents import analyse, evaluate, load
 from gofish_agents.analysis.decisions import chances_through
 from gofish_agents.records import Record, read_records
+from gofish_agents.values.action_values import Rating
 from gofish_app.table.coach import advise, legal_asks, table_memory
 from gofish_app.table.menu import Menu, RulesChoice
-from gofish_app.table.review import Cost, Review
+from gofish_app.table.review import Review
 from gofish_app.table.rule_words import summarise
 from gofish_app.web.lobby import Lobby
 from gofish_app.web.server import play_app
 from gofish_env import RANK_NAMES, Game, Rules
-from gofish_env.text.ask_reader import Ask
 from tables import (
     Gate,
     Wayward,
@@ -528,7 +528,9 @@ def test_replay_steps_through_any_record_and_shows_names_as_text(visit, tmp_path
     page.keyboard.press("d")
     step = next(each for each in differences if each > 1)
     assert_at(review, step)
-    expect(page.locator("#coming")).to_contain_text("Hard would ask")
+    expect(page.locator("#coming")).to_contain_text(
+        review.comments(review.position(step, load("hard")), "Hard")[-1].text
+    )
     expect(page.locator(".ratings .played")).to_have_count(1)
     expect(page.locator(".near .name")).to_have_text(names[0])
     expect(page.locator("main img, #log b, #file i")).to_have_count(0)
@@ -590,13 +592,13 @@ def test_the_replay_goes_on_while_its_policy_thinks(visit, monkeypatch, tmp_path
 def test_seats_advice_and_the_result_are_in_sight_at_any_table(visit, tmp_path, monkeypatch):
     names = [f"runs/sweep/lr=0.0003/seed-{seat}" for seat in range(10)]
     records = [bot_record(Rules(players=n), 1, "random", names[:n]) for n in (2, 3, 4, 8, 10)]
-    # Rating every ask would take long, so each difference gets the longest wording.
-    monkeypatch.setattr(Review, "cost", lambda *_: Cost(100, Ask(1, 11)))
+    # Rating every ask would take long, so each gets the longest wording.
+    monkeypatch.setattr(Review, "rating", lambda *_: Rating(11, 1.0, 1.0))
+    monkeypatch.setattr(Review, "rated_steps", lambda _: [])
     page = visit(replay_of(records, tmp_path))
     for number, record in enumerate(records, 1):
-        steps = Review(record).differences(load("hard"))
-        page.goto(f"{page.url.partition('?')[0]}?game={number}&ask={steps[len(steps) // 2]}")
-        for parts in [("#cost", ".differs", ".stack", "#caption"), ("#result h2", ".standings li")]:
+        page.goto(f"{page.url.partition('?')[0]}?game={number}&ask={len(record.actions) // 2}")
+        for parts in [(".costs", ".stack", "#caption"), ("#result h2", ".standings li")]:
             for viewport in (DESKTOP, PHONE):
                 page.set_viewport_size(viewport)
                 assert_seen(page, *parts, ".plate", "#about", "#chart", "#next", "#find")
@@ -607,8 +609,7 @@ def test_seats_advice_and_the_result_are_in_sight_at_any_table(visit, tmp_path, 
 
 
 def costs_of(review):
-    costs = {step: review.cost(step, load("hard")) for step in range(review.asks)}
-    return {step: cost.points for step, cost in costs.items() if cost}
+    return {step: rating.cost for step in review.rated_steps() if (rating := review.rating(step))}
 
 
 def test_a_lost_game_and_its_costliest_ask_are_found_and_the_address_keeps_them(visit, tmp_path):
@@ -643,7 +644,11 @@ def test_a_lost_game_and_its_costliest_ask_are_found_and_the_address_keeps_them(
     assert_at(found, worst)
 
     page.reload()
-    expect(page.locator("#cost")).to_contain_text(f"for {costs[worst]} percentage point")
+    listed = analyse([index[found]], "random", [])[0].players[0].costliest[0]
+    better = f"ask hard for {listed.best.split()[0]}, for {100 * listed.cost:.0f} percentage point"
+    expect(page.locator(".costs")).to_contain_text(
+        f"From the asker's view it is better to {better}"
+    )
     page.keyboard.press("n")
     assert_at(lost[lost.index(found) + 1], 0)
     page.go_back()
@@ -692,8 +697,8 @@ def test_the_review_of_a_game_at_the_table_judges_only_your_own_asks(visit):
     own, others = (Review(record, seat).differences(load("hard")) for seat in (0, 1))
     page.goto(f"{page.url}replay?game={game.key}&ask={others[0]}")
     costs = costs_of(Review(record, 0))
-    told = rf"otherwise at {len(own)} of your \d+ asks\. Of those, {len(costs)} clearly"
-    expect(page.locator("#agreement")).to_contain_text(re.compile(told))
+    expect(page.locator("#agreement")).to_contain_text(f"otherwise at {len(own)} of your")
+    expect(page.locator("#losses")).to_contain_text(f" asks, {len(costs)} clearly lowered")
     expect(page.locator("#marks span")).to_have_count(len(own))
     expect(page.locator("#chart .cost")).to_have_count(len(costs))
     expect(page.locator("#coming")).to_have_text(re.compile(r"^Next, Otto will [^.]*\. $"))

@@ -97,7 +97,7 @@ def everything_on_offer(client, lobby, rules, deck, actions):
     paths = ["games/key", "games/key/coach?policy=hard", "games/key/coach?policy=tables:Crash"]
     paths += ["records/key", "records/key/story", "records/key/steps/0?policy=hard"]
     paths += ["records/key/differences?policy=hard", "index"]
-    paths += ["records/key/chances", "records/key/costs/0?policy=hard"]
+    paths += ["records/key/chances", "records/key/costs/0"]
     answers += [client.get(f"/api/{path}") for path in paths]
     revision = answers[-len(paths)].json()["revision"]
     illegal = {

@@ -42,7 +42,7 @@ export function memoryGrid(memory, { names, ranks }, books) {
   ];
 }
 
-export const sameAsk = (one, other) => one.target === other?.target && one.rank === other?.rank;
+const sameAsk = (one, other) => one.target === other?.target && one.rank === other?.rank;
 
 // `policy` heads the column of probabilities, if there is to be one. `played` marks a row.
 export function ratingsGrid({ options, note, remark }, { names, ranks }, { odds, policy, played }) {

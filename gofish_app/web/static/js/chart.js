@@ -20,7 +20,7 @@ export class Chart {
 
   clear() {
     this.#game = null;
-    for (const id of ["chart", "chances", "method"]) byId(id).replaceChildren();
+    for (const id of ["chart", "chances"]) byId(id).replaceChildren();
   }
 
   // `request` is the promise of the game's chances.
@@ -29,7 +29,6 @@ export class Chart {
     const answer = await request.catch((error) => game === this.#game && report(error));
     if (!answer || game !== this.#game) return;
     game.chances = answer.chances;
-    byId("method").textContent = "Estimated with all hands open, by the value network. A bar on the chart is what an ask cost, judged from the asker’s view alone.";
     this.#draw();
   }
 
@@ -61,8 +60,8 @@ export class Chart {
         points: chances.map((each, at) => `${this.#x(at)},${y(each[seat])}`).join(" "),
       });
     // On the scale of the lines.
-    const bar = ([at, { points }]) => {
-      const [width, top] = [Math.min(this.#x(0.7), 10), Math.min(y(points / 100), HEIGHT - SHORTEST_BAR)];
+    const bar = ([at, cost]) => {
+      const [width, top] = [Math.min(this.#x(0.7), 10), Math.min(y(cost), HEIGHT - SHORTEST_BAR)];
       return svg("rect", { class: "cost", x: this.#x(at) - width / 2, y: top, width, height: HEIGHT - top });
     };
     const par = y(1 / story.names.length);

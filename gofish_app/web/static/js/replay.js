@@ -1,10 +1,11 @@
 // The replay page. A step is the number of asks that have been played.
 
 import { readAddress, writeAddress } from "./address.js";
-import { memoryGrid, ratingsGrid, sameAsk } from "./advice.js";
+import { memoryGrid, ratingsGrid } from "./advice.js";
 import { Chart } from "./chart.js";
+import { Costs } from "./costs.js";
 import { Differences } from "./differences.js";
-import { byId, countOf, fillSelect, html, setEnabled } from "./dom.js";
+import { byId, fillSelect, html, setEnabled } from "./dom.js";
 import { GameList } from "./games.js";
 import { onKeys } from "./input.js";
 import { get, latestOnly, report } from "./server.js";
@@ -24,19 +25,14 @@ let player = null;
 let seat = null;
 let story = null;
 let step = 0;
-// The position on show, with its `step`.
-let position = null;
 // What to go back to if the server does not answer.
 let lastShown = null;
 let autoplay = null;
 // The games of a file. A game from the table has no list.
 let list = null;
 const chart = new Chart(goTo);
-const differences = new Differences((costs) => {
-  chart.showCosts(costs);
-  // Screen readers say the line whenever it is written.
-  if (position?.step === step && costs.has(step) && !byId("cost")) showComing();
-});
+const costs = new Costs((byStep) => chart.showCosts(byStep));
+const differences = new Differences();
 
 const ask = (path, query) => get(`records/${encodeURIComponent(key)}/${path}`, { seat, ...query });
 const called = (place) => (place === story.you ? "you" : story.names[place]);
@@ -45,8 +41,9 @@ const called = (place) => (place === story.you ? "you" : story.names[place]);
 function open(wanted) {
   if (story) lastShown = { key, player, step, story };
   ({ key, player, seat, step } = { key, player, seat, step, ...wanted });
-  story = position = null;
+  story = null;
   chart.clear();
+  costs.clear();
   setAutoplay(false);
   narrator?.stop();
   byId("table").replaceChildren(html("p", { class: "status", role: "status" }, "Loading the game…"));
@@ -96,6 +93,7 @@ function showStory(answer) {
   byId("timeline").inert = false;
   slider.max = story.asks;
   chart.open(story, ask("chances"));
+  costs.open(story, ask);
   goTo(step);
   consultOnGame();
 }
@@ -121,34 +119,16 @@ const loadPosition = latestOnly({
   },
 });
 
-function showPosition({ memory, mover, played, advice }, isWhole) {
+function showPosition({ memory, mover, played, advice, comments }, isWhole) {
   const { books } = story.beats[narrator.told - 1].scene;
   const columns = { odds: true, policy: adviser.label, played };
-  position = { step, mover, played, advice };
   narrator.table.setMover(mover);
   byId("memory").hidden = !byId("show-memory").checked;
   byId("memory").replaceChildren(...memoryGrid(memory, story, books));
   byId("advice").replaceChildren(...(advice ? ratingsGrid(advice, story, columns) : []));
-  showComing();
+  byId("coming").replaceChildren(...comments.map(({ kind, text }) => html("span", { class: kind }, `${text} `)));
   if (isWhole) byId("coach-status").textContent = "";
   for (const id of ["coach", "coming"]) byId(id).classList.remove("stale");
-}
-
-const inWords = ({ target, rank }) => `${target === null ? "fish" : `ask ${called(target)}`} for ${story.ranks[rank].plural}`;
-
-function showComing() {
-  const { mover, played } = position;
-  byId("coming").replaceChildren(...(played ? [`Next, ${called(mover)} will ${inWords(played)}. `, ...comment(position)] : []));
-}
-
-function comment({ mover, played, advice }) {
-  if (!advice) return [html("span", { class: "hint" }, "Advice would show their cards, which this view hides.")];
-  const liked = advice.options.filter((option) => option.favourite);
-  if (!liked.length || ![null, mover].includes(story.subject)) return [];
-  if (liked.some((option) => sameAsk(option, played))) return [html("b", { class: "agrees" }, `${adviser.label} agrees.`)];
-  const cost = differences.costAt(step);
-  const gain = cost && html("span", { id: "cost", class: "costs" }, `, for ${countOf(cost.points, "percentage point")} more chance of winning`);
-  return [html("b", { class: "differs" }, `${adviser.label} would ${inWords(cost?.better ?? liked[0])} instead`, gain, ".")];
 }
 
 const beatsBy = (asks) => story.beats.findLastIndex((beat) => beat.ask <= asks) + 1;
@@ -202,7 +182,7 @@ const moves = {
   last: () => goTo(Infinity),
   difference: () => goTo(differences.after(step) ?? step),
   costliest: async () => {
-    const costliest = await differences.costliest(step);
+    const costliest = await costs.costliest(step);
     if (costliest !== undefined) goTo(costliest);
   },
   autoplay: () => {
@@ -245,7 +225,6 @@ function follow(opening) {
 async function start() {
   const { index, ...menu } = await get("index");
   adviser = new Adviser(menu, () => {
-    position = null;
     consultOnPosition();
     consultOnGame();
   });
