@@ -7,7 +7,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from gofish_agents.evaluation.statistics import student_margin
+from gofish_agents.evaluation.statistics import RunningMean, student_margin
 from gofish_env.utils.arrays import Array
 
 
@@ -17,7 +17,7 @@ class Figure:
 
     Attributes:
         value: The mean.
-        low: The lower end of its 95% interval, or None where there is only one deal to go by.
+        low: The lower end of its 95% interval, or None where one deal is too few for it.
         high: The upper end.
         count: How many games or asks it is the mean of.
     """
@@ -30,18 +30,33 @@ class Figure:
 
 def mean_of(deals: Array, totals: Array, counts: Array, is_share: bool = False) -> Figure | None:
     """The sum of `totals` over that of `counts`. `deals` numbers the deal of each entry."""
+    if not counts.any():
+        return None
+    value, count, samples = _by_deal(deals, totals, counts)
+    if len(samples) == 1:
+        return Figure(value, None, None, count)
+    deviation = float(np.std(samples, ddof=1))
+    if is_share:
+        return Figure(value, *_wilson(value, deviation, len(samples)), count)
+    margin = student_margin(deviation, len(samples))
+    return Figure(value, value - margin, value + margin, count)
+
+
+def score_of(deals: Array, totals: Array, counts: Array, mean: RunningMean) -> Figure | None:
+    """As `mean_of`, with the interval that a match gets from the empty `mean`."""
+    if not counts.any():
+        return None
+    value, count, samples = _by_deal(deals, totals, counts)
+    mean.add(samples)
+    return Figure(value, *mean.interval(), count)
+
+
+def _by_deal(deals: Array, totals: Array, counts: Array) -> tuple[float, int, Array]:
+    """The ratio, its count, and a sample for each deal: its own ratio, if all count the same."""
     totals, counts = np.bincount(deals, totals), np.bincount(deals, counts)
     totals, counts = totals[counts > 0], counts[counts > 0]
-    if len(counts) == 0:
-        return None
-    value, count = float(totals.sum() / counts.sum()), round(counts.sum())
-    if len(counts) == 1:
-        return Figure(value, None, None, count)
-    deviation = float(np.std((totals - value * counts) / counts.mean(), ddof=1))
-    if is_share:
-        return Figure(value, *_wilson(value, deviation, len(counts)), count)
-    margin = student_margin(deviation, len(counts))
-    return Figure(value, value - margin, value + margin, count)
+    value = float(totals.sum() / counts.sum())
+    return value, round(counts.sum()), value + (totals - value * counts) / counts.mean()
 
 
 def _wilson(share: float, deviation: float, deals: int) -> tuple[float, float]:

@@ -54,7 +54,7 @@ def _draw_analysis(side: Any, analysis: Analysis, names: Sequence[str]) -> None:
         elif title.startswith("Loss"):
             axes.xaxis.set_major_formatter(FuncFormatter(lambda loss, _: f"{100 * loss:.3g}"))
         if title == "Wins":
-            axes.axvline(1 / analysis.rules.players, color="0.4", linestyle=":")
+            axes.axvline(analysis.rules.par, color="0.4", linestyle=":")
     title = f"{analysis.games:,} games: {analysis.rules}. Bars are 95% intervals."
     notes = figures_grid(analysis, names).notes[1:]
     side.suptitle("\n".join([title, *notes]), wrap=True, parse_math=False)

@@ -4,18 +4,20 @@ from __future__ import annotations
 
 import os
 from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import astuple
 from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
 
 from gofish_agents.analysis.decisions import Turn, turns_of
-from gofish_agents.analysis.figures import Figure, mean_of
+from gofish_agents.analysis.figures import Figure, mean_of, score_of
 from gofish_agents.analysis.habits import Count, count_habits
 from gofish_agents.analysis.reports import Analysis, Decision, Profile
 from gofish_agents.evaluation.results import Adjusted, StandIns
 from gofish_agents.evaluation.resume_file import notes_of_version_1
 from gofish_agents.evaluation.rounds import MAX_WORKERS
+from gofish_agents.evaluation.statistics import AdjustedMean, RunningMean
 from gofish_agents.records import Record
 from gofish_agents.records.blocks import blocks_of, read_blocks
 from gofish_agents.records.games import NO_ASK, Games
@@ -34,7 +36,6 @@ MAX_PLAYERS_SHOWN = 6
 DEFAULT_RATED_GAMES = 20
 COSTLIEST_KEPT = 10
 _FIRST_SAMPLES = 64
-_NOT_SHARES = ("cards_lost_once_named", "adjusted")
 
 
 class _Part(NamedTuple):
@@ -48,6 +49,8 @@ class _Part(NamedTuple):
     fair: Array
     unfinished: Array
     truncated: Array
+    #: [game]: whether its match gave each game a deck of its own.
+    fresh: Array
     #: [game, seat, 2]: a text policy's asks and its stand-ins.
     text_asks: Array
     counts: dict[str, Count]
@@ -134,9 +137,9 @@ def _read(
             text_asks[*np.argwhere((names == name) & fair[:, np.newaxis])[0]] = totals.pop(name)
         over = np.broadcast_to(block.over[:, np.newaxis], shares.shape)
         counts = {"win_share": Count(shares * over, over)}
-        yield _Part(
-            block.games, block.numbers, names, fair, ~block.over, block.truncated, text_asks, counts
-        )
+        fresh = np.array([line.arena.get("fresh_deal", False) for line in lines])
+        flags = fair, ~block.over, block.truncated, fresh
+        yield _Part(block.games, block.numbers, names, *flags, text_asks, counts)
     if not games:
         raise Refusal(f"{source} holds no games.")
 
@@ -152,12 +155,12 @@ def _count(part: _Part, values: ValueFunction | None) -> _Part:
     return part._replace(counts=counts | count_habits(games))
 
 
-def _as_adjusted(figure: Figure | None) -> Adjusted | None:
-    if figure is None:
-        return None
-    if figure.low is None or figure.high is None:
-        return Adjusted(figure.value, min(figure.value, 0.0), max(figure.value, 1.0))
-    return Adjusted(figure.value, figure.low, figure.high)
+def _figure(name: str, deals: Array, times: Array, out_of: Array) -> Figure | None:
+    if name.startswith("win_share"):
+        return score_of(deals, times, out_of, RunningMean())
+    if name == "adjusted":
+        return score_of(deals, times, out_of, AdjustedMean())
+    return mean_of(deals, times, out_of, is_share=name != "cards_lost_once_named")
 
 
 class _Table:
@@ -180,6 +183,9 @@ class _Table:
             f"V{self.rules.deck_size}"
         )
         self._deals = np.unique(decks.ravel(), return_inverse=True)[1]
+        # As in their match, such games are one sample for each turn of the table.
+        fresh, players = np.flatnonzero(self._column("fresh") & self._fair), self.rules.players
+        self._deals[fresh] = self._deals[fresh[::players]].repeat(players)[: len(fresh)]
 
     def _column(self, name: str) -> Array:
         return np.concatenate([getattr(part, name) for part in self._parts])
@@ -219,8 +225,9 @@ class _Table:
         figures: dict[str, Figure | None] = {}
         for name in self._parts[0].counts:
             times, out_of = self._count(name)
-            figures[name] = mean_of(deals, times[sits], out_of[sits], name not in _NOT_SHARES)
-        adjusted = _as_adjusted(figures.pop("adjusted", None))
+            figures[name] = _figure(name, deals, times[sits], out_of[sits])
+        less = figures.pop("adjusted", None)
+        adjusted = None if less is None else Adjusted(*astuple(less)[:3])
         # With no fair sample, the costliest asks are still worth seeing.
         to_rate = games if len(games) else np.flatnonzero(plays.any(axis=1))
         # A fair choice from all over the file, which an even stride through rotating seats is not.

@@ -159,7 +159,7 @@ def figures_grid(analysis: Analysis, names: Sequence[str]) -> Grid:
         rows.append([label, *(_cell(each.figures.get(name), name) for each in players)])
         if name == "win_share" and any(each.adjusted for each in players):
             rows.append(["  adjusted for luck", *(_cell(adjusted_figure(p), "") for p in players)])
-    about = f"± is the wider side of the 95% interval. Par is {1 / analysis.rules.players:.1%}."
+    about = f"± is the wider side of the 95% interval. Par is {analysis.rules.par:.1%}."
     notes = [f"{note[0].upper()}{note[1:]}." for note in _notes(analysis, names)]
     title = f"{analysis.games:,} game{'s' * (analysis.games != 1)}: {analysis.rules}"
     return Grid(title, ["", *names], rows, [about, *notes])

@@ -4,7 +4,7 @@ from collections import Counter
 import numpy as np
 import pytest
 
-from gofish_agents import Record, analyse, evaluate, read_records, write_records
+from gofish_agents import Record, analyse, evaluate, from_text, read_records, write_records
 from gofish_agents.analysis.figures import mean_of
 from gofish_app.table.coach import advise
 from gofish_env import Game, Refusal, Rules
@@ -88,13 +88,23 @@ def test_interval_counts_a_deal_once_and_covers_the_true_rate():
     assert never.high > 0.05
 
 
+@pytest.mark.parametrize("games", [3, 12, 90])
+@pytest.mark.parametrize("policy", ["hard", from_text(lambda prompt: "?")], ids=["bot", "text"])
+def test_a_win_share_has_the_interval_of_its_match(policy, games, tmp_path):
+    path, rules = tmp_path / "games.jsonl", Rules(players=3, ranks=5, hand_size=3)
+    result = evaluate(policy, "easy", rules, games, record=path)
+    share = analyse(path, result.policy, rated_games=0)[0].players[0].figures["win_share"]
+    wanted = result.win_share, result.low, result.high, games
+    assert dataclasses.astuple(share) == pytest.approx(wanted)
+
+
 def test_adjusting_a_file_gives_what_the_match_does_for_black_boxes(tmp_path):
     result = evaluate("search:1", "search:2", games=8, record=tmp_path / "games.jsonl", adjust=True)
     own, other = analyse(tmp_path / "games.jsonl", "search:1", adjust=True, rated_games=0)[
         0
     ].players
     assert own.figures["win_share"].value == result.win_share
-    assert own.adjusted.win_share == pytest.approx(result.adjusted.win_share)
+    assert vars(own.adjusted) == pytest.approx(vars(result.adjusted))
     assert own.adjusted.win_share + other.adjusted.win_share == pytest.approx(1)
 
 
