@@ -11,5 +11,5 @@ jobs:
     container: python:3.11-bookworm  # Debian has both browsers as packages
     timeout-minutes: 30
     steps:
-      - uses: actions/checkout@v4
+      - uses: actions/checkout@v7
       - run: bash .ci/run
