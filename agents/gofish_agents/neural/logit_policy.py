@@ -40,7 +40,11 @@ class LogitPolicy(CompiledPolicy):
 
     def _logits(self, views: Views) -> Array:
         network = self.network(views.rules)
-        return network.forward(network.encoding.encode(views))
+        return self._forward(network, network.encoding.encode(views), views.asks)
+
+    def _forward(self, network: Network, observations: Array, asks: Array) -> Array:
+        """The logits on every path to an ask. `asks` has how many each game has had."""
+        return network.forward(observations)
 
     def probabilities(self, views: Views) -> Array:
         return self._chances(views, self.logits(views))
@@ -81,7 +85,8 @@ class LogitPolicy(CompiledPolicy):
             some = games[start : start + ROWS_PER_RUN]
             seen, masks = _room(network, len(some))
             encode.observe_games(*arrays, places_of(network.encoding), some, _MOVERS, seen, masks)
-            actions = self._choose(network.forward(seen), masks, uniforms[start:])
+            logits = self._forward(network, seen, turns.store.states["public"]["asks"][some])
+            actions = self._choose(logits, masks, uniforms[start:])
             paid = np.empty((len(some), rules.players), np.float32)
             movers = np.empty(len(some), np.int8)
             loops.step_games(*arrays, _NO_SEED, False, turns.reward, some, actions, paid, movers)
@@ -103,7 +108,9 @@ class LogitPolicy(CompiledPolicy):
         rng: np.random.Generator,
     ) -> int:
         encode.observe_games(store.states, store.logs, *observing)
-        action = self._choose(network.forward(observing[3]), observing[4], rng.random(1)).item()
+        *_, seen, masks = observing
+        logits = self._forward(network, seen, store.states["public"]["asks"])
+        action = self._choose(logits, masks, rng.random(1)).item()
         return loops.step_first(store.states, store.logs, action, reward, tally)
 
 

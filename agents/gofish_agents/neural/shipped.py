@@ -10,6 +10,7 @@ import numpy as np
 from gofish_agents.neural.logit_policy import LogitPolicy
 from gofish_agents.neural.policy_file import NetworkPolicy
 from gofish_agents.neural.shared.network import Network
+from gofish_agents.neural.stalls import patience, stall_penalties
 from gofish_env import Encoding, Policy, Rules, Views
 from gofish_env.rule_support import RULES_V1
 from gofish_env.rules import PRESETS, same_game
@@ -45,6 +46,12 @@ class Master(LogitPolicy):
 
     def network(self, rules: Rules) -> Network:
         return shipped_network(self.family, rules)
+
+    def _forward(self, network: Network, observations: Array, asks: Array) -> Array:
+        logits = network.forward(observations)
+        if np.count_nonzero(asks > patience(network.encoding.rules)):
+            logits -= stall_penalties(network.encoding, observations, asks)
+        return logits
 
 
 class Pupil(Master):
