@@ -13,7 +13,7 @@ from jax.typing import ArrayLike
 from gofish_env.engine.rewards import REWARDS
 from gofish_env.jax import play
 from gofish_env.jax.observations import encode
-from gofish_env.jax.table import View, legal_asks
+from gofish_env.jax.table import View, is_seat
 from gofish_env.observations import DEFAULT_HISTORY_LENGTH, ENCODINGS, Encoding
 from gofish_env.rule_support import require_supported
 from gofish_env.rules import Rules, check_decks, check_rules
@@ -99,16 +99,20 @@ class GoFish:
             The state, in which nothing has been paid.
 
         Raises:
-            Refusal: If `deck` is not a whole deck. Of a traced one, only the shape is checked.
+            Refusal: If `deck` is not a whole deck. A traced one cannot be refused for its cards,
+                and gives a game that is over, with nothing dealt.
         """
+        game = play.undealt(self.rules, self._asks_kept)
         if deck is None:
-            game = self._deal_if_over(play.undealt(self.rules, self._asks_kept), key)
+            game = self._deal_if_over(game, key)
         else:
             if np.shape(deck) != (self.rules.deck_size,):
                 raise Refusal(f"a deck has shape ({self.rules.deck_size},), not {np.shape(deck)}.")
             if not isinstance(deck, jax.core.Tracer):
                 check_decks(self.rules, np.asarray(deck), 1)
-            game = play.deal(self.rules, jnp.asarray(deck), self._asks_kept)
+            cards = jnp.asarray(deck)
+            is_whole = (jnp.sort(cards) == jnp.arange(len(cards)) // self.rules.suits).all()
+            game = play.select(is_whole, play.deal(self.rules, cards, self._asks_kept), game)
         return self._state(game, jnp.zeros(self.num_players, jnp.float32), game)
 
     def step(self, state: State, action: ArrayLike, key: Array | None = None) -> State:
@@ -125,7 +129,7 @@ class GoFish:
         Raises:
             Refusal: If `action` is not one integer.
         """
-        game, rewards = self._pay(state.game, self._ask(state.game, action))
+        game, rewards = self._play(state.game, action)
         return self._state(game, rewards, game)
 
     def step_and_reset(self, state: State, action: ArrayLike, key: Array) -> State:
@@ -140,7 +144,7 @@ class GoFish:
             The next state. After an ending it has the old game's `rewards`, `terminated` and
                 `truncated`, and all else is of the new game.
         """
-        game, rewards = self._pay(state.game, self._ask(state.game, action))
+        game, rewards = self._play(state.game, action)
         return self._state(self._deal_if_over(game, key), rewards, game)
 
     def observe(self, state: State, seat: Any = None) -> Array:
@@ -151,9 +155,13 @@ class GoFish:
             seat: Any seat. None takes `current_player`.
 
         Returns:
-            Its observation, as float32 `[encoding.size]`.
+            Its observation, as float32 `[encoding.size]`. A traced number that is no seat gets NaN.
+
+        Raises:
+            Refusal: If `seat` is no seat, and is not traced.
         """
-        return encode(self.encoding, self.view(state, seat))
+        view = self.view(state, seat)
+        return jnp.where(is_seat(view.table, view.seat).any(), encode(self.encoding, view), jnp.nan)
 
     def view(self, state: State, seat: Any = None) -> View:
         """Give all that a seat knows, for a bot or an observation of your own.
@@ -163,42 +171,31 @@ class GoFish:
             seat: Any seat. None takes `current_player`.
 
         Returns:
-            Its `View`.
+            Its `View`. A traced number that is no seat gets an empty hand.
 
         Raises:
-            Refusal: If `seat` is a plain number that is no seat.
+            Refusal: If `seat` is no seat, and is not traced.
         """
-        if isinstance(seat, int | np.number):
+        if seat is None:
+            return state.game.view(state.game.table.mover)
+        if not isinstance(seat, jax.core.Tracer):
             whole_number("seat", seat, 0, self.num_players - 1)
-        return state.game.view(state.game.table.mover if seat is None else seat)
-
-    def _ask(self, game: play.Game, action: ArrayLike) -> play.Game:
-        action = jnp.asarray(action)
-        if action.shape or not jnp.issubdtype(action.dtype, jnp.integer):
-            raise Refusal(
-                f"an action is one integer, not {action.dtype} {action.shape}: vmap for a batch."
-            )
-        action = action.astype(int)
-        is_legal = (self._mask(game) & (jnp.arange(self.num_actions) == action)).any()
-        after = play.select(is_legal, play.ask(self.rules, game, action), play.forfeit(game))
-        return play.select(play.is_over(game), game, after)
-
-    def _pay(self, before: play.Game, game: play.Game) -> tuple[play.Game, Array]:
-        game, rewards = play.pay(self.rules, game, self.reward)
-        return game, jnp.where(play.is_over(before), 0, rewards)
-
-    def _deal(self, key: Array) -> play.Game:
-        return play.deal(self.rules, play.shuffle(self.rules, key), self._asks_kept)
+        view = state.game.view(seat := play.one_integer("a seat", seat))
+        # JAX would clamp or wrap the index, and so give another seat's hand.
+        return view._replace(hand=view.hand * is_seat(view.table, seat).any())
 
     def _deal_if_over(self, game: play.Game, key: Array) -> play.Game:
         def again(carry: tuple[play.Game, int]) -> tuple[play.Game, int]:
-            return self._deal(jax.random.fold_in(key, carry[1])), carry[1] + 1
+            deck = play.shuffle(self.rules, jax.random.fold_in(key, carry[1]))
+            return play.deal(self.rules, deck, self._asks_kept), carry[1] + 1
 
         return jax.lax.while_loop(lambda carry: play.is_over(carry[0]), again, (game, 0))[0]
 
-    def _mask(self, game: play.Game) -> Array:
-        return legal_asks(self.rules, game.view(game.table.mover)).ravel() | play.is_over(game)
+    def _play(self, before: play.Game, action: ArrayLike) -> tuple[play.Game, Array]:
+        game, rewards = play.pay(self.rules, play.step(self.rules, before, action), self.reward)
+        return game, jnp.where(play.is_over(before), 0, rewards)
 
     def _state(self, game: play.Game, rewards: Array, ended: play.Game) -> State:
         seen = encode(self.encoding, game.view(mover := game.table.mover))
-        return State(mover, seen, self._mask(game), rewards, *play.endings(ended), game)
+        mask = play.action_mask(self.rules, game)
+        return State(mover, seen, mask, rewards, *play.endings(ended), game)

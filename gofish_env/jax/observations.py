@@ -10,7 +10,7 @@ from jax import Array
 
 from gofish_env.engine.encode import COULD_MIDPOINT
 from gofish_env.engine.state import HIDDEN_DRAW, SHOWN_DRAW
-from gofish_env.jax.table import View, chances_of_holding, round_from
+from gofish_env.jax.table import View, chances_of_holding, require_table, round_from
 from gofish_env.observations import Encoding
 
 
@@ -18,6 +18,7 @@ from gofish_env.observations import Encoding
 def encode(encoding: Encoding, view: View) -> Array:
     """Every field is written out, and compiling drops those that the encoding lacks."""
     rules, table = encoding.rules, view.table
+    require_table(rules, table)
     seats = round_from(rules, view.seat)
     could, ages = table.could[seats], table.ask_age[seats]
     asks = table.recent_asks

@@ -7,7 +7,9 @@ from typing import NamedTuple, TypeVar
 
 import jax
 import jax.numpy as jnp
+import numpy as np
 from jax import Array
+from jax.typing import ArrayLike
 
 from gofish_env.engine.state import (
     HIDDEN_DRAW,
@@ -24,6 +26,7 @@ from gofish_env.jax.table import (
     View,
     cell,
     is_seat,
+    legal_asks,
     note_ask,
     note_has_none,
     note_hidden_cards,
@@ -32,6 +35,7 @@ from gofish_env.jax.table import (
 )
 from gofish_env.rule_support import RULES_V1
 from gofish_env.rules import Rules
+from gofish_env.utils.checks import Refusal
 
 SUPPORTED_RULES = RULES_V1
 
@@ -169,6 +173,29 @@ def ask(rules: Rules, game: Game, action: Array) -> Game:
     after_hit = following if rules.go_again == "never" else mover
     after_miss = target if rules.after_miss == "asked" else following
     return give_move(rules, game, jnp.where((passed > 0) | lucky, after_hit, after_miss))
+
+
+def one_integer(what: str, value: ArrayLike) -> Array:
+    if isinstance(value, np.ndarray | np.generic) and value.dtype in (np.int64, np.uint64):
+        value = value.astype(np.int64).clip(-1, 2**31 - 1)  # JAX would keep its low 32 bits
+    number = jnp.asarray(value)
+    if number.shape or not jnp.issubdtype(number.dtype, jnp.integer):
+        raise Refusal(
+            f"{what} is one integer, not {number.dtype} {number.shape}: vmap for a batch."
+        )
+    return number.astype(int)
+
+
+def action_mask(rules: Rules, game: Game) -> Array:
+    """The mover's, or all true once the game is over."""
+    return legal_asks(rules, game.view(game.table.mover)).ravel() | is_over(game)
+
+
+def step(rules: Rules, game: Game, action: ArrayLike) -> Game:
+    """Play any action. An illegal one forfeits, and a finished game stays as it is."""
+    action = one_integer("an action", action)
+    is_legal = (action_mask(rules, game) & (jnp.arange(rules.num_actions) == action)).any()
+    return select(is_over(game), game, select(is_legal, ask(rules, game, action), forfeit(game)))
 
 
 def forfeit(game: Game) -> Game:

@@ -12,6 +12,7 @@ from jax import Array
 
 from gofish_env.engine.state import MAX_AGE, NOBODY
 from gofish_env.rules import Rules
+from gofish_env.utils.checks import Refusal
 
 Number: TypeAlias = Array | int
 
@@ -72,6 +73,15 @@ def cell(table: Table, seat: Number, rank: Number) -> Array:
     return is_seat(table, seat)[:, None] & (jnp.arange(len(table.book_owners)) == rank)
 
 
+def require_table(rules: Rules, table: Table) -> None:
+    """JAX would clamp the seats that a smaller table lacks."""
+    if table.known.shape != (rules.players, rules.ranks):
+        raise Refusal(
+            f"one game of ({rules}) has {rules.players} seats by {rules.ranks} ranks, not "
+            f"{table.known.shape}: give the rules of its table, and vmap for a batch."
+        )
+
+
 def round_from(rules: Rules, seat: Number) -> Array:
     """Every seat, from this one round the table."""
     return (seat + jnp.arange(rules.players)) % rules.players
@@ -79,6 +89,7 @@ def round_from(rules: Rules, seat: Number) -> Array:
 
 def legal_asks(rules: Rules, view: View) -> Array:
     """[opponent, rank], for the mover. With nobody to ask, it fishes by asking the next seat."""
+    require_table(rules, view.table)
     has_cards = view.table.hand_sizes[round_from(rules, view.seat)[1:]] > 0
     can_be_asked = has_cards | (jnp.arange(rules.players - 1) == 0) & ~has_cards.any()
     may_name = view.hand > 0 if rules.must_hold else view.table.book_owners == NOBODY

@@ -144,14 +144,26 @@ def test_an_autoreset_pays_the_old_game_and_shows_a_live_new_one():
 
 def test_bad_input_loses_or_is_refused():
     env = GoFish(Rules(must_hold=False))
-    state = env.init(None, deck=list(range(13)) * 4)
+    state, misdealt = (jax.jit(env.init)(None, np.arange(52) % ranks) for ranks in (13, 14))
     lost = jax.jit(jax.vmap(env.step, (None, 0)))(state, jnp.array([-1, 13]))
     assert lost.rewards.tolist() == [[-1, 1]] * 2
+    assert play.one_integer("an action", np.int64(2**32)) > 13
+    shown = jax.vmap(lambda seat: (env.view(state, seat).hand, env.observe(state, seat)))
+    hands, seen = map(np.array, jax.jit(shown)(np.array([-1, 0, 1, 2])))
+    assert hands.sum(axis=1).tolist() == [0, 7, 7, 0]
+    assert np.isnan(seen).mean(axis=1).tolist() == [1, 0, 0, 1]
+    assert misdealt.terminated
+    assert not misdealt.game.hands.any()
     for call, reason in [
         (lambda: env.init(None, deck=[0] * 52), "holds 52 of rank 0"),
         (lambda: env.init(None, deck=[0]), r"shape \(52,\)"),
         (lambda: env.step(state, 1.0), "one integer"),
         (lambda: env.observe(state, 2), "seat"),
+        (lambda: env.observe(state, jnp.int32(2)), "seat"),
+        (lambda: env.view(state, np.array(-1)), "seat"),
+        (lambda: jax.jit(env.view)(state, 0.5), "one integer"),
+        (lambda: GoFish(Rules(players=3)).observe(state), "3 seats"),
+        (lambda: policy("hard", Rules(players=3))(env.view(state)), "3 seats"),
         (lambda: GoFish(observation=Encoding), "no observation named"),
     ]:
         with pytest.raises(Refusal, match=reason):

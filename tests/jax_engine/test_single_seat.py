@@ -58,6 +58,21 @@ def test_an_autoreset_goes_on_against_an_opponent_of_your_own():
     assert states.game.sum(axis=2).max() < 5
 
 
+def test_equal_players_win_par_although_some_seats_get_no_move():
+    rules = Rules(players=4, ranks=5, suits=2, hand_size=2, ends="first_out_or_empty_pond")
+    env = SingleSeat(GoFish(rules, "hand"), lambda _: 1e3 * jnp.arange(rules.num_actions))
+    states = played(env, env.step_and_reset, 2000, 12)
+    ends = states.terminated.cumsum(axis=0)
+    second, shares = (ends == 1).argmax(axis=0), states.win_share[states.terminated & (ends == 2)]
+    assert len(shares) == 2000
+    assert abs(shares.mean() - rules.par) < 4 * shares.std() / 2000**0.5
+    seats = np.bincount(states.seat[second, np.arange(2000)])
+    assert seats / 2000 == pytest.approx([rules.par] * rules.players, abs=0.035)
+    assert states.terminated[1:][states.unplayed[:-1]].all()
+    won = (rules.players * states.win_share - 1) / (rules.players - 1)
+    assert states.reward == pytest.approx(won * states.terminated, abs=1e-6)
+
+
 def test_it_makes_the_tasks_of_one_game():
     *tasks, series = TASKS.values()
     for task in tasks:

@@ -1,7 +1,5 @@
 """One seat against opponents, whose turns are played inside the step."""
 
-# ruff: noqa: SLF001 (it is built of the parts of `GoFish`, without an observation at each ask)
-
 from __future__ import annotations
 
 from typing import NamedTuple
@@ -12,7 +10,6 @@ from jax import Array
 from jax.typing import ArrayLike
 
 from gofish_agents.jax.policies import JaxPolicy, policy
-from gofish_env.envs.single_seat_batch import MAX_DEALS_WITHOUT_A_MOVE
 from gofish_env.jax import GoFish, play
 from gofish_env.jax.observations import encode
 from gofish_env.jax.table import legal_asks
@@ -26,12 +23,14 @@ class SeatState(NamedTuple):
     Attributes:
         seat: The learner's seat, which is drawn for each game.
         observation: What it sees, as float32 `[encoding.size]`.
-        legal_action_mask: `[action]`, bool. It is all true once the game is over.
+        legal_action_mask: `[action]`, bool. It is all true once the game has ended.
         reward: What it earned by its last ask and the replies.
         terminated: Whether the game was played out or forfeited.
         truncated: Whether it stopped at `max_asks`.
         win_share: Its share of the win if the last step ended a game, and otherwise 0.
         game: The whole position, with every hand and the deck. No policy may read it.
+        unplayed: Whether the game has ended before the learner's first move. The next step then
+            ignores its action, and reports the ending.
     """
 
     seat: Array
@@ -42,6 +41,7 @@ class SeatState(NamedTuple):
     truncated: Array
     win_share: Array
     game: play.Game
+    unplayed: Array
 
 
 class SingleSeat:
@@ -72,22 +72,20 @@ class SingleSeat:
     def __init__(self, env: GoFish, opponent: str | JaxPolicy = "hard") -> None:
         if not isinstance(env, GoFish):
             raise Refusal(f"env must be a gofish_env.jax.GoFish, not {env!r}.")
-        self._env, self.rules, self.encoding = env, env.rules, env.encoding
+        self._reward, self.rules, self.encoding = env.reward, env.rules, env.encoding
         self._opponent = opponent if callable(opponent) else policy(opponent, env.rules)
         self.num_actions = env.num_actions
 
     def init(self, key: Array) -> SeatState:
-        """Deal a game and play up to your first move, with a new deal if it ends before that.
+        """Deal a game and play up to your first move.
 
         Args:
             key: A key of `jax.random`, which decides the seat, the deck and the opponents' asks.
 
         Returns:
-            The state. It is over only if 1,000 deals in a row gave you no move.
+            The state, which is never `terminated` or `truncated`.
         """
-        undealt = play.undealt(self.rules, self._env._asks_kept)
-        game, seat = self._deal_if_over(undealt, jnp.zeros((), int), key)
-        return self._state(game, seat, jnp.float32(0), jnp.float32(0), game)
+        return self._start(*self._deal(key))
 
     def step(self, state: SeatState, action: ArrayLike, key: Array) -> SeatState:
         """Play your ask and the replies. An illegal ask loses, and a finished game stays as it is.
@@ -100,11 +98,18 @@ class SingleSeat:
         Returns:
             The next state.
         """
-        game = self._reply(self._env._ask(state.game, action), state.seat, key)
-        game, rewards = self._env._pay(state.game, game)
-        has_ended = play.is_over(game) & ~play.is_over(state.game)
-        share = (has_ended * play.win_shares(game)[state.seat]).astype(jnp.float32)
-        return self._state(game, state.seat, rewards[state.seat], share, game)
+        game = self._reply(play.step(self.rules, state.game, action), state.seat, key)
+        game, rewards = play.pay(self.rules, game, self._reward)
+        counts = ~play.is_over(state.game) | state.unplayed
+        share = (counts & play.is_over(game)) * play.win_shares(game)[state.seat]
+        terminated, truncated = play.endings(game)
+        return self._start(game, state.seat)._replace(
+            reward=jnp.where(counts, rewards[state.seat], 0),
+            terminated=terminated,
+            truncated=truncated,
+            win_share=share.astype(jnp.float32),
+            unplayed=jnp.zeros((), bool),
+        )
 
     def step_and_reset(self, state: SeatState, action: ArrayLike, key: Array) -> SeatState:
         """Do as `step`, and start a new game if that one ends.
@@ -120,8 +125,14 @@ class SingleSeat:
         """
         for_replies, for_deals = jax.random.split(key)
         old = self.step(state, action, for_replies)
-        game, seat = self._deal_if_over(old.game, old.seat, for_deals)
-        return self._state(game, seat, old.reward, old.win_share, old.game)
+        has_ended, kept = play.is_over(old.game), (old.game, old.seat)
+        new = jax.lax.cond(has_ended, lambda: self._deal(for_deals, has_ended), lambda: kept)
+        return self._start(*new)._replace(
+            reward=old.reward,
+            terminated=old.terminated,
+            truncated=old.truncated,
+            win_share=old.win_share,
+        )
 
     def _reply(self, game: play.Game, seat: Array, key: Array) -> play.Game:
         def waits(game: play.Game) -> Array:
@@ -142,25 +153,20 @@ class SingleSeat:
 
         return jax.lax.while_loop(waits, ask, game)
 
-    def _deal_if_over(self, game: play.Game, seat: Array, key: Array) -> tuple[play.Game, Array]:
-        def is_needed(carry: tuple[play.Game, Array, int]) -> Array:
-            return play.is_over(carry[0]) & (carry[2] < MAX_DEALS_WITHOUT_A_MOVE)
+    def _deal(self, key: Array, is_needed: ArrayLike = True) -> tuple[play.Game, Array]:
+        keys = jax.random.split(jax.random.fold_in(key, 0), 3)
+        deck = play.shuffle(self.rules, keys[1])
+        dealt = play.deal(self.rules, deck, self.encoding.asks_read or 0)
+        seat = jax.random.randint(keys[0], (), 0, self.rules.players)
+        # A batch runs this for games that go on too, and must not wait for their replies.
+        seat = jnp.where(is_needed, seat, dealt.table.mover)
+        return self._reply(dealt, seat, keys[2]), seat
 
-        def again(carry: tuple[play.Game, Array, int]) -> tuple[play.Game, Array, int]:
-            keys = jax.random.split(jax.random.fold_in(key, carry[2]), 3)
-            seat = jax.random.randint(keys[0], (), 0, self.rules.players)
-            # A batch runs this for games that go on too, and must not wait for their replies.
-            dealt = self._env._deal(keys[1])
-            seat = jnp.where(play.is_over(carry[0]), seat, dealt.table.mover)
-            return self._reply(dealt, seat, keys[2]), seat, carry[2] + 1
-
-        return jax.lax.while_loop(is_needed, again, (game, seat, 0))[:2]
-
-    def _state(
-        self, game: play.Game, seat: Array, reward: Array, share: Array, ended: play.Game
-    ) -> SeatState:
-        seen, mask = encode(self.encoding, game.view(seat)), self._env._mask(game)
-        return SeatState(seat, seen, mask, reward, *play.endings(ended), share, game)
+    def _start(self, game: play.Game, seat: Array) -> SeatState:
+        """The state of a game for which nothing is paid or reported yet."""
+        seen, mask = encode(self.encoding, game.view(seat)), play.action_mask(self.rules, game)
+        zero, no = jnp.zeros((), jnp.float32), jnp.zeros((), bool)
+        return SeatState(seat, seen, mask, zero, no, no, zero, game, play.is_over(game))
 
 
 def make(task: str, reward: str = "win") -> SingleSeat:
