@@ -25,7 +25,8 @@ class Step:
 
     Attributes:
         asks: `[game]`, with the fields that `Views.recent_asks` lists. A game that an illegal ask
-            lost has the offender as `seat`, and -1 as `rank`.
+            lost has the offender as `seat`, and -1 as `rank`. One that ended at the deal has -1 as
+            both.
         hands_before: `[game, seat, rank]`: the cards held before the ask.
         hands: `[game, seat, rank]`: the cards held after it.
         books: `[game, seat]`: how many books each seat has laid down.
@@ -72,12 +73,14 @@ class Reward:
         return Reward, (self.given,)
 
     def pay(self, store: Store, games: Array, hands_before: Array) -> Array:
-        """[game, seat]: what the function gives for the step that `games` have just taken."""
+        """[game, seat]: the pay for the step that `games` have just taken, if no kernel paid."""
         shape = len(games), store.rules.players
-        if self.function is None or len(games) == 0:
+        if len(games) == 0:
             return np.zeros(shape, np.float32)
         asks, over = np.empty(len(games), EVENT), np.empty(len(games), np.bool_)
         books, paid = np.empty(shape, np.int64), np.empty((len(REWARDS), *shape), np.float32)
         loops.write_step(store.states, games, asks, books, over, paid)
+        if self.function is None:
+            return np.asarray(paid[self.code])
         step = Step(asks, hands_before, store.hands(games), books, over, paid[WIN], paid[BOOKS])
         return call_for_rows("reward", self.function, step, *shape)

@@ -170,7 +170,7 @@ def write_step(
     for row in range(len(games)):
         game = states[games[row]]
         asks[row] = game.last_ask
-        if game.public.forfeiter != NOBODY:
+        if game.public.forfeiter != NOBODY or game.public.asks == 0:
             blank = asks[row]
             blank.seat, blank.target, blank.rank = game.public.forfeiter, NOBODY, UNKNOWN
             blank.kind = blank.passed = blank.draw = blank.book = 0

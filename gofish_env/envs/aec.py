@@ -11,13 +11,7 @@ from pettingzoo import AECEnv
 
 from gofish_env import rendering
 from gofish_env.engine.loops import PLAYED_OUT
-from gofish_env.envs.settings import (
-    Settings,
-    ShowsSettings,
-    ended_deck_error,
-    reset_options,
-    with_max_cycles,
-)
+from gofish_env.envs.settings import Settings, ShowsSettings, reset_options, with_max_cycles
 from gofish_env.events import seat_name
 from gofish_env.full_state import full_states, state_layout
 from gofish_env.game import Game, check_positions, new_tally
@@ -181,7 +175,7 @@ class GoFishAEC(ShowsSettings, AECEnv[str, Observation, int | None], OwnsArrays)
         """
         options, game = reset_options(options), None
         if (deck := options.get("deck")) is not None and (game := Game(self.rules, deck=deck)).over:
-            raise ended_deck_error()
+            raise Refusal("with this deck the game is over before an agent can move.")
         if (position := options.get("game")) is not None:
             check_positions([position], self.rules)
             (game := Game(self.rules))._store.put(np.zeros(1, np.int64), [position._store])

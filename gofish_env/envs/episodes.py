@@ -19,7 +19,10 @@ def play_episodes(
     """Play each slot from its reset to its end. A state lasts through a series."""
     batch, actions = seat_batch.batch, np.zeros(len(seat_batch.all), np.int64)
     state = initial_state(policy, len(actions)) if isinstance(policy, RecurrentPolicy) else actions
-    while len(games := np.flatnonzero(~seat_batch.over)):
+    while not seat_batch.over.all():
+        if not len(games := np.flatnonzero(~seat_batch.over & ~seat_batch.unplayed)):
+            seat_batch.step(actions)
+            continue
         if observed_only:
             views = observed_views(seat_batch, games, asks_shown(policy) or 0)
         else:

@@ -19,6 +19,7 @@ class SelfPlayBatch(SingleSeatBatch):
     """
 
     own_place = 0
+    deals_again = True
 
     def __init__(self, *args: Any, **settings: Any) -> None:
         super().__init__(*args, **settings)

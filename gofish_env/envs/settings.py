@@ -85,10 +85,6 @@ def with_max_cycles(settings: dict[str, Any], max_cycles: int, asks_each: int) -
     return settings | {"max_asks": cycles * asks_each}
 
 
-def ended_deck_error() -> Refusal:
-    return Refusal("with this deck or position the game is over before an agent can move.")
-
-
 def reset_options(options: Any, *known: str) -> dict[str, Any]:
     """`options`, which may have no keys but "deck" or "game", and the `known`."""
     if options is None:

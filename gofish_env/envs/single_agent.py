@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
 from typing import Any
 
 import gymnasium
@@ -14,7 +13,6 @@ from gofish_env.envs.opponents import HasOpponents
 from gofish_env.envs.settings import reset_options
 from gofish_env.envs.single_seat_game import SingleSeatGame
 from gofish_env.envs.specs import HasJsonSpec
-from gofish_env.policy import Policy
 from gofish_env.utils.arrays import Array
 from gofish_env.utils.checks import IllegalAction, whole_number
 
@@ -22,7 +20,8 @@ from gofish_env.utils.checks import IllegalAction, whole_number
 class GoFishEnv(FollowsNpRandom, HasJsonSpec, HasOpponents, gymnasium.Env[Array, Any]):
     """Go Fish as a Gymnasium environment: you play one seat against opponents.
 
-    One step is your ask and every reply up to your next move.
+    One step is your ask and every reply up to your next move. A game that ends before your first
+    move takes one step too, which ignores its action; your view of it is `over`.
     `gymnasium.make("gofish_env:GoFish-v0")` makes one, and also takes opponents by name, with
     `"hard"` as the default. `GoFishUnmasked-v0` is the same with `on_illegal="random"`. Each
     keyword reads back as an attribute. Only `render_mode` and the opponents can be changed.
@@ -48,6 +47,8 @@ class GoFishEnv(FollowsNpRandom, HasJsonSpec, HasOpponents, gymnasium.Env[Array,
             and `win_share` is their mean.
         privileged (bool): Whether each info also has what only training may see: `hands`, as
             `[seat, rank]` from you round the table, and the names of the `opponents` in that order.
+        load (Callable): Turns `opponents`, here and in `set_opponents`, into a list of policies.
+            The registered ids pass one that knows names.
 
     Attributes:
         metadata: Gymnasium's description of the environment.
@@ -70,9 +71,7 @@ class GoFishEnv(FollowsNpRandom, HasJsonSpec, HasOpponents, gymnasium.Env[Array,
     metadata = {"render_modes": rendering.RENDER_MODES, "render_fps": rendering.RENDER_FPS}  # noqa: RUF012
     _seat_batch: SingleSeatGame
 
-    def __init__(
-        self, opponents: Policy | Sequence[Policy], *, seat: int | None = None, **settings: Any
-    ) -> None:
+    def __init__(self, opponents: Any, *, seat: int | None = None, **settings: Any) -> None:
         self._seat_batch = SingleSeatGame(opponents, seat, **settings)
         self._settings = self._seat_batch.settings
         self.observation_space = self.encoding.space()
@@ -93,8 +92,7 @@ class GoFishEnv(FollowsNpRandom, HasJsonSpec, HasOpponents, gymnasium.Env[Array,
             Your observation, and an info with `action_mask` and `seat`.
 
         Raises:
-            Refusal: An option is unknown, a `Game` is over or has other rules, or play ends before
-                your first move with your deck or `Game`, or in 1,000 deals in a row.
+            Refusal: An option is unknown, or a `Game` is over or has other rules.
         """
         options = reset_options(options)
         deck, position = options.get("deck"), options.get("game")

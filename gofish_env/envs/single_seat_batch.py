@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import copy
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any
@@ -13,7 +12,7 @@ from numpy.typing import ArrayLike
 from gofish_env import rendering
 from gofish_env.batch import GameBatch, sample_actions
 from gofish_env.engine import loops, seating
-from gofish_env.envs.settings import Settings, ended_deck_error
+from gofish_env.envs.settings import Settings
 from gofish_env.game import Game, check_positions
 from gofish_env.mixture import members_of
 from gofish_env.policy import Policy, require_rules
@@ -32,10 +31,6 @@ _HOW_TO_MASK = (
     'Choose among the actions in info["action_mask"] or env.unwrapped.action_masks(). If your '
     'learner cannot mask, use the id "gofish_env:GoFishUnmasked-v0" or set on_illegal="random".'
 )
-_STATE_OF_PLAY = (
-    *("batch", "seats", "lineups", "over", "_movers", "_steps", "_opponent_states"),
-    *("_owed", "_seating_rng", "_policy_rng", "_started", "_played", "_earlier"),
-)
 
 
 class SingleSeatBatch(OwnsArrays):
@@ -43,16 +38,14 @@ class SingleSeatBatch(OwnsArrays):
 
     `opponents` are as the user gave them. `lineups[game, seat]` is LEARNER or an index into
     `policies`, which has their members first, and then any earlier ones that are still seated.
-    In a series a slot is over only after the last game.
+    In a series a slot is over only after the last game. A game that has ended before the learner's
+    first move is `unplayed`: it waits for one step, which ignores the action and pays for it.
     """
-
-    #: Turns names into policies. Only gofish_agents can, so its entry points set this.
-    load: Callable[[Any], list[Policy]] | None = None
 
     def __init__(
         self,
         size: int,
-        opponents: Policy | Sequence[Policy],
+        opponents: Any,
         seat: int | None = None,
         threads: int = 1,
         *,
@@ -60,12 +53,14 @@ class SingleSeatBatch(OwnsArrays):
         max_episode_steps: int | None = None,
         privileged: bool = False,
         series: int = 1,
+        load: Callable[[Any], list[Policy]] | None = None,
         **settings: Any,
     ) -> None:
         self.settings = Settings(**settings)
         self.rules, self.encoding = self.settings.rules, self.settings.encoding
         self.privileged = switch("privileged", privileged)
         self.series = whole_number("series", series, 1, MAX_SERIES)
+        self._load = load
         pool = self._check_opponents(opponents)
         last_seat = self.rules.players - 1
         self._fixed_seat = None if seat is None else whole_number("seat", seat, 0, last_seat)
@@ -80,7 +75,7 @@ class SingleSeatBatch(OwnsArrays):
         self.all = np.arange(size, dtype=np.int64)
         self.seats = np.zeros(size, np.int64)
         self.lineups = np.full((size, self.rules.players), LEARNER, np.int64)
-        self.over = np.ones(size, np.bool_)
+        self.over, self.unplayed = np.ones(size, np.bool_), np.zeros(size, np.bool_)
         self._movers = np.zeros(size, np.int8)  # each `next_mover`, without a pass over the games
         self._owed = np.zeros(size, np.float32)
         self._steps = np.zeros(size, np.int64)
@@ -92,7 +87,8 @@ class SingleSeatBatch(OwnsArrays):
         self._use_opponents(pool)
 
     def _check_opponents(self, opponents: Any) -> list[Policy]:
-        pool = list(opponents) if isinstance(opponents, list | tuple) else [opponents]
+        given = self._load(opponents) if self._load else opponents
+        pool = list(given) if isinstance(given, list | tuple) else [given]
         if not pool or not all(isinstance(each, Policy) for each in pool):
             raise Refusal(
                 f"opponents must be a Policy or a list of them, not {opponents!r}. "
@@ -103,11 +99,10 @@ class SingleSeatBatch(OwnsArrays):
         return pool
 
     def set_opponents(self, opponents: Any) -> None:
-        pool = self._check_opponents(self.load(opponents) if self.load else opponents)
-        for opponent in (each for each in pool if each.needs_log and not self.batch.keep_log):
-            raise Refusal(
-                f"{opponent.name} reads the log: make the environment with keep_log=True."
-            )
+        pool = self._check_opponents(opponents)
+        readers = [each.name for each in pool if each.needs_log]
+        if readers and not self.batch.keep_log:
+            raise Refusal(f"{readers[0]} reads the log: make the environment with keep_log=True.")
         self._use_opponents(pool)
 
     def _use_opponents(self, pool: list[Policy]) -> None:
@@ -146,8 +141,6 @@ class SingleSeatBatch(OwnsArrays):
             )
         elif decks is not None:
             decks = check_decks(self.rules, decks, len(self.all))[games]
-        # Only playing a deck shows whether the learner gets to move.
-        before = None if decks is None else self._copy_state_of_play()
         if seed is not None or not self._started:
             seed = check_seed(seed)
             self._seating_rng = derive_rng(seed, "seats")
@@ -156,11 +149,9 @@ class SingleSeatBatch(OwnsArrays):
             self._opponent_states = {}  # a trainer may have changed the opponents
         self._started = False
         self.batch.reset(None if games is self.all else games, seed=seed, decks=decks)
-        unplayable = self._take_seats(games, positions or ())
-        if len(unplayable) and before is not None:
-            vars(self).update(before)
-            raise ended_deck_error()
-        self.deal(unplayable)
+        unplayed = self._take_seats(games, positions or ())
+        if decks is None and self.deals_again:
+            self.deal(unplayed)
         self._started = True
 
     def _check_positions(self, positions: Any, games: Array) -> list[Game]:
@@ -169,24 +160,31 @@ class SingleSeatBatch(OwnsArrays):
             raise Refusal(f"give one Game, or one for each of {len(self.all)}, not {len(each)}.")
         return check_positions((each[game] for game in games), self.rules)
 
-    def _copy_state_of_play(self) -> dict[str, Any]:
-        """Users' policies and functions are shared with the copy: they may not be copyable."""
-        kept = (*self.policies, self.batch.encoding, self.batch._reward)
-        state = {name: vars(self).get(name) for name in _STATE_OF_PLAY}
-        return copy.deepcopy(state, {id(each): each for each in kept})
+    def deal(self, games: Array, goes_on: bool = False, again: bool = False) -> Array:
+        """Deal `games` anew. Returns the win shares of the games that were passed over.
 
-    def deal(self, games: Array, goes_on: bool = False) -> None:
-        """Deal `games` anew, again for any that ends before its learner has moved."""
+        With `again`, or where the batch `deals_again`, those are the ones that are `unplayed`.
+        """
+        passed_over = np.zeros(0)
         for _ in range(MAX_DEALS_WITHOUT_A_MOVE):
-            if len(games) == 0:
-                return
-            self.batch._deal(games)
-            games = self._take_seats(games, goes_on=goes_on)
+            if len(games):
+                self.batch._deal(games)
+                games = self._take_seats(games, goes_on=goes_on)
+            if len(games) == 0 or not (again or self.deals_again):
+                return passed_over
+            passed_over = np.append(passed_over, self.win_shares(games))
         self._started = False
         raise Refusal(
             f"{MAX_DEALS_WITHOUT_A_MOVE} games in a row ended before the learner could move "
             f"({self.rules}): use another seat, a larger deck or a higher max_asks."
         )
+
+    @property
+    def deals_again(self) -> bool:
+        """Whether an `unplayed` game is dealt anew: the frozen games without house rules are."""
+        rules = self.rules
+        is_usual_turn = rules.must_hold and rules.go_again == "hit_or_lucky"
+        return is_usual_turn and rules.ends == "all_books" and rules.refill > 0
 
     def _take_seats(
         self, games: Array, positions: Sequence[Game] = (), goes_on: bool = False
@@ -215,7 +213,16 @@ class SingleSeatBatch(OwnsArrays):
                 self._take_up(games, positions)
             loops.write_next_movers(self.batch._store.states, games, self._movers)
             self._play_opponents(games)
-        ended: Array = games[self.over[games]]
+            return self._hold_unplayed(games)
+
+    def _hold_unplayed(self, dealt: Array) -> Array:
+        """Keep those that have ended already for one more step, and return them."""
+        self.unplayed[dealt] = has_ended = self._movers[dealt] < 0
+        self.over[dealt] = False
+        ended: Array = dealt[has_ended]
+        if len(ended) and len(unpaid := ended[self.batch.asks[ended] == 0]):
+            paid = self.batch._reward.pay(self.batch._store, unpaid, self.batch.hands_of(unpaid))
+            seating.add_own(self._owed, unpaid, self.seats, paid)
         return ended
 
     def _take_up(self, games: Array, positions: Sequence[Game]) -> None:
@@ -249,7 +256,7 @@ class SingleSeatBatch(OwnsArrays):
             movers=self._movers,
         )
         seating.add_own(self._owed, self.all, self.seats, earned)
-        self.over = self._movers < 0
+        self.over = (self._movers < 0) & ~self.unplayed
         if self._max_steps is not None:
             self.over |= self._steps >= self._max_steps
 
@@ -264,10 +271,11 @@ class SingleSeatBatch(OwnsArrays):
         """
         self.require_started()
         batch, was_live = self.batch, ~self.over
-        games = played = np.flatnonzero(was_live)
+        games = played = np.flatnonzero(was_live & ~self.unplayed)
         asks = batch._check_in_space(actions, len(batch)).take(games)
         legal = self._settle_illegal(games, asks, stacklevel)
         self._steps += was_live
+        self.unplayed[:] = False
         with self._users_code():
             if not legal.all():
                 offenders, played, asks = games[~legal], games[legal], asks[legal]
@@ -323,7 +331,7 @@ class SingleSeatBatch(OwnsArrays):
         self.require_started()
         rows = slice(None) if games is None or games is self.all else games
         observations, masks = self.batch._observe(self.all[rows], self.seats[rows])
-        masks[np.flatnonzero(self.over[rows])] = 1
+        masks[np.flatnonzero(self.over[rows] | self.unplayed[rows])] = 1
         return observations, masks
 
     def seats_from_learner(self, games: Array) -> tuple[Array, Array]:

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import functools
-from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -23,14 +22,12 @@ _MOVER = np.array([loops.MOVER])
 class SingleSeatGame(SingleSeatBatch):
     """It plays the very games that the batch would, from the same random numbers.
 
-    Whatever is rare, such as an illegal ask or a given deck, it leaves to the batch.
+    Whatever is rare, such as an illegal ask or an unplayed game, it leaves to the batch.
     """
 
     _askers: dict[int, SingleGameAsker]
 
-    def __init__(
-        self, opponents: Policy | Sequence[Policy], seat: int | None, **settings: Any
-    ) -> None:
+    def __init__(self, opponents: Any, seat: int | None, **settings: Any) -> None:
         super().__init__(1, opponents, seat, **settings)
         is_one_whole_game = self._max_steps is None and self.series == 1
         self._is_usual = self.settings.reward.function is None and is_one_whole_game
@@ -64,9 +61,13 @@ class SingleSeatGame(SingleSeatBatch):
         self.lineups[0, seat] = LEARNER
         loops.write_next_movers(store.states, self.all, self._movers)
         mover, self._owed[0] = self._reply(self._movers.item(), seat)
-        self.over[0] = mover < 0
+        self.over[0] = self.unplayed[0] = False
         if mover < 0:
-            self.deal(self.all)
+            self._movers[0] = mover
+            if self.deals_again:
+                self.deal(self.all)
+            else:
+                self._hold_unplayed(self.all)
         self._started = True
 
     def step_one(self, action: int) -> tuple[float, bool, bool]:
@@ -147,6 +148,6 @@ class SingleSeatGame(SingleSeatBatch):
         mask = np.empty(self.rules.num_actions, np.int8)
         seat = self.seats.item()
         encode.observe_game(store.states, store.logs, encoding._places, 0, seat, observation, mask)
-        if self.over.item():
+        if self.over.item() or self.unplayed.item():
             mask[:] = 1
         return observation, mask

@@ -5,13 +5,11 @@ from __future__ import annotations
 import math
 import numbers
 import string
-from collections.abc import Sequence
 from typing import Any
 
 from gymnasium import spaces
 
 from gofish_env.envs.single_agent import GoFishEnv
-from gofish_env.policy import Policy
 from gofish_env.text.reply_reader import MAX_REPLY_LENGTH
 from gofish_env.utils.checks import IllegalAction, Refusal, switch
 from gofish_env.utils.fixed import Fixed
@@ -58,7 +56,7 @@ class GoFishTextEnv(GoFishEnv):
 
     def __init__(
         self,
-        opponents: Policy | Sequence[Policy],
+        opponents: Any,
         *,
         chat: bool = False,
         memory: bool = False,
@@ -116,7 +114,7 @@ class GoFishTextEnv(GoFishEnv):
             raise IllegalAction(f"a reply must be a str, not {type(action).__name__}.")
         view, about = self.views()[0], {}
         try:
-            ask = view.parse_ask(action)
+            ask = 0 if view.over else view.parse_ask(action)
         except Refusal as error:
             if self._settings.on_illegal == "raise":
                 raise IllegalAction(str(error)) from None

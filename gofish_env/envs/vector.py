@@ -16,7 +16,6 @@ from gofish_env.envs.settings import reset_options
 from gofish_env.envs.single_agent import GoFishEnv
 from gofish_env.envs.single_seat_batch import SingleSeatBatch
 from gofish_env.envs.specs import HasJsonSpec
-from gofish_env.policy import Policy
 from gofish_env.utils.arrays import Array
 from gofish_env.utils.checks import Refusal
 from gofish_env.utils.seeding import check_seed, derive_seed
@@ -67,7 +66,7 @@ class GoFishVectorEnv(FollowsNpRandom, HasJsonSpec, HasOpponents, VectorEnv[Arra
     def __init__(
         self,
         num_envs: int,
-        opponents: Policy | Sequence[Policy],
+        opponents: Any,
         *,
         seat: int | None = None,
         threads: int = 1,
@@ -107,8 +106,7 @@ class GoFishVectorEnv(FollowsNpRandom, HasJsonSpec, HasOpponents, VectorEnv[Arra
             The observations, and an info with `action_mask` and `seat`, a row for each game.
 
         Raises:
-            Refusal: An option is unknown or malformed, a `Game` is over or has other rules, or a
-                deck or `Game` ends before your first move.
+            Refusal: An option is unknown or malformed, or a `Game` is over or has other rules.
         """
         options = reset_options(options, "reset_mask")
         games = self._marked(options["reset_mask"]) if "reset_mask" in options else None

@@ -63,9 +63,9 @@ class GoFishVecEnv(HasOpponents, OwnsArrays, VecEnv):
         **settings: Any,
     ) -> None:
         self._seat_batch = seat_batch = self._batch_class(
-            num_envs, load_pool(opponents), seat, threads, **settings
+            num_envs, opponents, seat, threads, load=load_pool, **settings
         )
-        self._settings, seat_batch.load = seat_batch.settings, load_pool
+        self._settings = seat_batch.settings
         actions: spaces.Space[Any] = spaces.Discrete(self.rules.num_actions)
         super().__init__(len(seat_batch.batch), self.encoding.space(), actions)
         self.metadata = dict(GoFishEnv.metadata)

@@ -180,7 +180,6 @@ def test_refused_action_changes_nothing(on_illegal, action):
 @pytest.mark.parametrize(
     ("arguments", "message"),
     [
-        ({"seed": 1, "options": {"deck": [0, 1, 0, 1]}}, "over before an agent can move"),
         ({"options": {"deck": [0, 0, 1, 1]}, "seed": -1}, "seed must be"),
         ({"seed": 1, "options": {"deck": [0, 1]}}, "shape"),
     ],
