@@ -10,7 +10,7 @@ import numpy as np
 from gofish_agents.neural.logit_policy import LogitPolicy
 from gofish_agents.neural.policy_file import NetworkPolicy
 from gofish_agents.neural.shared.network import Network
-from gofish_agents.neural.stalls import patience, stall_penalties
+from gofish_agents.stalls import patience, stall_penalties
 from gofish_env import Encoding, Policy, Rules, Views
 from gofish_env.rule_support import RULES_V1
 from gofish_env.rules import PRESETS, same_game

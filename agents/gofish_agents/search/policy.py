@@ -12,8 +12,9 @@ from gofish_agents.bots import HardBot, HardWeights
 from gofish_agents.bots.scores import HARD, score_views
 from gofish_agents.search import playouts
 from gofish_agents.search.book_odds import learn_book_odds
+from gofish_agents.stalls import stall_penalties
 from gofish_agents.worker_pool import check_stopped, share_rows
-from gofish_env import Policy, Views
+from gofish_env import Encoding, Policy, Views
 from gofish_env.engine.state import MAX_CARDS
 from gofish_env.kernel_api import view_logs, view_states
 from gofish_env.rule_support import RULES_V1
@@ -125,13 +126,16 @@ class SearchPolicy(Policy):
         tuning, weights = _TUNING[min(rules.players, max(_TUNING))], HardBot().weights(rules)
         if not rules.must_hold and "first_out" in rules.ends and rules.players > 2:
             tuning = tuning._replace(prior=_CAUTIOUS_PRIOR)
-        searching = np.isin(views.pond_size, tuning.pond_sizes)
+        belief = Encoding(rules, "belief")
+        penalties = stall_penalties(belief, belief.encode(views), views.asks)
+        searching = np.isin(views.pond_size, tuning.pond_sizes) & ~penalties.any(axis=1)
         rows = np.flatnonzero(searching)
         scores = np.empty((len(views), rules.num_actions))
         scores[rows] = _score(views[rows], weights)
         sits_out = rules.refill == 0 and "first_out" not in rules.ends
         patient = np.array(_PATIENT) if rules.must_hold and not sits_out else weights
         scores[~searching] = _score(views[~searching], patient)
+        scores -= penalties
 
         book_odds = np.zeros(0) if tuning.turns == _TO_THE_END else learn_book_odds(rules)
         best = scores.argmax(axis=1)

@@ -1,8 +1,8 @@
-"""What keeps `master` from stalling a game.
+"""What keeps `master` and `search` from stalling a game.
 
-A stall cost it nothing in training, so it waits wherever the seat that moves the game on loses by
-it. With an empty pond it passes, by an ask that is sure to miss. With bluffing and no second ask,
-it takes back the cards that it has just lost. At a table of its own kind, every seat does.
+A stall costs them nothing, so they wait wherever the seat that moves the game on loses by it. With
+an empty pond both pass, by an ask that is sure to miss. With bluffing and no second ask, `master`
+takes back the cards that it has just lost. At a table of their own kind, every seat does.
 """
 
 from __future__ import annotations
@@ -11,7 +11,7 @@ from typing import Any
 
 from gofish_env import Encoding, Rules
 
-# So far below any logit that the ask's probability rounds to zero.
+# So far below any score that the ask's probability rounds to zero.
 _PENALTY = 1e4
 
 
@@ -21,7 +21,7 @@ def patience(rules: Rules) -> int:
 
 
 def stall_penalties(encoding: Encoding, observations: Any, asks: Any) -> Any:
-    """[..., action]: what to take from the logits of `belief` observations, in NumPy or JAX.
+    """[..., action]: what to take from each score, by `belief` observations in NumPy or JAX.
 
     A game has wasted the asks beyond one for each card that was drawn, and one for each card that
     is known or in a book. Past its patience, a seat asks only for a rank that it holds, and with an

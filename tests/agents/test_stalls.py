@@ -1,9 +1,9 @@
-"""`master` finishes the games in which it would rather wait."""
+"""`master` and `search` finish the games in which they would rather wait."""
 
 import numpy as np
 import pytest
 
-from gofish_agents import load
+from gofish_agents import evaluate, load
 from gofish_agents.neural.logit_policy import LogitPolicy
 from gofish_agents.neural.shipped import shipped_network
 from gofish_env import Game, GameBatch, GoFishEnv, Rules, Views
@@ -61,3 +61,8 @@ def test_a_game_that_does_not_stall_is_played_by_the_network_alone(rules):
     policies = load("master", play="greedy"), NetworkAlone()
     one, other = (played(rules, each, load("hard")).views() for each in policies)
     assert np.array_equal(one.ask_age, other.ask_age)
+
+
+def test_search_stops_passing():
+    rules = Rules(7, 8, 4, 4, after_miss="asked", must_hold=False, go_again="never", max_asks=100)
+    assert evaluate("search", "search", rules, games=14).truncated == 0
