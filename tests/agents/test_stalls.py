@@ -64,5 +64,5 @@ def test_a_game_that_does_not_stall_is_played_by_the_network_alone(rules):
 
 
 def test_search_stops_passing():
-    rules = Rules(7, 8, 4, 4, after_miss="asked", must_hold=False, go_again="never", max_asks=100)
+    rules = Rules(7, 5, 4, 2, after_miss="asked", must_hold=False, go_again="never", max_asks=100)
     assert evaluate("search", "search", rules, games=14).truncated == 0
