@@ -11,6 +11,7 @@ from typing import Annotated, Any
 import typer
 
 from gofish_app.commands import options
+from gofish_app.commands.overrides import read_overrides
 from gofish_env.utils.checks import Refusal
 
 
@@ -21,7 +22,9 @@ def command(
     ],
     out: Annotated[Path, typer.Option(help="The sweep's folder. Finished runs in it are kept.")],
     seeds: Annotated[int, options.count("How many seeds each config is trained under.")] = 3,
-    first_seed: Annotated[int, typer.Option(help="The seeds count up from this one.")] = 0,
+    first_seed: Annotated[
+        int | None, typer.Option(help="The seeds count up from this one. The default is 0.")
+    ] = None,
     steps: Annotated[int | None, options.count("Steps for every config.")] = None,
     *,
     rule_flags: dict[str, Any],
@@ -52,7 +55,7 @@ def command(
 
     Example: gofish sweep belief.toml hand.toml --seeds 3 --out runs/observations
     """
-    overrides = options.parse_settings(settings) | rule_flags | options.given(steps=steps)
+    overrides = read_overrides(settings, **rule_flags, steps=steps)
     if "seed" in overrides:
         raise Refusal("a sweep sets the seed of each run: use --seeds and --first-seed.")
     named: dict[str, Path] = {}
@@ -71,10 +74,16 @@ def command(
     import rich
 
     loaded = {name: load_config(path, **overrides) for name, path in named.items()}
+    chosen = range(first_seed or 0, (first_seed or 0) + seeds)
+    for name, config in loaded.items():
+        if first_seed is None and config.seed and config.seed not in chosen:
+            raise Refusal(
+                f"{named[name]} has seed = {config.seed}, and a sweep sets the seed of each run: "
+                "say with --first-seed where they start."
+            )
     try:
         # Ray prints its workers' news, which would spoil the JSON.
         with redirect_stdout(sys.stderr):
-            chosen = range(first_seed, first_seed + seeds)
             results = run_sweep(
                 loaded,
                 chosen,

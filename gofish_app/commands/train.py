@@ -8,6 +8,7 @@ from typing import Annotated, Any
 import typer
 
 from gofish_app.commands import options
+from gofish_app.commands.overrides import read_overrides
 from gofish_env.utils.checks import Refusal
 
 
@@ -22,14 +23,17 @@ def command(
         str | None,
         typer.Option(
             help="Up to 64 policies to train against, with commas between: built-in names, run "
-            'folders, .onnx files, "module:attribute" or self.'
+            'folders, .onnx files, "module:attribute" or self. Give all or none a weight, as in '
+            "hard=9,easy=1."
         ),
     ] = None,
     observation: Annotated[
         str | None,
         typer.Option(help='hand, memory, belief, history, since_last or "module:function".'),
     ] = None,
-    network: Annotated[str | None, typer.Option(help='shared, flat or "module:Class".')] = None,
+    network: Annotated[
+        str | None, typer.Option(help='shared, gru, flat or "module:Class".')
+    ] = None,
     steps: Annotated[int | None, options.count("Asks to train on. The default is 5e6.")] = None,
     seed: Annotated[
         int | None, typer.Option(help="A whole number. The same seed gives the same policy.")
@@ -63,8 +67,9 @@ def command(
 
     Example: gofish train --players 3 --opponents medium,hard --steps 1e6 --out runs/three
     """
-    overrides = options.parse_settings(settings) | rule_flags
-    overrides |= options.given(
+    overrides = read_overrides(
+        settings,
+        **rule_flags,
         opponents=opponents,
         observation=observation,
         network=network,

@@ -10,6 +10,7 @@ from gofish_env.rules import RULE_FIELDS
 from gofish_train import TrainConfig, load_config
 
 ROOT = Path(__file__).parents[2]
+DATA = Path(__file__).parent / "data"
 CLEAN = 'players = 3\nopponents = ["easy", "hard"]\nsteps = 200000\n'
 
 
@@ -56,9 +57,52 @@ def test_every_count_may_be_written_with_an_exponent():
 
 def test_two_threads_are_the_default_where_they_are_not_torchs():
     assert load_config().threads == load_config(depth=2).threads == 2
-    for settings in ({"network": "flat"}, {"observation": "history"}, {"device": "cuda"}):
+    for settings in ({"network": "flat"}, {"observation": "history"}):
         assert load_config(**settings).threads == 1
         assert load_config(**settings, threads=3).threads == 3
+
+
+@pytest.mark.parametrize("device", ["auto", "cuda"])
+@pytest.mark.parametrize("network", ["shared", "gru"])
+def test_device_changes_no_other_setting(device, network):
+    on_cpu = load_config(network=network).stored()
+    assert load_config(network=network, device=device).stored() == on_cpu | {"device": device}
+
+
+@pytest.mark.parametrize("setting", ["opponents", "evaluate_against"])
+@pytest.mark.parametrize("given", ["hard=9,easy=1", ["hard=9", "easy=1"], [{"hard": 9}, "easy=1"]])
+def test_weights_in_a_list_make_one_mixture(setting, given):
+    assert getattr(load_config(**{setting: given}), setting) == ("hard=9+easy=1",)
+
+
+def test_weights_did_nothing_only_in_a_run_of_version_1(tmp_path):
+    assert load_config(DATA / "run_with_idle_weights/config.toml").opponents == ("hard", "easy")
+    stored = (DATA / "config_version_2.toml").read_text()
+    edited = stored.replace('"hard=9+easy=1"', '"hard=3", "easy=1"')
+    assert load_config(written(tmp_path, stored)).opponents == ("hard=9+easy=1",)
+    assert load_config(written(tmp_path, edited)).opponents == ("hard=3+easy=1",)
+    by_hand = 'format_version = 1\nopponents = ["hard=3", "easy=1"]'
+    assert load_config(written(tmp_path, by_hand)).opponents == ("hard=3+easy=1",)
+
+
+def test_setting_beside_a_task_holds_and_a_task_that_would_set_nothing_is_refused(tmp_path):
+    config = load_config(task="GoFishPlay2-v0", players=4, must_hold=False, steps=7)
+    assert (config.rules, config.steps) == (Rules(players=4, must_hold=False), 7)
+    path = written(tmp_path, config.to_toml())
+    assert load_config(path, task="GoFishPlay2-v0") == config
+    with pytest.raises(ValueError, match="so the task GoFishPlay3-v0 would set none"):
+        load_config(path, task="GoFishPlay3-v0")
+
+
+def test_rule_that_every_table_overrides_is_refused_unless_the_tables_come_later(tmp_path):
+    tables = [Rules(3), Rules(4)]
+    for idle in ({"players": 2}, {"must_hold": False}, {"preset": "draw_five"}):
+        with pytest.raises(ValueError, match=f"{next(iter(idle))} would do nothing"):
+            load_config(tables=tables, **idle)
+    config = load_config(written(tmp_path, "players = 5"), tables=tables)
+    assert load_config(written(tmp_path, config.to_toml())).table_rules == tuple(tables)
+    of_version_1 = config.to_toml().replace("format_version = 2", "format_version = 1\nplayers = 5")
+    assert load_config(written(tmp_path, of_version_1)).table_rules == tuple(tables)
 
 
 def test_default_opponents_suit_the_table():
@@ -101,10 +145,13 @@ def test_new_rule_becomes_a_setting_that_older_files_leave_alone(tmp_path, monke
         ('observation = "memroy"', 'Did you mean "memory"?'),
         ("opponents = []", "one or more policies"),
         ("opponents = [3]", "opponents should be a valid string, not 3"),
+        ('opponents = ["hard=9", "easy"]', "every opponent in the list needs one"),
+        ('opponents = { "a:b" = 1, "c+d" = 1 }', "cannot hold both code and a path"),
+        ("players = 4\ntables = [{ players = 2 }]", "players would do nothing"),
         ("players = 11", "players must be a whole number from 2 to 10"),
         ("ranks = 3", "the largest hand_size that fits is 6"),
         ("parallel_games = 65536\nrollout_steps = 4096", "the limit is 4"),
-        ("format_version = 2", "upgrade gofish-env"),
+        ("format_version = 3", "upgrade gofish-env"),
         ("players: 3", "is not valid TOML"),
         (CLEAN.encode("utf-16"), "is not UTF-8"),
         ("#" * 2**21, "larger than a config may be"),

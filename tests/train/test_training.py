@@ -15,7 +15,7 @@ from numba.core import event
 from PIL import Image
 from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
 
-from gofish_agents import BOTS, evaluate, load
+from gofish_agents import BOTS, evaluate, load, save_onnx
 from gofish_env import Refusal
 from gofish_train import load_config, opponents, train, training
 from gofish_train.run.folder import RunFolder
@@ -118,6 +118,51 @@ def test_run_that_died_before_its_first_checkpoint_takes_other_settings(tmp_path
     crashed_run(tmp_path, steps=1)
     small_run(tmp_path, resume=True, steps=1, minibatch=256)
     assert load_config(tmp_path / "config.toml").minibatch == 256
+
+
+def test_new_run_does_not_list_what_a_dead_one_kept(tmp_path):
+    with (
+        mock.patch.object(Trainer, "state", side_effect=MemoryError),
+        pytest.raises(MemoryError),
+    ):
+        small_run(tmp_path, keep_every=1024)
+    dead = set(contents(tmp_path / "policies").values())
+    assert len(dead) == 2
+    assert small_run(tmp_path, resume=True, steps=2048, seed=1).kept == []
+    assert set(contents(tmp_path / "policies").values()) == dead
+
+
+@pytest.mark.parametrize("name", ["policies/1024.onnx", "policies/7.onnx", "policy.onnx"])
+def test_nothing_else_is_saved_as_a_runs_policy(finished, tmp_path, name):
+    crashed_run(tmp_path)
+    (tmp_path / "policies").mkdir()
+    (tmp_path / "policies/1024.onnx").write_bytes(finished.policy.model)
+    before = contents(tmp_path)
+    with pytest.raises(Refusal, match="the policy of a training run"):
+        save_onnx(
+            finished.policy.model,
+            tmp_path / name,
+            rules=finished.policy.rules,
+            observation="belief",
+        )
+    assert contents(tmp_path) == before
+
+
+def test_steps_and_keep_every_that_are_left_out_stay_the_runs(tmp_path):
+    config = load_config(**SMALL | {"steps": 4096, "keep_every": 2048})
+    train(config, tmp_path, progress=False, callback=lambda _: False)
+    config = load_config(**{name: SMALL[name] for name in SMALL.keys() - {"steps"}})
+    run = train(config, tmp_path, resume=True, progress=False)
+    assert (run.steps, len(run.kept)) == (4096, 2)
+
+
+def test_run_whose_weights_did_nothing_goes_on_as_it_was_trained(tmp_path):
+    folder = shutil.copytree(STORED_RUN.with_name("run_with_idle_weights"), tmp_path / "run")
+    with pytest.raises(Refusal, match=r"trained with opponents = \('hard', 'easy'\)"):
+        train(load_config(folder / "config.toml", opponents="hard=9,easy=1"), folder, resume=True)
+    run = train(load_config(folder / "config.toml"), folder, resume=True, progress=False)
+    assert (run.steps, run.changed) == (4096, ())
+    assert load_config(folder / "config.toml").opponents == ("hard", "easy")
 
 
 @pytest.mark.parametrize(
@@ -275,16 +320,6 @@ def test_bad_setting_is_refused_before_a_folder_is_made(tmp_path, settings, mess
     with pytest.raises(ValueError, match=message):
         small_run(tmp_path / "run", **settings)
     assert not (tmp_path / "run").exists()
-
-
-def test_start_from_takes_over_the_weights(finished, tmp_path):
-    unmoved = {"start_from": finished.folder, "learning_rate": 1e-30, "steps": 1, "seed": 5}
-    taken = small_run(tmp_path / "on", **unmoved).policy.weights
-    torch.testing.assert_close(taken, finished.policy.weights, atol=1e-20, rtol=0)
-    with pytest.raises(ValueError, match="does not fit this run"):
-        small_run(tmp_path / "wider", **unmoved, width=16)
-    with pytest.raises(ValueError, match='it read "belief"'):
-        small_run(tmp_path / "blind", **unmoved, observation="hand")
 
 
 @pytest.mark.parametrize(

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import json
 import tomllib
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Container, Sequence
 from importlib.metadata import version
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, Literal, Self
@@ -15,7 +15,7 @@ import tomli_w
 from pydantic import Field
 
 from gofish_agents.formats import check_format_version
-from gofish_agents.loading import Mixture, read_mixture, spell_mixture, split_names
+from gofish_agents.mixture import Mixture, read_mixture, read_opponents, spell_mixture
 from gofish_env import Encoding, Policy, Rules
 from gofish_env.envs.single_seat_batch import MAX_SERIES
 from gofish_env.observations import DEFAULT_HISTORY_LENGTH, MAX_HISTORY_LENGTH
@@ -26,7 +26,8 @@ from gofish_env.utils.checks import Refusal, suggestion
 from gofish_env.utils.files import check_path
 from gofish_env.utils.user_code import is_import_path, name_of
 
-FORMAT_VERSION = 1
+# In version 1 the weights in a list of policies did nothing.
+FORMAT_VERSION = 2
 MAX_FILE_BYTES = 2**20
 MAX_TABLES = 256
 MAX_KEPT = 10_000
@@ -48,6 +49,7 @@ _DEFAULTS_OF_GRU = {
 _OPPONENTS_OF_TWO = ("medium",) + ("hard",) * 3
 # The settings that take a user's own code.
 _PARTS = ("observation", "reward", "network")
+_POLICY_LISTS = ("opponents", "evaluate_against")
 _POLICY_OBJECT = "<policy "
 _PACKAGES = (
     *("gofish-env", "numpy", "numba", "torch"),
@@ -70,18 +72,22 @@ def _paths(value: Any) -> Any:
 
 
 def _names(value: Any) -> Any:
-    if isinstance(value, str):
-        value = split_names(value)
-    elif isinstance(value, Path | Policy | dict) or callable(value):
-        value = [value]
-    return tuple(map(_source, value)) if isinstance(value, list | tuple) else value
+    return tuple(map(_source, read_opponents(value)))
 
 
 def _source(value: Any) -> Any:
     """A dict of weights by name becomes text, which a run can store and load again."""
-    if isinstance(value, dict):
-        return spell_mixture(value) or Mixture(value)
-    return _path_as_text(value)
+    if not isinstance(value, dict):
+        return _path_as_text(value)
+    text = spell_mixture(value)
+    # Such a dict may come from a file, and making its Mixture would import the code.
+    if (
+        not text
+        and all(isinstance(name, str) for name in value)
+        and any(map(is_import_path, value))
+    ):
+        raise Refusal('a mixture cannot hold both code and a path with "+" in it: rename the path.')
+    return text or Mixture(value)
 
 
 def _plain(value: Any) -> Any:
@@ -124,7 +130,7 @@ def _is_label(name: Any) -> bool:
     return isinstance(name, str) and "<" in name and name.count(":") == 1
 
 
-def _is_own(part: Any) -> bool:
+def is_own(part: Any) -> bool:
     return callable(part) or is_import_path(part) or _is_label(part)
 
 
@@ -165,7 +171,7 @@ class TrainConfig(_RuleSettings):
     preset's value unless it is set. Paths count from the working folder.
 
     The defaults of `minibatch`, `learning_rate` and `threads` are 1,024, 0.008 and 1 with another
-    `network` or `device`, or with the observation `"history"` or `"since_last"`. With `"gru"`,
+    `network`, or with the observation `"history"` or `"since_last"`. With `"gru"`,
     `parallel_games` is 512, `optimizer` `"soap"`, `learning_rate` 0.012, `entropy` 0.02,
     `gae_lambda` 0.6 and `value_weight` 3.
 
@@ -174,9 +180,11 @@ class TrainConfig(_RuleSettings):
         players (int): Seats at the table, 2 to 10. The default is 2.
         task: The id of a task of the benchmark, which gives the defaults of the rules,
             `observation`, `history_length`, `opponents`, `series`, `steps` and `evaluate_against`.
+            Any of those that you set holds instead.
         tables: Up to 256 tables for one shared network to train at, with equal shares of the games.
             Each is a `Rules`, or a dict of rules and `preset` that override those above, such as
-            `{"players": 3, "must_hold": False}`. The default is the one table above.
+            `{"players": 3, "must_hold": False}`. The default is the one table above. A rule above
+            that every table overrides is refused.
         observation: What the policy sees: `"hand"`, `"memory"`, `"belief"` (the default),
             `"history"`, `"since_last"`, or your own function or its `"module:function"`.
         history_length: How many asks `"history"` and `"since_last"` show. The default is 32.
@@ -189,7 +197,7 @@ class TrainConfig(_RuleSettings):
             is a `Policy`, anything that `gofish_agents.load` takes, or `"self"` for self-play. One
             that is named twice is met twice as often. The default is `"hard"` three times and
             `"medium"` twice, or once with two players. A dict of weights is a `Mixture`, which may
-            have `"self"` too.
+            have `"self"` too, and so is a list with a weight for each, as in `"hard=9,easy=1"`.
         adapt_opponents: If true, `opponents` are weighted as snapshots are: the chance of one
             grows by a factor of e for each tenth of par by which the learner's recent win share
             against it is lower. Against `"self"` that share is par. The default is false.
@@ -209,9 +217,11 @@ class TrainConfig(_RuleSettings):
             its own seat's view.
         start_from: A run folder whose weights the network starts from, or a policy that is a shared
             network, such as `"master"` or a policy file. A list gives the mean of their weights. A
-            shared network that reads no history fits any table. With a policy, `width`, `depth`,
-            `observation` and `play` default to its own, `reward` to `"win"`, `learning_rate` to
-            0.001 and `entropy` to 0.01, and for a twentieth of the steps only the critic learns.
+            shared network that reads no history fits any table. `network`, `width`, `depth`,
+            `observation`, `history_length`, `critic` and `play` default to the start's own, but
+            your own code must be named again. `reward` defaults to `"win"`, `learning_rate` to
+            0.001 and `entropy` to 0.01. A run brings its critic, if that fits. Otherwise only a new
+            critic learns for the first twentieth of the steps.
         keep_every: Steps between the policies that are kept as `policies/STEPS.onnx` in the run
             folder, up to 10,000 of them. By default none is kept.
         play: How the saved policy plays: `"greedy"` takes the likeliest ask, and `"sample"` draws
@@ -240,14 +250,14 @@ class TrainConfig(_RuleSettings):
         clip_range: PPO's clip range. The default is 0.2.
         value_weight: The weight of the value loss, which SB3 calls `vf_coef`. The default is 10.
         evaluate_against: Up to 16 policies, with different names, that the learning curve is scored
-            against. The default is `"hard"`.
+            against. The default is `"hard"`. A list with weights is one `Mixture`.
         evaluate_every: Steps between two such evaluations. The default is 1,000,000.
         evaluation_games: Games against each opponent at each table in one of them. The default is
             4,000.
         final_games: Games against each built-in bot at each table at the end. The default is
             20,000.
-        device: A torch device, such as `"cpu"` (the default), `"cuda"` or `"auto"`. Only the CPU
-            has been tested.
+        device: A torch device, such as `"cpu"` (the default), `"cuda"` or `"auto"`. It changes no
+            other setting. Only the CPU has been tested.
         threads: Threads that run the network. The default is 2.
 
     Examples:
@@ -330,7 +340,7 @@ class TrainConfig(_RuleSettings):
     def own_parts(self) -> dict[str, str]:
         """The name of the user's code in each setting that has some."""
         parts = {setting: getattr(self, setting) for setting in _PARTS}
-        return {setting: name_of(part) for setting, part in parts.items() if _is_own(part)}
+        return {setting: name_of(part) for setting, part in parts.items() if is_own(part)}
 
     @property
     def start_sources(self) -> tuple[str | Policy, ...]:
@@ -367,20 +377,20 @@ class TrainConfig(_RuleSettings):
             task = find_task(settings["task"])
             scoring = {"steps": task.steps, "evaluate_against": task.scored_against}
             settings = task.settings | scoring | settings
-        return ({"network": "flat"} if _is_own(settings.get("observation")) else {}) | settings
+        return ({"network": "flat"} if is_own(settings.get("observation")) else {}) | settings
 
     @pydantic.model_validator(mode="after")
     def _check_together(self) -> Self:
         """Runs none of the user's code, so that any config is safe to read."""
         self._check_tables()
-        if not _is_own(self.reward):
+        if not is_own(self.reward):
             Reward(self.reward)
-        if not _is_own(self.network) and self.network not in _NETWORKS:
+        if not is_own(self.network) and self.network not in _NETWORKS:
             raise Refusal(
                 f'no network named "{self.network}".{suggestion(self.network, _NETWORKS)} '
                 f'Choose from: {", ".join(_NETWORKS)}. Or name your own, as "module:Class".'
             )
-        if not _is_own(self.observation):
+        if not is_own(self.observation):
             for rules in self.table_rules:
                 self.check_rollout(Encoding(rules, self.observation, self.history_length))
         elif self.network in ("shared", "gru"):
@@ -426,7 +436,7 @@ class TrainConfig(_RuleSettings):
         is_for_two = all(each.get("players", self.players) == 2 for each in self.tables or [{}])
         if is_for_two and "opponents" not in self.model_fields_set:
             vars(self)["opponents"] = _OPPONENTS_OF_TWO
-        if self.network != "shared" or self.observation not in WITHOUT_LOG or self.device != "cpu":
+        if self.network != "shared" or self.observation not in WITHOUT_LOG:
             defaults = _DEFAULTS_IN_TORCH | (_DEFAULTS_OF_GRU if self.network == "gru" else {})
             vars(self).update({k: v for k, v in defaults.items() if k not in self.model_fields_set})
         # Self-play settles on a mix of asks, and its likeliest ask alone can be read.
@@ -459,7 +469,7 @@ class TrainConfig(_RuleSettings):
         labels = [(name, getattr(self, name)) for name in _PARTS if _is_label(getattr(self, name))]
         labels += [
             (name, source)
-            for name in ("opponents", "evaluate_against")
+            for name in _POLICY_LISTS
             for source in getattr(self, name)
             if isinstance(source, str) and source.startswith(_POLICY_OBJECT)
         ]
@@ -473,9 +483,9 @@ class TrainConfig(_RuleSettings):
         """Give the settings as plain values.
 
         Returns:
-            Each setting that is not None, with a name in place of each object.
+            Each setting that has an effect, with a name in place of each object.
         """
-        return {name: _stored(value) for name, value in self if value is not None}
+        return as_trained({name: _stored(value) for name, value in self if value is not None})
 
     def to_toml(self) -> str:
         """Write the settings as the text of a TOML file, which `load_config` reads back.
@@ -528,16 +538,27 @@ def load_config(path: str | Path | None = None, /, **overrides: Any) -> TrainCon
         >>> config.players, config.opponents, config.steps
         (3, ('medium', 'hard'), 1000000)
     """
-    settings = {} if path is None else _read_settings(check_path(path))
+    settings = {} if path is None else _read_settings(check_path(path), overrides.get("task"))
+    config = checked_config(settings | overrides, path, settings.keys() - overrides.keys())
+    # Tables that are given as a keyword may override a file's rules, as any keyword does.
+    given = overrides if "tables" in overrides else settings | overrides
+    if idle := _overridden_rules(given, config.tables):
+        raise Refusal(f"{idle[0]} would do nothing, since each of the tables sets it otherwise.")
+    return config
+
+
+def checked_config(
+    settings: dict[str, Any], path: object = None, from_file: Container[object] = ()
+) -> TrainConfig:
     try:
-        return TrainConfig(**settings | overrides)
+        return TrainConfig(**settings)
     except pydantic.ValidationError as error:
         fault = error.errors()[0]
-        from_file = fault["loc"] and fault["loc"][0] in settings.keys() - overrides.keys()
-        raise Refusal((f"{path}: " if from_file else "") + _explain(fault)) from None
+        place = f"{path}: " if fault["loc"] and fault["loc"][0] in from_file else ""
+        raise Refusal(place + _explain(fault)) from None
 
 
-def _read_settings(path: Path) -> dict[str, Any]:
+def _read_settings(path: Path, task: str | None) -> dict[str, Any]:
     if not path.is_file():
         raise Refusal(f"there is no config file at {path}.")
     if path.stat().st_size > MAX_FILE_BYTES:
@@ -548,9 +569,17 @@ def _read_settings(path: Path) -> dict[str, Any]:
         raise Refusal(f"{path} is not UTF-8 text: save it as UTF-8.") from None
     except tomllib.TOMLDecodeError as error:
         raise Refusal(f"{path} is not valid TOML: {error}.") from None
-    check_format_version(str(path), settings.pop("format_version", FORMAT_VERSION), FORMAT_VERSION)
+    format_version = settings.pop("format_version", FORMAT_VERSION)
+    check_format_version(str(path), format_version, FORMAT_VERSION)
     _check_headings(path, settings)
-    return settings if settings.pop("versions", None) is None else as_trained(settings)
+    if settings.pop("versions", None) is None:
+        return settings
+    if task not in (None, settings.get("task")):
+        raise Refusal(
+            f"{path} is a run's, and gives every setting, so the task {task} would set none: "
+            "use a file with only the settings that you want beside the task's."
+        )
+    return as_trained(settings) if format_version == 1 else settings
 
 
 def at_table(name: str, rules: Rules, tables: Sequence[Rules]) -> str:
@@ -559,13 +588,40 @@ def at_table(name: str, rules: Rules, tables: Sequence[Rules]) -> str:
 
 
 def as_trained(stored: dict[str, Any]) -> dict[str, Any]:
-    """A run's stored settings. In a run without `adapt_opponents`, every league adapted."""
-    return {"adapt_opponents": bool(stored.get("league_share"))} | stored
+    """A run's stored settings, in a form that today means what they meant to that run."""
+    idle = _overridden_rules(stored, stored.get("tables"))
+    settings = {name: value for name, value in stored.items() if name not in idle}
+    for name in _POLICY_LISTS:
+        if isinstance(sources := stored.get(name), list | tuple) and len(sources) > 1:
+            settings[name] = tuple(map(_without_weight, sources))
+    # In a run without this setting, every league adapted.
+    settings.setdefault("adapt_opponents", bool(stored.get("league_share")))
+    return settings
+
+
+def _without_weight(source: Any) -> Any:
+    weights = read_mixture(source) or {}
+    return next(iter(weights)) if len(weights) == 1 else source
+
+
+def _overridden_rules(settings: dict[str, Any], tables: Any) -> list[str]:
+    """The rules among `settings` that hold at none of the tables."""
+
+    def overrides(table: Any, name: str) -> bool:
+        if not isinstance(table, dict):
+            return False
+        needs_no_preset = name == "preset" and table.keys() >= RULE_FIELDS.keys()
+        return needs_no_preset or table.get(name, settings[name]) != settings[name]
+
+    if not (tables and isinstance(tables, list | tuple)):
+        return []
+    given = [name for name in ("preset", *RULE_FIELDS) if settings.get(name) is not None]
+    return [name for name in given if all(overrides(each, name) for each in tables)]
 
 
 def _check_headings(path: Path, settings: dict[str, Any]) -> None:
     for heading, section in settings.items():
-        if not isinstance(section, dict) or heading in ("opponents", "evaluate_against"):
+        if not isinstance(section, dict) or heading in _POLICY_LISTS:
             continue
         if heading != "versions":
             raise Refusal(
@@ -587,7 +643,7 @@ def _explain(fault: Any) -> str:
         return f'no setting named "{name}".{suggestion(name, TrainConfig.model_fields)}'
     if name == "tables":
         return f'tables should be a list of rules, such as [{{"players": 3}}], not {value!r}.'
-    if fault["type"] in ("too_short", "too_long", "tuple_type"):
+    if fault["type"] in ("too_short", "too_long"):
         limit = fault.get("ctx", {}).get("max_length")
         wanted = f"at most {limit} policies" if limit else "one or more policies"
         return f"{name} should name {wanted}."

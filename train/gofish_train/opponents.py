@@ -7,7 +7,7 @@ from contextlib import suppress
 import onnx
 
 from gofish_agents import Mixture, load
-from gofish_agents.loading import read_mixture
+from gofish_agents.mixture import read_mixture
 from gofish_agents.neural.metadata import read_metadata
 from gofish_agents.neural.policy_file import NetworkPolicy
 from gofish_env import Policy

@@ -7,32 +7,29 @@ from typing import Any, NamedTuple
 import torch
 
 from gofish_agents import load
-from gofish_agents.loading import is_built_in
+from gofish_agents.loading import BUILT_IN, is_built_in
 from gofish_agents.neural.policy_file import NetworkPolicy
 from gofish_agents.neural.shared.weights import size_of
 from gofish_agents.neural.shipped import OBSERVATION, Expert, Master, expert_model, shipped_weights
 from gofish_env import Policy, Rules
 from gofish_env.utils.checks import Refusal
-from gofish_train.config import WITHOUT_LOG, TrainConfig, load_config
+from gofish_train.config import WITHOUT_LOG, TrainConfig, checked_config, is_own
 from gofish_train.run.checkpoint import read_checkpoint
 from gofish_train.run.code_check import change_refusal, changed_since_source
 from gofish_train.run.folder import RunFolder
+from gofish_train.run.settings_check import trained_config
 
 # The defaults for random weights would wreck a trained policy within a few updates.
 _FINE_TUNING = {"reward": "win", "learning_rate": 0.001, "entropy": 0.01}
+_INHERITED = ("network", "width", "depth", "observation", "history_length", "critic", "play")
 
 
 class Start(NamedTuple):
-    """`learner` is as in a checkpoint, or has only the `actor`. `settings` suit it."""
+    """`learner` is as in a checkpoint, or has only the `actor`. It was trained with `settings`."""
 
     name: str
     learner: dict[str, Any]
     settings: dict[str, Any]
-
-
-def is_run(source: str | Policy) -> bool:
-    """Otherwise it names a policy."""
-    return isinstance(source, str) and RunFolder(source).checkpoint.exists()
 
 
 def load_start(source: str | Policy) -> Policy:
@@ -54,58 +51,73 @@ def start_of(policy: Policy, rules: Rules) -> Start | None:
         return None
     width, depth = size_of(weights)
     actor = {f"mlp_extractor.{name}": torch.tensor(each) for name, each in weights.items()}
-    shape = {"width": width, "depth": depth, "observation": observation}
-    return Start(policy.name, {"actor": actor}, shape)
+    shape = {"network": "shared", "width": width, "depth": depth, "observation": observation}
+    return Start(policy.name, {"actor": actor}, shape | {"play": policy.play})
 
 
 def read_starts(config: TrainConfig, allow_changes: bool) -> tuple[TrainConfig, list[Start]]:
-    """Also the config, with what it left out set to suit the first policy among them."""
-    starts, defaults = [], dict[str, Any]()
+    """Also the config, with what it left out set to suit the first of them."""
+    starts = []
     for source in config.start_sources:
-        if isinstance(source, str) and is_run(source):
-            starts.append(_start_of_run(source, config, allow_changes))
-            continue
-        if (start := start_of(policy := load_start(source), config.rules)) is None:
-            raise Refusal(
-                "start_from takes a run folder with its checkpoint, or a shared network that "
-                f'reads no history, such as "master". "{policy.name}" is neither.'
-            )
+        # A run that has a built-in's name is left for `load` to refuse.
+        if (
+            isinstance(source, str)
+            and source not in BUILT_IN
+            and RunFolder(source).checkpoint.exists()
+        ):
+            config, start = _read_run(source, config, allow_changes)
+        else:
+            start = _read_policy(source, config.rules)
+            config = _suited(config, start, allow_changes)
         starts.append(start)
-        defaults = _FINE_TUNING | {"play": policy.play} | start.settings | defaults
-    left_out = {name: v for name, v in defaults.items() if name not in config.model_fields_set}
-    config = config.model_copy(update=left_out)
-    for start in starts:
-        if "actor" in start.learner:
-            _require_actor_fits(start, config, allow_changes)
     return config, starts
 
 
-def _start_of_run(folder: str, config: TrainConfig, allow_changes: bool) -> Start:
-    saved = read_checkpoint(RunFolder(folder).checkpoint)
-    if "signatures" in saved and not allow_changes:
-        source = load_config(**saved["config"])
-        if source.observation in WITHOUT_LOG:
-            _require_observation(folder, source.observation, config)
-        for setting in changed_since_source(config, source, saved["signatures"]):
-            raise change_refusal(folder, setting, config, "leave out start_from")
-    return Start(folder, saved["learner"], {})
-
-
-def _require_actor_fits(start: Start, config: TrainConfig, allow_changes: bool) -> None:
-    needed = {"network": "shared"} | start.settings
-    for name in ("network", "width", "depth"):
-        if getattr(config, name) != needed[name]:
-            raise Refusal(
-                f"the network of {start.name} does not fit this run: it has {name} = "
-                f"{needed[name]!r}. Leave that setting out."
-            )
-    if not allow_changes:
-        _require_observation(start.name, needed["observation"], config)
-
-
-def _require_observation(source: str, observation: object, config: TrainConfig) -> None:
-    if config.observation != observation:
+def _read_policy(source: str | Policy, rules: Rules) -> Start:
+    if (start := start_of(policy := load_start(source), rules)) is None:
         raise Refusal(
-            f'the network of {source} does not fit this run: it read "{observation}". To take it '
-            "anyway, add --allow-changes (allow_changes=True)."
+            "start_from takes a run folder with its checkpoint, or a shared network that "
+            f'reads no history, such as "master". "{policy.name}" is neither.'
         )
+    return start
+
+
+def _read_run(name: str, config: TrainConfig, allow_changes: bool) -> tuple[TrainConfig, Start]:
+    folder = RunFolder(name)
+    saved = read_checkpoint(folder.checkpoint)
+    if "config" not in saved and not folder.config.is_file():  # weights alone
+        start = Start(name, saved["learner"], {})
+        return _suited(config, start, allow_changes), start
+    run = trained_config(folder, saved)
+    start = Start(name, saved["learner"], {each: getattr(run, each) for each in _INHERITED})
+    config = _suited(config, start, allow_changes)
+    is_checked = "signatures" in saved and not allow_changes
+    if is_checked and (changed := changed_since_source(config, run, saved["signatures"])):
+        raise change_refusal(name, changed[0], config, "leave out start_from")
+    critic_fits = (config.critic, config.values_every_seat) == (run.critic, run.values_every_seat)
+    if not critic_fits and run.network == "shared" and run.observation in WITHOUT_LOG:
+        start = _read_policy(name, config.rules)
+    return config, start
+
+
+def _suited(config: TrainConfig, start: Start, allow_changes: bool) -> TrainConfig:
+    """Code that the start names is never taken over, since training would import it."""
+    given = {name: getattr(config, name) for name in config.model_fields_set}
+    inherited = {name: value for name, value in start.settings.items() if not is_own(value)}
+    if config.is_self_play:
+        inherited["play"] = "sample"
+    settings = _FINE_TUNING | inherited | given
+    for name in ("network", "width", "depth", *([] if allow_changes else ["observation"])):
+        wanted = settings.get(name, getattr(config, name))
+        needed = start.settings.get(name, wanted)
+        # The user's code may have been renamed, and is known by its signature.
+        if wanted != needed and not (is_own(wanted) and is_own(needed)):
+            cause = f"it has {name} = {needed!r}. Give this run the same."
+            if name == "observation":
+                cause = (
+                    f'it read "{needed}". To take it anyway, add --allow-changes '
+                    "(allow_changes=True)."
+                )
+            raise Refusal(f"the network of {start.name} does not fit this run: {cause}")
+    # Made anew, since other defaults follow from the network.
+    return config if settings.keys() == given.keys() else checked_config(settings)

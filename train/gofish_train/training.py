@@ -72,7 +72,8 @@ def train(
         out: The run folder, which must be new or empty unless `resume` is set. None makes the next
             of `runs/classic-2p-1`, `runs/classic-2p-2` and so on, or of `runs/3-tables-1`.
         resume: Go on from the checkpoint in `out`, or start there if it is empty. Only `steps`,
-            `keep_every`, `device` and `threads` may differ from what the run was trained with.
+            `keep_every`, `device` and `threads` may differ from what the run was trained with, and
+            the first two stay the run's if they are left out.
         progress: Show progress, on standard error or in the notebook.
         callback: A function that is called with a dict after each iteration is saved, with the
             current policy in the folder's `policy.onnx`. The dict has the iteration's row of
@@ -114,7 +115,10 @@ def train(
     if out is not None:
         RunFolder(out).check_usable(resume)
         if trained := Trained.read(RunFolder(out)):
-            config, given = trained.with_its_defaults(config), list(trained.given)
+            length = {name: getattr(trained.config, name) for name in ("steps", "keep_every")}
+            left_out = {name: value for name, value in length.items() if name not in given}
+            config = config.model_copy(update=trained.defaults_for(config) | left_out)
+            given = list(trained.given)
     # Whatever can be refused is, before a folder is made.
     is_new = not (out and RunFolder(out).checkpoint.exists())
     config, starts = read_starts(config, allow_changes) if is_new else (config, [])
@@ -127,7 +131,7 @@ def train(
     judges = list({describe(judge): judge for judge in judges}.values())
     if starts:
         trainer.start_from(starts)
-    folder = RunFolder.create_numbered(config) if out is None else RunFolder(out)
+    folder = RunFolder.create_for(config) if out is None else RunFolder(out)
     with (
         sigterm_as_interrupt(),
         folder.locked(),
@@ -199,6 +203,7 @@ def _open_run(trainer: Trainer, folder: RunFolder, saved: dict[str, Any]) -> Run
         raise Refusal(
             f"{folder.path} has already trained for {trainer.steps:,} steps: steps cannot be less."
         )
+    folder.set_aside_kept_after(trainer.steps)
     if not trainer.finished or load_config(folder.config).stored() != trainer.config.stored():
         write_atomically(folder.config, trainer.config.to_toml())
     return RunLog(folder, saved.get("progress", []), saved.get("evaluations", []))
@@ -225,7 +230,7 @@ class _TrainingLoop:
         started = time.perf_counter() - self.log.seconds
         with deferred_interrupt() as interrupted:
             say = self.display.say
-            tables = f"{len(trainer.envs)} tables" if len(trainer.envs) > 1 else config.rules
+            tables = f"{count} tables" if (count := len(config.table_rules)) > 1 else config.rules
             say(f"{start} {config.total_steps:,} steps in {folder.path} ({tables}).")
             while not trainer.finished and not interrupted.is_set():
                 figures = self._train_iteration(started, callback is not None)
@@ -326,5 +331,5 @@ class _TrainingLoop:
             tuple(self.origin["changed"]),
             tuple(log.evaluations),
             curve,
-            getattr(self.trainer.model.policy.mlp_extractor, "module", None),
+            self.trainer.network,
         )

@@ -50,6 +50,11 @@ def test_a_mistake_is_one_line(gofish, arguments, message):
     assert message in err
 
 
+def test_a_configs_seed_is_not_replaced_unasked(gofish, user_folder):
+    (user_folder / "b.toml").write_text("seed = 7")
+    assert "b.toml has seed = 7" in gofish("sweep", "b.toml", "--out", "s").err
+
+
 def test_ray_without_its_extra_says_what_to_install(gofish, monkeypatch):
     monkeypatch.setitem(sys.modules, "ray", None)
     code, _, err = gofish("sweep", "a.toml", "--out", "s", "--ray", "auto")

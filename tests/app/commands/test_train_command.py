@@ -39,7 +39,7 @@ def test_flags_override_the_file_and_runs_get_new_folders(gofish, user_folder):
         done = gofish(
             "train",
             "mine.toml",
-            *flags(SMALL),
+            *flags(SMALL | {"steps": 1}),
             *["--players", "3", "--steps", "1e0", "--after-miss", "asked"],
         )
         assert done.code == 0
@@ -61,6 +61,9 @@ def test_flags_override_the_file_and_runs_get_new_folders(gofish, user_folder):
         (["--opponents", "medium,hrad"], 'Did you mean "hard"?'),
         (["--players", 1], "players must be a whole number from 2 to 10"),
         (["--steps", 0], "steps should be greater than or equal to 1"),
+        (["--steps", 5, "--set", "steps=7"], "steps is given twice, as 5 and 7"),
+        (["--set", "width=5", "--set", "width=7"], "width is given twice"),
+        (["--players", 4, "--set", "tables=[{players=2}]"], "players would do nothing"),
         (["--resume"], "say which run to resume"),
         (["--resume", "--out", "typo"], "there is no run to resume in typo"),
     ],
@@ -70,6 +73,20 @@ def test_bad_input_gets_one_line_and_leaves_nothing(gofish, user_folder, argumen
     assert (done.code, done.out, done.err.count("\n")) == (2, "", 1)
     assert message in done.err
     assert list(user_folder.iterdir()) == []
+
+
+def test_weights_in_a_list_are_the_odds_of_the_opponents(gofish, user_folder, monkeypatch):
+    given, build = [], Trainer.__init__
+
+    def noting(trainer, config, opponents):
+        given.extend(opponents)
+        build(trainer, config, opponents)
+
+    monkeypatch.setattr(Trainer, "__init__", noting)
+    settings = {name: SMALL[name] for name in SMALL.keys() - {"opponents"}} | {"steps": 1}
+    assert gofish("train", *flags(settings), "--opponents", "hard=0.9,easy=0.1").code == 0
+    (mixture,) = given
+    assert mixture.weights == pytest.approx((0.9, 0.1))
 
 
 def test_resuming_imports_stored_code_only_on_trust_or_by_name(gofish, user_folder):

@@ -51,12 +51,6 @@ def test_a_run_reserves_what_it_uses_and_retires_its_worker(ray, start, device, 
     options.assert_called_once_with(name="a/seed-0", num_cpus=2, num_gpus=gpus)
 
 
-def test_a_numbered_gpu_is_the_one_that_ray_gives(ray, start):
-    start(device="cuda:1")
-    task = ray.remote.return_value.return_value.options.return_value
-    assert pickle.loads(task.remote.call_args.args[1]).config.device == "cuda"
-
-
 def test_the_callback_finds_the_runs_files_in_the_sweeps_folder(start, tmp_path):
     workers, seen = start(), []
     workers._mailbox = mock.Mock()
@@ -76,7 +70,7 @@ def test_a_wait_that_gives_nothing_is_repeated(ray, start):
     ("settings", "nodes", "needs"),
     [
         ({"threads": 6}, [[node(CPU=4), node(CPU=4)]], "6 CPU and 0 GPU"),
-        ({"device": "cuda"}, [[node(CPU=4)]], "1 CPU and 1 GPU"),
+        ({"device": "cuda", "threads": 1}, [[node(CPU=4)]], "1 CPU and 1 GPU"),
         ({"threads": 1}, [[node(CPU=4)], [node(alive=False, CPU=4)]], "1 CPU and 0 GPU"),
     ],
 )

@@ -17,7 +17,7 @@ from PIL import Image
 from rich.console import Console
 from scipy import stats
 
-from gofish_agents import from_text
+from gofish_agents import from_text, save_onnx
 from gofish_train import load_config, train
 from gofish_train.run.checkpoint import read_checkpoint
 from gofish_train.sweep import run_sweep
@@ -211,6 +211,8 @@ def test_the_interval_over_seeds_is_students():
 def test_an_opponent_from_a_file_is_copied_in_and_gets_a_panel(swept):
     (copy,) = (swept.out / "inputs").glob("*.onnx")
     assert copy.read_bytes() == (swept.home / "rival/policy.onnx").read_bytes()
+    with pytest.raises(ValueError, match="the policy of a training run"):
+        save_onnx(copy, copy, rules=tiny().rules, observation="belief")
     against = f"inputs/{copy.name} (greedy)"
     assert [name for _, name in swept.comparison.panels()] == ["random", against]
     entry = swept.comparison.entries[1]
@@ -336,6 +338,7 @@ def test_a_second_sweep_is_kept_out(tmp_path):
         ({"seeds": [1, 1]}, "all different"),
         ({"seeds": range(10**18)}, "from 1 to 1,000 seeds"),
         ({"seeds": [-1]}, "a seed must be"),
+        ({"configs": {"a": tiny(device="cuda:1")}, "ray": "auto"}, "Ray chooses the GPU"),
         ({"workers": 0}, "workers must be"),
     ],
 )

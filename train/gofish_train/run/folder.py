@@ -5,13 +5,13 @@ from __future__ import annotations
 import itertools
 import json
 from collections.abc import Iterator
-from contextlib import AbstractContextManager, contextmanager
+from contextlib import AbstractContextManager, contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
 from gofish_agents.loading import POLICY_FILE
 from gofish_env.utils.checks import Refusal
-from gofish_env.utils.files import check_path, locked
+from gofish_env.utils.files import check_path, locked, set_aside
 from gofish_train.config import TrainConfig
 
 _LOCK = ".lock"
@@ -32,20 +32,10 @@ class RunFolder:
         self.report = self.path / "report.json"
 
     @classmethod
-    def create_numbered(cls, config: TrainConfig) -> RunFolder:
-        """The first of runs/classic-2p-1, -2, ... that does not exist."""
-        Path("runs").mkdir(exist_ok=True)
+    def create_for(cls, config: TrainConfig) -> RunFolder:
         tables = config.tables or ({},)
         only = f"{tables[0].get('preset', config.preset)}-{config.rules.players}p"
-        name = f"{len(tables)}-tables" if len(tables) > 1 else only
-        for number in itertools.count(1):
-            path = Path("runs", f"{name}-{number}")
-            try:
-                path.mkdir()
-            except FileExistsError:
-                continue
-            break
-        return cls(path)
+        return cls(create_numbered(f"{len(tables)}-tables" if len(tables) > 1 else only))
 
     def check_usable(self, resume: bool) -> None:
         """Raise unless the folder is empty, or holds a run and is to be resumed."""
@@ -72,6 +62,14 @@ class RunFolder:
         logs = (self.progress, self.evaluations, self.curve, self.report)
         return any(file.exists() for file in (self.checkpoint, self.policy, *logs))
 
+    def kept(self) -> list[Path]:
+        files = (file for file in self.policies.glob("*.onnx") if file.stem.isdecimal())
+        return sorted(files, key=lambda file: int(file.stem))
+
+    def set_aside_kept_after(self, steps: int) -> None:
+        """Policies past the checkpoint are of a run that died, which this one need not repeat."""
+        set_aside(*(file for file in self.kept() if int(file.stem) > steps))
+
     def reported(self, name: str, default: Any) -> Any:
         """A value of the report, or `default` if there is no report that gives it."""
         try:
@@ -89,6 +87,16 @@ class RunFolder:
         """Delete the half-written files that a killed process left."""
         for draft in (*self.path.glob(_DRAFTS), *self.policies.glob(_DRAFTS)):
             draft.unlink()
+
+
+def create_numbered(name: str) -> Path:
+    """The first of runs/NAME-1, runs/NAME-2, ... that does not exist."""
+    Path("runs").mkdir(exist_ok=True)
+    for number in itertools.count(1):
+        with suppress(FileExistsError):
+            (path := Path("runs", f"{name}-{number}")).mkdir()
+            break
+    return path
 
 
 def lock_folder(path: Path) -> AbstractContextManager[None]:

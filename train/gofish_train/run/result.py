@@ -73,8 +73,7 @@ class Run:
     @property
     def kept(self) -> list[Path]:
         """The policy files that `keep_every` has kept, oldest first."""
-        files = RunFolder(self.folder).policies.glob("*.onnx")
-        return sorted((each for each in files if each.stem.isdecimal()), key=lambda f: int(f.stem))
+        return RunFolder(self.folder).kept()
 
     def __repr__(self) -> str:
         return "\n\n".join(map(str, self._grids()))

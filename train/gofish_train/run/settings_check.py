@@ -9,17 +9,17 @@ from dataclasses import dataclass
 from typing import Any
 
 from gofish_agents import BOTS
-from gofish_agents.neural.metadata import PLAY_MODES
 from gofish_agents.neural.policy_file import NetworkPolicy
 from gofish_env.rules import RULE_FIELDS
 from gofish_env.utils.checks import Refusal
-from gofish_train.config import WITHOUT_LOG, TrainConfig, as_trained, load_config
+from gofish_train.config import TrainConfig, as_trained, load_config
 from gofish_train.run.checkpoint import read_checkpoint
 from gofish_train.run.code_check import Signatures, change_refusal, changed_settings
 from gofish_train.run.folder import RunFolder
 
 #: These change where a run trains, not what it is.
 HARDWARE = ("device", "threads")
+_NEVER_KEPT = ("task", "preset", "tables", *RULE_FIELDS, "start_from", "steps", "seed", *HARDWARE)
 # A sweep names its copy of a file by the contents.
 _COPY = re.compile(r"(inputs/.*?)-[0-9a-f]{8}\b")
 
@@ -42,23 +42,22 @@ class Trained:
         saved = {}
         with suppress(Refusal):  # a finished run needs no checkpoint, and training on refuses it
             saved = read_checkpoint(folder.checkpoint)
-        # People edit config.toml, so it counts only where no other file knows better.
-        has_config = "config" in saved
-        config = load_config(**as_trained(saved["config"])) if has_config else _from_files(folder)
-        given = saved.get("given", folder.reported("given", []))
-        return cls(
-            folder, config, given, saved.get("signatures", folder.reported("signatures", {}))
-        )
+        config = trained_config(folder, saved)
+        signatures = saved.get("signatures", folder.reported("signatures", {}))
+        # A policy whose weight did nothing was signed as a mixture of one, which it no longer is.
+        for name in ("opponents", "evaluate_against") if "config" in saved else ():
+            if tuple(saved["config"][name]) != getattr(config, name):
+                signatures.pop(name, None)
+        return cls(folder, config, saved.get("given", folder.reported("given", [])), signatures)
 
-    def with_its_defaults(self, config: TrainConfig) -> TrainConfig:
+    def defaults_for(self, config: TrainConfig) -> dict[str, Any]:
         """A setting that both left out keeps the default that the run began under."""
-        free = {*config.model_fields_set, *self.given, *RULE_FIELDS, *HARDWARE, "steps", "seed"}
-        earlier = {
+        free = {*config.model_fields_set, *self.given, *self.config.own_parts, *_NEVER_KEPT}
+        return {
             name: value
             for name, value in self.config
-            if name not in free and value != getattr(config, name) and _names_no_code(value)
+            if name not in free and (not isinstance(value, tuple) or set(value) <= set(BOTS))
         }
-        return config.model_copy(update=earlier)
 
     def require_same(
         self,
@@ -97,12 +96,6 @@ class Trained:
         return changed
 
 
-def _names_no_code(value: Any) -> bool:
-    if isinstance(value, tuple):
-        return all(map(BOTS.count, value))
-    return isinstance(value, int | float) or value in (*WITHOUT_LOG, "win", *PLAY_MODES)
-
-
 def _resolved(config: TrainConfig) -> dict[str, Any]:
     """A rule that is left to the preset equals the same rule spelled out."""
     names = list(map(str, config.table_rules))
@@ -111,7 +104,10 @@ def _resolved(config: TrainConfig) -> dict[str, Any]:
     return tables | dict(config) | config.stored() | vars(config.rules) | tables
 
 
-def _from_files(folder: RunFolder) -> TrainConfig:
+def trained_config(folder: RunFolder, saved: dict[str, Any]) -> TrainConfig:
+    """People edit config.toml, so it counts only where no other file knows better."""
+    if "config" in saved:
+        return load_config(**as_trained(saved["config"]))
     config = load_config(folder.config)
     known = {"seed": folder.reported("seed", config.seed)}
     if folder.policy.is_file():

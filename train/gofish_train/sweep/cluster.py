@@ -8,7 +8,6 @@ import logging
 import pickle
 import socket
 import tempfile
-from dataclasses import replace
 from pathlib import Path
 from typing import Any
 from urllib.parse import urlsplit
@@ -55,8 +54,6 @@ class RayWorkers:
 
     def start(self, job: Job) -> None:
         needs = _needs(job.config)
-        if job.config.device.startswith("cuda:"):  # Ray picks the GPU, and shows the task no other
-            job = replace(job, config=job.config.model_copy(update={"device": "cuda"}))
         task: Any = self._train.options(name=job.path, num_cpus=needs["CPU"], num_gpus=needs["GPU"])
         files = job.inputs | _read_run(job.path, self._root)
         sources = self._own_sources() if job.runs_own_code else {}

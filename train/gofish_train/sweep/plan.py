@@ -9,22 +9,23 @@ from contextlib import chdir
 from dataclasses import dataclass, field, replace
 from itertools import product
 from pathlib import Path
+from typing import Any
 
 import cloudpickle
 
 from gofish_agents import fingerprints
-from gofish_agents.loading import BUILT_IN, read_mixture, spell_mixture
+from gofish_agents.loading import BUILT_IN
+from gofish_agents.mixture import read_mixture, spell_mixture
 from gofish_agents.neural.policy_file import NetworkPolicy
 from gofish_env import Policy
 from gofish_env.utils.checks import Refusal, whole_number
 from gofish_env.utils.user_code import import_named, is_import_path
 from gofish_train.config import TrainConfig, named_members
 from gofish_train.opponents import load_opponents
-from gofish_train.run.checkpoint import read_checkpoint
 from gofish_train.run.code_check import Signatures, require_distinct_names, take_signatures
 from gofish_train.run.folder import RunFolder
 from gofish_train.run.settings_check import HARDWARE, Trained
-from gofish_train.starts import is_run, load_start, read_starts
+from gofish_train.starts import Start, load_start, read_starts
 from gofish_train.training import Callback, train
 
 MAX_CONFIGS = 40
@@ -123,8 +124,8 @@ def plan_jobs(
         runs = map(RunFolder, sorted((root / name).glob("seed-*")))
         begun = next(filter(None, map(Trained.read, runs)), None)
         try:
-            settled = begun.with_its_defaults(config) if begun else config
-            job, own_judges = _plan(name, settled, trust, allow_changes, transfer)
+            earlier = begun.defaults_for(config) if begun else {}
+            job, own_judges = _plan(name, config, earlier, trust, allow_changes, transfer)
         except Refusal as error:
             raise Refusal(f"{name}: {error}") from None
         jobs.append(job)
@@ -175,7 +176,12 @@ def _check_configs(configs: Mapping[str, TrainConfig]) -> None:
 
 
 def _plan(
-    name: str, config: TrainConfig, trust: bool, allow_changes: bool, transfer: bool
+    name: str,
+    config: TrainConfig,
+    earlier: dict[str, Any],
+    trust: bool,
+    allow_changes: bool,
+    transfer: bool,
 ) -> tuple[Job, list[Policy]]:
     """A job in which each file is replaced by a copy under inputs/, and whom it is scored against.
 
@@ -206,19 +212,18 @@ def _plan(
         inputs[file] = policy.model
         return file
 
-    def carry_start(source: str | Policy) -> str | Policy:
-        if not (isinstance(source, str) and is_run(source)):
+    def carry_start(source: str | Policy, start: Start) -> str | Policy:
+        if isinstance(source, Policy) or "actor" in start.learner:
             return carry(source, load_start(source))
         checkpoint = RunFolder(source).checkpoint
-        read_checkpoint(checkpoint)
         content = checkpoint.read_bytes()
         folder = copy_name(source, content)
         inputs[f"{folder}/{checkpoint.name}"] = content
         return folder
 
     _check_own_code(config)
-    if not all(map(is_run, config.start_sources)):  # a policy brings defaults
-        config = read_starts(config, allow_changes)[0]
+    config, starts = read_starts(config, allow_changes)
+    config = _changed(config, earlier)
     opponents, judges = load_opponents(config, trust, allow_changes, transfer)
     changes: dict[str, object] = {
         "opponents": tuple(map(carry, config.opponents, opponents)),
@@ -226,13 +231,16 @@ def _plan(
     }
     if "threads" not in config.model_fields_set:
         changes["threads"] = 1  # two runs do more on two cores than one run does
-    if starts := tuple(map(carry_start, config.start_sources)):
-        changes["start_from"] = starts if isinstance(config.start_from, tuple) else starts[0]
-    # Or what is left to the defaults would count as given.
-    changes = {key: value for key, value in changes.items() if value != getattr(config, key)}
+    if copies := tuple(map(carry_start, config.start_sources, starts)):
+        changes["start_from"] = copies if isinstance(config.start_from, tuple) else copies[0]
     signatures = take_signatures(config, opponents, judges)
-    config = config.model_copy(update=changes)
+    config = _changed(config, changes)
     return Job(name, config, inputs, trust, allow_changes, transfer, signatures), judges
+
+
+def _changed(config: TrainConfig, settings: dict[str, Any]) -> TrainConfig:
+    """Only those that differ are set, or what is left to the defaults would count as given."""
+    return config.model_copy(update={k: v for k, v in settings.items() if v != getattr(config, k)})
 
 
 def _check_own_code(config: TrainConfig) -> None:

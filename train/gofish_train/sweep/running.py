@@ -85,6 +85,8 @@ def run_sweep(
     jobs = plan_jobs(configs, seeds, root, trust, allow_changes, transfer)
     if workers is not None:
         whole_number("workers", workers, 1)
+    if ray is not None and any(":" in job.config.device for job in jobs):
+        raise Refusal('Ray chooses the GPU of each run: write device = "cuda", without a number.')
     if root.exists() and not root.is_dir():
         raise Refusal(f"{root} is a file, and a sweep needs a folder.")
     check_outputs(root)
