@@ -1,10 +1,11 @@
 import json
 from pathlib import Path
+from unittest import mock
 
 import onnx
 import pytest
 
-from gofish_agents import best_response, load
+from gofish_agents import best_response, evaluate, load
 from gofish_agents.neural.policy_file import NetworkPolicy
 from gofish_env import Refusal, Rules
 from gofish_env.signatures import played_positions
@@ -12,7 +13,7 @@ from gofish_train import load_config, train_responder
 from gofish_train.starts import start_of
 from gofish_train.trainer import Trainer
 
-pytestmark = pytest.mark.slow
+pytestmark = [pytest.mark.slow, pytest.mark.usefixtures("user_folder")]
 
 VERSION_1 = Path(__file__).parent / "data/run_version_1"
 
@@ -57,6 +58,20 @@ def test_the_better_responder_is_chosen_on_other_deals_than_it_is_scored_on(gofi
     assert report["trials"].keys() == {"nothing", "target"}
     assert report["start"] == max(report["trials"], key=report["trials"].get)
     assert report["win_share"] != report["trials"][report["start"]]
+    assert Path(report["run"]) == Path("runs/responders-1", f"from-{report['start']}")
+    assert evaluate(report["run"], VERSION_1, games=2000).win_share == report["win_share"]
+
+
+def test_a_stopped_responder_is_an_ordinary_run_that_goes_on(gofish):
+    command = ("exploit", "easy", "--ranks", 3, "--hand-size", 2, "--steps", 1, "--games", 200)
+    with mock.patch.object(Trainer, "train_iteration", side_effect=KeyboardInterrupt):
+        assert "--resume --out kept" in gofish(*command, "--out", "kept").err
+    assert gofish("train", "--resume", "--out", "kept/from-nothing").code == 0
+    assert "already holds a run" in gofish(*command, "--out", "kept").err
+    with mock.patch.object(Trainer, "train_iteration", side_effect=AssertionError):
+        assert "kept/from-nothing" in gofish(*command, "--out", "kept", "--resume").out
+    other = gofish("exploit", "hard", *command[2:], "--out", "kept", "--resume")
+    assert "was trained with opponents = ('easy',)" in other.err
 
 
 def test_a_responder_finds_most_of_what_can_be_found():

@@ -41,7 +41,7 @@ def test_exploit_is_exact_on_a_small_deck(gofish):
 
 
 @pytest.mark.slow
-def test_exploit_with_steps_trains_a_responder(gofish):
+def test_exploit_with_steps_trains_a_responder(gofish, user_folder):
     run = gofish("exploit", "random", *SMALL, "--steps", 1000, "--games", 500, "--json")
     report = json.loads(run.out)
     assert (report["method"], report["steps"], report["games"]) == ("trained", 1000, 500)
@@ -53,6 +53,8 @@ def test_exploit_with_steps_trains_a_responder(gofish):
     [
         (("exploit", "hard"), "3 ranks x 4 suits. For a lower bound instead, add --steps"),
         (("exploit", "hard", *SMALL, "--players", 3), "What fits: 2 players"),
+        (("exploit", "hard", *SMALL, "--out", "kept"), "so add --steps"),
+        (("exploit", "hard", "--steps", 1, "--resume"), "say which responders to resume"),
         (("exploit", "hrad"), 'Did you mean "hard"'),
         (("tournament", "hard"), "2 to 24 policies"),
         (("tournament", "hard", "easy", "--limit", "hard"), "POLICY=GAMES"),
