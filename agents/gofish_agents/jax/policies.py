@@ -13,6 +13,7 @@ from gofish_agents.action_selection import TIE
 from gofish_agents.bots import BOTS
 from gofish_agents.jax import bots, network
 from gofish_agents.neural.shipped import OBSERVATION, Master, shipped_weights
+from gofish_agents.neural.stalls import stall_penalties
 from gofish_env import Encoding, Rules
 from gofish_env.jax.observations import encode
 from gofish_env.jax.table import View, legal_asks
@@ -57,9 +58,9 @@ def policy(name: str, rules: Rules | None = None) -> JaxPolicy:
             scores = jnp.where(legal, bots.score_asks(name, table, view), -jnp.inf)
             logits, legal = jnp.zeros(legal.shape), scores >= scores.max() - TIE
         else:
-            logits = network.logits(
-                shipped_weights(Master.family), encoding, encode(encoding, view)
-            )
+            observation = encode(encoding, view)
+            logits = network.logits(shipped_weights(Master.family), encoding, observation)
+            logits -= stall_penalties(encoding, observation, view.table.asks).reshape(logits.shape)
         return jax.nn.log_softmax(jnp.where(legal, logits, -jnp.inf).ravel())
 
     return log_probabilities
