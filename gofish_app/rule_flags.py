@@ -11,13 +11,17 @@ if TYPE_CHECKING:
 def rules_from_flags(policies: list[Policy], preset: str | None = None, **fields: Any) -> Rules:
     """The rules that a policy was made for, or else the defaults, changed by the flags given."""
     from gofish_agents.evaluation.arena import choose_rules
-    from gofish_env import Rules
+    from gofish_env import Refusal, Rules
     from gofish_env.policy import own_rules
+    from gofish_env.rules import PRESET_FIELDS, change_rules, nearest_preset
 
     fields = {name: value for name, value in fields.items() if value is not None}
-    own = own_rules(*policies)
-    if own is not None:
-        keeps_own = preset is None and fields.get("players", own.players) == own.players
-        kept = vars(own) if keeps_own else {"players": own.players}
-        fields = kept | fields
-    return choose_rules(Rules.preset("classic" if preset is None else preset, **fields), *policies)
+    rules = own_rules(*policies) or Rules()
+    if preset is not None:
+        if name := min(nearest_preset(rules)[1].keys() - {*fields, *PRESET_FIELDS}, default=None):
+            raise Refusal(
+                f"the policy was made for ({rules}), and --preset does not say whether {name} "
+                "stays: give that rule's flag too."
+            )
+        rules = Rules.preset(preset, **{"players": rules.players} | fields)
+    return choose_rules(change_rules(rules, **fields), *policies)

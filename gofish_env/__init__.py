@@ -14,7 +14,7 @@ from gofish_env.observations import Encoding
 from gofish_env.policy import Policy, RecurrentPolicy
 from gofish_env.rewards import Step
 from gofish_env.rules import RANK_NAMES, Rules
-from gofish_env.tasks import TASKS, Task
+from gofish_env.tasks import TASKS, Task, task_keywords
 from gofish_env.utils.advantages import seat_advantages
 from gofish_env.utils.checks import IllegalAction, Refusal
 from gofish_env.views import View, Views
@@ -48,7 +48,8 @@ __all__ = [
 # The one link to gofish_agents, bound late: it turns opponents' names into policies.
 _UNMASKED = {"on_illegal": "random"}
 _IDS = {"GoFish-v0": {}, "GoFishUnmasked-v0": _UNMASKED}
-for _id, _keywords in (_IDS | {t.id: t.settings | _UNMASKED for t in TASKS.values()}).items():
+_IDS |= {task.id: task_keywords(task) | _UNMASKED for task in TASKS.values()}
+for _id, _keywords in _IDS.items():
     gymnasium.register(
         _id,
         entry_point="gofish_agents.envs:make_env",

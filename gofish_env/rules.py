@@ -25,6 +25,7 @@ PRESETS: dict[str, dict[str, Any]] = {
     "five_card": {},
     "draw_five": {"refill": 5, "refill_at_once": True, "after_miss": "asked"},
 }
+PRESET_FIELDS = ("hand_size", *PRESETS["draw_five"])
 
 
 def _default_hand_size(preset: str, players: int) -> int:
@@ -124,7 +125,8 @@ class Rules:
         Raises:
             Refusal: The preset or a field is unknown, or a value is out of range.
         """
-        _check_field_names(fields)
+        for field in fields:
+            one_of("rule", field, RULE_FIELDS)
         fields = PRESETS[one_of("preset", name, PRESETS)] | fields
         if fields.get("hand_size") is None:
             fields["hand_size"] = _default_hand_size(name, fields.get("players", cls.players))
@@ -177,20 +179,17 @@ class Rules:
             The asked seat and the rank's index.
 
         Raises:
-            Refusal: The action is out of range.
+            Refusal: The seat or the action is out of range.
         """
+        seat = whole_number("seat", seat, 0, self.players - 1)
         offset, rank = divmod(whole_number("action", action, 0, self.num_actions - 1), self.ranks)
         return (seat + 1 + offset) % self.players, rank
 
     def __str__(self) -> str:
         """The nearest preset and how these rules differ from it: "classic, 3 players, ranks=5"."""
-
-        def differences(preset: str) -> list[str]:
-            usual = vars(Rules.preset(preset, players=self.players))
-            return [f"{name}={value}" for name, value in vars(self).items() if value != usual[name]]
-
-        nearest = min(PRESETS, key=lambda preset: len(differences(preset)))
-        return ", ".join([nearest, f"{self.players} players", *differences(nearest)])
+        preset, changes = nearest_preset(self)
+        changed = [f"{name}={value}" for name, value in changes.items()]
+        return ", ".join([preset, f"{self.players} players", *changed])
 
 
 RULE_FIELDS: dict[str, RuleField] = {
@@ -198,14 +197,26 @@ RULE_FIELDS: dict[str, RuleField] = {
 }
 
 
+def nearest_preset(rules: Rules) -> tuple[str, dict[str, Any]]:
+    """The preset that is most like `rules` at their table size, and the fields that differ."""
+
+    def changes(preset: str) -> dict[str, Any]:
+        usual = vars(Rules.preset(preset, players=rules.players))
+        return {name: value for name, value in vars(rules).items() if value != usual[name]}
+
+    nearest = min(PRESETS, key=lambda preset: len(changes(preset)))
+    return nearest, changes(nearest)
+
+
+def change_rules(rules: Rules, **fields: Any) -> Rules:
+    """`rules` with other `fields`. A hand of the preset's size follows the number of players."""
+    preset, changes = nearest_preset(rules)
+    return Rules.preset(preset, **{"players": rules.players} | changes | fields)
+
+
 def same_game(one: Rules, other: Rules) -> bool:
     """Whether the rules agree but for `max_asks`, which changes no view, only when play stops."""
     return vars(one) == vars(other) or vars(one) | {"max_asks": other.max_asks} == vars(other)
-
-
-def _check_field_names(fields: dict[str, Any]) -> None:
-    for name in fields:
-        one_of("rule", name, RULE_FIELDS)
 
 
 def check_rules(rules: Rules | None) -> Rules:
@@ -223,8 +234,13 @@ def resolve_rules(rules: Rules | None = None, preset: str | None = None, **field
         return Rules.preset("classic" if preset is None else preset, **fields)
     if preset is not None:
         raise Refusal("give rules or a preset, not both.")
-    _check_field_names(fields)
-    return dataclasses.replace(check_rules(rules), **fields)
+    changed = change_rules(check_rules(rules), **fields)
+    if changed.hand_size != rules.hand_size and "hand_size" not in fields:
+        raise Refusal(
+            f"rules deals hands of {rules.hand_size}, but {changed.players} players usually get "
+            f"{changed.hand_size}: give hand_size too, or make the Rules for {changed.players}."
+        )
+    return changed
 
 
 def check_decks(rules: Rules, decks: ArrayLike, count: int) -> NDArray[np.int64]:

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from types import MappingProxyType
 from typing import Any
 
-from gofish_env.rules import Rules
+from gofish_env.rules import RULE_FIELDS, Rules
 from gofish_env.utils.checks import one_of
 
 SUITE_VERSION = 1
@@ -71,6 +71,14 @@ _TASKS = (
 )
 TASKS = MappingProxyType({task.id: task for task in _TASKS})
 """Each `Task` of the benchmark, by its Gymnasium id."""
+
+
+def task_keywords(task: Task) -> dict[str, Any]:
+    """What its id is registered with. Gymnasium merges those with a user's keywords, so its rules
+    are kept apart, for the user's `rules=` to replace."""
+    settings = task.settings
+    fields = {name: settings.pop(name) for name in RULE_FIELDS if name in settings}
+    return settings | {"task_rules": fields}
 
 
 def find_task(name: str) -> Task:

@@ -73,6 +73,8 @@ def command(
     # The policies are passed on loaded, so the names as typed are translated here.
     typed = {name: each.name for name, each in zip([*policies, against], loaded, strict=False)}
     limits = {typed.get(name, name): most for name, most in map(_read_limit, limit or [])}
+    if len(limits) < len(limit or []):
+        raise Refusal("--limit names a policy twice.")
     tournament = play_tournament(
         entrants,
         rules,

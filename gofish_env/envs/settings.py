@@ -45,6 +45,7 @@ class Settings:
         *,
         rules: Rules | Mapping[str, Any] | None = None,
         preset: str | None = None,
+        task_rules: Mapping[str, Any] | None = None,
         observation: ObservationLike = "memory",
         history_length: int = DEFAULT_HISTORY_LENGTH,
         reward: RewardLike = "win",
@@ -52,11 +53,13 @@ class Settings:
         render_mode: str | None = None,
         **fields: Any,
     ) -> None:
-        for name in sorted(fields.keys() - RULE_FIELDS.keys()):
+        if name := min(fields.keys() - RULE_FIELDS.keys(), default=None):
             hint = suggestion(name, {*RULE_FIELDS, *_KEYWORDS, "rules", "render_mode"} - {name})
             raise Refusal(f'this environment has no setting named "{name}".{hint}')
         if isinstance(rules, Mapping):  # as it comes back from an EnvSpec's JSON
             rules = Rules.preset("classic", **rules)
+        if rules is None:
+            fields = {**(task_rules or {}), **fields}
         self.rules, self.preset = resolve_rules(rules, preset, **fields), preset
         self.encoding = Encoding(self.rules, observation, history_length)
         self.reward = Reward(reward)

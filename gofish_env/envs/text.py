@@ -70,6 +70,8 @@ class GoFishTextEnv(GoFishEnv):
         super().__init__(opponents, observation="hand", **settings)
         self._chat, self._memory = switch("chat", chat), switch("memory", memory)
         rules = self.rules
+        if penalty is not None and self._settings.on_illegal != "random":
+            raise Refusal('a penalty is paid only under on_illegal="random": set that too.')
         if penalty is None:
             stakes = rules.ranks if self._settings.reward.given == "books" else 1
             penalty = stakes * rules.players / (rules.players - 1)
