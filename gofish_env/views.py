@@ -9,7 +9,7 @@ import numpy as np
 
 from gofish_env.display import TableDisplay
 from gofish_env.engine import loops
-from gofish_env.engine.state import EVENT, NOBODY, PLAYING, UNKNOWN, join_structs
+from gofish_env.engine.state import ASK, EVENT, NOBODY, PLAYING, UNKNOWN, join_structs
 from gofish_env.events import Event, last_outcome, name_cards, read_events, seat_name
 from gofish_env.rules import RANK_NAMES, Rules
 from gofish_env.text.ask_reader import spell_ask
@@ -248,10 +248,12 @@ class View(_Fields[int]):
         Returns:
             The prompt of `GoFishText-v0`, `from_text` and `to_chats`.
         """
+        news: tuple[Event, ...] = ()
         if since is not None:
-            self._require_log()
-            since = whole_number("since", since, 0, self.asks)
-        return describe(self, memory, since) + f"\n{INSTRUCTION}" * bool(self.action_mask.any())
+            log, since = self._log, whole_number("since", since, 0, self.asks)
+            news = read_events(log[np.cumsum(log["kind"] == ASK) > since])
+        closing = f"\n{INSTRUCTION}" if self.action_mask.any() else ""
+        return describe(self, memory, since, news) + closing
 
     def format_ask(self, action: int) -> str:
         """Write an action as the reply that `prompt` asks for, which `parse_ask` reads back.

@@ -7,9 +7,11 @@ import numbers
 import string
 from typing import Any
 
+import numpy as np
 from gymnasium import spaces
 
 from gofish_env.envs.single_agent import GoFishEnv
+from gofish_env.envs.text_space import SharedText
 from gofish_env.text.reply_reader import MAX_REPLY_LENGTH
 from gofish_env.utils.checks import IllegalAction, Refusal, switch
 from gofish_env.utils.fixed import Fixed
@@ -24,15 +26,16 @@ class GoFishTextEnv(GoFishEnv):
     `gymnasium.make("gofish_env:GoFishText-v0")` makes one, and also takes opponents by name. The
     prompt is `View.prompt`, and `View.parse_ask` reads the reply. Beside what `GoFishEnv` gives,
     the info counts the game's `unreadable` and `illegal` replies, and after one has the `reason`.
-    A `copy.deepcopy` plays on by itself, with the same cards and random numbers.
+    It has lists in place of arrays, so JSON can hold it. A `copy.deepcopy` of the environment plays
+    on by itself, with the same cards and random numbers.
 
     Args:
         opponents: A `Policy`, or a list from which one is drawn for each seat and game.
         chat: Whether a game's later prompts leave out the rules and the asks that it has told.
         memory: Whether a prompt also has the table memory.
-        penalty: What a bad reply costs under `on_illegal="random"`. The default is all that lies
-            between the best game and the worst, under `"books"` or else under `"win"`, so that no
-            luck can make up for it.
+        penalty: What a bad reply costs under `on_illegal="random"`. The default is the range of a
+            game's return, which no luck can make up for: `players / (players - 1)`, times `ranks`
+            under `"books"`. With your own reward there is no default.
         **settings: The other keywords of `GoFishEnv`, but not `observation`, `history_length` or
             `keep_log`. `on_illegal` applies to unreadable replies too.
 
@@ -63,15 +66,18 @@ class GoFishTextEnv(GoFishEnv):
         penalty: float | None = None,
         **settings: Any,
     ) -> None:
-        for name in settings.keys() & {"observation", "history_length", "keep_log"}:
+        if name := min(settings.keys() & {"observation", "history_length", "keep_log"}, default=""):
             raise Refusal(f"the text environment has no {name}: choose chat= and memory=.")
         if "series" in settings:
             raise Refusal("the text environment has no series: a prompt tells of one game.")
         super().__init__(opponents, observation="hand", **settings)
         self._chat, self._memory = switch("chat", chat), switch("memory", memory)
         rules = self.rules
-        if penalty is not None and self._settings.on_illegal != "random":
+        is_replaced = self._settings.on_illegal == "random"
+        if penalty is not None and not is_replaced:
             raise Refusal('a penalty is paid only under on_illegal="random": set that too.')
+        if penalty is None and is_replaced and self._settings.reward.function is not None:
+            raise Refusal("give a penalty that outweighs your own reward, or a bad reply may pay.")
         if penalty is None:
             stakes = rules.ranks if self._settings.reward.given == "books" else 1
             penalty = stakes * rules.players / (rules.players - 1)
@@ -79,7 +85,7 @@ class GoFishTextEnv(GoFishEnv):
             raise Refusal(f"penalty must be a number of at least 0, not {penalty!r}.")
         self._penalty: float = float(penalty)
         longest = _LONGEST_FRAME + _LONGEST_ASK * rules.max_asks
-        self.observation_space = spaces.Text(longest, charset=string.printable)
+        self.observation_space = SharedText(longest, charset=string.printable)
         self.action_space = spaces.Text(MAX_REPLY_LENGTH, min_length=0, charset=string.printable)
 
     def reset(  # type: ignore[override]
@@ -96,7 +102,7 @@ class GoFishTextEnv(GoFishEnv):
         """
         _, info = super().reset(seed=seed, options=options)
         self._bad_replies = {"unreadable": 0, "illegal": 0}
-        return self.views()[0].prompt(self._memory), info | self._bad_replies
+        return self.views()[0].prompt(self._memory), self._plain(info)
 
     def step(self, action: str) -> tuple[str, float, bool, bool, dict[str, Any]]:  # type: ignore[override]
         """Play the ask that a reply makes, and the opponents' asks up to your next move.
@@ -131,4 +137,9 @@ class GoFishTextEnv(GoFishEnv):
             outcome = reward - self._penalty, flags[0], flags[1]
         info = self._report(*outcome)[-1]
         prompt = self.views()[0].prompt(self._memory, since=view.asks if self._chat else None)
-        return prompt, *outcome, info | self._bad_replies | about
+        return prompt, *outcome, self._plain(info) | about
+
+    def _plain(self, info: dict[str, Any]) -> dict[str, Any]:
+        """With lists for arrays, so that it can be logged as JSON."""
+        arrays = {name: x.tolist() for name, x in info.items() if isinstance(x, np.ndarray)}
+        return info | arrays | self._bad_replies

@@ -20,14 +20,16 @@ _ENDS = {
 INSTRUCTION = 'End your reply with one line of the form "Ask: <rank> from seat <number>".'
 
 
-def describe(view: ViewLike, memory: bool, since: int | None = None) -> str:
+def describe(
+    view: ViewLike, memory: bool, since: int | None = None, news: Sequence[Event] = ()
+) -> str:
     """What only grows comes first, so that a language model's cache can keep it. With `since`, the
-    rules and that many asks have been told."""
+    rules and that many asks have been told, and `news` is the log from the next ask on."""
     if since is None:
         opening = f"You are playing Go Fish as seat {view.seat}. {_rules(view.rules)}\n\n"
         story = [f"{opening}What has happened:", *_history(view)]
     else:
-        story = ["What has happened since:", *(_history(view)[since + 1 :] or ["Nothing."])]
+        story = ["What has happened since:", *(_lines(news, view, since)[1:] or ["Nothing."])]
     parts = [
         "\n".join(story),
         "\n".join(["The table now:", *_table(view)]),
@@ -104,14 +106,19 @@ def _who(seat: int | None, view: ViewLike) -> str:
 def _history(view: ViewLike) -> list[str]:
     if not view.has_log:
         return ["This view carries no log of the asks."]
-    lines: list[list[str]] = [[]]
     log = sorted(
         view.log, key=lambda event: event.seat if event.kind == "deal" else view.rules.players
     )
+    return _lines(log, view)
+
+
+def _lines(log: Sequence[Event], view: ViewLike, asks_before: int = 0) -> list[str]:
+    """One for what comes before the first ask, and one for each ask."""
+    lines: list[list[str]] = [[]]
     for (kind, seat), run in itertools.groupby(log, lambda event: (event.kind, event.seat)):
         for sentence in _sentences(kind, list(run), view):
             if kind == "ask":
-                lines.append([f"{len(lines)}."])
+                lines.append([f"{asks_before + len(lines)}."])
             lines[-1].append(f"{_who(seat, view).capitalize()} {sentence}.")
     return [" ".join(line) for line in lines]
 

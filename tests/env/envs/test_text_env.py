@@ -1,4 +1,5 @@
 import copy
+import json
 import re
 
 import gymnasium
@@ -8,6 +9,7 @@ from gymnasium.utils.env_checker import check_env
 
 from gofish_agents import Record, evaluate, from_text, load, read_records, to_chats
 from gofish_env import Game, IllegalAction, Refusal, Rules
+from gofish_env.text import description
 from playing import HOUSE_TABLES
 
 ID, SMALL = "gofish_env:GoFishText-v0", Rules(players=3, ranks=5, hand_size=3)
@@ -72,7 +74,7 @@ def test_bad_reply_never_earns_more_than_any_legal_one(reward, on_illegal):
     for seed in range(4):
         (_, info), over = env.reset(seed=seed), False
         while not over:
-            legal = [legal_reply(env, place) for place in range(info["action_mask"].sum())]
+            legal = [legal_reply(env, place) for place in range(sum(info["action_mask"]))]
             for measure in (finish, lambda branch, reply: branch.step(reply)[1]):
                 least = min(measure(copy.deepcopy(env), reply) for reply in legal)
                 assert measure(copy.deepcopy(env), "Pass.") <= least + 1e-6
@@ -94,7 +96,7 @@ def test_bad_replies_are_counted_by_kind():
 
 def test_bad_reply_loses_by_default_even_where_every_ask_is_legal():
     env = gymnasium.make(ID, must_hold=False)
-    assert env.reset(seed=0)[1]["action_mask"].all()
+    assert all(env.reset(seed=0)[1]["action_mask"])
     _, reward, terminated, _, info = env.step("Hm.")
     assert (reward, terminated, info["win_share"], info["unreadable"]) == (-1, True, 0, 1)
     with pytest.raises(RuntimeError, match="call reset"):
@@ -116,6 +118,42 @@ def test_raising_changes_nothing_and_copies_branch():
 def test_bad_setting_is_refused(settings):
     with pytest.raises(Refusal, match=next(iter(settings))):
         gymnasium.make(ID, **settings)
+
+
+def test_own_reward_needs_its_own_penalty():
+    with pytest.raises(Refusal, match="give a penalty"):
+        gymnasium.make(ID, on_illegal="random", reward=lambda step: 100 * step.book_reward)
+
+
+@pytest.mark.parametrize("options", [{}, {"copy": False}, {"shared_memory": False}])
+def test_workers_give_the_prompts_of_one_process(options):
+    def prompts(mode, **options):
+        envs = gymnasium.make_vec(ID, 2, mode, options, rules=SMALL, on_illegal="random", chat=True)
+        said = [tuple(envs.reset(seed=0)[0])]
+        said += [tuple(envs.step(("Hm.", "Ask: A from seat 1"))[0]) for _ in range(12)]
+        envs.close()
+        return said
+
+    assert prompts("async", **options) == prompts("sync")
+
+
+def test_info_fits_in_json():
+    env = gymnasium.make(ID, privileged=True)
+    for info in (env.reset(seed=0)[1], env.step("Hm.")[-1]):
+        assert json.loads(json.dumps(info)) == info
+
+
+def test_chat_puts_each_ask_into_words_once(monkeypatch):
+    told, sentences = [], description._sentences
+    monkeypatch.setattr(
+        description,
+        "_sentences",
+        lambda kind, run, view: told.extend(run) or sentences(kind, run, view),
+    )
+    env = gymnasium.make(ID, players=3, chat=True)
+    env.reset(seed=0)
+    finish(env, legal_reply(env))
+    assert len(told) == len(env.unwrapped.views()[0].log)
 
 
 def test_longest_prompt_fits_the_space():
