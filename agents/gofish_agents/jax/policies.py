@@ -13,7 +13,7 @@ from gofish_agents.action_selection import TIE
 from gofish_agents.bots import BOTS
 from gofish_agents.jax import bots, network
 from gofish_agents.neural.shipped import OBSERVATION, Master, shipped_weights
-from gofish_agents.neural.stalls import stall_penalties
+from gofish_agents.stalls import stall_penalties
 from gofish_env import Encoding, Rules
 from gofish_env.jax.observations import encode
 from gofish_env.jax.table import View, legal_asks
