@@ -49,7 +49,7 @@ _DEFAULTS_OF_GRU = {
 _OPPONENTS_OF_TWO = ("medium",) + ("hard",) * 3
 # The settings that take a user's own code.
 _PARTS = ("observation", "reward", "network")
-_POLICY_LISTS = ("opponents", "evaluate_against")
+POLICY_LISTS = ("opponents", "evaluate_against")
 _POLICY_OBJECT = "<policy "
 _PACKAGES = (
     *("gofish-env", "numpy", "numba", "torch"),
@@ -469,7 +469,7 @@ class TrainConfig(_RuleSettings):
         labels = [(name, getattr(self, name)) for name in _PARTS if _is_label(getattr(self, name))]
         labels += [
             (name, source)
-            for name in _POLICY_LISTS
+            for name in POLICY_LISTS
             for source in getattr(self, name)
             if isinstance(source, str) and source.startswith(_POLICY_OBJECT)
         ]
@@ -591,7 +591,7 @@ def as_trained(stored: dict[str, Any]) -> dict[str, Any]:
     """A run's stored settings, in a form that today means what they meant to that run."""
     idle = _overridden_rules(stored, stored.get("tables"))
     settings = {name: value for name, value in stored.items() if name not in idle}
-    for name in _POLICY_LISTS:
+    for name in POLICY_LISTS:
         if isinstance(sources := stored.get(name), list | tuple) and len(sources) > 1:
             settings[name] = tuple(map(_without_weight, sources))
     # In a run without this setting, every league adapted.
@@ -621,7 +621,7 @@ def _overridden_rules(settings: dict[str, Any], tables: Any) -> list[str]:
 
 def _check_headings(path: Path, settings: dict[str, Any]) -> None:
     for heading, section in settings.items():
-        if not isinstance(section, dict) or heading in _POLICY_LISTS:
+        if not isinstance(section, dict) or heading in POLICY_LISTS:
             continue
         if heading != "versions":
             raise Refusal(

@@ -8,11 +8,13 @@ from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
 
-from gofish_agents import BOTS
+from gofish_agents import BOTS, Mixture, load
+from gofish_agents.fingerprints import fingerprint
 from gofish_agents.neural.policy_file import NetworkPolicy
 from gofish_env.rules import RULE_FIELDS
 from gofish_env.utils.checks import Refusal
-from gofish_train.config import TrainConfig, as_trained, load_config
+from gofish_env.utils.user_code import is_import_path
+from gofish_train.config import POLICY_LISTS, TrainConfig, as_trained, load_config
 from gofish_train.run.checkpoint import read_checkpoint
 from gofish_train.run.code_check import Signatures, change_refusal, changed_settings
 from gofish_train.run.folder import RunFolder
@@ -44,10 +46,9 @@ class Trained:
             saved = read_checkpoint(folder.checkpoint)
         config = trained_config(folder, saved)
         signatures = saved.get("signatures", folder.reported("signatures", {}))
-        # A policy whose weight did nothing was signed as a mixture of one, which it no longer is.
-        for name in ("opponents", "evaluate_against") if "config" in saved else ():
-            if tuple(saved["config"][name]) != getattr(config, name):
-                signatures.pop(name, None)
+        for name in POLICY_LISTS if "config" in saved and "signatures" in saved else ():
+            entries = saved["config"][name], config.stored()[name], signatures[name]
+            signatures[name] = list(map(_without_idle_weight, *entries))
         return cls(folder, config, saved.get("given", folder.reported("given", [])), signatures)
 
     def defaults_for(self, config: TrainConfig) -> dict[str, Any]:
@@ -81,7 +82,7 @@ class Trained:
                 )
             replaced.append(name)
         # Release 0.1.0 stored no signatures, and had another master.
-        for name in () if self.signatures else ("opponents", "evaluate_against"):
+        for name in () if self.signatures else POLICY_LISTS:
             if "master" in config.stored()[name]:
                 if not allow_changes:
                     raise Refusal(
@@ -94,6 +95,18 @@ class Trained:
         if changed and not allow_changes:
             raise change_refusal(self.folder.path, changed[0], config, "train in another folder")
         return changed
+
+
+def _without_idle_weight(written: str, source: str, signature: str) -> str:
+    """The signature of a policy that was stored as a mixture of one, if it is still that policy."""
+    if written == source or is_import_path(source):
+        return signature
+    if source == "self":
+        return source
+    with suppress(Refusal):
+        if signature == fingerprint(Mixture({source: 1})):
+            return fingerprint(load(source))
+    return signature
 
 
 def _resolved(config: TrainConfig) -> dict[str, Any]:
