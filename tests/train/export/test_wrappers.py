@@ -1,7 +1,6 @@
 """Known wrappers pass, and any other is refused by name unless it is listed as harmless."""
 
 import random
-import threading
 
 import gymnasium
 import numpy as np
@@ -64,11 +63,9 @@ class Forgetful(gymnasium.ObservationWrapper):
 
 
 class Counter(gymnasium.Wrapper):
-    """Harmless, but it holds what does not pickle."""
-
     def __init__(self, env):
         super().__init__(env)
-        self.lock, self.steps = threading.Lock(), 0
+        self.steps = 0
 
     def step(self, action):
         self.steps += 1
@@ -87,10 +84,6 @@ def masked(env, change=lambda mask: mask):
 
 def side_by_side(*envs):
     return DummyVecEnv([lambda env=env: env for env in envs])
-
-
-def in_workers(*makers):
-    return SubprocVecEnv(list(makers), start_method="fork")
 
 
 def seats_of(table):
@@ -173,27 +166,11 @@ def test_export_in_the_middle_of_training_changes_nothing():
     assert train(export=True) == train(export=False)
 
 
-def test_wrappers_in_workers_are_checked_where_they_are():
-    workers = in_workers(lambda: Counter(single_env()), lambda: single_env().unwrapped)
-    model = model_on(workers, steps=16)
-    with pytest.raises(Refusal, match="through Counter"):
-        to_policy(model, MEMORY)
-    with pytest.raises(Refusal, match="environment observes by"):
-        to_policy(model, Encoding(RULES, "belief"), harmless=[Counter])
-    policy = to_policy(model, MEMORY, harmless=[Counter])
-    assert_asks_alike(policy, model)
-    assert workers.get_attr("steps", 0) == [8]
-    workers.close()
-    assert to_policy(model, MEMORY).model == policy.model
-
-
-def test_own_observation_is_known_again_in_workers():
-    def doubled(views):
-        return views.hand * 2
-
-    env = in_workers(lambda: single_env(observation=doubled))
-    model = model_on(env)
-    assert_asks_alike(to_policy(model, Encoding(RULES, doubled)), model)
-    with pytest.raises(Refusal, match="environment observes by"):
-        to_policy(model, Encoding(RULES, lambda views: views.hand))
-    env.close()
+def test_workers_cannot_be_checked_so_they_pass_only_on_the_users_word():
+    workers = SubprocVecEnv([lambda: Counter(single_env())], start_method="fork")
+    model = model_on(VecMonitor(workers), steps=16)
+    for _ in ("open", "closed"):
+        with pytest.raises(Refusal, match=r"through SubprocVecEnv: .* workers cannot be checked"):
+            to_policy(model, MEMORY)
+        assert_asks_alike(to_policy(model, MEMORY, harmless=[SubprocVecEnv]), model)
+        workers.close()

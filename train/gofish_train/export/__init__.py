@@ -46,7 +46,8 @@ def to_policy(
             own environment is found without this. Its statistics become part of the policy.
         harmless: Classes, or their names, of wrappers and environments of your own that pass
             observations, masks and actions on unchanged. Reward wrappers and the stock monitors,
-            recorders and time limits need not be listed.
+            recorders and time limits need not be listed. A `SubprocVecEnv` must be, since nothing
+            in its workers can be checked.
 
     Returns:
         A policy for `evaluate`, a tournament or an environment's opponents.

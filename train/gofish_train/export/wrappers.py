@@ -2,12 +2,9 @@
 
 from __future__ import annotations
 
-import inspect
-import traceback
 from collections.abc import Collection
 from typing import Any
 
-import cloudpickle
 import gymnasium
 import numpy as np
 from gymnasium import wrappers
@@ -16,16 +13,11 @@ from pettingzoo import AECEnv, ParallelEnv
 from sb3_contrib.common.wrappers import ActionMasker
 from stable_baselines3.common import vec_env
 from stable_baselines3.common.monitor import Monitor
-from stable_baselines3.common.vec_env import DummyVecEnv, SubprocVecEnv, VecEnv, VecNormalize
+from stable_baselines3.common.vec_env import DummyVecEnv, VecEnv, VecNormalize
 
 from gofish_agents import load
 from gofish_env import Encoding, GoFishEnv, Refusal, Rules, sample_actions
-from gofish_env.signatures import (
-    observation_signature,
-    played_positions,
-    same_signature,
-    seeded_global_streams,
-)
+from gofish_env.signatures import observation_signature, played_positions, same_signature
 
 _BATCHED = (VecEnv, VectorEnv)
 _SINGLE = (gymnasium.Env, AECEnv, ParallelEnv)
@@ -34,28 +26,23 @@ _PLAYING_METHODS = (
     *("reset", "step", "step_async", "step_wait", "action_masks", "env_method"),
     *("normalize_obs", "_normalize_obs"),
 )
-# A subclass is known too, if it overrides none of `_PLAYING_METHODS`.
+# A subclass is known too, if it overrides none of `_PLAYING_METHODS`. `SubprocVecEnv` is not
+# here, since the wrappers in its workers cannot be seen.
 _KNOWN_KINDS = (
     *(gymnasium.Wrapper, gymnasium.RewardWrapper, wrappers.NormalizeReward, wrappers.TimeLimit),
     *(wrappers.OrderEnforcing, wrappers.PassiveEnvChecker, wrappers.RecordEpisodeStatistics),
     *(wrappers.RecordVideo, wrappers.RenderCollection, wrappers.HumanRendering, Monitor),
-    *(DummyVecEnv, SubprocVecEnv, VecNormalize),
-    *(vec_env.VecCheckNan, vec_env.VecMonitor, vec_env.VecVideoRecorder),
+    *(DummyVecEnv, VecNormalize, vec_env.VecCheckNan, vec_env.VecMonitor, vec_env.VecVideoRecorder),
 )
 # By name, since SuperSuit is no dependency. These make an SB3 batch of a table's seats.
 _SUPERSUIT_BATCHES = ("SB3VecEnvWrapper", "ConcatVecEnv", "MarkovVectorEnv")
 _ASKS_TO_COMPARE_MASKS = 256
-_VISITOR = "gofish_export_visitor"
 
 
 def check_environment(env: VecEnv, encoding: Encoding, harmless: Collection[str]) -> None:
     """Refuse unless `env` shows the model what `encoding` gives, and plays the model's asks."""
     outer = layers_of(env)
     last = outer[-1]
-    if isinstance(last, SubprocVecEnv) and not last.closed:
-        last.set_attr(_VISITOR, _Visitor(encoding, harmless))
-        for fault in filter(None, last.env_method(_VISITOR)):
-            raise fault
     joined = last.envs if isinstance(last, DummyVecEnv) else vars(last).get("vec_envs", [])
     layers = outer + [layer for each in joined for layer in layers_of(each)]
     for layer in layers:
@@ -68,11 +55,12 @@ def check_environment(env: VecEnv, encoding: Encoding, harmless: Collection[str]
         if (name := type(layer).__name__) not in harmless and not _is_known(layer, encoding.rules)
     }
     if unknown:
+        unseen = " The wrappers and the observation in its workers cannot be checked."
         raise Refusal(
             f"cannot export through {', '.join(unknown)}: a policy file holds no wrapper but "
             "VecNormalize. If the observations, masks and actions pass through unchanged, say so "
             f"with harmless={list(unknown)}. Otherwise make the change in an observation of your "
-            "own, or in a features extractor."
+            "own, or in a features extractor." + unseen * isinstance(last, vec_env.SubprocVecEnv)
         )
 
 
@@ -137,33 +125,3 @@ def _gives_legal_asks(masker: ActionMasker, rules: Rules) -> bool:
         if any(env.step(sample_actions([legal], rng)[0])[2:4]):
             env.reset()
     return True
-
-
-class _Visitor:
-    """Checks a worker's environment where it is: fetching one that does not pickle kills a worker.
-
-    SB3 calls only an environment's own attributes there, so this becomes one for a single call.
-    """
-
-    def __init__(self, encoding: Encoding, harmless: Collection[str]) -> None:
-        self._encoding, self._harmless = cloudpickle.dumps(encoding), harmless
-
-    def __call__(self) -> Exception | None:
-        try:
-            host = self._leave_host()
-            with seeded_global_streams():
-                env = DummyVecEnv([lambda: host])
-                check_environment(env, cloudpickle.loads(self._encoding), self._harmless)
-        except Refusal as refusal:
-            return Refusal(str(refusal))
-        except Exception:  # raised here, it too would kill the worker
-            return RuntimeError(f"in a worker of SubprocVecEnv:\n{traceback.format_exc()}")
-        return None
-
-    def _leave_host(self) -> Any:
-        """The environment that this is an attribute of, which the worker's loop holds."""
-        callers = (value for each in inspect.stack(0) for value in each.frame.f_locals.values())
-        envs = (each for each in callers if isinstance(each, gymnasium.Env))
-        host = next(each for each in envs if vars(each).get(_VISITOR) is self)
-        delattr(host, _VISITOR)
-        return host
