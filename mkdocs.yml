@@ -36,6 +36,7 @@ nav:
       - analysis.md
   - Our measurements:
       - results.md
+      - findings.md
       - performance.md
   - Reference:
       - gofish_env: reference/gofish_env.md
@@ -52,10 +53,21 @@ theme:
   icon: {logo: material/fish}
   favicon: repository/gofish_app/web/static/icon.svg
   features: [content.code.copy, navigation.footer, navigation.sections, search.highlight]
-  palette:
-    - {media: "(prefers-color-scheme: light)", scheme: default, primary: teal, accent: teal}
-    - {media: "(prefers-color-scheme: dark)", scheme: slate, primary: teal, accent: teal}
+  palette:  # The theme remembers the choice, so the first must be to follow the system.
+    - media: "(prefers-color-scheme)"
+      toggle: {icon: material/brightness-auto, name: Switch to the light scheme}
+    - media: "(prefers-color-scheme: light)"
+      scheme: default
+      primary: teal
+      accent: teal
+      toggle: {icon: material/brightness-7, name: Switch to the dark scheme}
+    - media: "(prefers-color-scheme: dark)"
+      scheme: slate
+      primary: teal
+      accent: teal
+      toggle: {icon: material/brightness-4, name: Follow the system's scheme}
 extra_css: [site.css]
+extra_javascript: [site.js]
 
 markdown_extensions:
   - admonition
@@ -71,7 +83,8 @@ markdown_extensions:
 
 plugins:
   - search:
-      separator: '[\s\-_.,:()]+'  # so that "best_response" is found inside a dotted name
+      # Names are split at dots and not at underscores, so that "hand_size" is one word.
+      separator: '[\s\-.,:;=()\[\]{}"`/]+|&quot;'
   - mkdocstrings:
       handlers:
         python:
