@@ -52,6 +52,7 @@ def command(
     from gofish_app.table.menu import Menu
     from gofish_app.table.warm_up import warm_up
 
+    web.require_one_front_end(terminal, host, port)
     menu = Menu(policies or [], coach, trust, allow_changes, transfer)
     rules = menu.first_rules(players, **rule_flags)
     if terminal:

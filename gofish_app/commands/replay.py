@@ -49,6 +49,7 @@ def command(
     from gofish_app.table.review import Review, seat_of
     from gofish_app.table.warm_up import warm_up
 
+    web.require_one_front_end(terminal, host, port)
     menu = Menu(coach=coach, trust=trust, allow_changes=allow_changes, transfer=transfer)
     index = RecordIndex(file)
     record = index[game]

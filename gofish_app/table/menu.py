@@ -9,6 +9,7 @@ from contextlib import suppress
 from typing import Any, NamedTuple
 
 from gofish_agents import load
+from gofish_agents.mixture import read_lineup
 from gofish_agents.neural.policy_file import NetworkPolicy
 from gofish_agents.neural.shipped import ShippedPolicy
 from gofish_app.rule_flags import rules_from_flags
@@ -53,7 +54,7 @@ class Menu:
         allow_changes: bool = False,
         transfer: bool = False,
     ) -> None:
-        self.named = list(named)
+        self.named = read_lineup(list(named))
         self.coach = DEFAULT_COACH if coach is None else coach
         self._refusals: dict[Rules, dict[str, str]] = {}
         given = self.named if coach is None else [*named, coach]

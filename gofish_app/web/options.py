@@ -6,6 +6,8 @@ from typing import Annotated
 
 import typer
 
+from gofish_env.utils.checks import Refusal
+
 LOOPBACK = "127.0.0.1"
 USUAL_PORT = 8642
 
@@ -33,3 +35,8 @@ NoBrowser = Annotated[
 Terminal = Annotated[
     bool, typer.Option("--terminal", help="Use the terminal in place of the browser.")
 ]
+
+
+def require_one_front_end(terminal: bool, host: str, port: int | None) -> None:
+    if terminal and (port is not None or host != LOOPBACK):
+        raise Refusal("--terminal starts no server, so it takes neither --port nor --host.")

@@ -160,6 +160,8 @@ def test_replay_in_the_terminal_steps_and_keeps_names_as_text(typing, tmp_path):
         (["play", "tables:HeadsUp", "--players", 3], "two-player games only"),
         (["play", "easy", "hard", "--players", 2, "--terminal"], "no seat for hard"),
         (["play", "--port", 70000], "from 0 to 65,535"),
+        (["play", "--terminal", "--port", 8000], "neither --port nor --host"),
+        (["play", "hard=9", "easy=1"], "weight of hard would do nothing"),
         (["play", "--seed", -1], "seed must be"),
         (["replay", "missing.jsonl"], "missing.jsonl"),
         (["replay", "empty.jsonl"], "holds 0 games"),
