@@ -13,7 +13,7 @@ import numpy as np
 
 from gofish_agents.records import Record
 from gofish_agents.records.blocks import Block, read_blocks
-from gofish_agents.records.names import composed
+from gofish_agents.records.names import Labels, composed
 from gofish_agents.records.storage import numbered_lines, read_line
 from gofish_app.table.names import display_names
 from gofish_app.table.narration import count_of
@@ -72,6 +72,7 @@ class RecordIndex:
         if len(lines) > MAX_GAMES:
             raise Refusal(f"a replay takes up to {MAX_GAMES:,} games: split {path}.")
         self._path, self._lines = path, lines
+        self._labels = Labels()
         self._players: dict[str, int] = {}
         self._seated = np.full((len(lines), MAX_PLAYERS), _NOBODY, np.int32)
         self._books = np.zeros(self._seated.shape, np.int8)
@@ -159,10 +160,11 @@ class RecordIndex:
 
     def _enter(self, block: Block) -> None:
         known, places = self._players, (block.numbers - 1, slice(block.games.rules.players))
+        lineups = [line.identities for line in block.lines]
         codes = {
-            lineup: [known.setdefault(composed(name), len(known)) for name in lineup]
-            for lineup in dict.fromkeys(block.players)
+            lineup: [known.setdefault(self._labels[each], len(known)) for each in lineup]
+            for lineup in dict.fromkeys(lineups)
         }
-        self._seated[places] = [codes[lineup] for lineup in block.players]
+        self._seated[places] = [codes[lineup] for lineup in lineups]
         self._books[places] = block.books
         self._won[places] = (block.win_shares > 0) & block.over[:, np.newaxis]

@@ -107,7 +107,7 @@ class Review:
         if rating := self.rating(step):
             better = describe_ask(*ask_of(self._view_at(step), rating.best), names)
             gain = f"{count_of(in_points(rating.cost), 'percentage point')} more chance of winning"
-            words = f"From the asker's view it is better to {better}, for {gain}."
+            words = f"Better from the asker's view: {better}, for {gain}."
             return [coming, Comment("costs", words)]
         liked = [Ask(each.target, each.rank) for each in advice.options if each.favourite]
         if not liked or self.subject not in (None, mover):

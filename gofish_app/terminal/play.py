@@ -21,8 +21,8 @@ from gofish_env.utils.files import check_path
 SECONDS_PER_ASK = 0.7
 HELP = """\
 Collect books: all the cards of a rank. Ask for {askable}.
-{go_again}The most books win.
-{summary}
+An ask that gets cards is a hit. The most books win.
+{go_again}{summary}
   K 1, otto kings   ask seat 1 for kings: in any order, or as a sentence
   undo              take back your last question
   coach             show or hide the table memory, the odds and advice

@@ -68,7 +68,7 @@ def test_the_replay_gives_every_listed_ask_the_same_cost_and_better_ask(gofish, 
     for command, (game, _, cost, *_, rank, seat) in zip([printed, *others], listed, strict=True):
         name = display_names(read_records("my games.jsonl")[int(game) - 1].players)[int(seat)]
         shown = " ".join(gofish(*command, "--terminal").out.split())
-        assert f"better to ask {name} for {rank}, for {cost} percentage point" in shown
+        assert f"view: ask {name} for {rank}, for {cost} percentage point" in shown
         assert "agrees" not in shown
 
 

@@ -1,6 +1,6 @@
 import pytest
 
-from gofish_agents import Record, evaluate, read_records
+from gofish_agents import Record, analyse, evaluate, read_records
 from gofish_app.table import record_index
 from gofish_app.table.record_index import RecordIndex
 from gofish_env import Refusal, Rules
@@ -38,6 +38,17 @@ def test_games_are_found_by_player_and_outcome_a_page_at_a_time(tmp_path, monkey
         assert record.players[entry.seat] == "easy"
         assert (entry.names, entry.books) == (list(record.players), record.replay().books.tolist())
     assert index.look("nobody", None, 1).matches == 0
+
+
+def test_two_players_of_one_name_are_told_apart_as_in_an_analysis(tmp_path):
+    lines = []
+    for bot, games in [("hard", 3), ("tips", 6)]:
+        evaluate(bot, "easy", SMALL, games, record=(part := tmp_path / f"{bot}.jsonl"))
+        lines.append(part.read_text().replace(f'"{bot}"', '"mine"'))
+    (path := tmp_path / "joined.jsonl").write_text("".join(lines))
+    analysed = {each.player: each.games for each in analyse(path, rated_games=0)[0].players}
+    listed = {name: RecordIndex(path).look(name, None, 1).matches for name in analysed}
+    assert listed == analysed == {"easy": 9, "mine": 3, "mine #2": 6}
 
 
 def test_a_damaged_or_unfinished_game_hides_no_other(tmp_path):

@@ -413,6 +413,7 @@ def test_setup_offers_named_policies_and_explains_a_refusal(visit):
     page = visit(play_app(Lobby(Menu(["tables:HeadsUp"]), Rules(), seed=0)))
     offered = ["Easy", "Medium", "Hard", "Expert", "Master", "tables:HeadsUp"]
     expect(page.get_by_label("Otto").locator("option")).to_have_text(offered)
+    expect(page.locator("#setup")).to_contain_text(re.compile(r"A hit is .* A lucky draw is "))
     page.get_by_role("radio", name="3").check()
     page.get_by_role("radio", name="Five card").check()
     expect(page.locator("#setup-error")).to_contain_text("two-player games only")
@@ -574,6 +575,26 @@ def test_the_replays_pickers_name_what_is_shown_and_leave_the_keys_to_the_game(
     expect(page.locator("#seat")).to_have_value("0")
 
 
+def test_the_replay_fills_itself_in_when_a_lost_server_is_back(visit, tmp_path):
+    record = bot_record(Rules(ranks=5, hand_size=3), players=["master (sample)"] * 2)
+    page = visit(replay_of([record] * 2, tmp_path))
+    expect(page.locator("#chart polyline")).to_have_count(2)
+    with failing(page, "**/api/**"):
+        page.select_option("#seat", "0")
+        expect(page.locator("#agreement")).to_contain_text("The server does not answer")
+        expect(page.locator("#toast")).to_contain_text("The server does not answer")
+        expect(page.locator("#chart polyline")).to_have_count(0)
+    expect(page.locator("#chart polyline")).to_have_count(2)
+    expect(page.locator("#toast")).to_be_empty()
+    expect(page.locator("#agreement")).to_contain_text("would have played otherwise")
+    name = page.locator(".ratings .played .keeps-end")
+    expect(name).to_have_text("master")
+    assert name.evaluate("(element) => element.scrollWidth <= element.clientWidth")
+    page.click("#find")
+    for score, books in zip(("first", "last"), record.replay().books, strict=True):
+        expect(page.locator(f".score:{score}-child").first).to_contain_text(f"{books} book")
+
+
 def test_the_replay_goes_on_while_its_policy_thinks(visit, monkeypatch, tmp_path):
     menu, record = Menu(coach="hard"), bot_record(Rules(max_asks=6))
     page = visit(replay_of([record], tmp_path, menu))
@@ -597,7 +618,8 @@ def test_seats_advice_and_the_result_are_in_sight_at_any_table(visit, tmp_path, 
     monkeypatch.setattr(Review, "rated_steps", lambda _: [])
     page = visit(replay_of(records, tmp_path))
     for number, record in enumerate(records, 1):
-        page.goto(f"{page.url.partition('?')[0]}?game={number}&ask={len(record.actions) // 2}")
+        steps = Review(record).differences(load("hard"))
+        page.goto(f"{page.url.partition('?')[0]}?game={number}&ask={steps[len(steps) // 2]}")
         for parts in [(".costs", ".stack", "#caption"), ("#result h2", ".standings li")]:
             for viewport in (DESKTOP, PHONE):
                 page.set_viewport_size(viewport)
@@ -646,9 +668,7 @@ def test_a_lost_game_and_its_costliest_ask_are_found_and_the_address_keeps_them(
     page.reload()
     listed = analyse([index[found]], "random", [])[0].players[0].costliest[0]
     better = f"ask hard for {listed.best.split()[0]}, for {100 * listed.cost:.0f} percentage point"
-    expect(page.locator(".costs")).to_contain_text(
-        f"From the asker's view it is better to {better}"
-    )
+    expect(page.locator(".costs")).to_contain_text(f"Better from the asker's view: {better}")
     page.keyboard.press("n")
     assert_at(lost[lost.index(found) + 1], 0)
     page.go_back()

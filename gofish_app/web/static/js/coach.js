@@ -31,6 +31,7 @@ export class Coach {
       },
     });
     for (const input of [memory, odds, policy]) rememberSwitch(input, () => this.#refresh());
+    addEventListener("reconnected", () => this.#refresh());
   }
 
   // Give it the game when the person is to move, and null when not: it must not tell what is to come.

@@ -42,8 +42,13 @@ export function fillSelect(select, choices, chosen) {
   select.style.setProperty("--letters", Math.max(...choices.map(({ label }) => label.length)));
 }
 
-// A name that loses its start, and not its end, where it has no room.
-export const keepingEnd = (tag, name) => html(tag, { class: "keeps-end", title: name }, html("bdi", {}, name));
+// A name that loses its start, and not its end, where it has no room. How a network plays, as in
+// "master (sample)", goes before either.
+export function keepingEnd(tag, name) {
+  const [, stem, play, number] = name.match(/^(.+)( \((?:sample|greedy)\))( #\d+)?$/) ?? [];
+  if (!play) return html(tag, { class: "keeps-end", title: name }, html("bdi", {}, name));
+  return html(tag, { class: "keeps-name", title: name }, keepingEnd("span", stem), html("span", { class: "play" }, play), number);
+}
 
 export const countOf = (count, noun) => `${count} ${noun}${count === 1 ? "" : "s"}`;
 

@@ -1,6 +1,6 @@
 // The list of a file's games, with their results, by player and outcome.
 
-import { byId, fillSelect, html, keepingEnd, setEnabled } from "./dom.js";
+import { byId, countOf, fillSelect, html, keepingEnd, setEnabled } from "./dom.js";
 import { get, latestOnly, report } from "./server.js";
 
 const ANY = "any";
@@ -21,7 +21,7 @@ export class GameList {
   #current = null;
   #players = [];
 
-  // `onChoice` gets a game's number, and the filter's player with its seat if there is one.
+  // `onChoice` gets a game's number, and the seat of the filter's player if there is one.
   constructor(count, { onChoice, onFilter }) {
     Object.assign(this, { count, onChoice });
     for (const picker of [playerPicker, outcomePicker]) {
@@ -62,7 +62,7 @@ export class GameList {
     }
   }
 
-  #choose = ({ number, seat }) => this.onChoice(number, seat === null ? {} : { player: this.filter.player, seat });
+  #choose = ({ number, seat }) => this.onChoice(number, seat === null ? {} : { player: null, seat });
 
   #look = (at) => get("index/games", { ...this.filter, at });
 
@@ -122,8 +122,7 @@ export class GameList {
         "span",
         { class: winners.includes(seat) ? "score winner" : "score" },
         keepingEnd("span", name),
-        html("span", {}, books[seat]),
-        winners.includes(seat) && html("span", {}, winners.length > 1 ? "tied" : "won"),
+        html("span", { class: "result-words" }, countOf(books[seat], "book"), winners.includes(seat) && (winners.length > 1 ? ", tied" : ", won")),
       );
     const remark = names.length ? !winners.length && "unfinished" : "This line is damaged.";
     return html(

@@ -87,6 +87,7 @@ function showEmptyTable(names) {
 }
 
 start().catch((error) => {
-  byId("prompt").textContent = "The table could not be set. Reload to try again.";
+  byId("prompt").textContent = "The table could not be set.";
   report(error);
+  addEventListener("reconnected", () => location.reload());
 });

@@ -241,7 +241,11 @@ async function start() {
   });
   const opening = { key: index?.game, step: index?.ask ?? 0, seat: index?.seat ?? null, player: index?.player ?? null };
   addEventListener("popstate", () => follow(opening));
+  addEventListener("reconnected", () => open({}));
   await follow(opening);
 }
 
-start().catch(report);
+start().catch((error) => {
+  report(error);
+  addEventListener("reconnected", () => location.reload());
+});

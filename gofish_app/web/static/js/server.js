@@ -3,6 +3,19 @@
 import { byId, html } from "./dom.js";
 
 const PATIENCE_MS = 400;
+const RETRY_MS = 2000;
+const LOST = "The server does not answer. Is gofish still running?";
+let retry = null;
+
+// When a lost server answers again, its error goes and the window hears "reconnected".
+function awaitServer() {
+  retry ??= setTimeout(async () => {
+    retry = null;
+    if (!(await get("index").catch(() => null))) return;
+    if (byId("toast").textContent === LOST) byId("toast").replaceChildren();
+    dispatchEvent(new Event("reconnected"));
+  }, RETRY_MS);
+}
 
 async function request(path, options, read = (response) => response.json()) {
   let response;
@@ -10,7 +23,8 @@ async function request(path, options, read = (response) => response.json()) {
     response = await fetch(`/api/${path}`, options);
     if (response.ok) return await read(response);
   } catch {
-    throw new Error("The server does not answer. Is gofish still running?");
+    awaitServer();
+    throw new Error(LOST);
   }
   const body = await response.json().catch(() => ({}));
   const reason = body.error ?? "the server failed, and the terminal has the details.";
