@@ -89,7 +89,7 @@ class GoFishAEC(ShowsSettings, AECEnv[str, Observation, int | None], OwnsArrays)
     ) -> None:
         super().__init__()
         if max_cycles is not None:
-            settings = with_max_cycles(settings, max_cycles, Settings(**settings).rules.players)
+            settings = with_max_cycles(settings, max_cycles, per_seat=True)
         self._settings = Settings(**settings)
         self._settings.mask = one_of("place for the mask", mask, ("observation", "info"))
         self._settings.max_cycles = max_cycles

@@ -60,7 +60,7 @@ class GoFishParallel(ShowsSettings, ParallelEnv[str, Observation, int]):
 
     def __init__(self, *, max_cycles: int | None = None, **settings: Any) -> None:
         if max_cycles is not None:
-            settings = with_max_cycles(settings, max_cycles, asks_each=1)
+            settings = with_max_cycles(settings, max_cycles, per_seat=False)
         self._turns = turns = GoFishAEC(**settings)
         self._settings = turns._settings
         self._settings.max_cycles = max_cycles

@@ -80,10 +80,12 @@ def _check_render_mode(mode: str | None) -> str | None:
     return None if mode is None else one_of("render_mode", mode, RENDER_MODES)
 
 
-def with_max_cycles(settings: dict[str, Any], max_cycles: int, asks_each: int) -> dict[str, Any]:
+def with_max_cycles(settings: dict[str, Any], max_cycles: int, per_seat: bool) -> dict[str, Any]:
     """`settings` with PettingZoo's limit on a game's length, as `max_asks`."""
-    if "max_asks" in settings:
+    rules = Settings(**settings).rules
+    if "max_asks" in settings or rules.max_asks != Rules.max_asks:
         raise Refusal("give max_cycles or max_asks, not both.")
+    asks_each = rules.players if per_seat else 1
     cycles = whole_number("max_cycles", max_cycles, 1, MAX_ASKS // asks_each)
     return settings | {"max_asks": cycles * asks_each}
 

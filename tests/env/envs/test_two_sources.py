@@ -37,6 +37,8 @@ def test_keywords_change_the_rules_of_a_tasks_id(settings, rules):
 def test_setting_that_would_be_unclear_or_do_nothing_is_refused(gofish):
     with pytest.raises(Refusal, match="give hand_size too"):
         gofish_v0.env(rules=BLUFFING, players=2)
+    with pytest.raises(Refusal, match="max_cycles or max_asks"):
+        gofish_v0.parallel_env(rules=Rules(max_asks=50), max_cycles=9)
     with pytest.raises(Refusal, match="penalty is paid only"):
         gymnasium.make("GoFishText-v0", penalty=1)
     with pytest.raises(Refusal, match="seat must be"):
