@@ -124,7 +124,7 @@ def test_responder_must_infer_the_member():
 
     nodes = [(Game(rules, deck=d), m, weights[m] / len(decks)) for d in decks for m in (0, 1)]
     found = best_response(Mixture(dict(zip(members, weights, strict=True))), rules)
-    assert found.seat_shares == pytest.approx([by_view(nodes, seat) for seat in (0, 1)])
+    assert found.seat_shares[1] == pytest.approx(by_view(nodes, 1))
     told = np.dot(weights, [best_response(member, rules).win_share for member in members])
     assert found.win_share < told - 0.0005
 

@@ -44,21 +44,25 @@ ALL_TABLES = [
     Rules.preset("draw_five", players=3, ranks=6, suits=2, hand_size=2, refill=2),
 ]
 ALL_TABLES += seeded_tables()
+# Policies double a table's time to compile, so they play only where their code branches.
+POLICIES = {0: [*BOTS, "master"], 2: BOTS, 5: [*BOTS, "master"], 7: BOTS}
 
 
 @pytest.mark.parametrize(("nth", "rules"), list(enumerate(ALL_TABLES)), ids=str)
 def test_every_mask_observation_reward_ending_and_policy_is_the_main_engines(nth, rules):
     rng, reward = np.random.default_rng(nth), ("win", "books")[nth % 2]
     observation = ENCODINGS[nth % 5]
-    env, belief = GoFish(rules, observation, reward, 5), GoFish(rules, "belief")
+    env = GoFish(rules, observation, reward, 5)
     options = {"observation": observation, "history_length": 5, "reward": reward}
     batch = GameBatch(rules, GAMES, seed=0, autoreset=False, keep_log=True, **options)
     decks = rng.permuted(np.tile(np.arange(rules.deck_size) // rules.suits, (GAMES, 1)), axis=1)
     batch.reset(decks=decks)
     state = jax.jit(jax.vmap(lambda deck: env.init(jax.random.key(0), deck)))(decks)
     step = jax.jit(jax.vmap(env.step))
-    observe = jax.jit(jax.vmap(lambda s, seat: (env.observe(s, seat), belief.observe(s, seat))))
-    names = [*BOTS, "master"][: 5 + (nth % 4 == 0)]
+    # For any seat: the whole table memory, or at one table each what is read from the asks.
+    other = env if nth in (3, 4) else GoFish(rules, "belief")
+    observe = jax.jit(jax.vmap(other.observe))
+    names = POLICIES.get(nth, [])
     chances = jax.jit(jax.vmap(lambda s: [jnp.exp(policy(n, rules)(env.view(s))) for n in names]))
     wanted = np.zeros((GAMES, rules.players))
     while True:
@@ -70,11 +74,10 @@ def test_every_mask_observation_reward_ending_and_policy_is_the_main_engines(nth
         np.testing.assert_allclose(state.rewards, wanted, atol=1e-6)
         np.testing.assert_allclose(state.observation, observations, atol=1e-6)
         views = batch.views(seats=(seats := rng.integers(rules.players, size=GAMES)))
-        for seen, each in zip(observe(state, seats), (env, belief), strict=True):
-            np.testing.assert_allclose(seen, each.encoding.encode(views), atol=1e-6)
+        np.testing.assert_allclose(observe(state, seats), other.encoding.encode(views), atol=1e-6)
         if over.all():
             break
-        for name, ours in zip(names, chances(state), strict=True):
+        for name, ours in zip(names, names and chances(state), strict=True):
             theirs = load(name).probabilities(batch.views()[~over])
             np.testing.assert_allclose(np.array(ours)[~over], theirs, atol=1e-4, err_msg=name)
         actions = sample_actions(masks | over[:, None], rng)
@@ -90,6 +93,10 @@ def test_the_tables_have_every_choice_and_size():
     for name, field in RULE_FIELDS.items():
         wanted = {"players": range(2, 11), "suits": (2, 3, 4)}.get(name, field.choices or ())
         assert {getattr(rules, name) for rules in ALL_TABLES} >= {*wanted}
+    for name in ("must_hold", "ends", "refill", "go_again"):
+        met = {getattr(ALL_TABLES[nth], name) for nth in POLICIES}
+        assert met > {getattr(Rules, name)}
+        assert met & {False, "first_out", "never"}  # False is a refill of 0 too
     assert play.SUPPORTED_RULES.keys() == RULE_FIELDS.keys() - {"max_asks"}
 
 

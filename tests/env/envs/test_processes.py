@@ -14,8 +14,6 @@ from gofish_env import Rules, gofish_v0
 from onnx_models import save_most_held
 from playing import first_legal, send_traces, trace
 
-pytestmark = pytest.mark.slow
-
 RULES = Rules(players=3, ranks=6, suits=3, hand_size=3)
 ID = "gofish_env:GoFish-v0"
 
@@ -86,7 +84,8 @@ def test_async_vector_env_plays_as_the_synchronous_one(pool, method):
         envs.close()
         return [np.stack(column) for column in zip(*steps, strict=True)]
 
-    makers = [functools.partial(gymnasium.make, ID, rules=RULES, opponents=pool)] * 2
+    makers = [functools.partial(gymnasium.make, ID, rules=RULES, opponents=pool)]
+    makers *= 2 if method == "fork" else 1  # a spawned worker takes seconds to import
     expected = run(SyncVectorEnv(makers))
     assert expected[2].any()
     assert all(map(np.array_equal, run(AsyncVectorEnv(makers, context=method)), expected))
