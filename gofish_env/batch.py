@@ -17,7 +17,7 @@ from gofish_env.full_state import full_states, state_layout
 from gofish_env.game import Game, check_positions
 from gofish_env.observations import DEFAULT_HISTORY_LENGTH, Encoding, Field, ObservationLike
 from gofish_env.rewards import Reward, RewardLike
-from gofish_env.rules import Rules, check_decks, check_rules
+from gofish_env.rules import Rules, check_decks
 from gofish_env.utils.arrays import Array
 from gofish_env.utils.checks import IllegalAction, Refusal, integer_array, whole_number
 from gofish_env.utils.fixed import Fixed
@@ -77,24 +77,11 @@ class GameBatch(OwnsArrays):
         autoreset: bool = True,
         keep_log: bool = False,
     ) -> None:
-        encoding = Encoding(check_rules(rules), observation, history_length)
-        self._set_up(encoding, Reward(reward), size, threads, keep_log, seed, autoreset)
-
-    def _set_up(
-        self,
-        encoding: Encoding,
-        reward: Reward,
-        size: int,
-        threads: int,
-        keep_log: bool,
-        seed: int | None = None,
-        autoreset: bool = False,
-    ) -> None:
         size = whole_number("the number of games", size, 1, MAX_GAMES)
-        self._encoding, self._reward = encoding, reward
+        self._encoding, self._reward = Encoding(rules, observation, history_length), Reward(reward)
         self._threads = whole_number("threads", threads, 1, MAX_THREADS)
         self._autoreset = bool(autoreset)
-        self._store = Store(encoding.rules, size, bool(keep_log) or encoding.needs_log)
+        self._store = Store(self._encoding.rules, size, bool(keep_log) or self._encoding.needs_log)
         self._all = np.arange(size, dtype=np.int64)
         self._seed = np.uint64(check_seed(seed))
         self.reset()
@@ -127,15 +114,6 @@ class GameBatch(OwnsArrays):
         settings = {"keep_log": True, "autoreset": False} | settings
         batch = cls(positions[0].rules, len(positions), **settings)
         batch._store.put(batch._all, [game._store for game in positions])
-        return batch
-
-    @classmethod
-    def _from_parts(
-        cls, encoding: Encoding, reward: Reward, size: int, threads: int, keep_log: bool
-    ) -> GameBatch:
-        """A batch without autoreset, for an environment that has resolved these already."""
-        batch = object.__new__(cls)
-        batch._set_up(encoding, reward, size, threads, keep_log)
         return batch
 
     @classmethod

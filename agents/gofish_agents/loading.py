@@ -13,10 +13,7 @@ from typing import Any, TypeAlias
 from gofish_agents.bots import BOTS, Bot, HardBot, TipsBot, make_bot
 from gofish_agents.bots.population import HELD_OUT, TRAINING, HabitBot
 from gofish_agents.function_policy import from_function
-from gofish_agents.mixture import Mixture as Mixture
-from gofish_agents.mixture import read_mixture as read_mixture
-from gofish_agents.mixture import spell_mixture as spell_mixture
-from gofish_agents.mixture import split_names as split_names
+from gofish_agents.mixture import Mixture, read_mixture
 from gofish_agents.neural.metadata import PLAY_MODES
 from gofish_agents.neural.policy_file import NetworkPolicy, RecurrentNetworkPolicy
 from gofish_agents.neural.shipped import Expert, Master, Pupil, ShippedPolicy

@@ -111,13 +111,6 @@ def _exists(text: str) -> bool:
     return os.path.exists(os.path.expanduser(text))  # noqa: PTH110, PTH111 (never raise)
 
 
-def split_names(text: str) -> list[str]:
-    """The policies in "hard, medium". A path that exists is one policy, commas and all."""
-    if "," in text and _exists(text):
-        return [text]
-    return [name.strip() for name in text.split(",") if name.strip()]
-
-
 def read_opponents(given: Any) -> list[Any]:
     """The equally likely opponents in a list, a text with commas or one policy, not yet loaded.
 
@@ -147,8 +140,9 @@ def read_lineup(given: Any) -> list[Any]:
 
 
 def _as_list(given: Any) -> list[Any]:
-    if isinstance(given, str):
-        return split_names(given)
+    """A path that exists is one policy, commas and all."""
+    if isinstance(given, str) and not ("," in given and _exists(given)):
+        return [name.strip() for name in given.split(",") if name.strip()]
     return list(given) if isinstance(given, list | tuple) else [given]
 
 

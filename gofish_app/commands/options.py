@@ -5,7 +5,6 @@ from __future__ import annotations
 import functools
 import inspect
 import re
-import tomllib
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from decimal import Decimal
@@ -110,21 +109,6 @@ def _rule_flag(field: RuleField) -> Any:
     """None stands for a flag that was not given, so a switch has --NAME and --no-NAME."""
     option = count(field.help) if field.kind is int else typer.Option(help=field.help)
     return Annotated[field.kind | None, option]
-
-
-def parse_settings(texts: list[str] | None) -> dict[str, Any]:
-    """Each NAME=VALUE of `--set`, with the value read as TOML."""
-    return dict(map(_parse_setting, texts or []))
-
-
-def _parse_setting(text: str) -> tuple[str, Any]:
-    name, equals, value = (part.strip() for part in text.partition("="))
-    if not equals:
-        raise Refusal(f'--set takes NAME=VALUE, such as width=64, not "{text}".')
-    try:
-        return name, tomllib.loads(f"value = {value}")["value"]
-    except tomllib.TOMLDecodeError:
-        return name, value  # a word without quotes
 
 
 @contextmanager

@@ -64,8 +64,8 @@ def command(
         load, trust=trust, allow_changes=allow_changes, transfer=transfer
     )
     entrants = [open_policy(name) for name in read_lineup(policies)]
-    judge = None if against is None else open_policy(against)
-    loaded = entrants if judge is None else [*entrants, judge]
+    opponent = None if against is None else open_policy(against)
+    loaded = entrants if opponent is None else [*entrants, opponent]
     rules = rules_from_flags(loaded, **rule_flags)
     check_precision(precision)
     _check_writable(out.expanduser())
@@ -80,7 +80,7 @@ def command(
         rules,
         games,
         seed,
-        against=judge,
+        against=opponent,
         limits=limits,
         adjust=adjust,
         workers=workers,

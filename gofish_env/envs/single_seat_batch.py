@@ -69,8 +69,15 @@ class SingleSeatBatch(OwnsArrays):
         self._max_steps = max_episode_steps
         keep_log = keep_log or self.settings.render_mode is not None
         keep_log = keep_log or any(opponent.needs_log for opponent in pool)
-        self.batch = GameBatch._from_parts(
-            self.encoding, self.settings.reward, size, threads, keep_log
+        self.batch = GameBatch(
+            self.rules,
+            size,
+            observation=self.encoding.observation,
+            reward=self.settings.reward.given,
+            history_length=self.encoding.history_length,
+            threads=threads,
+            autoreset=False,
+            keep_log=keep_log,
         )
         self.all = np.arange(size, dtype=np.int64)
         self.seats = np.zeros(size, np.int64)

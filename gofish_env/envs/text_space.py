@@ -27,10 +27,9 @@ class _LiveTexts(Sequence[str]):
         return len(self._memory)
 
     def __getitem__(self, index: Any) -> Any:
-        return tuple(self)[index]
-
-    def __iter__(self) -> Any:
-        return (each.value.decode() for each in self._memory)
+        if isinstance(index, slice):
+            return tuple(self)[index]
+        return self._memory[index].value.decode()
 
     def __deepcopy__(self, memo: Any) -> tuple[str, ...]:
         return tuple(self)

@@ -66,7 +66,7 @@ def shuffle(rules: Rules, key: Array) -> Array:
 
 
 def lay_books(rules: Rules, game: Game) -> Game:
-    """Whoever holds a whole rank lays it down. The table memory has already heard of its cards."""
+    """Whoever holds a whole rank lays it down. The table memory already has its cards."""
     whole = game.hands == rules.suits
     is_down, hands = whole.any(axis=0), game.hands * ~whole
     owners = (whole * jnp.arange(rules.players)[:, None]).sum(axis=0)
@@ -160,9 +160,9 @@ def ask(rules: Rules, game: Game, action: Array) -> Game:
     table = note_hidden_cards(table, mover, is_hidden.astype(int))
     table = note_holds(table, mover, got, rules.suits * makes_book)
 
-    heard_by = jnp.where(table.hand_sizes[target] > 0, target, NOBODY)
+    logged_target = jnp.where(table.hand_sizes[target] > 0, target, NOBODY)
     draw = jnp.where(lucky, SHOWN_DRAW, HIDDEN_DRAW * draws)
-    report = jnp.stack([mover, heard_by, rank, passed, draw, makes_book]).astype(jnp.int8)
+    report = jnp.stack([mover, logged_target, rank, passed, draw, makes_book]).astype(jnp.int8)
     table = table._replace(recent_asks=jnp.vstack([table.recent_asks, report])[1:])
     hands = game.hands * ~asked + (passed + draws) * cell(table, mover, got)
     game = lay_books(rules, game._replace(table=table, hands=hands))
