@@ -20,7 +20,6 @@ from gofish_agents import Policy, action_values, analyse, evaluate, load, win_ch
 from gofish_agents.evaluation.rounds import play_pairings
 from gofish_agents.evaluation.schedule import Pairing
 from gofish_agents.evaluation.statistics import AdjustedMean
-from gofish_agents.solving.every_game import exact_action_values
 from gofish_env import Game, Refusal, Rules
 from gofish_env.rules import resolve_rules
 
@@ -106,6 +105,9 @@ def losses(against="master"):
 
 
 def exact(positions=40):
+    sys.path.append(str(Path(__file__).parents[1] / "tests"))
+    from every_game import exact_action_values
+
     # Greedy, since the games of a policy that samples are too many to list.
     rules, master = Rules(ranks=3, suits=4, hand_size=3), load("master", play="greedy")
     rng, errors = np.random.default_rng(SEED), []

@@ -6,9 +6,9 @@ import gymnasium
 import numpy as np
 import pytest
 
+from every_game import every_deck
 from gofish_agents import Mixture, best_response, evaluate, load, play_tournament, read_records
 from gofish_agents.fingerprints import fingerprint
-from gofish_agents.solving.every_game import every_deck
 from gofish_env import Game, GameBatch, Policy, RecurrentPolicy, Refusal, Rules, sample_actions
 from gofish_env.turns import play_turns
 

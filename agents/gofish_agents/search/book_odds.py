@@ -150,4 +150,4 @@ def learn_book_odds(rules: Rules) -> Array:
     scratch = np.zeros(1, SCRATCH)
     count_games(store.states, store.logs[0], games, seed, weights, scores, scratch, seen, booked)
     # One more game, at par, covers the situations that never came up.
-    return (booked + 1 / rules.players) / (seen + 1)
+    return (booked + rules.par) / (seen + 1)

@@ -1,8 +1,8 @@
 import numpy as np
 import pytest
 
+from every_game import exact_action_values
 from gofish_agents import action_values, load
-from gofish_agents.solving.every_game import exact_action_values
 from gofish_agents.values.action_values import rate_ask
 from gofish_env import Game, Refusal, Rules
 from playing import played_out

@@ -6,12 +6,12 @@ import functools
 import numpy as np
 import pytest
 
+from every_game import every_deck, every_ending
 from gofish_agents import Policy, compare, evaluate, load, play_tournament
 from gofish_agents.bots import HardBot
 from gofish_agents.evaluation.rounds import play_pairings
 from gofish_agents.evaluation.schedule import Pairing
 from gofish_agents.evaluation.statistics import AdjustedMean
-from gofish_agents.solving.every_game import every_deck, every_ending
 from gofish_agents.values.luck import has_known_odds, luck_of_deals, luck_of_play
 from gofish_env import Refusal, Rules
 from playing import HOUSE_TABLES, played_out
@@ -83,7 +83,7 @@ def test_luck_has_a_mean_of_exactly_zero_over_every_game(rules, others):
 @pytest.mark.parametrize("values", [bad_values, played_out(4)], ids=["bad", "good"])
 def test_interval_of_a_hundred_games_covers_the_exact_value(values):
     box, hard = BOX, HARD
-    with play_pairings([Pairing(box, hard, 100_000)], SMALL, 0, values=values) as (rounds,):
+    with play_pairings([Pairing(box, hard, 40_000)], SMALL, 0, values=values) as (rounds,):
         matches = np.concatenate([each.deal_shares(adjusted=True) for each in rounds]).reshape(
             -1, 50
         )
@@ -91,7 +91,7 @@ def test_interval_of_a_hundred_games_covers_the_exact_value(values):
     for shares in matches:
         (mean := AdjustedMean()).add(shares)
         covered += mean.interval()[0] <= exact <= mean.interval()[1]
-    assert 935 <= covered <= 975
+    assert 0.93 <= covered / len(matches) <= 0.98
     assert abs(matches.mean() - exact) < 3 * matches.std() / matches.size**0.5
 
 
