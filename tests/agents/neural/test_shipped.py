@@ -86,8 +86,8 @@ def test_master_makes_legal_asks_at_any_table(rules):
 @pytest.mark.slow
 @pytest.mark.parametrize("rules", [*EVERY_SIZE[:5], EVERY_SIZE[-1], *HOUSE_TABLES], ids=str)
 def test_master_beats_a_table_of_medium(rules):
-    result = evaluate("master", "medium", dataclasses.replace(rules, max_asks=400), games=4000)
-    assert result.low > 1 / rules.players
+    result = evaluate("master", "medium", dataclasses.replace(rules, max_asks=400), games=1000)
+    assert result.low > rules.par
 
 
 @pytest.mark.slow

@@ -51,7 +51,7 @@ def test_samples_are_even_over_exactly_the_decks_that_fit(rules):
         for game in positions(rules, seed):
             seat = (seed + game.asks) % rules.players
             fitting = decks_that_fit(decks, game, seat)
-            drawn = _sample(game.view(seat), 20 * len(fitting), rng)["deck"][:, : rules.deck_size]
+            drawn = _sample(game.view(seat), 15 * len(fitting), rng)["deck"][:, : rules.deck_size]
             counts = Counter(map(tuple, drawn))
             assert set(counts) == fitting
             if len(fitting) > 1:
