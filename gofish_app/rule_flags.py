@@ -2,26 +2,28 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
-if TYPE_CHECKING:
-    from gofish_env import Policy, Rules
+from gofish_env import Policy, Refusal, Rules
+from gofish_env.policy import own_rules
+from gofish_env.rules import PRESET_FIELDS, change_rules, nearest_preset
 
 
 def rules_from_flags(policies: list[Policy], preset: str | None = None, **fields: Any) -> Rules:
     """The rules that a policy was made for, or else the defaults, changed by the flags given."""
     from gofish_agents.evaluation.arena import choose_rules
-    from gofish_env import Refusal, Rules
-    from gofish_env.policy import own_rules
-    from gofish_env.rules import PRESET_FIELDS, change_rules, nearest_preset
 
+    own = own_rules(*policies) or Rules()
+    return choose_rules(change_by_flags(own, preset, **fields), *policies)
+
+
+def change_by_flags(rules: Rules, preset: str | None = None, **fields: Any) -> Rules:
     fields = {name: value for name, value in fields.items() if value is not None}
-    rules = own_rules(*policies) or Rules()
-    if preset is not None:
-        if name := min(nearest_preset(rules)[1].keys() - {*fields, *PRESET_FIELDS}, default=None):
-            raise Refusal(
-                f"the policy was made for ({rules}), and --preset does not say whether {name} "
-                "stays: give that rule's flag too."
-            )
-        rules = Rules.preset(preset, **{"players": rules.players} | fields)
-    return choose_rules(change_rules(rules, **fields), *policies)
+    if preset is None:
+        return change_rules(rules, **fields)
+    if name := min(nearest_preset(rules)[1].keys() - {*fields, *PRESET_FIELDS}, default=None):
+        raise Refusal(
+            f"the policy was made for ({rules}), and --preset does not say whether {name} "
+            "stays: give that rule's flag too."
+        )
+    return Rules.preset(preset, **{"players": rules.players} | fields)

@@ -54,11 +54,6 @@ Adjust = Annotated[
 Json = Annotated[bool, typer.Option("--json", help="Print one JSON object, for programs.")]
 
 
-def given(**options: Any) -> dict[str, Any]:
-    """The options that the user set."""
-    return {name: value for name, value in options.items() if value is not None}
-
-
 def parse_count(text: str | int) -> int:
     """A whole number, which may be written as 1e6, 2.5e6, 1_000_000 or 1,000,000."""
     typed = str(text).strip()
@@ -96,7 +91,8 @@ def with_rule_flags(command: Callable[..., None]) -> Callable[..., None]:
 
     @functools.wraps(command)
     def run(**arguments: Any) -> None:
-        rule_flags = given(**{name: arguments.pop(name) for name in flags})
+        values = {name: arguments.pop(name) for name in flags}
+        rule_flags = {name: value for name, value in values.items() if value is not None}
         command(rule_flags=rule_flags, **arguments)
 
     # Typer reads both.
