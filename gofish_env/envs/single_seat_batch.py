@@ -25,7 +25,6 @@ from gofish_env.utils.pickling import OwnsArrays
 from gofish_env.utils.seeding import check_seed, derive_rng
 from gofish_env.views import Views, explain_illegal
 
-MAX_DEALS_WITHOUT_A_MOVE = 1000
 MAX_SERIES = 1000
 _HOW_TO_MASK = (
     'Choose among the actions in info["action_mask"] or env.unwrapped.action_masks(). If your '
@@ -156,9 +155,7 @@ class SingleSeatBatch(OwnsArrays):
             self._opponent_states = {}  # a trainer may have changed the opponents
         self._started = False
         self.batch.reset(None if games is self.all else games, seed=seed, decks=decks)
-        unplayed = self._take_seats(games, positions or ())
-        if decks is None and self.deals_again:
-            self.deal(unplayed)
+        self._take_seats(games, positions or ())
         self._started = True
 
     def _check_positions(self, positions: Any, games: Array) -> list[Game]:
@@ -167,36 +164,15 @@ class SingleSeatBatch(OwnsArrays):
             raise Refusal(f"give one Game, or one for each of {len(self.all)}, not {len(each)}.")
         return check_positions((each[game] for game in games), self.rules)
 
-    def deal(self, games: Array, goes_on: bool = False, again: bool = False) -> Array:
-        """Deal `games` anew. Returns the win shares of the games that were passed over.
-
-        With `again`, or where the batch `deals_again`, those are the ones that are `unplayed`.
-        """
-        passed_over = np.zeros(0)
-        for _ in range(MAX_DEALS_WITHOUT_A_MOVE):
-            if len(games):
-                self.batch._deal(games)
-                games = self._take_seats(games, goes_on=goes_on)
-            if len(games) == 0 or not (again or self.deals_again):
-                return passed_over
-            passed_over = np.append(passed_over, self.win_shares(games))
-        self._started = False
-        raise Refusal(
-            f"{MAX_DEALS_WITHOUT_A_MOVE} games in a row ended before the learner could move "
-            f"({self.rules}): use another seat, a larger deck or a higher max_asks."
-        )
-
-    @property
-    def deals_again(self) -> bool:
-        """Whether an `unplayed` game is dealt anew: the frozen games without house rules are."""
-        rules = self.rules
-        is_usual_turn = rules.must_hold and rules.go_again == "hit_or_lucky"
-        return is_usual_turn and rules.ends == "all_books" and rules.refill > 0
+    def deal(self, games: Array, goes_on: bool = False) -> None:
+        if len(games):
+            self.batch._deal(games)
+            self._take_seats(games, goes_on=goes_on)
 
     def _take_seats(
         self, games: Array, positions: Sequence[Game] = (), goes_on: bool = False
-    ) -> Array:
-        """Seat everyone and play up to the learner's move. Returns the games that ended first.
+    ) -> None:
+        """Seat everyone and play up to the learner's move.
 
         If their series `goes_on`, they keep their opponent, and the learner moves a seat on.
         """
@@ -220,17 +196,16 @@ class SingleSeatBatch(OwnsArrays):
                 self._take_up(games, positions)
             loops.write_next_movers(self.batch._store.states, games, self._movers)
             self._play_opponents(games)
-            return self._hold_unplayed(games)
+            self._hold_unplayed(games)
 
-    def _hold_unplayed(self, dealt: Array) -> Array:
-        """Keep those that have ended already for one more step, and return them."""
+    def _hold_unplayed(self, dealt: Array) -> None:
+        """Keep those that have ended already for one more step."""
         self.unplayed[dealt] = has_ended = self._movers[dealt] < 0
         self.over[dealt] = False
-        ended: Array = dealt[has_ended]
+        ended = dealt[has_ended]
         if len(ended) and len(unpaid := ended[self.batch.asks[ended] == 0]):
             paid = self.batch._reward.pay(self.batch._store, unpaid, self.batch.hands_of(unpaid))
             seating.add_own(self._owed, unpaid, self.seats, paid)
-        return ended
 
     def _take_up(self, games: Array, positions: Sequence[Game]) -> None:
         """An opponent that remembers sits through its seat's earlier asks, to get its state."""

@@ -42,9 +42,9 @@ class SingleSeatGame(SingleSeatBatch):
         self._askers = {}
         super().draw_from(members, odds)
 
-    def _take_seats(self, *args: Any, **options: Any) -> Array:
+    def _take_seats(self, *args: Any, **options: Any) -> None:
         self._askers = {}
-        return super()._take_seats(*args, **options)
+        super()._take_seats(*args, **options)
 
     def deal_next(self) -> None:
         """`reset()`, with the streams going on."""
@@ -64,10 +64,7 @@ class SingleSeatGame(SingleSeatBatch):
         self.over[0] = self.unplayed[0] = False
         if mover < 0:
             self._movers[0] = mover
-            if self.deals_again:
-                self.deal(self.all)
-            else:
-                self._hold_unplayed(self.all)
+            self._hold_unplayed(self.all)
         self._started = True
 
     def step_one(self, action: int) -> tuple[float, bool, bool]:

@@ -1,4 +1,6 @@
-"""Seeded results of commit 50cfd59, as digests. They may never change.
+"""Seeded results of commit 50cfd59, as digests. They may change only to mend a wrong result.
+
+Those of the vector environments are later, since they now count games without a move.
 
 To pin a new case, run this file with tests/ on the Python path; the diff must show nothing else.
 """

@@ -15,12 +15,13 @@ from playing import Scripted, first_legal, stacked
 ID = "gofish_env:GoFish-v0"
 # Seats 0 and 1 empty the pond.
 CROWDED = Rules(players=10, ends="empty_pond")
+TINY = Rules(players=3, ranks=5, suits=2, hand_size=2)
 
 
 def short_games(count, seed=0):
-    """Random rules that are not the usual game's, with decks so small that seats miss out."""
+    """Random rules, with decks so small that seats miss out."""
     rng = random.Random(seed)
-    while count:
+    for _ in range(count):
         fields = {
             name: rng.choice(field.choices or (False, True))
             for name, field in RULE_FIELDS.items()
@@ -29,10 +30,7 @@ def short_games(count, seed=0):
         players, suits, hand = rng.randint(2, 6), rng.randint(2, 3), rng.randint(1, 3)
         ranks = players * hand // suits + rng.randint(1, 2) + (players * hand < suits)
         fields |= {"refill": rng.randint(0, 3), "max_asks": rng.choice((3, 12, 30))}
-        rules = Rules(players, ranks, suits, hand, **fields)
-        if not gymnasium.make(ID, rules=rules).unwrapped._seat_batch.deals_again:
-            count -= 1
-            yield rules
+        yield Rules(players, ranks, suits, hand, **fields)
 
 
 def gymnasium_games(rules, rng, name=ID):
@@ -81,7 +79,7 @@ def sb3_games(rules, rng):
 
 @pytest.mark.parametrize("games", [gymnasium_games, text_games, vector_games, sb3_games])
 def test_equal_players_win_par_from_even_seats(games):
-    for rules in [CROWDED, *short_games(3 if games is text_games else 12)]:
+    for rules in [CROWDED, TINY, *short_games(3 if games is text_games else 12)]:
         seats, shares = np.array(list(games(rules, np.random.default_rng(0)))).T
         for values in (shares, *(seats == seat for seat in range(rules.players))):
             assert abs(values.mean() - rules.par) < 4 * values.std() / len(values) ** 0.5, rules

@@ -8,7 +8,7 @@ from gymnasium.utils.env_checker import check_env
 
 from gofish_agents import load
 from gofish_env import GoFishEnv, IllegalAction
-from playing import ENCODINGS, Scripted, Spy, first_illegal, first_legal, stacked, trace
+from playing import ENCODINGS, Scripted, Spy, first_illegal, stacked, trace
 
 pytestmark = pytest.mark.filterwarnings("ignore:An illegal ask")
 
@@ -139,16 +139,10 @@ def test_action_may_be_any_kind_of_integer(kind):
     assert env.step(kind(12))[1] == 1
 
 
-def test_game_that_ends_before_the_learner_moves_is_dealt_again():
-    env = make(ranks=3, suits=2, hand_size=2, seat=1, on_illegal="raise")
-    for seed in range(40):
-        _, info = env.reset(seed=seed)
-        env.step(first_legal(info["action_mask"]))
-
-
-def test_rules_under_which_the_learner_never_moves_are_refused():
-    with pytest.raises(ValueError, match="ended before the learner could move"):
-        make(seat=1, max_asks=1).reset(seed=0)
+def test_game_that_is_cut_off_before_the_learner_moves_is_truncated():
+    env = make(seat=1, max_asks=1, on_illegal="raise")
+    env.reset(seed=0)
+    assert env.step(0)[1:4] == (0.0, False, True)
 
 
 @pytest.mark.parametrize(("reward", "paid"), [("win", -1.0), ("books", -13.0)])
