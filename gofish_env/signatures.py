@@ -1,6 +1,6 @@
-"""Knowing a user's observation or reward by what it gives on fixed positions.
+"""Knowing a user's policy, observation, reward or network by what it gives on fixed positions.
 
-Signatures are stored in policy files and runs, so the positions and the sums must never change.
+Signatures are stored in files and runs, so the positions and the sums must never change.
 Both draw from `RandomState`, the only stream that NumPy keeps the same in every release.
 """
 
@@ -8,6 +8,8 @@ from __future__ import annotations
 
 import dataclasses
 import functools
+import hashlib
+import operator
 import random
 import sys
 from collections.abc import Callable, Iterator, Sequence
@@ -17,9 +19,12 @@ import numpy as np
 
 from gofish_env.batch import GameBatch
 from gofish_env.observations import Encoding
+from gofish_env.policy import Policy, RecurrentPolicy, actions_in_space
 from gofish_env.rewards import Reward, RewardLike, Step
 from gofish_env.rules import Rules
+from gofish_env.seat_states import SeatStates
 from gofish_env.utils.arrays import Array
+from gofish_env.utils.checks import IllegalAction
 from gofish_env.utils.user_code import call_for_rows
 from gofish_env.views import Views
 
@@ -28,6 +33,10 @@ _SUMS = 8
 _CALLS_IF_NOISY = 24
 _ROUNDING = 2e-5
 _STANDARD_ERRORS = 7
+_DIGITS, _STEPS_REPEATED = 16, (6, 48)
+
+#: How the signature of a policy's asks starts, and what stands in for one that cannot be taken.
+BY_PLAY, UNKNOWN = "play-", "unknown"
 
 
 def observation_signature(encoding: Encoding) -> list[float]:
@@ -52,8 +61,48 @@ def reward_signature(rules: Rules, reward: RewardLike) -> list[float]:
     return _signature(pay)
 
 
-def same_signature(a: Sequence[float], b: Sequence[float]) -> bool:
+def fixed_asks(policy: Policy, rules: Rules) -> list[int] | None:
+    """Its asks in the fixed games, with fixed random numbers. None if it does not repeat them."""
+    steps = _play(rules)[0]
+    try:
+        # A few first, since a policy that does not repeat itself may be a costly model.
+        for count in _STEPS_REPEATED:
+            first, again = (_asks(policy, steps[:count]) for _ in range(2))
+            if np.count_nonzero(np.not_equal(first, again)) > 1:  # rounding may flip one
+                return None
+        return first + _asks(policy, steps[0 if isinstance(policy, RecurrentPolicy) else count :])
+    except IllegalAction:  # which play refuses in its own words
+        return None
+    except Exception as error:
+        error.add_note(
+            f'"{policy.name}" was playing the fixed positions by which it is known. A policy with '
+            'a model attribute, such as model = "mine, version 3", is known by that instead.'
+        )
+        raise
+
+
+def play_signature(tables: Sequence[Rules], asks: Sequence[list[int] | None], salt: str) -> str:
+    """A mark of the positions, and then digits that each hash a sixteenth of the `fixed_asks`.
+
+    So an ask that rounding flips changes one digit, and another player changes most.
+    """
+    hands = [played_positions(rules).hand.tolist() for rules in tables]
+    joined = [ask for each in asks for ask in each or ()]
+    digits = (_digest([salt, joined[start::_DIGITS]])[0] for start in range(_DIGITS))
+    return f"{BY_PLAY}{_digest(hands)[:4]}-{''.join(digits)}"
+
+
+def are_comparable(a: str, b: str) -> bool:
+    """Asks on the positions of different tables tell nothing of each other."""
+    return not (a.startswith(BY_PLAY) and b.startswith(BY_PLAY)) or a[:-_DIGITS] == b[:-_DIGITS]
+
+
+def same_signature(a: Sequence[float] | str, b: Sequence[float] | str) -> bool:
     """Whether they agree but for rounding and, if the function is noisy, for its noise."""
+    if isinstance(a, str) or isinstance(b, str):
+        if str(a).startswith(BY_PLAY) and a[:-_DIGITS] == b[:-_DIGITS]:
+            return sum(map(operator.ne, a, b)) <= 1
+        return a == b != UNKNOWN
     if len(a) != len(b) or not a:
         return len(a) == len(b)
     sums, errors = np.array([a, b]).reshape(2, 2, -1).transpose(1, 0, 2)
@@ -64,7 +113,7 @@ def same_signature(a: Sequence[float], b: Sequence[float]) -> bool:
 
 def played_positions(rules: Rules) -> Views:
     """The movers' views in fixed games, from the deal to the last asks."""
-    return _play(rules)[0]
+    return Views.stack(_play(rules)[0][::_ASKS_BETWEEN_VIEWS])
 
 
 @contextmanager
@@ -82,7 +131,8 @@ def seeded_global_streams() -> Iterator[None]:
 
 
 @functools.lru_cache(maxsize=4)
-def _play(rules: Rules) -> tuple[Views, list[Step]]:
+def _play(rules: Rules) -> tuple[list[Views], list[Step]]:
+    """The movers' views before each step of the fixed games, and what the step did."""
     positions: list[Views] = []
     steps: list[Step] = []
 
@@ -92,16 +142,30 @@ def _play(rules: Rules) -> tuple[Views, list[Step]]:
 
     batch = GameBatch(rules, _GAMES, seed=0, reward=note, keep_log=True)
     rng, games = np.random.RandomState(0), np.arange(_GAMES)[:, np.newaxis]
-    for ask in range(_ASKS):
-        views = batch.views()
-        if ask % _ASKS_BETWEEN_VIEWS == 0:
-            positions.append(views)
+    for _ in range(_ASKS):
+        positions.append(views := batch.views())
         # Half of the asks peek at the hands, since random asks may never end a game with bluffing.
         targets = (views.seat[:, np.newaxis] + np.arange(1, rules.players)) % rules.players
         gains = (batch.hands[games, targets] * views.hand[:, np.newaxis]).reshape(_GAMES, -1)
         scores = 1 + rng.random_sample(gains.shape) + gains * (rng.random_sample((_GAMES, 1)) < 0.5)
         batch.step((scores * views.action_mask).argmax(axis=1))
-    return Views.stack(positions), steps
+    return positions, steps
+
+
+def _asks(policy: Policy, steps: list[Views]) -> list[int]:
+    """A policy that remembers is shown every step, and any other every third in one batch."""
+    rng = np.random.Generator(np.random.PCG64(0))
+    with seeded_global_streams():
+        if not isinstance(policy, RecurrentPolicy):
+            views = Views.stack(steps[::_ASKS_BETWEEN_VIEWS])
+            return list(actions_in_space(policy, policy.act_batch(views, rng), views).tolist())
+        states, games = SeatStates(policy, _GAMES, steps[0].rules.players), np.arange(_GAMES)
+        chosen = (actions_in_space(policy, states.act(games, each, rng), each) for each in steps)
+        return [ask for each in chosen for ask in each.tolist()]
+
+
+def _digest(value: object) -> str:
+    return hashlib.sha256(repr(value).encode()).hexdigest()
 
 
 def _signature(call: Callable[[], Array]) -> list[float]:

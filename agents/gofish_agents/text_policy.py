@@ -23,6 +23,18 @@ MAX_CONCURRENCY, MAX_RETRIES = 1024, 100
 _QUOTED_LENGTH = 200
 
 _reports: contextvars.ContextVar[list[bool] | None] = contextvars.ContextVar("asks", default=None)
+_instead: contextvars.ContextVar[Callable[[TextPolicy], None] | None]
+_instead = contextvars.ContextVar("instead", default=None)
+
+
+@contextmanager
+def without_calls(note: Callable[[TextPolicy], None]) -> Iterator[None]:
+    """On this thread a text policy is handed to `note` and asks at random, and spends no call."""
+    token = _instead.set(note)
+    try:
+        yield
+    finally:
+        _instead.reset(token)
 
 
 @contextmanager
@@ -43,18 +55,28 @@ class TextPolicy(Policy):
     supported_rules = RULES_V1
 
     def __init__(
-        self, reply: Callable[[str], str], concurrency: int, retries: int, memory: bool, name: str
+        self,
+        reply: Callable[[str], str],
+        concurrency: int,
+        retries: int,
+        memory: bool,
+        name: str,
+        model: str | None,
     ) -> None:
         self.reply, self.concurrency, self.retries = reply, concurrency, retries
-        self.memory, self.name = memory, name
+        self.memory, self.name, self.model = memory, name, model
         self.asks = self.stand_ins = 0
         self._calls, self._counting = threading.Semaphore(concurrency), threading.Lock()
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return TextPolicy, (self.reply, self.concurrency, self.retries, self.memory, self.name)
+        settings = self.concurrency, self.retries, self.memory, self.name, self.model
+        return TextPolicy, (self.reply, *settings)
 
     def act_batch(self, views: Views, rng: np.random.Generator) -> Array:
         views.require_movers()
+        if (note := _instead.get()) is not None:
+            note(self)
+            return sample_actions(views.action_mask, rng)
         answers = self._ask_each(list(views))
         actions = np.array([action or 0 for action in answers], np.int64)
         failed = [row for row, action in enumerate(answers) if action is None]
@@ -125,6 +147,7 @@ def from_text(
     retries: int = 2,
     memory: bool = False,
     name: str | None = None,
+    model: str | None = None,
 ) -> TextPolicy:
     """Make a policy of a function from a prompt to an answer, such as a call to a language model.
 
@@ -139,12 +162,16 @@ def from_text(
             100. After that a random legal ask stands in, and the match's result counts it.
         memory: Whether the prompt also has the table memory.
         name: What reports and records call it. The default is the function's name.
+        model: Your statement of who answers, such as `"smol-135m, prompt 3"`, which you change
+            whenever the model, its prompt or its settings change. The player is known by it.
+            Without one, taking its games from a file needs `allow_changes`.
 
     Returns:
         The policy.
 
     Raises:
-        Refusal: If `reply` is not a plain function, or a number is out of range.
+        Refusal: If `reply` is not a plain function, `model` is no text, or a number is out of
+            range.
 
     Examples:
         >>> from gofish_agents import evaluate, from_text
@@ -155,10 +182,13 @@ def from_text(
     """
     if not callable(reply) or inspect.iscoroutinefunction(reply):
         raise Refusal(f"from_text needs a plain function from a prompt to text, not {reply!r}.")
+    if model is not None and not (isinstance(model, str) and model):
+        raise Refusal(f"model must be text that says who answers, not {model!r}.")
     return TextPolicy(
         reply,
         whole_number("concurrency", concurrency, 1, MAX_CONCURRENCY),
         whole_number("retries", retries, 0, MAX_RETRIES),
         bool(memory),
         name or str(getattr(reply, "__name__", "text")),
+        model,
     )

@@ -9,18 +9,21 @@ from typing import TypeAlias, cast
 
 import numpy as np
 
+from gofish_agents.evaluation.recorder import RecordFile
 from gofish_agents.evaluation.results import Adjusted, Share, StandIns
 from gofish_agents.evaluation.results import Result as Result
 from gofish_agents.evaluation.rounds import Round, play_pairings
 from gofish_agents.evaluation.schedule import Pairing
 from gofish_agents.evaluation.statistics import AdjustedMean, RunningMean
 from gofish_agents.loading import PolicyLike, load
+from gofish_agents.mixture import read_lineup
 from gofish_agents.values.value_functions import ValueFunction, values_to_adjust
 from gofish_env import Policy, Rules
 from gofish_env.policy import own_rules, require_rules
 from gofish_env.rules import MAX_PLAYERS, check_rules
 from gofish_env.utils.arrays import Array
 from gofish_env.utils.checks import Refusal, whole_number
+from gofish_env.utils.files import check_path
 from gofish_env.utils.seeding import check_seed
 
 MAX_GAMES = 10**10
@@ -113,7 +116,7 @@ def evaluate(
         seed: Decides the deals and the policies' random choices.
         record: A file that gets the games as they finish. Earlier records there are set aside.
         resume: Whether to play only the games that the `record` file lacks.
-        allow_changes: Whether to resume although a player's weights, code or settings differ.
+        allow_changes: Whether to resume although a player has changed, or cannot be checked.
         adjust: Whether also to give the win share with the luck taken out, or a value function of
             your own to do that with: from a `GameBatch` to `[game, seat]` chances of winning.
         workers: Threads that play, up to 256, or `None` for one a core. No result depends on it.
@@ -124,7 +127,8 @@ def evaluate(
 
     Raises:
         Refusal: If a policy cannot play the rules, or `record` is a file of another kind, is in
-            use, or is to be resumed and holds another match.
+            use, or is to be resumed and holds another match, or a player that is not known to be
+            the same.
         IllegalAction: If a policy breaks the rules.
 
     Examples:
@@ -161,17 +165,15 @@ def evaluate_each(
     """`evaluate` against each opponent in turn, on the same deals and into one file of records."""
     if not opponents:
         raise Refusal("name at least one policy to play against.")
+    if resume and record is None:
+        raise Refusal("say which match to resume, with --record.")
     player, games = load(policy), whole_number("games", games, 1, MAX_GAMES)
     pairings = [Pairing(player, _load_opponents(each), games) for each in opponents]
     rules, seed = _rules_for(pairings, rules), check_seed(seed)
+    file = None if record is None else RecordFile(check_path(record), resume, allow_changes)
+    values = values_to_adjust(adjust)
     with play_pairings(
-        *(pairings, rules, seed),
-        values=values_to_adjust(adjust),
-        record=record,
-        resume=resume,
-        allow_changes=allow_changes,
-        workers=workers,
-        progress=progress,
+        pairings, rules, seed, values=values, record=file, workers=workers, progress=progress
     ) as matches:
         return list(map(score_match, matches))
 
@@ -181,7 +183,7 @@ def _load_opponents(given: Opponents) -> Policy | tuple[Policy, ...]:
         return load(cast("PolicyLike", given))
     if not 1 <= len(given) < MAX_PLAYERS:
         raise Refusal(f"a table has 1 to {MAX_PLAYERS - 1} opponents, not {len(given)}.")
-    return tuple(map(load, given))
+    return tuple(map(load, read_lineup(given)))
 
 
 def _rules_for(pairings: Sequence[Pairing], rules: Rules | None) -> Rules:

@@ -10,39 +10,44 @@ import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import BinaryIO
+from typing import BinaryIO, NamedTuple
 
 import numpy as np
 
 from gofish_agents.evaluation import resume_file
 from gofish_agents.evaluation.action_log import ActionLog, ResumePoint
-from gofish_agents.evaluation.resuming import recall
+from gofish_agents.evaluation.resuming import saved_rounds
 from gofish_agents.evaluation.schedule import RoundPlan, Schedule
 from gofish_agents.formats import rules_to_json
 from gofish_agents.records.games import unpad_actions
 from gofish_agents.records.record import ARENA, Line
 from gofish_agents.records.storage import packed, require_records
 from gofish_env import __version__
-from gofish_env.utils.files import atomic_writer, check_path, locked, require_writable, set_aside
+from gofish_env.utils.files import atomic_writer, locked, require_writable, set_aside
 
 # Each save writes the file anew, and the next waits this many times as long as that took.
 _PLAY_PER_SAVE = 10
 
 
+class RecordFile(NamedTuple):
+    """Where a match is recorded, and the arguments of `evaluate` that say how."""
+
+    path: Path
+    resume: bool
+    allow_changes: bool
+
+
 @contextmanager
-def recording(
-    given: str | Path, schedule: Schedule, resume: bool, allow_changes: bool
-) -> Iterator[Recorder]:
+def recording(file: RecordFile, schedule: Schedule) -> Iterator[Recorder]:
     """The file is this match's alone. What it held is resumed or set aside, and never lost."""
-    path = check_path(given)
-    require_writable(path)
+    require_writable(path := file.path)
     lock_file = path.resolve().with_name(f".{path.resolve().name}.lock")
     with (
         locked(lock_file, f"another match is being recorded to {path}"),
         tempfile.TemporaryFile(dir=lock_file.parent) as settled,
     ):
         try:
-            recorder = Recorder(path, schedule, settled, resume, allow_changes)
+            recorder = Recorder(file, schedule, settled)
             try:
                 yield recorder
             except BaseException:
@@ -60,14 +65,12 @@ class Recorder:
     Rounds that are over wait in the nameless file `settled`, so that memory does not grow.
     """
 
-    def __init__(
-        self, path: Path, schedule: Schedule, settled: BinaryIO, resume: bool, allow_changes: bool
-    ) -> None:
-        require_records(path)
+    def __init__(self, file: RecordFile, schedule: Schedule, settled: BinaryIO) -> None:
+        require_records(path := file.path)
         stored = resume_file.read_resume_file(path)
-        logs = recall(path, stored, schedule, allow_changes) if resume else []
+        logs = saved_rounds(path, stored, schedule, file.allow_changes) if file.resume else []
         is_unfinished = stored is not None and not stored.finished
-        if not resume:
+        if not file.resume:
             label = "unfinished" if is_unfinished else "earlier"
             set_aside(path, resume_file.resume_path(path), label=label)
         elif stored is not None and not stored.has_records:

@@ -90,7 +90,8 @@ class Result:
         table: At a mixed table, the policy's `Share` and then the others' in the order given.
         stand_ins: A `StandIns` for each text policy at the table.
         resumed_games: How many of the games were taken from a file of records.
-        fingerprints: By each player's name, a hash of its weights, code and settings.
+        fingerprints: By each player's name, who played: a hash of its contents, its asks or its
+            stated model, or `"unknown"`.
         version: The release of this package that scored it.
     """
 

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import logging
 from collections import deque
 from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
@@ -10,13 +9,16 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
+from gofish_agents.bots import BOTS
 from gofish_agents.evaluation.action_log import ActionLog, ResumePoint
 from gofish_agents.evaluation.resume_file import damaged
+from gofish_agents.evaluation.round_play import RoundPlay
 from gofish_agents.evaluation.schedule import Player, RoundPlan, Schedule
-from gofish_agents.formats import rules_to_json
+from gofish_agents.fingerprints import CHANGED, doubt_about, is_of_contents
+from gofish_agents.formats import rules_from_json
 from gofish_agents.neural.shipped import Master
 from gofish_agents.records.blocks import read_blocks
-from gofish_agents.records.games import Games, pad_actions
+from gofish_agents.records.games import NO_ASK, Games, pad_actions
 from gofish_agents.records.record import Line
 from gofish_agents.records.storage import numbered_lines
 from gofish_env import Rules
@@ -28,12 +30,14 @@ if TYPE_CHECKING:
 _START_OVER = "Resume with the settings that it began with, or record to another file."
 # Rounds start in order, so after this many with no saved game the rest need no look.
 _MOST_EMPTY_ROUNDS = 64
+# The deals that a player repeats first, and the share of its asks that rounding may flip.
+_FEW_DEALS, _FLIPS = 32, 0.002
 
 #: Finished games by their rules, players and deck, and whether that was fresh: number and line.
 _Recorded = dict[tuple[Rules, tuple[str, ...], bytes, bool], deque[tuple[int, Line]]]
 
 
-def recall(
+def saved_rounds(
     path: Path, stored: StoredResumeFile | None, schedule: Schedule, allow_changes: bool
 ) -> list[ActionLog]:
     """A log for each round of which anything was saved. Every saved game must be in one."""
@@ -41,25 +45,18 @@ def recall(
     known = {each for games in recorded.values() for _, line in games for each in line.identities}
     for table in stored.match.identities if stored else ():
         known.update(table)
-    tables = [
-        [_stored_name(path, player, known, allow_changes) for player in players]
-        for players in schedule.players
-    ]
-    match = {"players": tables, "rules": rules_to_json(schedule.rules), "seed": schedule.seed}
-    for name, value in match.items():
-        if stored and (was := getattr(stored.match, name)) != value:
-            raise Refusal(
-                f"{path} holds a match with {name} = {was!r}, not {value!r}. {_START_OVER}"
-            )
+    tables = [[_stored_name(player, known) for player in table] for table in schedule.players]
+    if stored:
+        match = stored.match
+        _require_same(path, "players", match.players, tables)
+        _require_same(path, "rules", rules_from_json(match.rules), schedule.rules)
+        _require_same(path, "seed", match.seed, schedule.seed)
     rounds = {(each.pairing, each.first_deal): each for each in (stored.rounds if stored else ())}
-    logs: list[ActionLog] = []
     try:
-        for number, names in enumerate(tables):
-            players = enumerate(schedule.players[number])
-            changed = [place for place, player in players if _change(player, known)]
-            for log in _recall_pairing(schedule.rounds_of(number), names, rounds, recorded):
-                log.changed_places = changed
-                logs.append(log)
+        pairings = [
+            list(_saved_pairing(schedule.rounds_of(number), names, rounds, recorded))
+            for number, names in enumerate(tables)
+        ]
     except (ValueError, TypeError, LookupError):
         raise damaged(path) from None
     if strays := [number for games in recorded.values() for number, _ in games]:
@@ -67,37 +64,59 @@ def recall(
             f"game {min(strays):,} of {path} is not of this match: it has other players, "
             f"rules or seed, or the match had more games. {_START_OVER}"
         )
-    if any(fingerprint is None for _, fingerprint in known):
-        logging.getLogger(__name__).warning(
-            "%s has no fingerprints of its players, so they are taken by their names.", path
-        )
-    return logs
+    for logs, names in zip(pairings, tables, strict=True):
+        for place, name in enumerate(names if logs else ()):
+            fingerprints = {each for other, each in known if other == name}
+            doubt = _doubt(logs[0], place, fingerprints, may_play=not allow_changes)
+            if doubt and not allow_changes:
+                raise Refusal(
+                    f"{path} holds the games of {doubt}. Record to another file or, if you know "
+                    "that it plays the same, add --allow-changes or allow_changes=True."
+                )
+            for log in logs if doubt else ():
+                log.changed_places.append(place)
+    return [log for logs in pairings for log in logs]
 
 
-def _stored_name(
-    path: Path, player: Player, known: set[tuple[str, str | None]], allow_changes: bool
-) -> str:
-    if not allow_changes and (change := _change(player, known)):
-        raise Refusal(f'{path} holds the games of another "{player.name}": {change}')
-    names = sorted(name for name, fingerprint in known if fingerprint == player.fingerprint)
-    return player.name if player.name in names or not names else names[0]
+def _require_same(path: Path, name: str, was: object, now: object) -> None:
+    if was != now:
+        raise Refusal(f"{path} holds a match with {name} = {was!r}, not {now!r}. {_START_OVER}")
 
 
-def _change(player: Player, known: set[tuple[str, str | None]]) -> str | None:
-    """Why the player is not the one that played under its name, and what to do about it."""
-    if any(fingerprint == player.fingerprint for _, fingerprint in known):
+def _stored_name(player: Player, known: set[tuple[str, str | None]]) -> str:
+    """Its own, unless the file lacks that and has the same player under another."""
+    if any(name == player.name for name, _ in known):
+        return player.name
+    alike = (name for name, each in known if not doubt_about(each, player.fingerprint))
+    return min(alike, default=player.name)
+
+
+def _doubt(first: ActionLog, place: int, stored: set[str | None], may_play: bool) -> str | None:
+    """Whose games they may be, unless that player is known to have played them."""
+    policy, name, now, *_ = first.plan.players[place]
+    doubts = {each: doubt for each in stored if (doubt := doubt_about(each, now))}
+    if not doubts or (stored == {None} and name in BOTS and is_of_contents(now)):
         return None
-    if any(name == player.name and fingerprint for name, fingerprint in known):
-        return (
-            "its weights, code or settings differ. Record to another file or, if it still plays "
-            "the same, add --allow-changes or allow_changes=True."
-        )
-    if isinstance(player.policy, Master) and (player.name, None) in known:
-        return (
-            "that of release 0.1.0, which had other weights. Score those with gofish analyse and "
-            "record to another file or, to mix the two, add --allow-changes or allow_changes=True."
-        )
-    return None
+    # Earlier releases stored no fingerprint, or for a user's own code one of its bytecode.
+    is_earlier = all(is_of_contents(e) and not (e and is_of_contents(now)) for e in doubts)
+    if is_earlier and may_play and all(each.may_be_checked for each in first.plan.players):
+        if _repeats(first, place):
+            return None
+        was = "that of release 0.1.0" if isinstance(policy, Master) else "one that made other asks"
+        return f'another "{name}": {was}'
+    doubt = min(doubts.values())
+    return f'another "{name}": it {doubt}' if doubt == CHANGED else f'a "{name}" that {doubt}'
+
+
+def _repeats(first: ActionLog, place: int) -> bool:
+    """A few games will do, but a player that draws random numbers needs all that were played."""
+    plan, played = first.plan, np.flatnonzero((first.known != NO_ASK).any(axis=1))
+    deals = int(played.max(initial=0)) // plan.rules.players + 1
+    plans = (plan._replace(deals=plan.deals[:n]) for n in sorted({min(deals, _FEW_DEALS), deals}))
+    return any(
+        RoundPlay(ActionLog(each, first.known[: each.size])).repeats(place, _FLIPS)
+        for each in plans
+    )
 
 
 def _read_recorded(path: Path) -> _Recorded:
@@ -117,7 +136,7 @@ def _whole_lines(path: Path) -> Iterator[tuple[int, bytes]]:
             yield number, line
 
 
-def _recall_pairing(
+def _saved_pairing(
     plans: Iterable[RoundPlan],
     names: Sequence[str],
     rounds: dict[tuple[int, int], StoredRound],
@@ -130,7 +149,7 @@ def _recall_pairing(
         for fresh in dict.fromkeys(
             [stored.fresh_deals] if stored and stored.actions else [plan.fresh_deals, False]
         ):
-            log = _recall_round(plan._replace(fresh_deals=fresh), names, stored, recorded)
+            log = _saved_round(plan._replace(fresh_deals=fresh), names, stored, recorded)
             if log.known.size or log.lines:
                 empty = 0
                 yield log
@@ -141,7 +160,7 @@ def _recall_pairing(
             return
 
 
-def _recall_round(
+def _saved_round(
     plan: RoundPlan, names: Sequence[str], stored: StoredRound | None, recorded: _Recorded
 ) -> ActionLog:
     """Takes the round's games out of `recorded`."""

@@ -6,27 +6,21 @@ import itertools
 import warnings
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager
-from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
 
 from gofish_agents.evaluation.action_log import ActionLog
 from gofish_agents.evaluation.progress_bar import MatchProgress
-from gofish_agents.evaluation.recorder import Recorder, recording
+from gofish_agents.evaluation.recorder import Recorder, RecordFile, recording
+from gofish_agents.evaluation.round_play import RoundPlay
 from gofish_agents.evaluation.schedule import GAMES_PER_TEXT_ROUND, Pairing, RoundPlan, Schedule
-from gofish_agents.fingerprints import playing
 from gofish_agents.values.luck import BLACK_BOX, luck_of_deals, luck_of_play
 from gofish_agents.values.value_functions import ValueFunction
 from gofish_agents.worker_pool import WorkerPool, check_stopped, cores
 from gofish_env import GameBatch, Policy, Rules
-from gofish_env.kernel_api import batch_from_decks
-from gofish_env.mixture import seat_members
-from gofish_env.seat_states import SeatStates
-from gofish_env.turns import add_states, play_turns
 from gofish_env.utils.arrays import Array
-from gofish_env.utils.checks import Refusal, whole_number
-from gofish_env.utils.seeding import derive_rng
+from gofish_env.utils.checks import whole_number
 
 MAX_WORKERS = 256
 
@@ -63,9 +57,7 @@ def play_pairings(
     workers: int | None = 1,
     progress: bool = False,
     values: ValueFunction | None = None,
-    record: str | Path | None = None,
-    resume: bool = False,
-    allow_changes: bool = False,
+    record: RecordFile | None = None,
 ) -> Iterator[list[Iterator[Round]]]:
     """The rounds of each pairing, which must be read in order and to the end.
 
@@ -73,16 +65,9 @@ def play_pairings(
     pairings nor the number of `workers` change a game. None is a worker for each core.
     With `values` the luck is measured.
     """
-    if resume and record is None:
-        raise Refusal("say which match to resume, with --record.")
-    at_once = _may_play_at_once(pairings, workers)
-    policies = {id(policy): policy for pairing in pairings for policy in pairing.policies}
+    at_once, schedule = _may_play_at_once(pairings, workers), Schedule(pairings, rules, seed)
     with ExitStack() as stack:
-        fingerprints = stack.enter_context(playing(list(policies.values())))
-        schedule = Schedule(pairings, rules, seed, dict(zip(policies, fingerprints, strict=True)))
-        recorder = None
-        if record is not None:
-            recorder = stack.enter_context(recording(record, schedule, resume, allow_changes))
+        recorder = None if record is None else stack.enter_context(recording(record, schedule))
         bar = stack.enter_context(MatchProgress(schedule.games, shown=progress))
         threads = max(workers or cores(), _rounds_to_keep_busy(schedule))
         pool = stack.enter_context(WorkerPool(threads))
@@ -128,35 +113,28 @@ def _play_round(
     bar: MatchProgress,
 ) -> Round:
     log = ActionLog(plan) if recorder is None else recorder.action_log(plan)
-    plan, resumed = log.plan, len(log.lines)
-    # From a stream of their own, so that a resumed round meets the same members.
-    drawing, places = derive_rng(plan.seed, "arena members", plan.deals.start), plan.lineups()
-    policies, lineups = seat_members([player.policy for player in plan.players], places, drawing)
-    keep_log = keep_log or any(policy.needs_log for policy in policies)
-    batch = batch_from_decks(plan.rules, plan.decks(), keep_log)
-    rng = derive_rng(plan.seed, "arena policies", plan.deals.start)
-    add_states(states := dict[int, SeatStates](), policies, batch)
+    plan, resumed, play = log.plan, len(log.lines), RoundPlay(log, keep_log)
 
     def after_step() -> None:
         if recorder is not None or values is not None:
-            log.add_step(batch, rng)
+            log.add_step(play.batch, play.rng)
         if recorder is not None:
             recorder.save_if_due()
         check_stopped()
 
-    with bar.playing(batch):
-        games = log.catch_up(batch, lineups, policies, states, rng, after_step)
-        play_turns(batch, games, lineups, policies, rng, states=states, after_step=after_step)
+    with bar.playing(play.batch):
+        play.catch_up(after_step)
+        play.finish(after_step)
         log.end()
         luck = None
         if values is not None:
             played = log.games(log.point.steps)
             # The odds of a player that has changed are not those of its earlier asks.
-            trusted = np.where(np.isin(places, log.changed_places), BLACK_BOX, lineups)
-            luck = luck_of_play(played, values, policies, trusted)
+            trusted = np.where(np.isin(play.places, log.changed_places), BLACK_BOX, play.lineups)
+            luck = luck_of_play(played, values, play.members, trusted)
             if plan.fresh_deals:  # otherwise it cancels over the deal's games
                 luck += luck_of_deals(played, values)
-    return Round(plan, batch, places, luck, log.point.text_asks, resumed)
+    return Round(plan, play.batch, play.places, luck, log.point.text_asks, resumed)
 
 
 def play_rounds(

@@ -9,10 +9,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from gofish_agents.fingerprints import text_policies_in
+from gofish_agents.fingerprints import identify, stated_model
 from gofish_agents.records.names import Labels
 from gofish_env import Policy, Rules
 from gofish_env.kernel_api import first_decks
+from gofish_env.mixture import members_of
+from gofish_env.signatures import UNKNOWN
 from gofish_env.utils.arrays import Array
 from gofish_env.utils.seeding import derive_seed
 
@@ -48,24 +50,29 @@ class Player(NamedTuple):
     #: How many calls its text policies may make at once. It is 0 if it has none.
     concurrency: int
 
+    @property
+    def may_be_checked(self) -> bool:
+        """By having it repeat its asks, which must not spend a model's calls."""
+        members = members_of([self.policy])[0]
+        return not (
+            self.concurrency or self.fingerprint == UNKNOWN or any(map(stated_model, members))
+        )
+
 
 class Schedule:
-    """The rounds of some pairings. `fingerprints` are by each policy's `id`."""
+    """The rounds of some pairings."""
 
-    def __init__(
-        self, pairings: Sequence[Pairing], rules: Rules, seed: int, fingerprints: dict[int, str]
-    ) -> None:
+    def __init__(self, pairings: Sequence[Pairing], rules: Rules, seed: int) -> None:
         self.pairings, self.rules, self.seed = pairings, rules, seed
         self.games = rules.players * sum(pairing.deals(rules.players) for pairing in pairings)
-        labels = Labels()
-
-        def as_player(policy: Policy) -> Player:
-            fingerprint = fingerprints[id(policy)]
-            calls = sum(each.concurrency for each in text_policies_in(policy))
-            return Player(policy, labels[describe(policy), fingerprint], fingerprint, calls)
-
+        labels, players = Labels(), {}
+        for key, policy in {id(each): each for one in pairings for each in one.policies}.items():
+            fingerprint, texts = identify(policy, rules)
+            # Two policies that cannot be checked are two players.
+            name = labels[describe(policy), str(key) if fingerprint == UNKNOWN else fingerprint]
+            players[key] = Player(policy, name, fingerprint, sum(t.concurrency for t in texts))
         #: By pairing and place.
-        self.players = [tuple(map(as_player, pairing.policies)) for pairing in pairings]
+        self.players = [tuple(players[id(each)] for each in one.policies) for one in pairings]
 
     def first_deals(self, number: int) -> range:
         """Of each round of the pairing with that number."""

@@ -9,9 +9,9 @@ import numpy as np
 from gofish_agents.evaluation.results import Result, StandIns
 from gofish_agents.evaluation.schedule import describe
 from gofish_agents.evaluation.statistics import RunningMean
-from gofish_agents.fingerprints import playing
+from gofish_agents.fingerprints import fingerprint
 from gofish_agents.text_policy import noting_stand_ins
-from gofish_env import Policy
+from gofish_env import Policy, Rules
 from gofish_env.envs.episodes import play_episodes
 from gofish_env.envs.single_seat_batch import SingleSeatBatch
 from gofish_env.policy import require_rules
@@ -27,22 +27,26 @@ def score_episodes(
     games: int,
     seed: int,
     observed_only: bool = False,
+    *,
+    rules: Rules,
     **settings: Any,
 ) -> Result:
     """`settings` are the environment's. The interval takes an episode as one sample."""
     episodes, shares, totals = -(-games // settings["series"]), RunningMean(), np.zeros(3)
-    with playing([policy, against]) as fingerprints, noting_stand_ins() as stood_in:
+    for each in (policy, against):
+        require_rules(each, rules)
+    fingerprints = [fingerprint(each, rules) for each in (policy, against)]
+    with noting_stand_ins() as stood_in:
         for first in range(0, episodes, _EPISODES_AT_ONCE):
             size, keep_log = min(episodes - first, _EPISODES_AT_ONCE), policy.needs_log
-            seat_batch = SingleSeatBatch(size, against, keep_log=keep_log, **settings)
-            require_rules(policy, seat_batch.rules)
+            seat_batch = SingleSeatBatch(size, against, keep_log=keep_log, rules=rules, **settings)
             seat_batch.reset(deals := derive_seed(seed, "episodes", first))
             play_episodes(policy, seat_batch, derive_rng(deals, "learner"), observed_only)
             shares.add(seat_batch.win_shares(seat_batch.all))
             totals += seat_batch.totals(seat_batch.all).sum(axis=0)
     names, games = (describe(policy), describe(against)), episodes * seat_batch.series
     return Result(
-        *(*names, seat_batch.rules, seed, games, shares.mean, *shares.interval()),
+        *(*names, rules, seed, games, shares.mean, *shares.interval()),
         mean_books=float(totals[1] / games),
         truncated=int(totals[2]),
         stand_ins=(StandIns(names[0], len(stood_in), sum(stood_in)),) * bool(stood_in),

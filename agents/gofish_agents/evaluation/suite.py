@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import itertools
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -16,8 +17,10 @@ from gofish_agents.evaluation.statistics import Estimate, interquartile_mean
 from gofish_agents.fingerprints import fingerprint
 from gofish_agents.grids import Grid
 from gofish_agents.loading import PolicyLike, load
-from gofish_env import TASKS, Policy, Refusal, Task, __version__
+from gofish_agents.mixture import read_lineup
+from gofish_env import TASKS, Policy, Refusal, Rules, Task, __version__
 from gofish_env.policy import require_rules
+from gofish_env.signatures import same_signature
 from gofish_env.tasks import SUITE_VERSION, find_task
 from gofish_env.views import NotCarried
 
@@ -143,7 +146,7 @@ def benchmark(
         The scores, and the tasks that were skipped.
 
     Raises:
-        Refusal: If a task is unknown, a policy can play none of the tasks, or one is given twice.
+        Refusal: If a task is unknown, a policy can play none of the tasks, or two play alike.
         IllegalAction: If a policy breaks the rules.
 
     Examples:
@@ -152,13 +155,13 @@ def benchmark(
         >>> score.result.games, score.score < 0
         (20000, True)
     """
-    given: Any = policies if isinstance(policies, list | tuple) else [policies]
+    given = read_lineup(policies) if isinstance(policies, list | tuple) else [policies]
     names = TASKS if tasks is None else [tasks] if isinstance(tasks, str) else tasks
     players, chosen = list(map(load, given)), dict.fromkeys(map(find_task, names))
     if not (players and chosen):
         raise Refusal("name at least one policy and one task.")
-    if len(set(map(fingerprint, players))) < len(players):
-        raise Refusal("two of these policies are the same, and would count as two runs.")
+    for rules in dict.fromkeys(task.rules for task in chosen) if len(players) > 1 else ():
+        _require_distinct([player for player in players if _plays(player, rules)], rules)
     scores, skipped = list[TaskScore](), []
     for player in players:
         outcomes = {task.id: _try(player, task) for task in chosen}
@@ -172,13 +175,32 @@ def benchmark(
     return BenchmarkResults(tuple(scores), tuple(skipped))
 
 
+def _require_distinct(policies: list[Policy], rules: Rules) -> None:
+    """By their play, since the files of one network may differ in a setting that it never uses."""
+    known = [(policy, fingerprint(policy, rules, by_play=True)) for policy in policies]
+    for (one, a), (other, b) in itertools.combinations(known, 2):
+        if one is other or same_signature(a, b):
+            raise Refusal(
+                f"two of these policies are the same, and would count as two runs: {one.name} and "
+                f"{other.name} play alike ({rules})."
+            )
+
+
+def _plays(policy: Policy, rules: Rules) -> bool:
+    try:
+        require_rules(policy, rules)
+    except Refusal:
+        return False
+    return True
+
+
 def _try(policy: Policy, task: Task) -> TaskScore | str:
     """Its score, or why it has none."""
-    try:
-        require_rules(policy, task.rules)
-    except Refusal:
+    if not _plays(policy, task.rules):
         return f"it does not play {task.rules}"
-    settings = {name: each for name, each in task.settings.items() if name != "opponents"}
+    settings = {
+        name: getattr(task, name) for name in ("rules", "observation", "history_length", "series")
+    }
     try:
         against = load(task.scored_against)
         return TaskScore(task, score_episodes(policy, against, GAMES, SEED, True, **settings))

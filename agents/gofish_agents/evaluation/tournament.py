@@ -20,6 +20,7 @@ from gofish_agents.evaluation.rounds import play_pairings
 from gofish_agents.evaluation.schedule import Pairing, describe
 from gofish_agents.grids import Grid
 from gofish_agents.loading import PolicyLike, load
+from gofish_agents.mixture import read_lineup
 from gofish_agents.records.names import composed, meanings
 from gofish_agents.values.value_functions import ValueFunction, values_to_adjust
 from gofish_env import Policy, Rules
@@ -217,7 +218,7 @@ def _load_entrants(policies: Sequence[PolicyLike]) -> dict[str, Policy]:
     if not isinstance(policies, list | tuple) or not 2 <= len(policies) <= MAX_POLICIES:
         raise Refusal(f"a tournament needs a list of 2 to {MAX_POLICIES} policies.")
     entrants: dict[str, Policy] = {}
-    for policy in map(load, policies):
+    for policy in map(load, read_lineup(policies)):
         if composed(describe(policy)) in entrants:
             raise Refusal(f'two policies are named "{policy.name}": each needs its own name.')
         entrants[composed(describe(policy))] = policy

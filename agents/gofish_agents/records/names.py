@@ -7,6 +7,7 @@ import os
 import unicodedata
 from collections.abc import Collection, Iterable, Sequence
 
+from gofish_env.signatures import are_comparable, same_signature
 from gofish_env.utils.checks import Refusal, suggestion
 
 _NAMES_LISTED = 20
@@ -20,17 +21,21 @@ def composed(name: str) -> str:
 class Labels(dict[tuple[str, str | None], str]):
     """`labels[name, fingerprint]` is the name, or for a second player of that name "name #2".
 
-    A record that has no fingerprint can only be taken at its word.
+    A player whose fingerprint is missing, or of another table, can only be taken at its word.
     """
 
     def __missing__(self, player: tuple[str, str | None]) -> str:
         name, fingerprint = composed(player[0]), player[1]
         if name != player[0]:
             return self[name, fingerprint]
-        taken = {label for (_, known), label in self.items() if known and fingerprint}
+        taken = {label for (_, known), label in self.items() if _differ(known, fingerprint)}
         numbered = (f"{name} #{number}" for number in itertools.count(2))
         self[player] = next(n for n in itertools.chain([name], numbered) if n not in taken)
         return self[player]
+
+
+def _differ(a: str | None, b: str | None) -> bool:
+    return bool(a and b and a != b and are_comparable(a, b) and not same_signature(a, b))
 
 
 def meanings(name: str | os.PathLike[str], names: Collection[str]) -> list[str]:

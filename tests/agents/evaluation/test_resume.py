@@ -6,7 +6,6 @@ import os
 import shutil
 import subprocess
 import sys
-import threading
 from pathlib import Path
 
 import numpy as np
@@ -35,19 +34,15 @@ STORED = Path(__file__).parent / "data"
 class Dear(Policy):
     """Draws on the generator that the bots share, and fails once it has made `budget` asks."""
 
-    thread_safe = True
+    thread_safe, name = True, "dear"
 
-    def __init__(self, budget=np.inf, failure=TimeoutError):
-        self.name, self.service = "dear", threading.Event()  # stands for something far away
-        vars(self.service).update(budget=budget, failure=failure, asks=0)
-
-    asks = property(lambda self: self.service.asks)
-    failure = property(lambda self: self.service.failure)
+    def __init__(self, budget=np.inf, failure=TimeoutError, model="dear, version 1"):
+        self.budget, self.failure, self.model, self.asks = budget, failure, model, 0
 
     def act_batch(self, views, rng):
-        if self.asks + len(views) > self.service.budget:
+        if self.asks + len(views) > self.budget:
             raise self.failure
-        self.service.asks += len(views)
+        self.asks += len(views)
         return self.choose(views, rng)
 
     def choose(self, views, rng):
@@ -137,14 +132,12 @@ def test_a_policy_that_remembers_gets_its_state_back(path):
 
 def test_stand_ins_are_counted_once(path):
     def reader(calls):
-        calls = itertools.chain(calls)  # of one type, so that the players are the same
-
         def reply(prompt):
             if next(calls, None) is None:
                 raise TimeoutError
             return "kings" if len(prompt) % 2 else "2s from seat 1"
 
-        return from_text(reply, 1, retries=0)
+        return from_text(reply, 1, retries=0, model="kings or twos")
 
     wanted = play(reader(itertools.count()), None)
     with pytest.raises(TimeoutError):
@@ -177,9 +170,7 @@ t.play(Killed(), {str(path)!r}, games=6000)
     done = subprocess.run([sys.executable, "-c", script], env=os.environ | {"PYTHONPATH": paths})
     assert done.returncode == -9
     games = 24 * (len(read_records(path)) // 24 + 3)
-    assert play(Dear(), path, resume=True, allow_changes=True, games=games) == play(
-        Dear(), None, games=games
-    )
+    assert play(Dear(), path, resume=True, games=games) == play(Dear(), None, games=games)
 
 
 def test_starting_over_keeps_the_unfinished_match(path, caplog):
@@ -236,15 +227,31 @@ def test_stored_match_resumes(tmp_path, version):
     path, resumed, whole = tmp_path / f"match_v{version}.jsonl", Dear(), Dear()
     [stopped] = analyse(path, rated_games=0)
     assert (stopped.games, stopped.left_out) == (24, len(read_records(path)) - 24)
-    # A function's fingerprint depends on the release of Python.
-    assert play(resumed, path, resume=True, allow_changes=version > 1) == play(whole, None)
+    with pytest.raises(Refusal, match=r'a "dear" that cannot be checked.*--allow-changes'):
+        play(resumed, path, resume=True)
+    assert play(resumed, path, resume=True, allow_changes=True) == play(whole, None)
     assert whole.asks - 300 <= resumed.asks < whole.asks - 280
+
+
+@pytest.mark.parametrize("version", [1, 2])
+@pytest.mark.parametrize("games", [60, 600])
+def test_stored_match_of_an_own_policy_is_checked_by_repeating_its_asks(tmp_path, version, games):
+    shutil.copytree(STORED, tmp_path, dirs_exist_ok=True)
+    path = tmp_path / f"match_v{version}.jsonl"
+    with pytest.raises(Refusal, match='another "dear": one that made other asks'):
+        play(Steady(model=None), path, resume=True, games=games)
+    result = play(Dear(model=None), path, resume=True, games=games)
+    assert result == play(Dear(), None, games=games)
+    assert result.resumed_games >= 24
 
 
 def test_stored_text_match_keeps_its_games_and_its_stand_ins(tmp_path):
     shutil.copytree(STORED, tmp_path, dirs_exist_ok=True)
     path, mute = tmp_path / "text_v1.jsonl", from_text(lambda _: "", retries=0, name="mute")
     before, options = read_records(path), {"rules": Rules(ranks=4, hand_size=2), "games": 4}
+    with pytest.raises(Refusal, match="states no model"):
+        play(mute, path, resume=True, **options)
+    options["allow_changes"] = True
     [counts] = (result := play(mute, path, resume=True, **options)).stand_ins
     assert (result.resumed_games, mute.asks) == (4, 0)
     assert counts.random == counts.asks == len(to_arrays(before, player="mute").actions)
@@ -321,13 +328,14 @@ def test_an_earlier_result_is_set_aside_and_another_kind_of_file_is_refused(path
 
 
 def test_a_second_match_on_one_file_is_refused(path):
-    def intrude(seen, masks):
-        with pytest.raises(Refusal, match="another match is being recorded"):
-            play("easy", path)
-        return masks.argmax(axis=1)
+    class Intruder(Steady):
+        def choose(self, views, rng):
+            with pytest.raises(Refusal, match="another match is being recorded"):
+                play("easy", path)
+            return super().choose(views, rng)
 
-    play(from_function(intrude), path, games=3)
-    assert {name for record in read_records(path) for name in record.players} == {"intrude", "hard"}
+    play(Intruder(), path, games=3)
+    assert {name for record in read_records(path) for name in record.players} == {"dear", "hard"}
 
 
 def test_a_users_keys_and_mode_stay(path):

@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+import itertools
+from collections.abc import Iterable, Sequence
 from typing import Any
 
 import numpy as np
@@ -10,8 +11,8 @@ import torch
 
 from gofish_agents import BOTS, load
 from gofish_agents.evaluation.schedule import describe
-from gofish_agents.fingerprints import fingerprint
-from gofish_env import Encoding, Policy, Views
+from gofish_agents.fingerprints import CHANGED, doubt_about, fingerprint
+from gofish_env import Encoding, Policy, Rules, Views
 from gofish_env.rules import RULE_FIELDS
 from gofish_env.signatures import (
     observation_signature,
@@ -30,17 +31,17 @@ Signatures = dict[str, list[Any]]
 
 
 def take_signatures(
-    config: TrainConfig, opponents: Sequence[Policy] = (), judges: Sequence[Policy] = ()
+    config: TrainConfig, opponents: Sequence[Policy] = (), evaluators: Sequence[Policy] = ()
 ) -> Signatures:
-    encoding = config.encoding
+    encoding, tables = config.encoding, config.table_rules
     modes = (False, True) if "network" in config.own_parts else ()
-    paid_at = config.table_rules if "reward" in config.own_parts else [config.rules]
+    paid_at = tables if "reward" in config.own_parts else [config.rules]
     return {
         "observation": [observation_signature(encoding)],
         "reward": [reward_signature(rules, config.reward) for rules in paid_at],
         "network": [_network_signature(config, encoding, training) for training in modes],
-        "opponents": [each.name if each is SELF else fingerprint(each) for each in opponents],
-        "evaluate_against": list(map(fingerprint, judges)),
+        "opponents": [e.name if e is SELF else fingerprint(e, *tables) for e in opponents],
+        "evaluate_against": [fingerprint(each, *tables) for each in evaluators],
     }
 
 
@@ -71,16 +72,15 @@ def _network_signature(config: TrainConfig, encoding: Encoding, training: bool) 
 
 
 def changed_settings(stored: Signatures, now: Signatures) -> list[str]:
-    """A run of a release that stored no signatures shows no change."""
-
-    def same(a: Any, b: Any) -> bool:
-        return a == b if isinstance(a, str) else same_signature(a, b)
-
+    """Those that are not known to be the same. A run that stored no signatures shows no change."""
     return [
         name
-        for name in now
+        for name, signatures in now.items()
         if name in stored
-        and not (len(stored[name]) == len(now[name]) and all(map(same, stored[name], now[name])))
+        and (
+            len(stored[name]) != len(signatures)
+            or not all(map(same_signature, stored[name], signatures))
+        )
     ]
 
 
@@ -92,26 +92,48 @@ def changed_since_source(config: TrainConfig, source: TrainConfig, stored: Signa
     return [name for name in changed_settings(stored, now) if name in {"observation", *same_names}]
 
 
-def change_refusal(run: object, setting: str, config: TrainConfig, remedy: str) -> Refusal:
+def change_refusal(
+    run: object,
+    setting: str,
+    config: TrainConfig,
+    remedy: str,
+    fingerprints: Iterable[tuple[str, str]] = (),
+) -> Refusal:
+    """For a setting that lists policies, `fingerprints` are each one's as stored and as it is."""
     named = config.stored()[setting]
+    cause = f'the {setting} "{named}" gives other values than it did when {run} was trained'
     if isinstance(named, tuple):
         own = ", ".join(dict.fromkeys(each for each in named if each not in (*BOTS, SELF.name)))
-        cause = f"a policy in {setting} ({own}) has other weights, code or settings than it had"
-    else:
-        cause = f'the {setting} "{named}" gives other values than it did'
+        doubt = next(filter(None, itertools.starmap(doubt_about, fingerprints)), CHANGED)
+        cause = f"a policy in {setting} ({own}) {doubt} when {run} was trained"
+        if doubt != CHANGED:
+            return Refusal(
+                f"in {run}, a policy in {setting} ({own}) {doubt}. If you know that it plays the "
+                f"same, add --allow-changes (allow_changes=True), or else {remedy}."
+            )
     return Refusal(
-        f"{cause} when {run} was trained. Put the old one back, or {remedy}. If you know better, "
+        f"{cause}. Put the old one back, or {remedy}. If you know better, "
         "add --allow-changes (allow_changes=True)."
     )
 
 
+def require_distinct_evaluators(runs: Iterable[tuple[TrainConfig, Sequence[Policy]]]) -> None:
+    """Of each config and its `evaluate_against`, whose scores are kept by table and name."""
+    known: dict[tuple[Rules, str], tuple[object, Policy]] = {}
+    for config, evaluators in runs:
+        given = zip((*BOTS, *config.evaluate_against), (*map(load, BOTS), *evaluators), strict=True)
+        for (source, policy), rules in itertools.product(given, config.table_rules):
+            first_source, first = known.setdefault((rules, describe(policy)), (source, policy))
+            if source != first_source and doubt_about(
+                *(fingerprint(e, rules) for e in (first, policy))
+            ):
+                raise Refusal(
+                    f'evaluate_against has a policy called "{describe(policy)}", and so is another '
+                    "one: their scores would be mixed up. Give it a name of its own."
+                )
+
+
 def require_distinct_names(judges: Sequence[Policy]) -> None:
-    """Scores are kept by the opponent's name, beside those against the bots."""
-    known: dict[str, str] = {}
-    for policy in (*map(load, BOTS), *judges):
-        name, identity = describe(policy), fingerprint(policy)
-        if known.setdefault(name, identity) != identity:
-            raise Refusal(
-                f'evaluate_against has a policy called "{name}", and so is another one: their '
-                "scores would be mixed up. Give it a name of its own."
-            )
+    require_distinct_evaluators(
+        [(TrainConfig(evaluate_against=tuple(judges)), judges)] if judges else []
+    )
