@@ -9,6 +9,7 @@ from __future__ import annotations
 import numpy as np
 
 from gofish_env.engine.jit import kernel
+from gofish_env.engine.simd import count_bits
 from gofish_env.engine.state import Struct
 from gofish_env.rules import MAX_RANKS, MAX_SUITS
 from gofish_env.utils.arrays import Array
@@ -29,15 +30,6 @@ EVIDENCE = np.dtype(
     ],
     align=True,
 )
-
-
-@kernel
-def count_places(places: int) -> int:
-    count = 0
-    while places:
-        places &= places - 1
-        count += 1
-    return count
 
 
 @kernel
@@ -62,13 +54,12 @@ def likelihood(evidence: Struct, rank_places: Array) -> float:
     """How well a deck explains the guesses, given the places of its unseen cards by rank."""
     odds = 1.0
     for rank in range(MAX_RANKS):
-        odds *= evidence.oversights[count_places(rank_places[rank] & evidence.passed_over[rank])]
+        odds *= evidence.oversights[count_bits(rank_places[rank] & evidence.passed_over[rank])]
     for nth in range(min(evidence.guesses, _GUESSES_KEPT)):
         chosen = total = 0.0
         for rank in range(MAX_RANKS):
-            held = evidence.seen[nth, rank] + count_places(
-                rank_places[rank] & evidence.taken[nth, rank]
-            )
+            hidden = count_bits(rank_places[rank] & evidence.taken[nth, rank])
+            held = evidence.seen[nth, rank] + hidden
             total += evidence.likings[held]
             chosen = evidence.likings[held] if rank == evidence.ranks[nth] else chosen
         odds *= chosen / total

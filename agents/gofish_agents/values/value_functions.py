@@ -68,7 +68,7 @@ def win_chances(games: GameBatch | Game) -> Array:
 
 
 def critic_chances(games: GameBatch) -> Array:
-    """If every seat plays on as `master` would. This judges asks: `win_chances` expects careless
+    """If every seat plays on as `master` would. This rates asks: `win_chances` expects careless
     play too, and so charges for the patient asks of a strong player."""
     return _chances(CRITIC, games)
 
