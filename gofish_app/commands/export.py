@@ -9,12 +9,13 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from gofish_app.commands import options
+from gofish_app.rule_flags import change_by_flags
 from gofish_env.observations import ENCODINGS
 from gofish_env.utils.checks import Refusal, one_of
 from gofish_env.utils.files import check_path, set_aside, write_atomically
 
 if TYPE_CHECKING:
-    from gofish_env import Encoding, Rules
+    from gofish_env import Encoding
 
 
 @options.with_rule_flags
@@ -101,12 +102,12 @@ def _existing(path: Path) -> Path:
 def _choose_encoding(
     model: Any, rule_flags: dict[str, Any], observation: str | None, history_length: int | None
 ) -> Encoding:
-    from gofish_env import Encoding
+    from gofish_env import Encoding, Rules
     from gofish_train.export.inputs import check_actions, recorded_encoding, view_size
     from gofish_train.export.saved import fitting_encodings
 
     own, size = recorded_encoding(model), view_size(model)
-    rules = _choose_rules(None if own is None else own.rules, **rule_flags)
+    rules = change_by_flags(Rules() if own is None else own.rules, **rule_flags)
     check_actions(model, rules)
     if own is not None and observation is None and history_length is None:
         return Encoding(rules, own.observation, own.history_length)
@@ -125,14 +126,6 @@ def _choose_encoding(
         f"({rules}) {sizes}. Give the rules that it was trained under, and an observation of your "
         "own as --observation MODULE:FUNCTION. Stacked frames cannot be exported."
     )
-
-
-def _choose_rules(own: Rules | None, preset: str | None = None, **fields: Any) -> Rules:
-    from gofish_env import Rules
-
-    if own is not None:
-        fields = (vars(own) if preset is None else {"players": own.players}) | fields
-    return Rules.preset(preset or "classic", **fields)
 
 
 def _flags_of(encoding: Encoding) -> str:

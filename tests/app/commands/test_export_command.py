@@ -69,6 +69,7 @@ def test_released_zip_brings_its_own_rules(gofish, user_folder):
     assert (policy.encoding, policy.play) == (Encoding(RULES), "sample")
     assert_asks_alike(policy, MaskablePPO.load(stored))
     assert "has 10 actions" in refusal(gofish("export", stored, "other.onnx", "--players", 2))
+    assert "stays" in refusal(gofish("export", stored, "other.onnx", "--preset", "draw_five"))
 
 
 def test_earlier_policy_is_set_aside_and_no_other_file_replaced(
@@ -119,6 +120,7 @@ def test_history_length_is_found_and_a_wrong_size_is_explained(export):
 def test_observation_is_asked_for_where_several_fit(export):
     saved(batch_env())  # on this deck, memory is as long as a history of three asks
     assert "give --observation memory or --observation history" in refusal(export())
+    assert "needs --observation memory or" in refusal(export("--history-length", 8))
     assert export("--observation", "memory").code == 0
 
 

@@ -90,7 +90,7 @@ def fitting_encodings(
     for name in ENCODINGS if observation is None else [observation]:
         length = _length_for(size, rules, name) if history_length is None else history_length
         encoding = Encoding(rules, name) if length is None else Encoding(rules, name, length)
-        if encoding.size == size:
+        if encoding.size == size and history_length in (None, encoding.asks_read):
             fitting.append(encoding)
     return fitting
 
