@@ -41,9 +41,11 @@ class Guesser(nn.Module):
 
 
 steps = float(sys.argv[1]) if len(sys.argv) > 1 else 1e6
-run = train(
-    load_config(players=3, observation="memory", network=Guesser, critic="hands", steps=steps)
+scoring = {"evaluation_games": 1000, "final_games": 2000}
+config = load_config(
+    players=3, observation="memory", network=Guesser, critic="hands", steps=steps, **scoring
 )
+run = train(config)
 print(run.results["medium"])
 
 # On other deals, `privileged` gives the truth to score the guesses by.

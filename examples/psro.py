@@ -1,9 +1,9 @@
-"""PSRO (arXiv 1711.00832) on a small deck: python examples/psro.py [ROUNDS]
+"""PSRO (arXiv 1711.00832) on a small deck: python examples/psro.py [ROUNDS] [--steps N] [--suits N]
 
 Each round trains a response to the population's equilibrium, and adds it to the population.
 """
 
-import sys
+import argparse
 
 import numpy as np
 from matplotlib.figure import Figure
@@ -13,8 +13,7 @@ from gofish_agents import Mixture, best_response, play_tournament
 from gofish_env import Rules
 from gofish_train import load_config, train
 
-DECK = {"ranks": 3, "suits": 4, "hand_size": 3}
-ORACLE = {"steps": 300_000, "reward": "win", "depth": 2, "final_games": 100}
+ORACLE = {"reward": "win", "depth": 2, "evaluation_games": 100, "final_games": 100}
 
 
 def equilibrium(matrix):
@@ -25,11 +24,18 @@ def equilibrium(matrix):
     return solved.x[:size].clip(min=0)
 
 
-rules, population, mix, gaps = Rules(**DECK), ["random"], "random", []
-for number in range(1 + (int(sys.argv[1]) if len(sys.argv) > 1 else 5)):
+parser = argparse.ArgumentParser(description=__doc__)
+parser.add_argument("rounds", type=int, nargs="?", default=5)
+parser.add_argument("--steps", type=int, default=300_000, help="to train each response")
+parser.add_argument("--suits", type=int, default=4, choices=(3, 4))
+flags = parser.parse_args()
+
+deck = {"ranks": 3, "suits": flags.suits, "hand_size": flags.suits - 1}
+rules, population, mix, gaps = Rules(**deck), ["random"], "random", []
+for number in range(1 + flags.rounds):
     if number:
-        run = train(load_config(opponents=mix, seed=number, **DECK, **ORACLE), progress=False)
-        population.append(run.folder)
+        config = load_config(opponents=mix, seed=number, steps=flags.steps, **deck, **ORACLE)
+        population.append(train(config, progress=False).folder)
         matrix = play_tournament(population, rules, games=100_000).matrix
         mix = Mixture(dict(zip(population, equilibrium(matrix), strict=True)))
     gaps.append(100 * best_response(mix, rules).exploitability)

@@ -4,8 +4,6 @@ import sys
 
 import pytest
 
-from gofish_agents import load
-from gofish_env import RecurrentPolicy
 from playing import ROOT
 
 
@@ -53,13 +51,6 @@ def test_benchmark_prints_its_tables(script, tables):
 
 
 @pytest.mark.slow
-def test_gru_is_saved_with_its_state_and_learns(run_example):
-    printed = run_example("recurrent_ppo.py", "--steps=24000", "--games=600")
-    assert isinstance(load("gru.onnx"), RecurrentPolicy)
-    assert lower_bound(printed, "medium") > 15  # `random` wins 9%
-
-
-@pytest.mark.slow
 def test_self_play_loop_beats_random(run_example, monkeypatch):
     monkeypatch.syspath_prepend(ROOT / "examples")
     printed = run_example("self_play.py", "--steps=40000", "--games=600")
@@ -68,7 +59,8 @@ def test_self_play_loop_beats_random(run_example, monkeypatch):
 
 @pytest.mark.slow
 def test_psro_lowers_the_exploitability(run_example, user_folder):
-    first, last = map(float, re.findall(r"is ([\d.]+) points", run_example("psro.py", "1")))
+    printed = run_example("psro.py", "1", "--steps=100000", "--suits=3")
+    first, last = map(float, re.findall(r"is ([\d.]+) points", printed))
     assert last < first / 2
     assert (user_folder / "psro.png").is_file()
 

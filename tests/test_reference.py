@@ -129,11 +129,10 @@ def test_every_function_says_what_it_returns_and_has_an_example():
 
 
 def test_every_command_has_a_whole_summary_and_help_for_each_option(gofish):
+    listing = gofish("--help").out
     for name, command in typer.main.get_command(app).commands.items():
         assert [each.name for each in command.params if not (each.help or each.hidden)] == []
-        assert re.search(
-            rf"{name} +{re.escape(command.help.splitlines()[0])}\n", gofish("--help").out
-        )
+        assert re.search(rf"{name} +{re.escape(command.help.splitlines()[0])}\n", listing)
 
 
 def examples():

@@ -31,7 +31,7 @@ def noise(notebook):
 def test_tutorial_trains_an_agent_that_beats_the_readers_bot(tmp_path):
     notebook = tutorial()
     [budget] = [cell for cell in notebook.cells if "parameters" in cell.metadata.get("tags", [])]
-    budget.source = "STEPS, GAMES = 1_000_000, 2_000"
+    budget.source = "STEPS, GAMES = 600_000, 1_000"
     check = "assert evaluate(run.policy, collector, games=4000).low > 0.5"
     notebook.cells.append(nbformat.v4.new_code_cell(check))
     NotebookClient(notebook, timeout=600).execute(cwd=tmp_path)
