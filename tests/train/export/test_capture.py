@@ -52,13 +52,11 @@ def captured(network):
 
 
 def test_graph_is_reused_for_new_weights_but_not_for_new_constants(monkeypatch):
-    monkeypatch.setattr(capturing, "_graphs", {})
     captured(Heated(4, 2))
     network = Heated(4, 2)
-    reused = captured(network)
-    assert len(capturing._graphs) == 1
-    capturing._graphs.clear()
-    assert captured(network) == reused
+    with monkeypatch.context() as patched:
+        patched.delattr(torch.export, "export")
+        reused = captured(network)
     assert b".py" not in reused
     names = {each.name for each in onnx.load_from_string(reused).graph.initializer}
     assert names >= {"weight", "bias"}
