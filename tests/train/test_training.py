@@ -3,7 +3,10 @@ import errno
 import io
 import json
 import os
+import pickle
 import shutil
+import signal
+import subprocess
 import sys
 import tomllib
 from pathlib import Path
@@ -384,8 +387,42 @@ def test_soap_is_refused_on_a_device_without_its_decompositions(tmp_path):
         small_run(tmp_path, optimizer="soap")
 
 
-def test_resume_hint_is_quoted_for_the_systems_shell(monkeypatch):
-    for platform, quoted in (("linux", "'my run'"), ("win32", '"my run"')):
-        monkeypatch.setattr(training, "sys", mock.Mock(platform=platform))
-        assert training._resume_hint(RunFolder("my run"), load_config()).endswith(quoted)
-    assert training._resume_hint(RunFolder("run"), load_config(), True).endswith("--transfer")
+@pytest.mark.parametrize(("platform", "quoted"), [("linux", "'my run'"), ("win32", '"my run"')])
+def test_resume_hint_is_quoted_for_the_shell(user_folder, monkeypatch, capsys, platform, quoted):
+    monkeypatch.setattr(training, "sys", mock.Mock(platform=platform))
+    with pytest.raises(KeyboardInterrupt):
+        train(
+            load_config(**SMALL),
+            "my run",
+            callback=lambda _: signal.raise_signal(signal.SIGINT),
+            transfer=True,
+        )
+    assert f"--out {quoted} --transfer" in capsys.readouterr().err
+
+
+def test_run_that_another_process_trained_meanwhile_is_not_overwritten(copy_of_finished):
+    restore = Trainer.restore
+
+    def overtaken(trainer, state):
+        os.utime(copy_of_finished / "checkpoint.pt", (1, 1))
+        restore(trainer, state)
+
+    with (
+        mock.patch.object(Trainer, "restore", overtaken),
+        pytest.raises(Refusal, match="another process has just trained"),
+    ):
+        small_run(copy_of_finished, resume=True, steps=8192)
+
+
+def test_reading_a_config_or_a_finished_run_imports_no_torch(finished):
+    program = """
+import pickle, sys
+from gofish_train import Run, load_config
+from gofish_train.sweep import Score, SweepResults
+
+run = pickle.load(sys.stdin.buffer)
+print(load_config(run.folder / "config.toml").to_toml(), run, run.kept)
+print(Score("hard", 1, 1, (0.4, 0.6)).summary(), SweepResults((), ()).to_json())
+assert "torch" not in sys.modules
+"""
+    subprocess.run([sys.executable, "-c", program], input=pickle.dumps(finished), check=True)

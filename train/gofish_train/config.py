@@ -1,20 +1,15 @@
-"""The settings of a training run, and their TOML file."""
+"""The settings of a training run."""
 
 from __future__ import annotations
 
-import json
-import tomllib
 from collections.abc import Callable, Container, Sequence
-from importlib.metadata import version
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, Literal, Self
 
 import numpy as np
 import pydantic
-import tomli_w
 from pydantic import Field
 
-from gofish_agents.formats import check_format_version
 from gofish_agents.mixture import Mixture, read_mixture, read_opponents, spell_mixture
 from gofish_env import Encoding, Policy, Rules
 from gofish_env.envs.single_seat_batch import MAX_SERIES
@@ -25,10 +20,14 @@ from gofish_env.tasks import find_task
 from gofish_env.utils.checks import Refusal, suggestion
 from gofish_env.utils.files import check_path
 from gofish_env.utils.user_code import is_import_path, name_of
+from gofish_train.config_file import (
+    POLICY_LISTS,
+    as_trained,
+    overridden_rules,
+    read_settings,
+    settings_as_toml,
+)
 
-# In version 1 the weights in a list of policies did nothing.
-FORMAT_VERSION = 2
-MAX_FILE_BYTES = 2**20
 MAX_TABLES = 256
 MAX_KEPT = 10_000
 MAX_ROLLOUT_BYTES = 2**32
@@ -49,12 +48,7 @@ _DEFAULTS_OF_GRU = {
 _OPPONENTS_OF_TWO = ("medium",) + ("hard",) * 3
 # The settings that take a user's own code.
 _PARTS = ("observation", "reward", "network")
-POLICY_LISTS = ("opponents", "evaluate_against")
 _POLICY_OBJECT = "<policy "
-_PACKAGES = (
-    *("gofish-env", "numpy", "numba", "torch"),
-    *("stable-baselines3", "sb3-contrib", "pytorch-optimizer", "onnxscript"),
-)
 
 
 def _whole(value: Any) -> Any:
@@ -62,13 +56,10 @@ def _whole(value: Any) -> Any:
     return int(value) if isinstance(value, float) and value.is_integer() else value
 
 
-def _path_as_text(value: Any) -> Any:
+def _paths_as_text(value: Any) -> Any:
+    if isinstance(value, list | tuple):
+        return tuple(map(_paths_as_text, value))
     return str(value) if isinstance(value, Path) else value
-
-
-def _paths(value: Any) -> Any:
-    is_list = isinstance(value, list | tuple)
-    return tuple(map(_path_as_text, value)) if is_list else _path_as_text(value)
 
 
 def _names(value: Any) -> Any:
@@ -78,14 +69,10 @@ def _names(value: Any) -> Any:
 def _source(value: Any) -> Any:
     """A dict of weights by name becomes text, which a run can store and load again."""
     if not isinstance(value, dict):
-        return _path_as_text(value)
+        return _paths_as_text(value)
     text = spell_mixture(value)
     # Such a dict may come from a file, and making its Mixture would import the code.
-    if (
-        not text
-        and all(isinstance(name, str) for name in value)
-        and any(map(is_import_path, value))
-    ):
+    if not text and {*map(type, value)} == {str} and any(map(is_import_path, value)):
         raise Refusal('a mixture cannot hold both code and a path with "+" in it: rename the path.')
     return text or Mixture(value)
 
@@ -126,8 +113,9 @@ def named_members(sources: Sequence[str | Policy]) -> list[str | Policy]:
 
 
 def _is_label(name: Any) -> bool:
-    """Whether it is the stored name of code that no module holds, such as a lambda."""
-    return isinstance(name, str) and "<" in name and name.count(":") == 1
+    """Whether it is the stored name of an object that no module holds, such as a lambda."""
+    is_marked = isinstance(name, str) and "<" in name
+    return is_marked and (name.startswith(_POLICY_OBJECT) or name.count(":") == 1)
 
 
 def is_own(part: Any) -> bool:
@@ -137,6 +125,7 @@ def is_own(part: Any) -> bool:
 Count = Annotated[int, pydantic.BeforeValidator(_whole)]
 Source = str | pydantic.InstanceOf[Policy]
 Names = Annotated[tuple[Source, ...], pydantic.BeforeValidator(_names)]
+Starts = Annotated[Source | tuple[Source, ...] | None, pydantic.BeforeValidator(_paths_as_text)]
 Tables = Annotated[tuple[dict[str, Any], ...], pydantic.BeforeValidator(_tables)]
 Part = str | Callable[..., Any]
 Fraction = Annotated[float, Field(ge=0, le=1)]
@@ -288,9 +277,7 @@ class TrainConfig(_RuleSettings):
     width: Count = Field(default=32, ge=1, le=2048)
     depth: Count = Field(default=1, ge=1, le=16)
     critic: Literal["view", "hands"] = "view"
-    start_from: Annotated[Source | tuple[Source, ...] | None, pydantic.BeforeValidator(_paths)] = (
-        None
-    )
+    start_from: Starts = None
     keep_every: Count | None = Field(default=None, ge=1)
     play: Literal["greedy", "sample"] = "greedy"
 
@@ -416,14 +403,15 @@ class TrainConfig(_RuleSettings):
             raise Refusal(
                 f"tables should list 1 to {MAX_TABLES} tables, each with two parallel_games."
             )
-        for name in {name for table in self.tables for name in table} - {"preset", *RULE_FIELDS}:
+        if unknown := sorted(set().union(*self.tables) - {"preset", *RULE_FIELDS}):
             raise Refusal(
-                f'a table has "{name}", which is no rule.{suggestion(name, RULE_FIELDS)} In a '
-                "file, other settings go above the first [[tables]]."
+                f'a table has "{unknown[0]}", which is no rule.'
+                f"{suggestion(unknown[0], RULE_FIELDS)} In a file, other settings go above the "
+                "first [[tables]]."
             )
         tables = self.table_rules
-        for rules in (each for place, each in enumerate(tables) if each in tables[:place]):
-            raise Refusal(f"tables lists ({rules}) twice.")
+        if len(set(tables)) < len(tables):
+            raise Refusal(f"tables lists ({max(tables, key=tables.count)}) twice.")
         if len(tables) > 1 and (self.network != "shared" or self.observation not in WITHOUT_LOG):
             raise Refusal(
                 'several tables need network = "shared" and the observation "hand", "memory" or '
@@ -466,18 +454,13 @@ class TrainConfig(_RuleSettings):
         Raises:
             Refusal: If a setting holds only the stored name of an object, such as a lambda.
         """
-        labels = [(name, getattr(self, name)) for name in _PARTS if _is_label(getattr(self, name))]
-        labels += [
-            (name, source)
-            for name in POLICY_LISTS
-            for source in getattr(self, name)
-            if isinstance(source, str) and source.startswith(_POLICY_OBJECT)
-        ]
-        for name, label in labels:
-            raise Refusal(
-                f'{name} is "{label}", which cannot be imported: give the object again, from '
-                f"Python, as load_config(path, {name}=...)."
-            )
+        for name in (*_PARTS, *POLICY_LISTS):
+            given = getattr(self, name)
+            if label := next(filter(_is_label, given if name in POLICY_LISTS else [given]), None):
+                raise Refusal(
+                    f'{name} is "{label}", which cannot be imported: give the object again, from '
+                    f"Python, as load_config(path, {name}=...)."
+                )
 
     def stored(self) -> dict[str, Any]:
         """Give the settings as plain values.
@@ -493,24 +476,7 @@ class TrainConfig(_RuleSettings):
         Returns:
             Every setting, defaults included, and the versions of the packages that train.
         """
-        settings: dict[str, Any] = {"format_version": FORMAT_VERSION, **self.stored()}
-        # Inline, for the same reason as below.
-        rows = [
-            ", ".join(
-                f"{name} = {json.dumps(value)}"
-                for name, value in table.items()
-                if value is not None
-            )
-            for table in settings.pop("tables", ())
-        ]
-        tables = (
-            "".join(["tables = [\n", *(f"    {{ {row} }},\n" for row in rows), "]\n"])
-            if rows
-            else ""
-        )
-        # Dotted keys: under a [versions] heading, a line added at the end would be no setting.
-        versions = "".join(f'versions.{name} = "{version(name)}"\n' for name in _PACKAGES)
-        return f"{tomli_w.dumps(settings)}{tables}\n{versions}"
+        return settings_as_toml(self.stored())
 
 
 def load_config(path: str | Path | None = None, /, **overrides: Any) -> TrainConfig:
@@ -538,11 +504,11 @@ def load_config(path: str | Path | None = None, /, **overrides: Any) -> TrainCon
         >>> config.players, config.opponents, config.steps
         (3, ('medium', 'hard'), 1000000)
     """
-    settings = {} if path is None else _read_settings(check_path(path), overrides.get("task"))
+    settings = {} if path is None else read_settings(check_path(path), overrides.get("task"))
     config = checked_config(settings | overrides, path, settings.keys() - overrides.keys())
     # Tables that are given as a keyword may override a file's rules, as any keyword does.
     given = overrides if "tables" in overrides else settings | overrides
-    if idle := _overridden_rules(given, config.tables):
+    if idle := overridden_rules(given, config.tables):
         raise Refusal(f"{idle[0]} would do nothing, since each of the tables sets it otherwise.")
     return config
 
@@ -558,81 +524,9 @@ def checked_config(
         raise Refusal(place + _explain(fault)) from None
 
 
-def _read_settings(path: Path, task: str | None) -> dict[str, Any]:
-    if not path.is_file():
-        raise Refusal(f"there is no config file at {path}.")
-    if path.stat().st_size > MAX_FILE_BYTES:
-        raise Refusal(f"{path} is larger than a config may be ({MAX_FILE_BYTES >> 20} MiB).")
-    try:
-        settings = tomllib.loads(path.read_text(encoding="utf-8-sig"))
-    except UnicodeDecodeError:
-        raise Refusal(f"{path} is not UTF-8 text: save it as UTF-8.") from None
-    except tomllib.TOMLDecodeError as error:
-        raise Refusal(f"{path} is not valid TOML: {error}.") from None
-    format_version = settings.pop("format_version", FORMAT_VERSION)
-    check_format_version(str(path), format_version, FORMAT_VERSION)
-    _check_headings(path, settings)
-    if settings.pop("versions", None) is None:
-        return settings
-    if task not in (None, settings.get("task")):
-        raise Refusal(
-            f"{path} is a run's, and gives every setting, so the task {task} would set none: "
-            "use a file with only the settings that you want beside the task's."
-        )
-    return as_trained(settings) if format_version == 1 else settings
-
-
 def at_table(name: str, rules: Rules, tables: Sequence[Rules]) -> str:
     """What a run at `tables` calls a figure of one of them."""
     return f"{name} at {rules}" if len(tables) > 1 else name
-
-
-def as_trained(stored: dict[str, Any]) -> dict[str, Any]:
-    """A run's stored settings, in a form that today means what they meant to that run."""
-    idle = _overridden_rules(stored, stored.get("tables"))
-    settings = {name: value for name, value in stored.items() if name not in idle}
-    for name in POLICY_LISTS:
-        if isinstance(sources := stored.get(name), list | tuple) and len(sources) > 1:
-            settings[name] = tuple(map(_without_weight, sources))
-    # In a run without this setting, every league adapted.
-    settings.setdefault("adapt_opponents", bool(stored.get("league_share")))
-    return settings
-
-
-def _without_weight(source: Any) -> Any:
-    weights = read_mixture(source) or {}
-    return next(iter(weights)) if len(weights) == 1 else source
-
-
-def _overridden_rules(settings: dict[str, Any], tables: Any) -> list[str]:
-    """The rules among `settings` that hold at none of the tables."""
-
-    def overrides(table: Any, name: str) -> bool:
-        if not isinstance(table, dict):
-            return False
-        needs_no_preset = name == "preset" and table.keys() >= RULE_FIELDS.keys()
-        return needs_no_preset or table.get(name, settings[name]) != settings[name]
-
-    if not (tables and isinstance(tables, list | tuple)):
-        return []
-    given = [name for name in ("preset", *RULE_FIELDS) if settings.get(name) is not None]
-    return [name for name in given if all(overrides(each, name) for each in tables)]
-
-
-def _check_headings(path: Path, settings: dict[str, Any]) -> None:
-    for heading, section in settings.items():
-        if not isinstance(section, dict) or heading in POLICY_LISTS:
-            continue
-        if heading != "versions":
-            raise Refusal(
-                f"{path} has a [{heading}] heading, and settings stand at the top level: "
-                "delete the heading."
-            )
-        if strays := [name for name in section if name not in _PACKAGES]:
-            raise Refusal(
-                f'{path} has "{strays[0]}" under [versions], where it would set nothing: '
-                "move it above that heading."
-            )
 
 
 def _explain(fault: Any) -> str:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from contextlib import suppress
+from functools import partial
 
 import onnx
 
@@ -19,10 +20,19 @@ from gofish_train.league import SELF
 
 
 def load_opponents(
-    config: TrainConfig, trust: bool, allow_changes: bool = False, transfer: bool = False
+    config: TrainConfig, trust: bool = False, allow_changes: bool = False, transfer: bool = False
 ) -> tuple[list[Policy], list[Policy]]:
     """`opponents` and `evaluate_against`. What is named twice is one object."""
     loaded: dict[str, Policy] = {}
+
+    def read(source: str) -> Policy:
+        opener = partial(load, source, allow_changes=allow_changes, transfer=transfer)
+        try:
+            return opener(trust=trust)
+        except Refusal:
+            if not _has_the_runs_observation(source, config):
+                raise
+            return opener(observation=config.observation)
 
     def once(source: str | Policy) -> Policy:
         if isinstance(source, Policy):
@@ -32,20 +42,10 @@ def load_opponents(
         if source not in loaded and (weights := read_mixture(source)):
             loaded[source] = Mixture(weights, _load=once)
         if source not in loaded:
-            policy = _load_opponent(source, config, trust, allow_changes)
-            loaded[source] = _seated(load(policy, transfer=True) if transfer else policy, config)
+            loaded[source] = _seated(read(source), config)
         return loaded[source]
 
     return list(map(once, config.opponents)), list(map(once, config.evaluate_against))
-
-
-def _load_opponent(source: str, config: TrainConfig, trust: bool, allow_changes: bool) -> Policy:
-    try:
-        return load(source, trust=trust, allow_changes=allow_changes)
-    except Refusal:
-        if not _has_the_runs_observation(source, config):
-            raise
-        return load(source, observation=config.observation, allow_changes=allow_changes)
 
 
 def _seated(policy: Policy, config: TrainConfig) -> Policy:

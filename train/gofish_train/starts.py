@@ -17,7 +17,7 @@ from gofish_train.config import WITHOUT_LOG, TrainConfig, checked_config, is_own
 from gofish_train.run.checkpoint import read_checkpoint
 from gofish_train.run.code_check import change_refusal, changed_since_source
 from gofish_train.run.folder import RunFolder
-from gofish_train.run.settings_check import trained_config
+from gofish_train.run.stored import trained_config
 
 # The defaults for random weights would wreck a trained policy within a few updates.
 _FINE_TUNING = {"reward": "win", "learning_rate": 0.001, "entropy": 0.01}

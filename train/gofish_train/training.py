@@ -8,13 +8,12 @@ import shlex
 import subprocess
 import sys
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-import numpy as np
 import torch
 
 from gofish_agents import BOTS, Policy, Result, evaluate
@@ -30,25 +29,19 @@ from gofish_env.utils.seeding import derive_seed
 from gofish_env.utils.signals import sigterm_as_interrupt
 from gofish_train.config import TrainConfig, at_table, load_config
 from gofish_train.opponents import load_opponents
+from gofish_train.run.callback import Callback, check_callback, goes_on
 from gofish_train.run.checkpoint import read_checkpoint, write_checkpoint
-from gofish_train.run.code_check import (
-    Signatures,
-    require_distinct_names,
-    take_signatures,
-)
-from gofish_train.run.compile_timer import CompileTimer, timing_compiles
+from gofish_train.run.code_check import Signatures, require_distinct_names, take_signatures
+from gofish_train.run.compile_timer import timing_compiles
 from gofish_train.run.curve import draw_curve
 from gofish_train.run.display import Display
 from gofish_train.run.folder import RunFolder
 from gofish_train.run.interrupts import deferred_interrupt
 from gofish_train.run.log import RunLog, metrics_of
-from gofish_train.run.result import Results, Run
-from gofish_train.run.settings_check import HARDWARE, Trained
+from gofish_train.run.result import Results, Row, Run
+from gofish_train.run.stored import HARDWARE, StoredRun
 from gofish_train.starts import read_starts
 from gofish_train.trainer import Trainer, passed_multiple
-
-#: Takes an iteration's figures, and returns False to stop the run.
-Callback = Callable[[dict[str, Any]], Any]
 
 
 def train(
@@ -111,58 +104,59 @@ def train(
     config.require_objects()
     if resume and out is None:
         raise Refusal("say which run to resume, with --out.")
-    given = sorted(config.model_fields_set)
-    if out is not None:
-        RunFolder(out).check_usable(resume)
-        if trained := Trained.read(RunFolder(out)):
-            length = {name: getattr(trained.config, name) for name in ("steps", "keep_every")}
-            left_out = {name: value for name, value in length.items() if name not in given}
-            config = config.model_copy(update=trained.defaults_for(config) | left_out)
-            given = list(trained.given)
-    # Whatever can be refused is, before a folder is made.
-    is_new = not (out and RunFolder(out).checkpoint.exists())
-    config, starts = read_starts(config, allow_changes) if is_new else (config, [])
-    opponents, judges = load_opponents(config, trust, allow_changes, transfer)
-    require_distinct_names(judges)
+    folder = None if out is None else RunFolder(out)
+    last_written = folder.check_usable(resume) if folder else []
+    stored = StoredRun.read(folder) if folder else None
+
+    # Whatever can be refused is, before a folder is made or changed.
+    given = list(stored.given) if stored else sorted(config.model_fields_set)
+    config, starts = (
+        (stored.continued_by(config), []) if stored else read_starts(config, allow_changes)
+    )
+    opponents, evaluators = load_opponents(config, trust, allow_changes, transfer)
+    require_distinct_names(evaluators)
     trainer = Trainer(config, opponents)
-    signatures = take_signatures(config, opponents, judges)
-    if out is not None:
-        _check_same_run(RunFolder(out), config, signatures, allow_changes)
-    judges = list({describe(judge): judge for judge in judges}.values())
+    signatures = take_signatures(config, opponents, evaluators)
+    saved = _restore(trainer, stored, signatures, allow_changes) if stored else {}
     if starts:
         trainer.start_from(starts)
-    folder = RunFolder.create_for(config) if out is None else RunFolder(out)
+    origin = {"given": given, "signatures": signatures, "changed": saved.get("changed", [])}
+
+    folder = folder or RunFolder.create_for(config)
     with (
         sigterm_as_interrupt(),
         folder.locked(),
         torch_threads(trainer.torch_threads),
-        playing([*opponents, *judges]),
+        playing([*opponents, *evaluators]),
     ):
-        folder.check_usable(resume)  # again, now that no other process can write there
-        changed = _check_same_run(folder, config, signatures, allow_changes)
-        # Without its checkpoint a trained run is refused: starting over would lose its policy.
-        saved = read_checkpoint(folder.checkpoint) if folder.has_trained() else {}
-        changed = sorted({*saved.get("changed", ()), *changed})
-        origin = {"given": given, "signatures": signatures, "changed": changed}
-        with closing(_open_run(trainer, folder, saved)) as log:
-            with (
-                Display(config.total_steps, trainer.steps, progress) as display,
-                timing_compiles(display.say) as compiling,
-            ):
-                loop = _TrainingLoop(trainer, judges, origin, folder, log, display, compiling)
-                loop.train_iterations(callback, _resume_hint(folder, config, transfer))
+        if folder.check_usable(resume) != last_written:
+            raise Refusal(f"another process has just trained in {folder.path}: try again.")
+        folder.set_aside_kept_after(trainer.steps)
+        if not trainer.finished or load_config(folder.config).stored() != config.stored():
+            write_atomically(folder.config, config.to_toml())
+        with closing(RunLog(folder, saved)) as log:
+            display = Display(config.total_steps, trainer.steps, progress)
+            loop = _TrainingLoop(trainer, evaluators, origin, folder, log, display)
+            loop.train_iterations(callback, _resume_hint(folder, config, transfer))
             return loop.finish()
 
 
-def check_callback(callback: Any) -> None:
-    if callback is not None and (not callable(callback) or isinstance(callback, type)):
-        raise Refusal(f"callback must be a function of an iteration's figures, not {callback!r}.")
-
-
-def goes_on(callback: Callback | None, figures: dict[str, Any]) -> bool:
-    """Only False stops a run: a callback that returns nothing just watches."""
-    answer = None if callback is None else callback(figures)
-    return bool(answer) if isinstance(answer, bool | np.bool_) else True
+def _restore(
+    trainer: Trainer, stored: StoredRun, signatures: Signatures, allow_changes: bool
+) -> dict[str, Any]:
+    """Returns the checkpoint, with the changes that were allowed now among its own."""
+    may_change = ("steps", "keep_every", *HARDWARE)
+    remedy = f"a resumed run may change only {', '.join(may_change)}"
+    changed = stored.require_same(trainer.config, signatures, may_change, remedy, allow_changes)
+    # Without its checkpoint a trained run is refused: starting over would lose its policy.
+    saved = read_checkpoint(stored.folder.checkpoint)
+    trainer.restore(saved["learner"])
+    if trainer.steps > trainer.config.total_steps:
+        raise Refusal(
+            f"{stored.folder.path} has already trained for {trainer.steps:,} steps: steps cannot "
+            "be less."
+        )
+    return saved | {"changed": sorted({*saved.get("changed", ()), *changed})}
 
 
 @contextmanager
@@ -175,17 +169,7 @@ def torch_threads(count: int) -> Iterator[None]:
         torch.set_num_threads(before)
 
 
-def _check_same_run(
-    folder: RunFolder, config: TrainConfig, signatures: Signatures, allow_changes: bool
-) -> list[str]:
-    if (trained := Trained.read(folder)) is None:
-        return []
-    may_change = ("steps", "keep_every", *HARDWARE)
-    remedy = f"a resumed run may change only {', '.join(may_change)}"
-    return trained.require_same(config, signatures, may_change, remedy, allow_changes)
-
-
-def _resume_hint(folder: RunFolder, config: TrainConfig, transfer: bool = False) -> str:
+def _resume_hint(folder: RunFolder, config: TrainConfig, transfer: bool) -> str:
     try:
         load_config(**config.stored()).require_objects()
     except Refusal:
@@ -196,44 +180,32 @@ def _resume_hint(folder: RunFolder, config: TrainConfig, transfer: bool = False)
     return subprocess.list2cmdline(words) if sys.platform == "win32" else shlex.join(words)
 
 
-def _open_run(trainer: Trainer, folder: RunFolder, saved: dict[str, Any]) -> RunLog:
-    if saved:
-        trainer.restore(saved["learner"])
-    if trainer.steps > trainer.config.total_steps:
-        raise Refusal(
-            f"{folder.path} has already trained for {trainer.steps:,} steps: steps cannot be less."
-        )
-    folder.set_aside_kept_after(trainer.steps)
-    if not trainer.finished or load_config(folder.config).stored() != trainer.config.stored():
-        write_atomically(folder.config, trainer.config.to_toml())
-    return RunLog(folder, saved.get("progress", []), saved.get("evaluations", []))
-
-
 @dataclass
 class _TrainingLoop:
     """Takes a run from where its folder left it to its end."""
 
     trainer: Trainer
-    judges: list[Policy]
+    evaluators: list[Policy]
     #: What the checkpoint and the report say of the settings and code that made them.
     origin: dict[str, Any]
     folder: RunFolder
     log: RunLog
     display: Display
-    compiling: CompileTimer
     #: The steps and the policy of the last export.
     _exported: tuple[int, NetworkPolicy] | None = None
 
     def train_iterations(self, callback: Callback | None, resume_hint: str) -> None:
         trainer, config, folder = self.trainer, self.trainer.config, self.folder
         start = f"Resuming at step {trainer.steps:,} of" if trainer.steps else "Training for"
-        started = time.perf_counter() - self.log.seconds
-        with deferred_interrupt() as interrupted:
-            say = self.display.say
-            tables = f"{count} tables" if (count := len(config.table_rules)) > 1 else config.rules
+        tables = f"{count} tables" if (count := len(config.table_rules)) > 1 else config.rules
+        say, started = self.display.say, time.perf_counter() - self.log.seconds
+        with self.display, timing_compiles(say) as compiling, deferred_interrupt() as interrupted:
             say(f"{start} {config.total_steps:,} steps in {folder.path} ({tables}).")
             while not trainer.finished and not interrupted.is_set():
-                figures = self._train_iteration(started, callback is not None)
+                before, trained = trainer.steps, trainer.train_iteration(self._after_update)
+                seconds = time.perf_counter() - started - compiling.seconds
+                self.log.add_progress(trainer.steps, seconds, trained)
+                figures = self._save_iteration(before, trained, callback is not None)
                 if not goes_on(callback, figures) and not trainer.finished:
                     say(f"The callback stopped the run at step {trainer.steps:,}.")
                     if not figures["results"]:
@@ -244,14 +216,9 @@ class _TrainingLoop:
                     self._save_policy()
                 say(f"Saved at step {trainer.steps:,}. To go on: {resume_hint}")
 
-    def _train_iteration(self, started: float, is_watched: bool) -> dict[str, Any]:
+    def _save_iteration(self, before: int, figures: dict[str, float], is_watched: bool) -> Row:
         """Returns the figures for a callback, which may read the policy's file."""
         trainer, config, log = self.trainer, self.trainer.config, self.log
-        before = trainer.steps
-        figures = trainer.train_iteration(self._after_update)
-        log.add_progress(
-            trainer.steps, time.perf_counter() - started - self.compiling.seconds, figures
-        )
         due = trainer.finished or passed_multiple(config.evaluate_every, before, trainer.steps)
         results = self._evaluate() if due else {}
         state = {
@@ -291,12 +258,13 @@ class _TrainingLoop:
         # Not the final report's deals, which a choice made on this curve cannot then flatter.
         seed = derive_seed(config.seed, "learning curve")
         results = {}
-        for rules, judge in itertools.product(tables := config.table_rules, self.judges):
+        by_name = {describe(each): each for each in self.evaluators}
+        for rules, against in itertools.product(tables := config.table_rules, by_name.values()):
             policy, games, series = self._policy(), config.evaluation_games, config.series
             if series > 1:
-                result = score_episodes(policy, judge, games, seed, rules=rules, series=series)
+                result = score_episodes(policy, against, games, seed, rules=rules, series=series)
             else:
-                result = evaluate(policy, judge, rules, games, seed)
+                result = evaluate(policy, against, rules, games, seed)
             name = at_table(result.against, rules, tables)
             self.log.add_evaluation(steps, result, tables)
             self.display.show_result(steps, result, name)

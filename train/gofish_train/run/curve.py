@@ -13,7 +13,8 @@ from matplotlib.ticker import EngFormatter, PercentFormatter
 
 from gofish_env import Rules
 from gofish_train.config import at_table
-from gofish_train.run.log import RunLog, rows_at
+from gofish_train.run.log import RunLog
+from gofish_train.run.result import rows_at
 
 _MAX_PANELS = 24
 
@@ -51,7 +52,7 @@ def _draw_table(axes: Axes, log: RunLog, rules: Rules, column: str) -> None:
         )
         (line,) = axes.plot(steps, shares, marker=".", label=f"against {against}, 95% interval")
         axes.fill_between(steps, low, high, color=line.get_color(), alpha=0.2, linewidth=0)
-    axes.axhline(1 / rules.players, color="black", linestyle=":", linewidth=1, label="par")
+    axes.axhline(rules.par, color="black", linestyle=":", linewidth=1, label="par")
     axes.set(
         title=textwrap.fill(str(rules), 70), xlabel="steps", ylabel="win share", xlim=(0, None)
     )

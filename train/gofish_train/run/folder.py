@@ -37,19 +37,21 @@ class RunFolder:
         only = f"{tables[0].get('preset', config.preset)}-{config.rules.players}p"
         return cls(create_numbered(f"{len(tables)}-tables" if len(tables) > 1 else only))
 
-    def check_usable(self, resume: bool) -> None:
-        """Raise unless the folder is empty, or holds a run and is to be resumed."""
+    def check_usable(self, resume: bool) -> list[int]:
+        """Raise unless the folder is empty, or holds a run and is to be resumed.
+
+        Returns the times at which the run's config and checkpoint were written.
+        """
         if self.path.exists() and not self.path.is_dir():
             raise Refusal(f"{self.path} is a file, and a run needs a folder.")
         if not self._holds_a_run():
-            files = self.path.iterdir() if self.path.exists() else ()
-            if any(file.name != _LOCK and not file.match(_DRAFTS) for file in files):
+            if any(file.name != _LOCK and not file.match(_DRAFTS) for file in self.path.glob("*")):
                 raise Refusal(f"{self.path} holds files and no run: choose an empty folder.")
-            return
-        if not resume:
+        elif not resume:
             raise Refusal(
                 f"{self.path} already holds a run: add --resume to go on, or choose another folder."
             )
+        return [file.stat().st_mtime_ns for file in (self.config, self.checkpoint) if file.exists()]
 
     def _holds_a_run(self) -> bool:
         """Many programs have a config.toml. A run's lists the version of this package."""

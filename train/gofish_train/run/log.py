@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import logging
 import re
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
@@ -18,15 +18,9 @@ from gofish_agents.formats import write_csv
 from gofish_env import Rules
 from gofish_train.config import at_table
 from gofish_train.run.folder import RunFolder
+from gofish_train.run.result import Row
 
-Row = dict[str, Any]
 _RESULT_COLUMNS = ("against", "games", "win_share", "low", "high")
-
-
-def rows_at(rules: Rules, evaluations: Iterable[Row]) -> list[Row]:
-    """A run at one table does not name it."""
-    table = str(rules)
-    return [row for row in evaluations if row.get("rules", table) == table]
 
 
 def metrics_of(figures: dict[str, float], results: dict[str, Result]) -> dict[str, float]:
@@ -43,10 +37,11 @@ def metrics_of(figures: dict[str, float], results: dict[str, Result]) -> dict[st
 
 
 class RunLog:
-    def __init__(self, folder: RunFolder, progress: list[Row], evaluations: list[Row]) -> None:
+    def __init__(self, folder: RunFolder, checkpoint: dict[str, Any]) -> None:
         self._folder = folder
-        self.progress, self.evaluations = progress, evaluations
-        kept = progress[-1]["steps"] if progress else 0
+        self.progress: list[Row] = checkpoint.get("progress", [])
+        self.evaluations: list[Row] = checkpoint.get("evaluations", [])
+        kept = self.progress[-1]["steps"] if self.progress else 0
         self._board = SummaryWriter(str(folder.tensorboard), purge_step=kept + 1)
         self._warned_of: set[Path] = set()
 

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from itertools import groupby
 from pathlib import Path
@@ -15,8 +15,15 @@ from gofish_env import Rules
 from gofish_train.config import at_table
 from gofish_train.run.display import caveats
 from gofish_train.run.folder import RunFolder
-from gofish_train.run.log import rows_at
 from gofish_train.run.notebook import html_picture
+
+Row = dict[str, Any]
+
+
+def rows_at(rules: Rules, evaluations: Iterable[Row]) -> list[Row]:
+    """A run at one table does not name it."""
+    table = str(rules)
+    return [row for row in evaluations if row.get("rules", table) == table]
 
 
 def by_table(results: Sequence[Result]) -> dict[Rules, list[Result]]:

@@ -51,7 +51,7 @@ def draw_comparison(results: SweepResults) -> bytes:
             curves, finals = row.subplots(1, 2, width_ratios=(2.1, 1))
             for entry in entries:
                 _draw_curve(curves, entry.curves[against], looks[entry.name])
-            _label_curves(curves, 1 / rules.players, len(results.seeds))
+            _label_curves(curves, rules.par, len(results.seeds))
             _draw_finals(finals, entries, against, looks)
         figure.savefig(png := io.BytesIO(), format="png")
     return png.getvalue()

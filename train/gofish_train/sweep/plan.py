@@ -9,7 +9,7 @@ from contextlib import chdir
 from dataclasses import dataclass, field, replace
 from itertools import product
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import cloudpickle
 
@@ -22,20 +22,29 @@ from gofish_env.utils.checks import Refusal, whole_number
 from gofish_env.utils.user_code import import_named, is_import_path
 from gofish_train.config import TrainConfig, named_members
 from gofish_train.opponents import load_opponents
+from gofish_train.run.callback import Callback
 from gofish_train.run.code_check import Signatures, require_distinct_names, take_signatures
 from gofish_train.run.folder import RunFolder
-from gofish_train.run.settings_check import HARDWARE, Trained
+from gofish_train.run.stored import HARDWARE, StoredRun
 from gofish_train.starts import Start, load_start, read_starts
-from gofish_train.training import Callback, train
+from gofish_train.sweep.results import OUTPUTS
+from gofish_train.training import train
 
 MAX_CONFIGS = 40
 MAX_SEEDS = 1000
 MAX_PANELS = 24
 _INPUTS = "inputs"
-OUTPUTS = ("comparison.json", "comparison.csv", "comparison.png", "curves.csv")
 
 #: Contents by path.
 Files = dict[str, bytes]
+
+
+class Permissions(NamedTuple):
+    """The arguments of `train` that have these names."""
+
+    trust: bool = False
+    allow_changes: bool = False
+    transfer: bool = False
 
 
 @dataclass(frozen=True)
@@ -45,9 +54,7 @@ class Job:
     name: str
     config: TrainConfig
     inputs: Files
-    trust: bool = False
-    allow_changes: bool = False
-    transfer: bool = False
+    permissions: Permissions = Permissions()
     signatures: Signatures = field(default_factory=dict)
     #: So that a worker knows a policy that earlier play has changed as this process does.
     before_play: dict[str, str] = field(default_factory=lambda: dict(fingerprints.before_play))
@@ -64,7 +71,7 @@ class Job:
             (*config.opponents, *config.evaluate_against, *config.start_sources)
         )
         own_policies = any(isinstance(each, Policy) or is_import_path(each) for each in policies)
-        return bool(self.config.own_parts) or own_policies or self.trust
+        return bool(self.config.own_parts) or own_policies or self.permissions.trust
 
     def folder(self, root: Path) -> RunFolder:
         return RunFolder(root.absolute() / self.path)
@@ -80,13 +87,12 @@ class Job:
         """Raise unless its folder is empty or holds this very run. Returns the changes allowed."""
         folder = RunFolder(root / self.path)
         folder.check_usable(resume=True)
-        if (trained := Trained.read(folder)) is None:
+        if (stored := StoredRun.read(folder)) is None:
             return []
         # Stricter than resuming: a run that was lengthened is not the run that its config gives.
         remedy = "rename the config, or choose another folder for the sweep"
-        return trained.require_same(
-            self.config, self.signatures, HARDWARE, remedy, self.allow_changes
-        )
+        is_allowed = self.permissions.allow_changes
+        return stored.require_same(self.config, self.signatures, HARDWARE, remedy, is_allowed)
 
     def pickled(self) -> bytes:
         """Without its inputs. What a script or a notebook defines is pickled whole."""
@@ -96,41 +102,27 @@ class Job:
         """Train, or go on training. It changes the working folder, so it needs its own process."""
         fingerprints.before_play.update(self.before_play)
         with chdir(root):
-            out = Path(self.path)
-            train(
-                self.config,
-                out,
-                resume=True,
-                progress=False,
-                callback=callback,
-                trust=self.trust,
-                allow_changes=self.allow_changes,
-                transfer=self.transfer,
-            )
+            allowed = self.permissions._asdict()
+            train(self.config, self.path, resume=True, progress=False, callback=callback, **allowed)
 
 
 def plan_jobs(
-    configs: Mapping[str, TrainConfig],
-    seeds: Iterable[int],
-    root: Path,
-    trust: bool = False,
-    allow_changes: bool = False,
-    transfer: bool = False,
+    configs: Mapping[str, TrainConfig], seeds: Iterable[int], root: Path, permissions: Permissions = Permissions()
 ) -> list[Job]:
     """Seed by seed, so that a sweep cut short has some of every config."""
     _check_configs(configs)
-    chosen, jobs, judges = _check_seeds(seeds), [], []
+    chosen, jobs, evaluators = _check_seeds(seeds), [], []
     for name, config in configs.items():
         runs = map(RunFolder, sorted((root / name).glob("seed-*")))
-        begun = next(filter(None, map(Trained.read, runs)), None)
+        begun = next(filter(None, map(StoredRun.read, runs)), None)
         try:
             earlier = begun.defaults_for(config) if begun else {}
-            job, own_judges = _plan(name, config, earlier, trust, allow_changes, transfer)
+            job, own_evaluators = _plan(name, config, earlier, permissions)
         except Refusal as error:
             raise Refusal(f"{name}: {error}") from None
         jobs.append(job)
-        judges += own_judges
-    require_distinct_names(judges)
+        evaluators += own_evaluators
+    require_distinct_names(evaluators)
     return [
         replace(job, config=job.config.model_copy(update={"seed": seed}))
         for seed in chosen
@@ -176,12 +168,7 @@ def _check_configs(configs: Mapping[str, TrainConfig]) -> None:
 
 
 def _plan(
-    name: str,
-    config: TrainConfig,
-    earlier: dict[str, Any],
-    trust: bool,
-    allow_changes: bool,
-    transfer: bool,
+    name: str, config: TrainConfig, earlier: dict[str, Any], permissions: Permissions
 ) -> tuple[Job, list[Policy]]:
     """A job in which each file is replaced by a copy under inputs/, and whom it is scored against.
 
@@ -197,7 +184,7 @@ def _plan(
     def carry(source: str | Policy, policy: Policy) -> str | Policy:
         if weights := read_mixture(source):
             each = config.model_copy(update={"opponents": tuple(weights), "evaluate_against": ()})
-            copies = map(carry, weights, load_opponents(each, trust, allow_changes, transfer)[0])
+            copies = map(carry, weights, load_opponents(each, *permissions)[0])
             summed = defaultdict[object, float](float)  # equal files share a copy
             for copy, weight in zip(copies, weights.values(), strict=True):
                 summed[copy] += weight
@@ -222,20 +209,20 @@ def _plan(
         return folder
 
     _check_own_code(config)
-    config, starts = read_starts(config, allow_changes)
+    config, starts = read_starts(config, permissions.allow_changes)
     config = _changed(config, earlier)
-    opponents, judges = load_opponents(config, trust, allow_changes, transfer)
+    opponents, evaluators = load_opponents(config, *permissions)
     changes: dict[str, object] = {
         "opponents": tuple(map(carry, config.opponents, opponents)),
-        "evaluate_against": tuple(map(carry, config.evaluate_against, judges)),
+        "evaluate_against": tuple(map(carry, config.evaluate_against, evaluators)),
     }
     if "threads" not in config.model_fields_set:
         changes["threads"] = 1  # two runs do more on two cores than one run does
     if copies := tuple(map(carry_start, config.start_sources, starts)):
         changes["start_from"] = copies if isinstance(config.start_from, tuple) else copies[0]
-    signatures = take_signatures(config, opponents, judges)
+    signatures = take_signatures(config, opponents, evaluators)
     config = _changed(config, changes)
-    return Job(name, config, inputs, trust, allow_changes, transfer, signatures), judges
+    return Job(name, config, inputs, permissions, signatures), evaluators
 
 
 def _changed(config: TrainConfig, settings: dict[str, Any]) -> TrainConfig:

@@ -10,7 +10,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from rich.console import Group
 
@@ -23,11 +23,14 @@ from gofish_env.utils.checks import Refusal, whole_number
 from gofish_env.utils.files import write_atomically
 from gofish_train.run.display import caveats
 from gofish_train.run.folder import RunFolder
-from gofish_train.run.log import Row, rows_at
 from gofish_train.run.notebook import html_picture
-from gofish_train.sweep.plan import OUTPUTS, Job
+from gofish_train.run.result import Row, rows_at
+
+if TYPE_CHECKING:
+    from gofish_train.sweep.plan import Job
 
 FORMAT_VERSION = 1
+OUTPUTS = ("comparison.json", "comparison.csv", "comparison.png", "curves.csv")
 _HEADINGS = ("config", "mean", "95% interval", "worst - best", "games", "steps", "time")
 _SUMMARY = ("games", "mean", "low", "high", "worst", "best", "truncated", "stand_ins")
 
@@ -211,7 +214,7 @@ class SweepResults:
         seeds = f"{len(self.seeds)} seeds" if len(self.seeds) > 1 else "1 seed"
         for (rules, against), entries in self.panels().items():
             rows = [_cells(entry, entry.final[against]) for entry in entries]
-            notes = [f"Over {seeds}. Par is {1 / rules.players:.1%}.", *notes_on(entries, against)]
+            notes = [f"Over {seeds}. Par is {rules.par:.1%}.", *notes_on(entries, against)]
             yield Grid(f"Win share against {against}: {rules}", _HEADINGS, rows, notes)
 
 
@@ -241,16 +244,14 @@ def notes_on(entries: list[Entry], against: str) -> Iterator[str]:
 def check_outputs(root: Path) -> None:
     """Raise if the comparison would replace a file that no sweep wrote. Its JSON comes first."""
     with suppress(OSError, ValueError, TypeError):
-        if {"format_version", "seeds", "configs"} <= {
-            *json.loads((root / OUTPUTS[0]).read_bytes())
-        }:
+        earlier = json.loads((root / OUTPUTS[0]).read_bytes())
+        if {"format_version", "seeds", "configs"} <= set(earlier):
             return
-    for name in OUTPUTS:
-        if (root / name).exists():
-            raise Refusal(
-                f"the sweep would replace {root / name}, and no sweep's {OUTPUTS[0]} is beside "
-                "it: move it, or choose another folder."
-            )
+    if taken := [root / name for name in OUTPUTS if (root / name).exists()]:
+        raise Refusal(
+            f"the sweep would replace {taken[0]}, and no sweep's {OUTPUTS[0]} is beside it: move "
+            "it, or choose another folder."
+        )
 
 
 class _RunScores(NamedTuple):

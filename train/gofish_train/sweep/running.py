@@ -2,29 +2,29 @@
 
 from __future__ import annotations
 
-from collections import Counter, deque
+from collections import ChainMap, Counter, deque
 from collections.abc import Callable, Iterable, Mapping
 from contextlib import closing
 from dataclasses import replace
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from gofish_agents.worker_pool import cores
 from gofish_env.utils.checks import Refusal, whole_number
 from gofish_env.utils.files import check_path, write_atomically
 from gofish_env.utils.signals import sigterm_as_interrupt
 from gofish_train.config import TrainConfig
+from gofish_train.run.callback import Callback, check_callback, goes_on
 from gofish_train.run.display import Messages
 from gofish_train.run.folder import lock_folder
 from gofish_train.sweep.picture import draw_comparison
-from gofish_train.sweep.plan import Job, plan_jobs
 from gofish_train.sweep.results import SweepResults, check_outputs, gather_results
 from gofish_train.sweep.workers import LocalWorkers, OnIteration, Workers
-from gofish_train.training import Callback, check_callback, goes_on
+
+if TYPE_CHECKING:
+    from gofish_train.sweep.plan import Job
 
 ATTEMPTS = 3
-
-Say = Callable[[str], None]
 
 
 def run_sweep(
@@ -80,9 +80,12 @@ def run_sweep(
         >>> [(entry.name, len(entry.final["hard"].win_shares)) for entry in results.entries]
         [('books', 2), ('win', 2)]
     """
+    # It imports torch, which reading a sweep's results does not need.
+    from gofish_train.sweep.plan import Permissions, plan_jobs
+
     check_callback(callback)
     root = check_path(out)
-    jobs = plan_jobs(configs, seeds, root, trust, allow_changes, transfer)
+    jobs = plan_jobs(configs, seeds, root, Permissions(trust, allow_changes, transfer))
     if workers is not None:
         whole_number("workers", workers, 1)
     if ray is not None and any(":" in job.config.device for job in jobs):
@@ -102,10 +105,9 @@ def run_sweep(
         say(f"{len(jobs) - len(waiting)} of {len(jobs)} runs in {root} are finished.")
         if waiting:
             at_once = workers or (_runs_that_fit(waiting) if ray is None else len(waiting))
-            with closing(
-                _open_workers(root, ray, None if callback is None else on_iteration)
-            ) as pool:
-                for path, content in {k: v for j in waiting for k, v in j.inputs.items()}.items():
+            watch = None if callback is None else on_iteration
+            with closing(_open_workers(root, ray, watch)) as pool:
+                for path, content in ChainMap(*(job.inputs for job in waiting)).items():
                     write_atomically(root / path, content)
                 _train_all(waiting, pool, at_once, say)
         results = gather_results(jobs, root)
@@ -126,7 +128,7 @@ def _open_workers(root: Path, address: str | None, on_iteration: OnIteration | N
     return RayWorkers(root, address, on_iteration)
 
 
-def _train_all(jobs: list[Job], pool: Workers, at_once: int, say: Say) -> None:
+def _train_all(jobs: list[Job], pool: Workers, at_once: int, say: Callable[[str], None]) -> None:
     """A run that fails does not stop the others: the failures are raised together at the end."""
     queue, running, finished = deque(jobs), 0, 0
     attempts: Counter[str] = Counter()

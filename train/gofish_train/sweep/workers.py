@@ -14,17 +14,19 @@ from contextlib import suppress
 from multiprocessing.connection import Connection, wait
 from multiprocessing.process import BaseProcess
 from pathlib import Path
-from typing import Any, NamedTuple, Protocol, cast
+from typing import TYPE_CHECKING, Any, NamedTuple, Protocol, cast
 
 from gofish_env.utils.checks import Refusal
-from gofish_train.sweep.plan import Job
-from gofish_train.training import Callback
+from gofish_train.run.callback import Callback
+
+if TYPE_CHECKING:
+    from gofish_train.sweep.plan import Job
 
 # How long a stopped sweep waits for its runs to finish their iterations.
 SAVING_SECONDS = 25
 
 #: Takes an iteration's figures in the sweep's own process, and says whether its run goes on.
-OnIteration = Callable[[Job, dict[str, Any]], bool]
+OnIteration = Callable[["Job", dict[str, Any]], bool]
 
 
 class Ending(NamedTuple):

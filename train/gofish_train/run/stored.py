@@ -1,4 +1,4 @@
-"""The one check that a folder holds the run that is to go on in it."""
+"""The run that a folder holds, and the one check that it is the run that is to go on there."""
 
 from __future__ import annotations
 
@@ -14,7 +14,8 @@ from gofish_agents.neural.policy_file import NetworkPolicy
 from gofish_env.rules import RULE_FIELDS
 from gofish_env.utils.checks import Refusal
 from gofish_env.utils.user_code import is_import_path
-from gofish_train.config import POLICY_LISTS, TrainConfig, as_trained, load_config
+from gofish_train.config import TrainConfig, load_config
+from gofish_train.config_file import POLICY_LISTS, as_trained
 from gofish_train.run.checkpoint import read_checkpoint
 from gofish_train.run.code_check import Signatures, change_refusal, changed_settings
 from gofish_train.run.folder import RunFolder
@@ -27,7 +28,7 @@ _COPY = re.compile(r"(inputs/.*?)-[0-9a-f]{8}\b")
 
 
 @dataclass(frozen=True)
-class Trained:
+class StoredRun:
     """What a folder's run was trained with."""
 
     folder: RunFolder
@@ -37,7 +38,7 @@ class Trained:
     signatures: Signatures
 
     @classmethod
-    def read(cls, folder: RunFolder) -> Trained | None:
+    def read(cls, folder: RunFolder) -> StoredRun | None:
         """None before the first checkpoint, when any settings will do."""
         if not (folder.config.is_file() and folder.has_trained()):
             return None
@@ -59,6 +60,12 @@ class Trained:
             for name, value in self.config
             if name not in free and (not isinstance(value, tuple) or set(value) <= set(BOTS))
         }
+
+    def continued_by(self, config: TrainConfig) -> TrainConfig:
+        """For `train`, which may change the run's length, but not by leaving that out."""
+        length = {"steps", "keep_every"} - config.model_fields_set
+        kept = {name: getattr(self.config, name) for name in length}
+        return config.model_copy(update=self.defaults_for(config) | kept)
 
     def require_same(
         self,
