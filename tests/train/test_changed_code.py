@@ -15,7 +15,7 @@ from gofish_env import Policy, Refusal
 from gofish_train import load_config, train
 from gofish_train.run.code_check import changed_settings, take_signatures
 from gofish_train.run.folder import RunFolder
-from gofish_train.run.settings_check import Trained
+from gofish_train.run.stored import StoredRun
 from gofish_train.sweep import run_sweep
 from sweep_fixtures import TINY, train_in_this_process
 
@@ -129,7 +129,7 @@ def test_replaced_opponent_file_is_refused_unless_allowed(monkeypatch, in_a_swee
 
 @pytest.mark.parametrize("setting", ["opponents", "evaluate_against"])
 def test_a_stored_run_goes_on_with_the_new_master_only_on_request(setting):
-    stored = Trained.read(RunFolder(STORED_RUN))
+    stored = StoredRun.read(RunFolder(STORED_RUN))
     config = stored.config.model_copy(update={setting: ("hard", "master")})
     check = partial(replace(stored, config=config).require_same, config, {}, (), "")
     with pytest.raises(Refusal, match=f"the master of release 0.1.0 in {setting}"):

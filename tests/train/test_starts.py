@@ -39,7 +39,9 @@ def test_run_brings_the_settings_that_its_policy_file_does(shared, tmp_path):
     from_run = settings_of(run(tmp_path / "a", start_from=shared.folder))
     assert from_run == settings_of(run(tmp_path / "b", start_from=shared.folder / "policy.onnx"))
     wanted = {"width": 8, "depth": 2, "observation": "memory", "learning_rate": 0.001}
-    assert from_run.items() >= wanted.items()
+    assert from_run.items() >= (wanted | {"reward": "books"}).items()
+    alone = shutil.copy(shared.folder / "policy.onnx", tmp_path)
+    assert settings_of(run(tmp_path / "c", start_from=alone))["reward"] == "win"
 
 
 @pytest.mark.parametrize("settings", [{}, {"critic": "hands", "opponents": "self"}])

@@ -347,6 +347,15 @@ def test_run_folder_of_format_1_opens_and_trains_on(tmp_path):
     assert load_config(folder / "config.toml").adapt_opponents
 
 
+def test_run_that_stored_no_signatures_takes_an_opponents_file_only_on_request(tmp_path):
+    folder = shutil.copytree(STORED_RUN, tmp_path / "run")
+    config = load_config(folder / "config.toml", evaluate_against=STORED_RUN / "policy.onnx")
+    (folder / "config.toml").write_text(config.to_toml())
+    with pytest.raises(Refusal, match=r"policy\.onnx, which cannot be checked"):
+        train(config, folder, resume=True)
+    assert train(config, folder, resume=True, allow_changes=True).changed == ("evaluate_against",)
+
+
 def test_setting_left_out_keeps_the_default_that_the_run_began_under(tmp_path):
     folder = shutil.copytree(STORED_RUN, tmp_path / "run")
     stored = load_config(folder / "config.toml").stored()

@@ -208,9 +208,10 @@ class TrainConfig(_RuleSettings):
             network, such as `"master"` or a policy file. A list gives the mean of their weights. A
             shared network that reads no history fits any table. `network`, `width`, `depth`,
             `observation`, `history_length`, `critic` and `play` default to the start's own, but
-            your own code must be named again. `reward` defaults to `"win"`, `learning_rate` to
-            0.001 and `entropy` to 0.01. A run brings its critic, if that fits. Otherwise only a new
-            critic learns for the first twentieth of the steps.
+            your own code must be named again. `reward` defaults to the run's, also for a file in a
+            run, and otherwise to `"win"`. `learning_rate` defaults to 0.001 and `entropy` to 0.01.
+            A run brings its critic, if that fits. Otherwise only a new critic learns for the first
+            twentieth of the steps.
         keep_every: Steps between the policies that are kept as `policies/STEPS.onnx` in the run
             folder, up to 10,000 of them. By default none is kept.
         play: How the saved policy plays: `"greedy"` takes the likeliest ask, and `"sample"` draws

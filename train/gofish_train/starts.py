@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from contextlib import suppress
+from pathlib import Path
 from typing import Any, NamedTuple
 
 import torch
@@ -13,7 +15,8 @@ from gofish_agents.neural.shared.weights import size_of
 from gofish_agents.neural.shipped import OBSERVATION, Expert, Master, expert_model, shipped_weights
 from gofish_env import Policy, Rules
 from gofish_env.utils.checks import Refusal
-from gofish_train.config import WITHOUT_LOG, TrainConfig, checked_config, is_own
+from gofish_env.utils.files import check_path
+from gofish_train.config import WITHOUT_LOG, TrainConfig, checked_config, is_own, load_config
 from gofish_train.run.checkpoint import read_checkpoint
 from gofish_train.run.code_check import change_refusal, changed_since_source
 from gofish_train.run.folder import RunFolder
@@ -79,7 +82,18 @@ def _read_policy(source: str | Policy, rules: Rules) -> Start:
             "start_from takes a run folder with its checkpoint, or a shared network that "
             f'reads no history, such as "master". "{policy.name}" is neither.'
         )
+    if isinstance(source, str) and Path(source).suffix == ".onnx":
+        place = Path(source).parent
+        folder = RunFolder(place.parent if place.name == "policies" else place)
+        with suppress(Refusal):  # the file is sound, whether or not it lies in a run
+            if check_path(source) in (folder.policy, *folder.kept()):
+                start.settings.update(_last_reward(load_config(folder.config)))
     return start
+
+
+def _last_reward(run: TrainConfig) -> dict[str, Any]:
+    """A short spell on wins, which are noisier, weakens a policy that learned from books."""
+    return {"reward": "win" if run.fade_to_win else run.reward}
 
 
 def _read_run(name: str, config: TrainConfig, allow_changes: bool) -> tuple[TrainConfig, Start]:
@@ -89,7 +103,8 @@ def _read_run(name: str, config: TrainConfig, allow_changes: bool) -> tuple[Trai
         start = Start(name, saved["learner"], {})
         return _suited(config, start, allow_changes), start
     run = trained_config(folder, saved)
-    start = Start(name, saved["learner"], {each: getattr(run, each) for each in _INHERITED})
+    settings = {each: getattr(run, each) for each in _INHERITED} | _last_reward(run)
+    start = Start(name, saved["learner"], settings)
     config = _suited(config, start, allow_changes)
     is_checked = "signatures" in saved and not allow_changes
     if is_checked and (changed := changed_since_source(config, run, saved["signatures"])):

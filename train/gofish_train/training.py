@@ -21,7 +21,6 @@ from gofish_agents.evaluation.reports import results_json
 from gofish_agents.evaluation.schedule import describe
 from gofish_agents.evaluation.series import score_episodes
 from gofish_agents.evaluation.tournament import ByName
-from gofish_agents.fingerprints import playing
 from gofish_agents.neural.policy_file import NetworkPolicy
 from gofish_env.utils.checks import Refusal
 from gofish_env.utils.files import write_atomically
@@ -31,7 +30,7 @@ from gofish_train.config import TrainConfig, at_table, load_config
 from gofish_train.opponents import load_opponents
 from gofish_train.run.callback import Callback, check_callback, goes_on
 from gofish_train.run.checkpoint import read_checkpoint, write_checkpoint
-from gofish_train.run.code_check import Signatures, require_distinct_names, take_signatures
+from gofish_train.run.code_check import Signatures, require_distinct_evaluators, take_signatures
 from gofish_train.run.compile_timer import timing_compiles
 from gofish_train.run.curve import draw_curve
 from gofish_train.run.display import Display
@@ -114,7 +113,7 @@ def train(
         (stored.continued_by(config), []) if stored else read_starts(config, allow_changes)
     )
     opponents, evaluators = load_opponents(config, trust, allow_changes, transfer)
-    require_distinct_names(evaluators)
+    require_distinct_evaluators([(config, evaluators)])
     trainer = Trainer(config, opponents)
     signatures = take_signatures(config, opponents, evaluators)
     saved = _restore(trainer, stored, signatures, allow_changes) if stored else {}
@@ -123,12 +122,7 @@ def train(
     origin = {"given": given, "signatures": signatures, "changed": saved.get("changed", [])}
 
     folder = folder or RunFolder.create_for(config)
-    with (
-        sigterm_as_interrupt(),
-        folder.locked(),
-        torch_threads(trainer.torch_threads),
-        playing([*opponents, *evaluators]),
-    ):
+    with sigterm_as_interrupt(), folder.locked(), torch_threads(trainer.torch_threads):
         if folder.check_usable(resume) != last_written:
             raise Refusal(f"another process has just trained in {folder.path}: try again.")
         folder.set_aside_kept_after(trainer.steps)

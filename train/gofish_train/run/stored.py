@@ -23,6 +23,9 @@ from gofish_train.run.folder import RunFolder
 #: These change where a run trains, not what it is.
 HARDWARE = ("device", "threads")
 _NEVER_KEPT = ("task", "preset", "tables", *RULE_FIELDS, "start_from", "steps", "seed", *HARDWARE)
+# A sweep stores what its start brought as given, and an earlier release's start brought these.
+_OF_STARTS = {"reward": "win", "play": "greedy"}
+_FROZEN = re.compile("|".join([*BOTS, "self", "expert", r"search(:\d+)?"]))
 # A sweep names its copy of a file by the contents.
 _COPY = re.compile(r"(inputs/.*?)-[0-9a-f]{8}\b")
 
@@ -54,7 +57,10 @@ class StoredRun:
 
     def defaults_for(self, config: TrainConfig) -> dict[str, Any]:
         """A setting that both left out keeps the default that the run began under."""
-        free = {*config.model_fields_set, *self.given, *self.config.own_parts, *_NEVER_KEPT}
+        given = set(self.given)
+        if config.start_from:
+            given -= {name for name, old in _OF_STARTS.items() if getattr(self.config, name) == old}
+        free = {*config.model_fields_set, *given, *self.config.own_parts, *_NEVER_KEPT}
         return {
             name: value
             for name, value in self.config
@@ -88,20 +94,31 @@ class StoredRun:
                     f"{value!r}{' (the file has been replaced)' * is_replaced}: {remedy}."
                 )
             replaced.append(name)
-        # Release 0.1.0 stored no signatures, and had another master.
-        for name in () if self.signatures else POLICY_LISTS:
-            if "master" in config.stored()[name]:
-                if not allow_changes:
-                    raise Refusal(
-                        f"{self.folder.path} has the master of release 0.1.0 in {name}, and "
-                        "today's has other weights. Train in another folder or, to go on with the "
-                        "new one, add --allow-changes (allow_changes=True)."
-                    )
-                replaced.append(name)
-        changed = list(dict.fromkeys(replaced + changed_settings(self.signatures, signatures)))
+        unchecked = {} if self.signatures else _unchecked(config)
+        if unchecked and not allow_changes:
+            name, what = next(iter(unchecked.items()))
+            raise Refusal(
+                f"{self.folder.path} has {what} in {name}. Train in another folder or, to go on "
+                "with today's, add --allow-changes (allow_changes=True)."
+            )
+        changed = [*replaced, *unchecked, *changed_settings(self.signatures, signatures)]
         if changed and not allow_changes:
-            raise change_refusal(self.folder.path, changed[0], config, "train in another folder")
-        return changed
+            name = changed[0]
+            pairs = zip(self.signatures.get(name, ()), signatures.get(name, ()), strict=False)
+            raise change_refusal(self.folder.path, name, config, "train in another folder", pairs)
+        return list(dict.fromkeys(changed))
+
+
+def _unchecked(config: TrainConfig) -> dict[str, str]:
+    """By setting, what may have changed since release 0.1.0, which stored no signatures."""
+    named = [(name, each) for name in POLICY_LISTS for each in config.stored()[name]]
+    return {
+        name: "the master of release 0.1.0, which had other weights,"
+        if source == "master"
+        else f"{source}, which cannot be checked, since nothing was stored to compare it with,"
+        for name, source in (*named, *config.own_parts.items())
+        if not (_FROZEN.fullmatch(source) or _COPY.match(source))
+    }
 
 
 def _without_idle_weight(written: str, source: str, signature: str) -> str:

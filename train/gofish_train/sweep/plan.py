@@ -13,7 +13,6 @@ from typing import Any, NamedTuple
 
 import cloudpickle
 
-from gofish_agents import fingerprints
 from gofish_agents.loading import BUILT_IN
 from gofish_agents.mixture import read_mixture, spell_mixture
 from gofish_agents.neural.policy_file import NetworkPolicy
@@ -23,7 +22,7 @@ from gofish_env.utils.user_code import import_named, is_import_path
 from gofish_train.config import TrainConfig, named_members
 from gofish_train.opponents import load_opponents
 from gofish_train.run.callback import Callback
-from gofish_train.run.code_check import Signatures, require_distinct_names, take_signatures
+from gofish_train.run.code_check import Signatures, require_distinct_evaluators, take_signatures
 from gofish_train.run.folder import RunFolder
 from gofish_train.run.stored import HARDWARE, StoredRun
 from gofish_train.starts import Start, load_start, read_starts
@@ -56,8 +55,6 @@ class Job:
     inputs: Files
     permissions: Permissions = Permissions()
     signatures: Signatures = field(default_factory=dict)
-    #: So that a worker knows a policy that earlier play has changed as this process does.
-    before_play: dict[str, str] = field(default_factory=lambda: dict(fingerprints.before_play))
 
     @property
     def path(self) -> str:
@@ -83,7 +80,7 @@ class Job:
         steps = self.config.total_steps
         return all(file.is_file() for file in files) and folder.reported("steps", steps) == steps
 
-    def check_folder(self, root: Path) -> list[str]:
+    def check_folder(self, root: Path, has_just_run: bool = False) -> list[str]:
         """Raise unless its folder is empty or holds this very run. Returns the changes allowed."""
         folder = RunFolder(root / self.path)
         folder.check_usable(resume=True)
@@ -91,8 +88,14 @@ class Job:
             return []
         # Stricter than resuming: a run that was lengthened is not the run that its config gives.
         remedy = "rename the config, or choose another folder for the sweep"
+        # A policy that cannot be checked is the one that this very job handed to its worker.
+        signatures = {
+            name: signature
+            for name, signature in self.signatures.items()
+            if not (has_just_run and signature == stored.signatures.get(name))
+        }
         is_allowed = self.permissions.allow_changes
-        return stored.require_same(self.config, self.signatures, HARDWARE, remedy, is_allowed)
+        return stored.require_same(self.config, signatures, HARDWARE, remedy, is_allowed)
 
     def pickled(self) -> bytes:
         """Without its inputs. What a script or a notebook defines is pickled whole."""
@@ -100,29 +103,31 @@ class Job:
 
     def run(self, root: Path, callback: Callback | None = None) -> None:
         """Train, or go on training. It changes the working folder, so it needs its own process."""
-        fingerprints.before_play.update(self.before_play)
         with chdir(root):
             allowed = self.permissions._asdict()
             train(self.config, self.path, resume=True, progress=False, callback=callback, **allowed)
 
 
 def plan_jobs(
-    configs: Mapping[str, TrainConfig], seeds: Iterable[int], root: Path, permissions: Permissions = Permissions()
+    configs: Mapping[str, TrainConfig],
+    seeds: Iterable[int],
+    root: Path,
+    permissions: Permissions = Permissions(),
 ) -> list[Job]:
     """Seed by seed, so that a sweep cut short has some of every config."""
     _check_configs(configs)
-    chosen, jobs, evaluators = _check_seeds(seeds), [], []
+    chosen, jobs, scored = _check_seeds(seeds), [], []
     for name, config in configs.items():
         runs = map(RunFolder, sorted((root / name).glob("seed-*")))
         begun = next(filter(None, map(StoredRun.read, runs)), None)
         try:
             earlier = begun.defaults_for(config) if begun else {}
-            job, own_evaluators = _plan(name, config, earlier, permissions)
+            job, evaluators = _plan(name, config, earlier, permissions)
         except Refusal as error:
             raise Refusal(f"{name}: {error}") from None
         jobs.append(job)
-        evaluators += own_evaluators
-    require_distinct_names(evaluators)
+        scored.append((config, evaluators))
+    require_distinct_evaluators(scored)
     return [
         replace(job, config=job.config.model_copy(update={"seed": seed}))
         for seed in chosen

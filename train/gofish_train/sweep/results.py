@@ -262,12 +262,12 @@ class _RunScores(NamedTuple):
     final: dict[str, Score]
 
 
-def gather_results(jobs: list[Job], root: Path) -> SweepResults:
+def gather_results(jobs: list[Job], root: Path, allowed: dict[str, list[str]]) -> SweepResults:
+    """`allowed` has, by each job's path, the settings that differ from its stored run."""
     names = dict.fromkeys(job.name for job in jobs)
     entries = []
     for own in ([job for job in jobs if job.name == name] for name in names):
-        # Checked again, since a worker may have imported code that was edited while the sweep ran.
-        changed = {setting for job in own for setting in job.check_folder(root)}
+        changed = {setting for job in own for setting in allowed[job.path]}
         for table, rules in enumerate(own[0].config.table_rules):
             runs = [_read_run(job.folder(root), table, rules) for job in own]
             entries.append(_gather_entry(own[0].name, rules, runs, changed))

@@ -99,8 +99,7 @@ def run_sweep(
         return goes_on(callback, figures | {"config": job.name, "folder": root / job.path})
 
     with sigterm_as_interrupt(), lock_folder(root):
-        for job in jobs:
-            job.check_folder(root)
+        changed = {job.path: job.check_folder(root) for job in jobs}
         waiting = [job for job in jobs if not job.is_finished(root)]
         say(f"{len(jobs) - len(waiting)} of {len(jobs)} runs in {root} are finished.")
         if waiting:
@@ -110,7 +109,9 @@ def run_sweep(
                 for path, content in ChainMap(*(job.inputs for job in waiting)).items():
                     write_atomically(root / path, content)
                 _train_all(waiting, pool, at_once, say)
-        results = gather_results(jobs, root)
+        # Checked again, since a worker may have imported code that was edited while the sweep ran.
+        changed |= {job.path: job.check_folder(root, has_just_run=True) for job in waiting}
+        results = gather_results(jobs, root, changed)
         results = replace(results, picture=draw_comparison(results))
         results.write(root)
     return results
