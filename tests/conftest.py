@@ -54,3 +54,10 @@ def run_example(monkeypatch, capsys, user_folder):
         return capsys.readouterr().out
 
     return run
+
+
+@pytest.fixture
+def no_pictures(monkeypatch):
+    """Drawing takes most of the time of a tiny run or sweep."""
+    monkeypatch.setattr("gofish_train.training.draw_curve", lambda *_: b"")
+    monkeypatch.setattr("gofish_train.sweep.running.draw_comparison", lambda _: b"")

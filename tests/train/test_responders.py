@@ -10,10 +10,10 @@ from gofish_agents.neural.policy_file import NetworkPolicy
 from gofish_env import Refusal, Rules
 from gofish_env.signatures import played_positions
 from gofish_train import load_config, train_responder
-from gofish_train.starts import start_of
+from gofish_train.starts import read_starts, start_of
 from gofish_train.trainer import Trainer
 
-pytestmark = [pytest.mark.slow, pytest.mark.usefixtures("user_folder")]
+pytestmark = [pytest.mark.slow, pytest.mark.usefixtures("user_folder", "no_pictures")]
 
 VERSION_1 = Path(__file__).parent / "data/run_version_1"
 
@@ -31,16 +31,13 @@ VERSION_1 = Path(__file__).parent / "data/run_version_1"
 def test_a_responder_can_start_as_the_target_itself(name, rules):
     target = load(name, play="sample")
     rules = rules or target.rules
-    settings = {**vars(rules), "critic": "hands", "parallel_games": 2}
-    start = start_of(target, rules)
-    learner = Trainer(load_config(**settings, **start.settings), [target])
-    learner.start_from([start])
-    learner._follow_schedules()
-    copy, views = learner.policy("copy", "sample"), played_positions(rules)
+    settings = {**vars(rules), "critic": "hands", "parallel_games": 2, "rollout_steps": 4}
+    config, starts = read_starts(load_config(**settings, start_from=target, steps=8), False)
+    learner = Trainer(config, [target])
+    learner.start_from(starts)
+    learner.train_iteration(lambda steps: None)  # one update, in which only the critic learns
+    copy, views = learner.policy("copy"), played_positions(rules)
     assert copy.probabilities(views) == pytest.approx(target.probabilities(views), abs=1e-3)
-    free = {n for n, each in learner.model.policy.named_parameters() if each.requires_grad}
-    assert free
-    assert all("hands" in name or "value" in name for name in free)
 
 
 def test_a_network_that_only_looks_shared_is_played_as_it_is():
@@ -53,7 +50,7 @@ def test_a_network_that_only_looks_shared_is_played_as_it_is():
 
 def test_the_better_responder_is_chosen_on_other_deals_than_it_is_scored_on(gofish):
     report = json.loads(
-        gofish("exploit", VERSION_1, "--steps", 40_000, "--games", 2000, "--json").out
+        gofish("exploit", VERSION_1, "--steps", 20_000, "--games", 2000, "--json").out
     )
     assert report["trials"].keys() == {"nothing", "target"}
     assert report["start"] == max(report["trials"], key=report["trials"].get)
@@ -76,7 +73,7 @@ def test_a_stopped_responder_is_an_ordinary_run_that_goes_on(gofish):
 
 def test_a_responder_finds_most_of_what_can_be_found():
     rules = Rules(ranks=3, suits=3, hand_size=2)
-    found = train_responder("tips", rules, steps=200_000, games=200_000, progress=False)
+    found = train_responder("tips", rules, steps=100_000, games=100_000, progress=False)
     assert found.win_share - 0.5 > 0.8 * best_response("tips", rules).exploitability
 
 

@@ -10,7 +10,7 @@ from gofish_train import load_config, train
 from gofish_train.sweep.plan import plan_jobs
 from small_runs import SMALL
 
-pytestmark = pytest.mark.slow
+pytestmark = [pytest.mark.slow, pytest.mark.usefixtures("no_pictures")]
 
 QUICK = {name: value for name, value in SMALL.items() if name != "width"} | {"steps": 1}
 UNMOVED = {"learning_rate": 1e-30, "seed": 5}

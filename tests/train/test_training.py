@@ -25,7 +25,7 @@ from gofish_train.run.folder import RunFolder
 from gofish_train.trainer import Trainer
 from small_runs import LEAGUE, SMALL
 
-pytestmark = pytest.mark.slow
+pytestmark = [pytest.mark.slow, pytest.mark.usefixtures("no_pictures")]
 
 STORED_RUN = Path(__file__).parent / "data" / "run_version_1"
 

@@ -10,7 +10,7 @@ import tomli_w
 
 from sweep_fixtures import TINY, train_in_this_process
 
-pytestmark = pytest.mark.slow
+pytestmark = [pytest.mark.slow, pytest.mark.usefixtures("no_pictures")]
 
 
 @pytest.fixture(autouse=True)

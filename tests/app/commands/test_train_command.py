@@ -12,7 +12,7 @@ from gofish_train.run.checkpoint import read_checkpoint
 from gofish_train.trainer import Trainer
 from small_runs import SMALL, flags
 
-pytestmark = pytest.mark.slow
+pytestmark = [pytest.mark.slow, pytest.mark.usefixtures("no_pictures")]
 
 LONGER = SMALL | {"steps": 5 * 2048}
 

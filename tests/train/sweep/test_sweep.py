@@ -18,7 +18,7 @@ from rich.console import Console
 from scipy import stats
 
 from gofish_agents import from_text, save_onnx
-from gofish_train import load_config, train
+from gofish_train import load_config, train, training
 from gofish_train.run.checkpoint import read_checkpoint
 from gofish_train.sweep import run_sweep
 from gofish_train.sweep.plan import plan_jobs
@@ -26,7 +26,7 @@ from gofish_train.sweep.results import Score
 from own_training import OBJECTS, Counting
 from sweep_fixtures import FUSE, SABOTAGED, TINY, train_in_this_process
 
-pytestmark = pytest.mark.slow
+pytestmark = [pytest.mark.slow, pytest.mark.usefixtures("no_pictures")]
 
 # Markup to Rich, broken mathematics to Matplotlib and a formula to a spreadsheet.
 ODD_NAME = "=[red]$x^$"
@@ -68,6 +68,7 @@ def swept(tmp_path_factory):
                 callback=watch,
             )
         train_in_this_process(patch)
+        patch.setattr(training, "draw_curve", lambda *_: b"")
         with pytest.raises(ValueError, match="runs failed") as failure:
             run_sweep(cheating | configs, SEEDS, out, progress=False)
     reported = {path.parts[-3] for path in out.glob("*/*/report.json")}
