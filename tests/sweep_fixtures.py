@@ -50,6 +50,8 @@ class Saboteur(Policy):
 class Scheduler(Policy):
     """Plays as `random` does. In a worker it first sends the sweep SIGTERM, and awaits its own."""
 
+    model = "scheduler"  # or it would be played to be known, before its run
+
     def __init__(self):
         self._random = load("random")
         self._sweep = multiprocessing.parent_process()
@@ -66,6 +68,8 @@ class Scheduler(Policy):
 
 
 class Buggy(Policy):
+    model = "buggy"
+
     def act_batch(self, views, rng):
         return int("seven")
 

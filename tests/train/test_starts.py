@@ -7,6 +7,7 @@ import torch
 
 from gofish_env import Refusal
 from gofish_train import load_config, train
+from gofish_train.starts import read_starts
 from gofish_train.sweep.plan import plan_jobs
 from small_runs import SMALL
 
@@ -30,9 +31,13 @@ def shared(tmp_path_factory):
     return run(tmp_path_factory.mktemp("shared"), width=8, depth=2, observation="memory")
 
 
-@pytest.fixture(scope="module")
-def gru(tmp_path_factory):
-    return run(tmp_path_factory.mktemp("gru"), **GRU, rollout_steps=4)
+def relabelled(source, folder, **settings):
+    """A checkpoint that says it has these settings, for what is decided before weights are read."""
+    saved = torch.load(source.folder / "checkpoint.pt")
+    saved["config"] |= settings
+    folder.mkdir()
+    torch.save(saved, folder / "checkpoint.pt")
+    return folder
 
 
 def test_run_brings_the_settings_that_its_policy_file_does(shared, tmp_path):
@@ -42,6 +47,7 @@ def test_run_brings_the_settings_that_its_policy_file_does(shared, tmp_path):
     assert from_run.items() >= (wanted | {"reward": "books"}).items()
     alone = shutil.copy(shared.folder / "policy.onnx", tmp_path)
     assert settings_of(run(tmp_path / "c", start_from=alone))["reward"] == "win"
+    assert run(tmp_path / "a", start_from=shared.folder, steps=2048).steps == 2048
 
 
 @pytest.mark.parametrize("settings", [{}, {"critic": "hands", "opponents": "self"}])
@@ -51,34 +57,27 @@ def test_run_brings_its_weights_whether_or_not_its_critic_fits(shared, tmp_path,
     assert taken.play == ("sample" if settings else "greedy")
 
 
-def test_gru_brings_its_shape_and_its_own_defaults_and_resumes_with_them(gru, tmp_path):
-    tuned = run(tmp_path, start_from=gru.folder, rollout_steps=4)
-    assert settings_of(tuned).items() >= (GRU | {"optimizer": "soap", "entropy": 0.01}).items()
-    assert run(tmp_path, start_from=gru.folder, rollout_steps=4, steps=128).steps == 128
+def test_gru_brings_its_shape_and_the_defaults_of_a_gru(shared, tmp_path):
+    config = load_config(**QUICK, start_from=relabelled(shared, tmp_path / "gru", **GRU))
+    settled = read_starts(config, allow_changes=False)[0].stored()
+    assert settled.items() >= (GRU | {"optimizer": "soap", "entropy": 0.01}).items()
 
 
 @pytest.mark.parametrize(
-    ("source", "settings", "cause"),
+    ("stored", "settings", "cause"),
     [
-        ("shared", {"width": 16}, "it has width = 8"),
-        ("shared", {"network": "gru"}, "it has network = 'shared'"),
-        ("shared", {"observation": "hand"}, 'it read "memory"'),
-        ("gru", {"observation": "history"}, 'it read "since_last"'),
+        ({}, {"width": 16}, "it has width = 8"),
+        ({}, {"network": "gru"}, "it has network = 'shared'"),
+        ({}, {"observation": "hand"}, 'it read "memory"'),
+        (GRU, {"observation": "history"}, 'it read "since_last"'),
+        ({"network": "not_imported:Net"}, {}, "it has network = 'not_imported:Net'"),
     ],
 )
-def test_setting_that_the_run_does_not_fit_is_refused(request, tmp_path, source, settings, cause):
+def test_setting_that_the_run_does_not_fit_is_refused(shared, tmp_path, stored, settings, cause):
+    source = relabelled(shared, tmp_path / "source", **stored)
     with pytest.raises(Refusal, match=cause):
-        run(tmp_path / "run", start_from=request.getfixturevalue(source).folder, **settings)
+        run(tmp_path / "run", start_from=source, **settings)
     assert not (tmp_path / "run").exists()
-
-
-def test_code_that_the_run_names_is_not_imported_unasked(shared, tmp_path):
-    folder = shutil.copytree(shared.folder, tmp_path / "source")
-    saved = torch.load(folder / "checkpoint.pt")
-    saved["config"]["network"] = "elsewhere:Net"
-    torch.save(saved, folder / "checkpoint.pt")
-    with pytest.raises(Refusal, match="it has network = 'elsewhere:Net'"):
-        run(tmp_path / "run", start_from=folder)
 
 
 def test_sweep_takes_the_same_settings_from_a_run(shared, tmp_path):

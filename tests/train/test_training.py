@@ -351,7 +351,7 @@ def test_run_that_stored_no_signatures_takes_an_opponents_file_only_on_request(t
     folder = shutil.copytree(STORED_RUN, tmp_path / "run")
     config = load_config(folder / "config.toml", evaluate_against=STORED_RUN / "policy.onnx")
     (folder / "config.toml").write_text(config.to_toml())
-    with pytest.raises(Refusal, match=r"policy\.onnx, which cannot be checked"):
+    with pytest.raises(Refusal, match=r"policy\.onnx in evaluate_against, which cannot be checked"):
         train(config, folder, resume=True)
     assert train(config, folder, resume=True, allow_changes=True).changed == ("evaluate_against",)
 

@@ -67,11 +67,14 @@ def test_a_killed_sweep_takes_its_worker_with_it(tmp_path):
     os.mkfifo(tmp_path / "training")
     (tmp_path / "stuck.py").write_text(
         "import threading\n"
-        "def play(observations, masks):\n"
-        f"    open({str(tmp_path / 'training')!r}, 'w').close()\n"
-        "    threading.Event().wait(300)\n"
+        "from gofish_env import Policy\n"
+        "class Stuck(Policy):\n"
+        "    model = 'stuck'\n"
+        "    def act_batch(self, views, rng):\n"
+        f"        open({str(tmp_path / 'training')!r}, 'w').close()\n"
+        "        threading.Event().wait(300)\n"
     )
-    line = "sweep a.toml --out s --seeds 1 --set opponents=stuck:play"
+    line = "sweep a.toml --out s --seeds 1 --set opponents=stuck:Stuck"
     with subprocess.Popen([sys.executable, "-m", "gofish_app", *line.split()]) as sweep:
         try:
             subprocess.run(["cat", "training"], check=True, timeout=300)

@@ -96,10 +96,13 @@ class StoredRun:
             replaced.append(name)
         unchecked = {} if self.signatures else _unchecked(config)
         if unchecked and not allow_changes:
-            name, what = next(iter(unchecked.items()))
+            name, source = next(iter(unchecked.items()))
+            cause = f"{source} in {name}, which cannot be checked, since it stored no signatures"
+            if source == "master":
+                cause = f"the master of release 0.1.0 in {name}, and today's has other weights"
             raise Refusal(
-                f"{self.folder.path} has {what} in {name}. Train in another folder or, to go on "
-                "with today's, add --allow-changes (allow_changes=True)."
+                f"{self.folder.path} has {cause}. Train in another folder or, to go on with "
+                "today's, add --allow-changes (allow_changes=True)."
             )
         changed = [*replaced, *unchecked, *changed_settings(self.signatures, signatures)]
         if changed and not allow_changes:
@@ -113,9 +116,7 @@ def _unchecked(config: TrainConfig) -> dict[str, str]:
     """By setting, what may have changed since release 0.1.0, which stored no signatures."""
     named = [(name, each) for name in POLICY_LISTS for each in config.stored()[name]]
     return {
-        name: "the master of release 0.1.0, which had other weights,"
-        if source == "master"
-        else f"{source}, which cannot be checked, since nothing was stored to compare it with,"
+        name: source
         for name, source in (*named, *config.own_parts.items())
         if not (_FROZEN.fullmatch(source) or _COPY.match(source))
     }

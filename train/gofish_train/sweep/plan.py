@@ -46,6 +46,9 @@ class Permissions(NamedTuple):
     transfer: bool = False
 
 
+_UNASKED = Permissions()
+
+
 @dataclass(frozen=True)
 class Job:
     """One config under one seed. `inputs` are the files that the config names."""
@@ -53,7 +56,7 @@ class Job:
     name: str
     config: TrainConfig
     inputs: Files
-    permissions: Permissions = Permissions()
+    permissions: Permissions = _UNASKED
     signatures: Signatures = field(default_factory=dict)
 
     @property
@@ -112,7 +115,7 @@ def plan_jobs(
     configs: Mapping[str, TrainConfig],
     seeds: Iterable[int],
     root: Path,
-    permissions: Permissions = Permissions(),
+    permissions: Permissions = _UNASKED,
 ) -> list[Job]:
     """Seed by seed, so that a sweep cut short has some of every config."""
     _check_configs(configs)
