@@ -17,6 +17,10 @@ from gofish_env.views import View, Views
 class Policy(ABC):
     """The base class of whatever chooses asks from views. A subclass needs only `act_batch`.
 
+    A policy that is costly or does not repeat its asks should have a `model` attribute of text,
+    such as `"smol-135m, prompt 3"`. It is then known by that, and is not asked to play fixed
+    positions.
+
     Attributes:
         needs_log: Whether its views must carry their logs, for `log` or `recent_asks`.
         asks_read: With `needs_log`, how many of the latest asks are enough. `None` is the whole

@@ -35,7 +35,8 @@ AllowChanges = Annotated[
     bool,
     typer.Option(
         "--allow-changes",
-        help="Go on although your own code or a policy differs from what the files were made with.",
+        help="Go on although your own code or a policy differs from what the files were made with, "
+        "or cannot be checked.",
     ),
 ]
 Transfer = Annotated[
