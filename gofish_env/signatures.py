@@ -33,7 +33,8 @@ _SUMS = 8
 _CALLS_IF_NOISY = 24
 _ROUNDING = 2e-5
 _STANDARD_ERRORS = 7
-_DIGITS, _STEPS_REPEATED = 16, (6, 48)
+_STEPS_REPEATED = 2, 16
+_DIGITS, _FLIPPED_DIGITS = 16, 2
 
 #: How the signature of a policy's asks starts, and what stands in for one that cannot be taken.
 BY_PLAY, UNKNOWN = "play-", "unknown"
@@ -70,7 +71,7 @@ def fixed_asks(policy: Policy, rules: Rules) -> list[int] | None:
             first, again = (_asks(policy, steps[:count]) for _ in range(2))
             if np.count_nonzero(np.not_equal(first, again)) > 1:  # rounding may flip one
                 return None
-        return first + _asks(policy, steps[0 if isinstance(policy, RecurrentPolicy) else count :])
+        return _asks(policy, steps)
     except IllegalAction:  # which play refuses in its own words
         return None
     except Exception as error:
@@ -101,7 +102,7 @@ def same_signature(a: Sequence[float] | str, b: Sequence[float] | str) -> bool:
     """Whether they agree but for rounding and, if the function is noisy, for its noise."""
     if isinstance(a, str) or isinstance(b, str):
         if str(a).startswith(BY_PLAY) and a[:-_DIGITS] == b[:-_DIGITS]:
-            return sum(map(operator.ne, a, b)) <= 1
+            return sum(map(operator.ne, a, b)) <= _FLIPPED_DIGITS
         return a == b != UNKNOWN
     if len(a) != len(b) or not a:
         return len(a) == len(b)
@@ -153,11 +154,10 @@ def _play(rules: Rules) -> tuple[list[Views], list[Step]]:
 
 
 def _asks(policy: Policy, steps: list[Views]) -> list[int]:
-    """A policy that remembers is shown every step, and any other every third in one batch."""
-    rng = np.random.Generator(np.random.PCG64(0))
+    rng = np.random.default_rng(0)
     with seeded_global_streams():
         if not isinstance(policy, RecurrentPolicy):
-            views = Views.stack(steps[::_ASKS_BETWEEN_VIEWS])
+            views = Views.stack(steps)
             return list(actions_in_space(policy, policy.act_batch(views, rng), views).tolist())
         states, games = SeatStates(policy, _GAMES, steps[0].rules.players), np.arange(_GAMES)
         chosen = (actions_in_space(policy, states.act(games, each, rng), each) for each in steps)

@@ -155,17 +155,17 @@ print(evaluate(Rewritten(), games=12, record="games.jsonl", resume=True).resumed
 
 
 def test_the_fingerprint_of_a_policys_asks_never_changes():
-    assert fingerprint(Swerving(5)) == "play-8e62-d152daafb2829561"
-    assert fingerprint(Counting(), SMALL) == "play-b484-47a7a5b699704c68"
+    assert fingerprint(Swerving(5)) == "play-8e62-eb2f5d341c5357be"
+    assert fingerprint(Counting(), SMALL) == "play-b484-6211e0c9075c3785"
 
 
-def test_one_ask_that_rounding_flips_makes_no_other_player_but_a_few_in_a_hundred_do(play):
+def test_one_ask_that_rounding_flips_makes_no_other_player_but_one_in_a_hundred_does(play):
     never = Swerving(2**32)
-    rare = next(e for e in map(Swerving, range(900, 999)) if fingerprint(e) != fingerprint(never))
+    rare = next(e for e in map(Swerving, range(1500, 1599)) if fingerprint(e) != fingerprint(never))
     play(never)
     assert play(rare).resumed_games == 12
     with refused():
-        play(Swerving(40))
+        play(Swerving(100))
 
 
 def test_a_mixture_is_known_by_its_weights_and_by_its_rarest_member(play):

@@ -73,6 +73,6 @@ def notes_of_version_1(records: Path) -> tuple[set[bytes], dict[str, Array]]:
 
 def damaged(records: Path) -> Refusal:
     return Refusal(
-        f"{resume_path(records)} is damaged. Delete it, and a resumed match keeps the finished "
-        "games alone."
+        f"{resume_path(records)} is damaged. Delete it, and a resumed match keeps the rounds "
+        "that had ended."
     )

@@ -180,6 +180,9 @@ def _saved_round(
             if not games:
                 del recorded[key]
             lines[row] = line = game[1]
+            # Kept without the rest of their round, short games would count for too much.
+            if line.arena.get("early") and not known[row]:
+                continue
             known[row] = bytes(line.actions)
             if line.text_asks:
                 text_asks[row] = line.text_asks

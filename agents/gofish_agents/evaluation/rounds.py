@@ -113,7 +113,8 @@ def _play_round(
     bar: MatchProgress,
 ) -> Round:
     log = ActionLog(plan) if recorder is None else recorder.action_log(plan)
-    plan, resumed, play = log.plan, len(log.lines), RoundPlay(log, keep_log)
+    plan, play = log.plan, RoundPlay(log, keep_log)
+    resumed = int(log.point.finished[list(log.lines)].sum())
 
     def after_step() -> None:
         if recorder is not None or values is not None:

@@ -9,7 +9,7 @@ import numpy as np
 from gofish_agents.evaluation.results import Result, StandIns
 from gofish_agents.evaluation.schedule import describe
 from gofish_agents.evaluation.statistics import RunningMean
-from gofish_agents.fingerprints import fingerprint
+from gofish_agents.fingerprints import identify
 from gofish_agents.text_policy import noting_stand_ins
 from gofish_env import Policy, Rules
 from gofish_env.envs.episodes import play_episodes
@@ -35,7 +35,7 @@ def score_episodes(
     episodes, shares, totals = -(-games // settings["series"]), RunningMean(), np.zeros(3)
     for each in (policy, against):
         require_rules(each, rules)
-    fingerprints = [fingerprint(each, rules) for each in (policy, against)]
+    players = {describe(each): identify(each, rules) for each in (policy, against)}
     with noting_stand_ins() as stood_in:
         for first in range(0, episodes, _EPISODES_AT_ONCE):
             size, keep_log = min(episodes - first, _EPISODES_AT_ONCE), policy.needs_log
@@ -45,10 +45,11 @@ def score_episodes(
             shares.add(seat_batch.win_shares(seat_batch.all))
             totals += seat_batch.totals(seat_batch.all).sum(axis=0)
     names, games = (describe(policy), describe(against)), episodes * seat_batch.series
+    readers = ", ".join(name for name, each in players.items() if each.text_policies)
     return Result(
         *(*names, rules, seed, games, shares.mean, *shares.interval()),
         mean_books=float(totals[1] / games),
         truncated=int(totals[2]),
-        stand_ins=(StandIns(names[0], len(stood_in), sum(stood_in)),) * bool(stood_in),
-        fingerprints=dict(zip(names, fingerprints, strict=True)),
+        stand_ins=(StandIns(readers, len(stood_in), sum(stood_in)),) * bool(stood_in),
+        fingerprints={name: each.fingerprint for name, each in players.items()},
     )

@@ -118,6 +118,17 @@ def test_the_records_alone_are_enough_for_a_policy_that_draws_no_random_numbers(
     assert path.read_bytes() == b"".join(lines)
 
 
+def test_short_games_are_not_kept_without_the_rest_of_their_round(path):
+    wanted = play(whole := Dear(), None, games=24)
+    stop(Dear(whole.asks - 20), path, games=24)
+    assert read_records(path)
+    path.with_name("games.jsonl.resume").unlink()
+    with pytest.raises(Refusal, match='another "dear"'):
+        play(Dear(model="another"), path, games=24, resume=True)
+    result = play(Dear(), path, games=24, resume=True)
+    assert (result, result.resumed_games) == (wanted, 0)
+
+
 def test_a_match_can_be_lengthened(path):
     play(Dear(), path, games=30)
     before = read_records(path)
