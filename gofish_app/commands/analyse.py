@@ -73,9 +73,8 @@ def _print(analysis: Analysis, names: list[str], file: Path, every_player: bool)
     from gofish_agents.analysis.reports import decisions_grid, figures_grid
 
     rich.print(figures_grid(analysis, names).table())
-    for profile, name in list(zip(analysis.players, names, strict=True))[
-        : None if every_player else 1
-    ]:
+    listed = analysis.players if every_player else analysis.players[:1]
+    for profile, name in zip(listed, names, strict=False):
         if profile.costliest:
             rich.print(decisions_grid(profile, name).table())
             worst = profile.costliest[0]

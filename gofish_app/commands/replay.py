@@ -38,8 +38,8 @@ def command(
 ) -> None:
     """Step through recorded games with a coach.
 
-    The replay opens in your browser. It marks each ask at which the coach would have played
-    otherwise, and says how much chance of winning that cost where the gap is clear.
+    The replay opens in your browser. It marks each ask that clearly lowered the chance of winning,
+    as gofish analyse judges it, and each that the coach would hardly ever make.
 
     Example: gofish replay games.jsonl --player medium --game 3
     """

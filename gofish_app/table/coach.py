@@ -103,29 +103,25 @@ def advise(view: View, policy: Policy | None = None, earlier: Iterable[View] = (
     options = [
         Option(
             *ask,
-            odds=None if ask.target is None else round(float(odds[action]), 4),
+            odds=None if ask.target is None else float(odds[action]),
             probability=None if probabilities is None else round(float(probabilities[action]), 4),
             favourite=action in favourites,
         )
         for ask, action in asks.items()
     ]
     options.sort(key=lambda o: (not o.favourite, -(o.probability or 0), -(o.odds or 0), o.rank))
-    sure_misses = [
-        ask
-        for ask, action in asks.items()
-        if action in favourites and ask.target is not None and odds[action] == 0
-    ]
-    remark = _explain_miss(view, sure_misses[0]) if sure_misses else None
-    return Advice(tuple(options), note, remark, tuple(a for a in asks if asks[a] in plausible))
+    misses = (_explain_miss(view, o.rank) for o in options if o.favourite and o.odds == 0)
+    likely = tuple(ask for ask, action in asks.items() if action in plausible)
+    return Advice(tuple(options), note, next(misses, None), likely)
 
 
-def _explain_miss(view: View, ask: Ask) -> str:
+def _explain_miss(view: View, rank: int) -> str:
     """What the ask does. Why a policy likes it, only the policy knows."""
-    cards = f"{RANK_WORDS[ask.rank]}s"
+    cards = f"{RANK_WORDS[rank]}s"
     does = "fishes" if view.pond_size else "passes the move"
-    if view.known[view.seat, ask.rank]:
+    if view.known[view.seat, rank]:
         tells = f"without giving anything away: everyone knows that this hand holds {cards}"
-    elif view.hand[ask.rank]:
+    elif view.hand[rank]:
         shows = "shows" if view.rules.must_hold else "hints"
         tells = f"and keeps the other ranks quiet, but {shows} that this hand holds {cards}"
     else:
@@ -182,7 +178,6 @@ def _preferences(policy: Policy, view: View, state: State) -> Preferences:
     if not np.isfinite(probabilities).all():
         raise Refusal(f"{policy.name} gave a probability that is not a finite number.")
     top = probabilities.max()
-    favourites, plausible = probabilities >= top - TIE, probabilities >= top * _PLAUSIBLE
-    return Preferences(
-        probabilities, np.flatnonzero(favourites).tolist(), np.flatnonzero(plausible).tolist()
-    )
+    favourites = np.flatnonzero(probabilities >= top - TIE).tolist()
+    plausible = np.flatnonzero(probabilities >= top * _PLAUSIBLE).tolist()
+    return Preferences(probabilities, favourites, plausible)

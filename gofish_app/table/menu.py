@@ -75,9 +75,8 @@ class Menu:
 
     def policies(self) -> list[Policy]:
         """Each policy on offer, as an opponent and as a coach."""
-        return list(
-            {id(p): p for p in [*self._policies.values(), *self._advisers.values()]}.values()
-        )
+        advisers = [each for name, each in self._advisers.items() if each is not self[name]]
+        return [*self._policies.values(), *advisers]
 
     def refusals(self, rules: Rules) -> dict[str, str]:
         """Why each policy that cannot play under `rules` cannot."""
@@ -93,9 +92,8 @@ class Menu:
 
     def opponents(self, players: int) -> list[str]:
         """Who starts in the other seats: the named policies, in turn."""
-        return list(
-            itertools.islice(itertools.cycle(self.named or [DEFAULT_OPPONENT]), players - 1)
-        )
+        named = self.named or [DEFAULT_OPPONENT]
+        return [named[place % len(named)] for place in range(players - 1)]
 
     def first_rules(self, players: int | None = None, **flags: Any) -> Rules:
         """The first named policy's own rules, or else a seat for each, changed by the flags."""
@@ -131,6 +129,5 @@ def _with_house_rules(preset: str, rules: Rules) -> Iterator[tuple[RulesChoice, 
 
 def _as_adviser(policy: Policy) -> Policy:
     """A greedy network shows its softmax, which has the same top."""
-    return (
-        load(policy, play="sample") if isinstance(policy, NetworkPolicy | ShippedPolicy) else policy
-    )
+    is_network = isinstance(policy, NetworkPolicy | ShippedPolicy)
+    return load(policy, play="sample") if is_network else policy

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
-from gofish_agents.analysis.decisions import MOST_ASKS_RATED, Turn
+from gofish_agents.analysis.decisions import MOST_ASKS_RATED, Turn, turns_of
 from gofish_agents.records import Record
 from gofish_agents.records.names import composed
 from gofish_agents.values.action_values import Rating, in_points
@@ -31,12 +31,13 @@ class Position:
     memory: list[Memory]
     mover: int | None = None
     played: Ask | None = None
+    coming: str = ""
     advice: Advice | None = None
 
 
 @dataclass(frozen=True)
 class Comment:
-    """A sentence on the coming ask. `kind` is "next", "hint", "agrees", "differs" or "costs"."""
+    """A sentence on the coming ask. `kind` is "hint", "agrees", "differs" or "costs"."""
 
     kind: str
     text: str
@@ -63,11 +64,9 @@ class Review:
         self.seat = None if seat is None else whole_number("seat", seat, 0, last_seat)
         self.subject = you if seat is None else self.seat
         self.names = display_names(names or record.players)
+        self._called = ["you" if at == you else name for at, name in enumerate(self.names)]
         self._end = record.replay()
-
-    @property
-    def winners(self) -> list[int]:
-        return self._end.winners
+        self.winners = self._end.winners
 
     @property
     def verdict(self) -> str:
@@ -82,58 +81,43 @@ class Review:
         view = self._view_at(whole_number("step", step, 0, self.asks))
         if step == self.asks:
             return Position(step, table_memory(view))
-        earlier = self._movers_views(view.seat, step)
+        earlier = (turn.view for turn in self._turns(view.seat, step))
         advice = advise(view, policy, earlier) if self.seat in (None, view.seat) else None
         played = ask_of(view, self.record.actions[step])
-        return Position(step, table_memory(view), view.seat, played, advice)
+        coming = f"Next, {self._called[view.seat]} will {describe_ask(*played, self._called)}."
+        return Position(step, table_memory(view), view.seat, played, coming, advice)
 
-    def comments(self, position: Position, coach: str) -> list[Comment]:
-        """The ask that comes next, and then what it cost or else what the `coach` makes of it."""
-        step, mover, played, advice = (
-            position.step,
-            position.mover,
-            position.played,
-            position.advice,
-        )
-        if mover is None or played is None:
-            return []
-        names = ["you" if seat == self.you else name for seat, name in enumerate(self.names)]
-        coming = Comment("next", f"Next, {names[mover]} will {describe_ask(*played, names)}.")
-        if advice is None:
-            return [
-                coming,
-                Comment("hint", "Advice would show their cards, which this view hides."),
-            ]
-        if rating := self.rating(step):
-            better = describe_ask(*ask_of(self._view_at(step), rating.best), names)
+    def comment(self, position: Position, coach: str) -> Comment | None:
+        """What the coming ask cost, or else what the `coach` makes of it."""
+        if position.played is None:
+            return None
+        if position.advice is None:
+            return Comment("hint", "Advice would show their cards, which this view hides.")
+        if rating := self.rating(position.step):
+            better = describe_ask(*ask_of(self._view_at(position.step), rating.best), self._called)
             gain = f"{count_of(in_points(rating.cost), 'percentage point')} more chance of winning"
-            words = f"Better from the asker's view: {better}, for {gain}."
-            return [coming, Comment("costs", words)]
-        liked = [Ask(each.target, each.rank) for each in advice.options if each.favourite]
-        if not liked or self.subject not in (None, mover):
-            return [coming]
-        if played in liked:
-            return [coming, Comment("agrees", f"{coach} agrees.")]
-        if played in advice.plausible:
-            return [coming, Comment("agrees", f"{coach} might make this ask too.")]
-        return [
-            coming,
-            Comment("differs", f"{coach} would {describe_ask(*liked[0], names)} instead."),
-        ]
+            return Comment("costs", f"Better from the asker's view: {better}, for {gain}.")
+        liked = [Ask(each.target, each.rank) for each in position.advice.options if each.favourite]
+        if not liked or self.subject not in (None, position.mover):
+            return None
+        if position.played in liked:
+            return Comment("agrees", f"{coach} agrees.")
+        if position.played in position.advice.plausible:
+            return Comment("agrees", f"{coach} might make this ask too.")
+        return Comment("differs", f"{coach} would {describe_ask(*liked[0], self._called)} instead.")
 
     def differences(self, policy: Policy) -> list[int]:
         """The steps at which the subject made an ask that the policy would hardly ever make."""
         states: list[State] = [None] * self.record.rules.players
         steps = []
-        for view in self._movers_views(self.subject, self.asks):
-            plausible = consult(policy, view, states[view.seat]).plausible
-            if self.record.actions[view.asks] not in plausible:
+        for view, action in self._turns(self.subject, self.asks):
+            if action not in consult(policy, view, states[view.seat]).plausible:
                 steps.append(view.asks)
             states[view.seat] = follow(policy, [view], states[view.seat])
         return steps
 
     def rated_steps(self) -> list[int]:
-        return [view.asks for view in self._movers_views(self.subject, MOST_ASKS_RATED)]
+        return [view.asks for view, _ in self._turns(self.subject, MOST_ASKS_RATED)]
 
     def rating(self, step: int) -> Rating | None:
         """The rating of the subject's ask, if it clearly cost something. No coach has a say."""
@@ -147,13 +131,11 @@ class Review:
         game = Game.replay(self.record.rules, self.record.deck, self.record.actions[:step])
         return game.view(game.mover)
 
-    def _movers_views(self, seat: int | None, stop: int) -> Iterator[View]:
-        """What `seat`, or each seat, saw at its asks before step `stop`."""
-        game = Game(self.record.rules, deck=self.record.deck)
-        for action in self.record.actions[:stop]:
-            if seat in (None, game.mover):
-                yield game.view(game.mover)
-            game.step(action)
+    def _turns(self, seat: int | None, stop: int) -> Iterator[Turn]:
+        """The asks of `seat`, or of every seat, before step `stop`."""
+        rules = self.record.rules
+        seats = range(rules.players) if seat is None else [seat]
+        return turns_of(rules, self.record.deck, self.record.actions[:stop], seats)
 
 
 def seat_of(record: Record, player: str, preferred: int | None = None) -> int | None:

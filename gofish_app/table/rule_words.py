@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from gofish_app.table.narration import count_of
 from gofish_env import Rules
-from gofish_env.rules import PRESETS
+from gofish_env.rules import nearest_preset
 
 _AFTER_MISS = {"next": "the next player", "asked": "the player who was asked"}
 _ENDS = {
@@ -37,14 +37,8 @@ def preset_title(preset: str) -> str:
 
 def title(rules: Rules) -> str:
     """The nearest preset and what differs from it: "Draw five, 3 players, bluffing"."""
-    phrases = _phrases(rules)
-
-    def differences(preset: str) -> list[str]:
-        usual = Rules.preset(preset, players=rules.players)
-        return [phrases[name] for name, value in vars(usual).items() if value != vars(rules)[name]]
-
-    nearest = min(PRESETS, key=lambda preset: len(differences(preset)))
-    return ", ".join([preset_title(nearest), phrases["players"], *differences(nearest)])
+    (preset, changes), phrases = nearest_preset(rules), _phrases(rules)
+    return ", ".join([preset_title(preset), *(phrases[name] for name in ["players", *changes])])
 
 
 def _phrases(rules: Rules) -> dict[str, str]:

@@ -6,7 +6,6 @@ import itertools
 from collections.abc import Iterable, Iterator, Sequence
 
 from rich.console import Console
-from rich.status import Status
 from rich.table import Column
 from rich.table import Table as Grid
 from rich.text import Text
@@ -25,10 +24,6 @@ def say(console: Console, words: str, style: str = "") -> None:
 
 def thinking(name: str) -> Text:
     return Text(f"{name} is thinking…")
-
-
-def while_thinking(console: Console, name: str) -> Status:
-    return console.status(thinking(name))
 
 
 def sentences(beats: Iterable[Beat]) -> Iterator[str]:

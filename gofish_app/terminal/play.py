@@ -117,7 +117,7 @@ class TerminalPlay:
         if self._coaching:
             display.show_memory(console, table_memory(view), human_game.names)
             coach = display_name(self._coach.name)
-            with display.while_thinking(console, coach):
+            with console.status(display.thinking(coach)):
                 advice = advise(view, self._coach, human_game.earlier_views())
             display.show_advice(console, advice, human_game.names, coach)
         if any(ask.target is None for ask in legal_asks(view)):

@@ -16,7 +16,7 @@ HELP = (
     "Enter: next ask | b: back | d: next difference | c: costliest ask | "
     "a number: after that many asks | quit"
 )
-_STYLES = {"hint": "dim", "differs": "yellow", "costs": "yellow"}
+_STYLES = {"hint": "dim", "agrees": "green", "differs": "yellow", "costs": "yellow"}
 
 
 class TerminalReplay:
@@ -52,7 +52,7 @@ class TerminalReplay:
             return self._costliest()
         if command not in ("d", "difference"):
             raise Refusal(HELP)
-        with display.while_thinking(self._console, self._coach_name):
+        with self._console.status(display.thinking(self._coach_name)):
             later = [each for each in self._review.differences(self._coach) if each > step]
         if not later:
             raise Refusal(f"{self._coach_name} might make every later ask too.")
@@ -71,11 +71,10 @@ class TerminalReplay:
         beats = [beat for beat in self._beats if beat.ask == step]
         display.say(console, f"\n[{step}/{review.asks}] {next(display.sentences(beats))}")
         display.show_scene(console, beats[-1].scene, review.names)
-        with display.while_thinking(console, self._coach_name):
+        with console.status(display.thinking(self._coach_name)):
             position = review.position(step, self._coach)
-        if position.played is None:
-            display.say(console, review.verdict, "bold green")
-        for comment in review.comments(position, self._coach_name):
-            display.say(console, comment.text, _STYLES.get(comment.kind, ""))
+        display.say(console, position.coming or review.verdict, "bold")
+        if comment := review.comment(position, self._coach_name):
+            display.say(console, comment.text, _STYLES[comment.kind])
         if advice := position.advice:
             display.show_advice(console, advice, review.names, self._coach_name, position.played)

@@ -114,11 +114,8 @@ def play_routes(lobby: Lobby) -> APIRouter:
     def coach(key: str, policy: str | None = None) -> Response:
         game = lobby.find(key)
         with game.lock:
-            revision, view, earlier = (
-                game.revision,
-                game.human_game.view,
-                game.human_game.earlier_views(),
-            )
+            revision, view = game.revision, game.human_game.view
+            earlier = game.human_game.earlier_views()
         # A view never changes, so the game goes on while a slow coach thinks.
         advice = advise(view, None if policy is None else menu.adviser(policy), earlier)
         return answer(revision=revision, memory=table_memory(view), advice=advice)

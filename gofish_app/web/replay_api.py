@@ -102,8 +102,8 @@ def replay_routes(find: Callable[[str], PlayedGame], menu: Menu) -> APIRouter:
         review = find(key).review(seat)
         found = review.position(step, None if policy is None else menu.adviser(policy))
         played = None if found.played is None else found.played._asdict()
-        comments = review.comments(found, "" if policy is None else menu.labels[policy])
-        return answer(**vars(found) | {"played": played}, comments=comments)
+        comment = review.comment(found, "" if policy is None else menu.labels[policy])
+        return answer(**vars(found) | {"played": played}, comment=comment)
 
     @routes.get("/records/{key}/chances")
     def chances(key: str) -> Response:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterator, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -12,7 +12,7 @@ from gofish_agents.records.games import Games, pad_actions
 from gofish_agents.values.action_values import DEFAULT_SAMPLES, Rating, rate_ask
 from gofish_agents.values.value_functions import chances_by, win_chances
 from gofish_agents.worker_pool import check_stopped
-from gofish_env import Game, View
+from gofish_env import Game, Rules, View
 from gofish_env.kernel_api import batch_states
 from gofish_env.utils.arrays import Array
 from gofish_env.utils.seeding import derive_rng
@@ -39,9 +39,12 @@ class Turn(NamedTuple):
         return rate_ask(self.view, self.action, rng, samples)
 
 
-def turns_of(record: Record, seats: Collection[int]) -> Iterator[Turn]:
-    game = Game(record.rules, deck=record.deck)
-    for action in record.actions[:MOST_ASKS_RATED]:
+def turns_of(
+    rules: Rules, deck: Sequence[int], actions: Sequence[int], seats: Collection[int]
+) -> Iterator[Turn]:
+    """The asks that `seats` made in a game, each with its seat's view."""
+    game = Game(rules, deck=deck)
+    for action in actions:
         if game.mover in seats:
             yield Turn(game.view(game.mover), action)
         game.step(action)

@@ -9,12 +9,12 @@ from matplotlib import figure
 from matplotlib.ticker import FuncFormatter, PercentFormatter
 
 from gofish_agents.analysis.figures import Figure
-from gofish_agents.analysis.reports import Analysis, adjusted_figure, figures_grid, labels
+from gofish_agents.analysis.reports import Analysis, figure_rows, figures_grid
 
 _MARKERS = "osD^vP"
 # Each panel's title, and how the names of its figures start.
 _PANELS = {
-    "Wins": ("win_share",),
+    "Wins": ("win_share", "adjusted"),
     "Hits": ("hit_rate",),
     "Choices": ("sure_", "needless_", "ranks_", "bluffs"),
     "Cards lost a game, of ranks that it had named": ("cards_",),
@@ -32,8 +32,10 @@ def draw_analyses(analyses: Sequence[Analysis], names: Sequence[Sequence[str]]) 
 
 
 def _draw_analysis(side: Any, analysis: Analysis, names: Sequence[str]) -> None:
-    panels = {title: _rows(analysis, starts) for title, starts in _PANELS.items()}
-    panels = {title: rows for title, rows in panels.items() if rows}
+    panels: dict[str, dict[str, list[Figure | None]]] = {}
+    for name, (label, figures) in figure_rows(analysis).items():
+        title = next(title for title, starts in _PANELS.items() if name.startswith(starts))
+        panels.setdefault(title, {})[label.strip()] = figures
     heights = [len(rows) + 0.5 for rows in panels.values()]
     dots = {}
     column = side.subplots(len(panels), height_ratios=heights, squeeze=False)[:, 0]
@@ -62,16 +64,6 @@ def _draw_analysis(side: Any, analysis: Analysis, names: Sequence[str]) -> None:
     # Given as labels, a name that starts with "_" would be left out, and one with "$" parsed.
     for text, player in zip(legend.get_texts(), dots, strict=True):
         text.set(text=names[player], parse_math=False)
-
-
-def _rows(analysis: Analysis, starts: tuple[str, ...]) -> dict[str, list[Figure | None]]:
-    rows = {}
-    for name, label in labels(analysis).items():
-        if name.startswith(starts):
-            rows[label.strip()] = [profile.figures.get(name) for profile in analysis.players]
-            if name == "win_share" and any(profile.adjusted for profile in analysis.players):
-                rows["adjusted for luck"] = list(map(adjusted_figure, analysis.players))
-    return rows
 
 
 def _draw_dot(axes: Any, shown: Figure, height: float, player: int) -> Any:

@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+import heapq
 import os
+from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import astuple
 from pathlib import Path
@@ -10,7 +12,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from gofish_agents.analysis.decisions import Turn, turns_of
+from gofish_agents.analysis.decisions import MOST_ASKS_RATED, Turn, turns_of
 from gofish_agents.analysis.figures import Figure, mean_of, score_of
 from gofish_agents.analysis.habits import Count, count_habits
 from gofish_agents.analysis.reports import Analysis, Decision, Profile
@@ -20,7 +22,7 @@ from gofish_agents.evaluation.rounds import MAX_WORKERS
 from gofish_agents.evaluation.statistics import AdjustedMean, RunningMean
 from gofish_agents.records import Record
 from gofish_agents.records.blocks import blocks_of, read_blocks
-from gofish_agents.records.games import NO_ASK, Games
+from gofish_agents.records.games import Games, unpad_actions
 from gofish_agents.records.names import Labels, find_player
 from gofish_agents.values.action_values import Rating
 from gofish_agents.values.luck import luck_of_deals, luck_of_play
@@ -35,7 +37,7 @@ MAX_GAMES = 10**6
 MAX_PLAYERS_SHOWN = 6
 DEFAULT_RATED_GAMES = 20
 COSTLIEST_KEPT = 10
-_FIRST_SAMPLES = 64
+_FIRST_SAMPLES, _RATED_AGAIN = 64, 2 * COSTLIEST_KEPT
 
 
 class _Part(NamedTuple):
@@ -92,10 +94,8 @@ def analyse(
     threads = cores() if workers is None else whole_number("workers", workers, 1, MAX_WORKERS)
     labels, versions = Labels(), set[str]()
     parts = list(_read(records, labels, versions))
-    named = [
-        *([] if player is None else [player]),
-        *([beside] if isinstance(beside, str) else beside or ()),
-    ]
+    others = [beside] if isinstance(beside, str) else list(beside or ())
+    named = others if player is None else [player, *others]
     chosen = list(dict.fromkeys(find_player(name, set(labels.values())) for name in named))
     values = values_to_adjust(adjust)
     fingerprints = {label: each for (_, each), label in labels.items() if each}
@@ -174,15 +174,10 @@ class _Table:
         self._starts = np.cumsum([0, *(len(part.numbers) for part in parts)])
         self._numbers = self._column("numbers")
         self._fair = self._column("fair")
-        self.names: dict[str, int] = {}
-        codes: list[int] = []
-        for part in parts:
-            codes += [self.names.setdefault(name, len(self.names)) for name in part.names.flat]
-        self._codes = np.reshape(codes, (-1, self.rules.players))
-        decks = np.concatenate([part.games.decks for part in parts]).view(
-            f"V{self.rules.deck_size}"
-        )
-        self._deals = np.unique(decks.ravel(), return_inverse=True)[1]
+        self._seated = self._column("names")
+        self.names = Counter[str](self._seated.flat)
+        decks = np.concatenate([part.games.decks for part in parts])
+        self._deals = np.unique(decks.view(f"V{decks.shape[1]}").ravel(), return_inverse=True)[1]
         # As in their match, such games are one sample for each turn of the table.
         fresh, players = np.flatnonzero(self._column("fresh") & self._fair), self.rules.players
         self._deals[fresh] = self._deals[fresh[::players]].repeat(players)[: len(fresh)]
@@ -191,20 +186,9 @@ class _Table:
         return np.concatenate([getattr(part, name) for part in self._parts])
 
     def players(self, chosen: list[str], with_others: bool) -> list[str]:
-        present, seats = (
-            [name for name in chosen if name in self.names],
-            np.bincount(self._codes.flat),
-        )
-        others = sorted(
-            self.names.keys() - chosen,
-            key=lambda name: (-seats[self.names[name]], self.names[name]),
-        )
+        present = [name for name in chosen if name in self.names]
+        others = [name for name, _ in self.names.most_common() if name not in chosen]
         return (present + others)[:MAX_PLAYERS_SHOWN] if with_others else present
-
-    def _count(self, name: str) -> Count:
-        return Count(
-            *map(np.concatenate, zip(*(part.counts[name] for part in self._parts), strict=True))
-        )
 
     def analysis(self, players: list[str], rated_games: int, pool: WorkerPool) -> Analysis:
         fair = self._fair
@@ -219,12 +203,12 @@ class _Table:
         )
 
     def _profile(self, player: str, rated_games: int, pool: WorkerPool) -> Profile:
-        plays = self._codes == self.names[player]
+        plays = self._seated == player
         sits = plays & self._fair[:, np.newaxis]
         deals, games = self._deals[sits.nonzero()[0]], np.flatnonzero(sits.any(axis=1))
         figures: dict[str, Figure | None] = {}
         for name in self._parts[0].counts:
-            times, out_of = self._count(name)
+            times, out_of = np.concatenate([part.counts[name] for part in self._parts], axis=1)
             figures[name] = _figure(name, deals, times[sits], out_of[sits])
         less = figures.pop("adjusted", None)
         adjusted = None if less is None else Adjusted(*astuple(less)[:3])
@@ -240,11 +224,11 @@ class _Table:
         fingerprint = self._fingerprints.get(player)
         return Profile(player, len(games), found, adjusted, costliest, stand_ins, fingerprint)
 
-    def _record(self, row: int) -> Record:
+    def _turns(self, row: int, seats: list[int]) -> Iterator[Turn]:
         nth = int(np.searchsorted(self._starts, row, side="right")) - 1
-        games, names = self._parts[nth].games, self._parts[nth].names
-        deck, actions = games.decks[row - self._starts[nth]], games.actions[row - self._starts[nth]]
-        return Record(self.rules, deck.tolist(), actions[actions != NO_ASK].tolist(), names[0])
+        games = self._parts[nth].games.take(row - self._starts[[nth]])
+        [deck], [actions] = games.decks.tolist(), unpad_actions(games.actions)
+        return turns_of(self.rules, deck, actions[:MOST_ASKS_RATED], seats)
 
     def _rate(
         self, rows: Array, sits: Array, pool: WorkerPool
@@ -252,18 +236,14 @@ class _Table:
         """Every ask is rated roughly, and those that look costliest again, with care."""
 
         def rate_game(row: int) -> list[tuple[Rating, int, Turn]]:
-            turns = turns_of(self._record(row), sits[row].nonzero()[0].tolist())
-            return [
-                (turn.rate(_FIRST_SAMPLES, int(self._numbers[row])), row, turn) for turn in turns
-            ]
+            turns, game = self._turns(row, sits[row].nonzero()[0].tolist()), int(self._numbers[row])
+            return [(turn.rate(_FIRST_SAMPLES, game), row, turn) for turn in turns]
 
         losses, counts, suspects = [], [], list[tuple[Rating, int, Turn]]()
         for rated in pool.in_order(rate_game, rows, True):
             losses.append(sum(rating.fair_cost for rating, _, _ in rated))
             counts.append(len(rated))
-            suspects = sorted(suspects + rated, key=lambda each: -each[0].cost)[
-                : 2 * COSTLIEST_KEPT
-            ]
+            suspects = heapq.nlargest(_RATED_AGAIN, suspects + rated, lambda each: each[0].cost)
         decisions = pool.in_order(lambda each: self._decision(*each[1:]), suspects, True)
         costliest = sorted((each for each in decisions if each.cost > 0), key=lambda d: -d.cost)
         loss = mean_of(self._deals[rows], np.array(losses), np.array(counts))

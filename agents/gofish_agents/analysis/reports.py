@@ -15,7 +15,6 @@ from gofish_env import Rules, __version__
 
 FORMAT_VERSION = 1
 _LABELS = {
-    "win_share": "win share",
     "hit_rate": "hit rate",
     "hit_rate_early": "  first third of the pond",
     "hit_rate_middle": "  second third",
@@ -66,7 +65,7 @@ class Profile:
         adjusted: Its win share with the luck taken out, if that was asked for.
         costliest: Up to ten of its rated asks that clearly cost something, the costliest first.
         stand_ins: For a text policy, how often a random ask stood in.
-        fingerprint: The hash of its weights, code and settings, if a match recorded one.
+        fingerprint: Who it is, as in `Result.fingerprints`, if a match recorded that.
     """
 
     player: str
@@ -132,14 +131,14 @@ def _notes(analysis: Analysis, names: Sequence[str]) -> list[str]:
     ]
 
 
-def labels(analysis: Analysis) -> dict[str, str]:
-    """Of the figures that any of its players has, in order."""
+def figure_rows(analysis: Analysis) -> dict[str, tuple[str, list[Figure | None]]]:
+    """By its name, the label of each figure that any player has, and that figure of each player."""
+    wins = {"win_share": "win share", "adjusted": "  adjusted for luck"}
     seats = {f"win_share_seat_{n}": f"  from seat {n}" for n in range(analysis.rules.players)}
-    ordered = {"win_share": ""} | seats | _LABELS
     return {
-        name: label
-        for name, label in ordered.items()
-        if any(name in profile.figures for profile in analysis.players)
+        name: (label, figures)
+        for name, label in (wins | seats | _LABELS).items()
+        if any(figures := [_figure(each, name) for each in analysis.players])
     }
 
 
@@ -155,19 +154,18 @@ def figures_grid(analysis: Analysis, names: Sequence[str]) -> Grid:
     """`names` are the players', made fit to show."""
     players = analysis.players
     rows = [["games", *(f"{each.games:,}" for each in players)]]
-    for name, label in labels(analysis).items():
-        rows.append([label, *(_cell(each.figures.get(name), name) for each in players)])
-        if name == "win_share" and any(each.adjusted for each in players):
-            rows.append(["  adjusted for luck", *(_cell(adjusted_figure(p), "") for p in players)])
+    for name, (label, figures) in figure_rows(analysis).items():
+        rows.append([label, *(_cell(figure, name) for figure in figures)])
     about = f"± is the wider side of the 95% interval. Par is {analysis.rules.par:.1%}."
     notes = [f"{note[0].upper()}{note[1:]}." for note in _notes(analysis, names)]
     title = f"{analysis.games:,} game{'s' * (analysis.games != 1)}: {analysis.rules}"
     return Grid(title, ["", *names], rows, [about, *notes])
 
 
-def adjusted_figure(profile: Profile) -> Figure | None:
-    less = profile.adjusted
-    return None if less is None else Figure(less.win_share, less.low, less.high, profile.games)
+def _figure(profile: Profile, name: str) -> Figure | None:
+    if name == "adjusted" and (adjusted := profile.adjusted):
+        return Figure(adjusted.win_share, adjusted.low, adjusted.high, profile.games)
+    return profile.figures.get(name)
 
 
 def _cell(figure: Figure | None, name: str) -> str:
@@ -182,12 +180,10 @@ def _cell(figure: Figure | None, name: str) -> str:
 
 
 def decisions_grid(profile: Profile, name: str) -> Grid:
-    return Grid(
-        f"The costliest of the rated asks by {name}",
-        ["game", "ask", "cost", "asked for", "better"],
-        [
-            [str(e.game), str(e.ask), str(in_points(e.cost)), e.played, e.best]
-            for e in profile.costliest
-        ],
-        ["The cost is in points of the chance of winning, from the asker's view."],
-    )
+    rows = [
+        [str(each.game), str(each.ask), str(in_points(each.cost)), each.played, each.best]
+        for each in profile.costliest
+    ]
+    title = f"The costliest of the rated asks by {name}"
+    about = "The cost is in points of the chance of winning, from the asker's view."
+    return Grid(title, ["game", "ask", "cost", "asked for", "better"], rows, [about])

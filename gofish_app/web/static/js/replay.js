@@ -119,14 +119,14 @@ const loadPosition = latestOnly({
   },
 });
 
-function showPosition({ memory, mover, played, advice, comments }, isWhole) {
+function showPosition({ memory, mover, played, coming, advice, comment }, isWhole) {
   const { books } = story.beats[narrator.told - 1].scene;
   const columns = { odds: true, policy: adviser.label, played };
   narrator.table.setMover(mover);
   byId("memory").hidden = !byId("show-memory").checked;
   byId("memory").replaceChildren(...memoryGrid(memory, story, books));
   byId("advice").replaceChildren(...(advice ? ratingsGrid(advice, story, columns) : []));
-  byId("coming").replaceChildren(...comments.map(({ kind, text }) => html("span", { class: kind }, `${text} `)));
+  byId("coming").replaceChildren(coming && `${coming} `, comment ? html("span", { class: comment.kind }, comment.text) : "");
   if (isWhole) byId("coach-status").textContent = "";
   for (const id of ["coach", "coming"]) byId(id).classList.remove("stale");
 }
