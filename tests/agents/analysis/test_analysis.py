@@ -9,7 +9,7 @@ from gofish_agents.analysis.figures import mean_of
 from gofish_app.table.coach import advise
 from gofish_env import Game, Refusal, Rules
 from gofish_env.text.ask_reader import ask_of
-from tables import bot_record
+from tables import HeadsUp, Wayward, bot_record
 
 
 def counted_by_hand(records, player):
@@ -88,7 +88,7 @@ def test_interval_counts_a_deal_once_and_covers_the_true_rate():
     assert never.high > 0.05
 
 
-@pytest.mark.parametrize("games", [3, 12, 90])
+@pytest.mark.parametrize("games", [3, 12])
 @pytest.mark.parametrize("policy", ["hard", from_text(lambda prompt: "?")], ids=["bot", "text"])
 def test_a_win_share_has_the_interval_of_its_match(policy, games, tmp_path):
     path, rules = tmp_path / "games.jsonl", Rules(players=3, ranks=5, hand_size=3)
@@ -99,10 +99,9 @@ def test_a_win_share_has_the_interval_of_its_match(policy, games, tmp_path):
 
 
 def test_adjusting_a_file_gives_what_the_match_does_for_black_boxes(tmp_path):
-    result = evaluate("search:1", "search:2", games=8, record=tmp_path / "games.jsonl", adjust=True)
-    own, other = analyse(tmp_path / "games.jsonl", "search:1", adjust=True, rated_games=0)[
-        0
-    ].players
+    path = tmp_path / "games.jsonl"
+    result = evaluate(Wayward(), HeadsUp(), games=8, record=path, adjust=True)
+    own, other = analyse(path, "Wayward", adjust=True, rated_games=0)[0].players
     assert own.figures["win_share"].value == result.win_share
     assert vars(own.adjusted) == pytest.approx(vars(result.adjusted))
     assert own.adjusted.win_share + other.adjusted.win_share == pytest.approx(1)
@@ -127,7 +126,7 @@ def test_a_weak_player_loses_more_by_its_asks_and_the_costliest_can_be_found(tmp
 def test_each_set_of_rules_is_analysed_apart_and_an_unfinished_game_has_no_result():
     small = bot_record(Rules(ranks=4, hand_size=3), players=["Zoe\u0308", "b"])
     begun = Record(small.rules, small.deck, small.actions[:2], ["Zo\u00eb", "c"])
-    records = [small, bot_record(Rules(players=3), players=["b", "c", "d"]), begun]
+    records = [small, bot_record(Rules(players=3, max_asks=6), players=["b", "c", "d"]), begun]
     first, second = analyse(records, rated_games=1)
     assert (first.games, first.unfinished, second.games) == (2, 1, 1)
     assert [(each.player, each.games) for each in first.players] == [

@@ -55,10 +55,10 @@ def test_analysis_keeps_names_as_text(gofish):
     assert Image.open("a/b.png").height > 1000
 
 
-@pytest.mark.parametrize("rules", [Rules(), Rules(players=3, ranks=7, hand_size=4)], ids=str)
+@pytest.mark.parametrize("rules", [Rules(ranks=8), Rules(players=3, ranks=7, hand_size=4)], ids=str)
 def test_the_replay_gives_every_listed_ask_the_same_cost_and_better_ask(gofish, monkeypatch, rules):
     evaluate("medium", "hard", rules, 6, record="my games.jsonl")
-    out = gofish("analyse", "my games.jsonl", "--player", "medium", "--rated-games", 4).out
+    out = gofish("analyse", "my games.jsonl", "--player", "medium", "--rated-games", 3).out
     ask = r"(\w+) from seat (\d)"
     listed = re.findall(rf"^ +(\d+) +(\d+) +(\d+) +{ask} +{ask}", out, re.MULTILINE)
     assert len(listed) > 4

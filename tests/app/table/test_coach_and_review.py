@@ -173,7 +173,7 @@ def test_long_names_keep_the_part_that_tells_them_apart():
 
 def kinds_of_comment(watched, coach):
     positions = (watched.position(step, coach) for step in watched.rated_steps())
-    return {at.step: watched.comments(at, "Coach")[-1].kind for at in positions}
+    return {at.step: watched.comment(at, "Coach").kind for at in positions}
 
 
 def test_an_ask_costs_the_same_whoever_coaches_and_only_the_players_own_are_judged():
@@ -195,7 +195,7 @@ def test_a_coach_that_samples_does_not_differ_from_its_own_game(tmp_path):
     watched, master = Review(read_records(tmp_path / "games.jsonl")[0]), load("master")
     assert watched.differences(master) == []
     positions = (watched.position(step, master) for step in range(watched.asks))
-    said = {watched.comments(at, "Master")[-1].text for at in positions}
+    said = {watched.comment(at, "Master").text for at in positions}
     assert {"Master agrees.", "Master might make this ask too."} <= said
     assert not any("instead" in words for words in said)
 

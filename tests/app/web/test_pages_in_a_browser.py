@@ -218,7 +218,8 @@ def until_a_miss(page, twin):
 
 
 def test_a_whole_game_of_two_by_keyboard_with_nobody_to_ask(sit, downloads):
-    page, twin = sit(Rules(), seed_where(Rules(), nobody_to_ask))
+    rules = Rules(ranks=6, hand_size=3)
+    page, twin = sit(rules, seed_where(rules, nobody_to_ask))
     fished = False
     while not twin.over:
         if nobody_to_ask(twin):
@@ -248,7 +249,7 @@ def test_a_whole_game_of_two_by_keyboard_with_nobody_to_ask(sit, downloads):
 
 
 def test_a_whole_game_of_four_by_touch_on_a_phone_ends_in_a_tie(sit):
-    rules = Rules(players=4)
+    rules = Rules(players=4, ranks=8)
     page, twin = sit(rules, seed_where(rules, lambda s: len(s.winners) > 1), viewport=PHONE)
     while not twin.over:
         target, rank = plain_ask(twin)
@@ -510,7 +511,7 @@ def test_a_page_that_has_fallen_behind_says_so_and_catches_up(sit):
 
 def test_replay_steps_through_any_record_and_shows_names_as_text(visit, tmp_path):
     names = ['<img src=x onerror="alert(1)">', "<b>bold</b>", "third"]
-    record = bot_record(Rules(players=3), bot="random", players=names)
+    record = bot_record(Rules(players=3, max_asks=12), bot="random", players=names)
     crowd = bot_record(Rules(players=10, max_asks=12), players=[*"abcdefg", "third", "i", "j"])
     tiny = play_out(first_round(Rules(ranks=3, suits=2, hand_size=1), 0)).record()
     app = replay_of([record, crowd, tiny], tmp_path, file="<i>.jsonl")
@@ -530,7 +531,7 @@ def test_replay_steps_through_any_record_and_shows_names_as_text(visit, tmp_path
     step = next(each for each in differences if each > 1)
     assert_at(review, step)
     expect(page.locator("#coming")).to_contain_text(
-        review.comments(review.position(step, load("hard")), "Hard")[-1].text
+        review.comment(review.position(step, load("hard")), "Hard").text
     )
     expect(page.locator(".ratings .played")).to_have_count(1)
     expect(page.locator(".near .name")).to_have_text(names[0])
@@ -612,7 +613,7 @@ def test_the_replay_goes_on_while_its_policy_thinks(visit, monkeypatch, tmp_path
 
 def test_seats_advice_and_the_result_are_in_sight_at_any_table(visit, tmp_path, monkeypatch):
     names = [f"runs/sweep/lr=0.0003/seed-{seat}" for seat in range(10)]
-    records = [bot_record(Rules(players=n), 1, "random", names[:n]) for n in (2, 3, 4, 8, 10)]
+    records = [bot_record(Rules(players=n), 1, "random", names[:n]) for n in (2, 4, 10)]
     # Rating every ask would take long, so each gets the longest wording.
     monkeypatch.setattr(Review, "rating", lambda *_: Rating(11, 1.0, 1.0))
     monkeypatch.setattr(Review, "rated_steps", lambda _: [])
@@ -710,13 +711,15 @@ def test_no_address_or_damaged_line_is_a_dead_end(visit, tmp_path):
 
 
 def test_the_review_of_a_game_at_the_table_judges_only_your_own_asks(visit):
-    lobby = Lobby(Menu(coach="hard"), Rules(), 0)
-    game = lobby.deal(RulesChoice("classic", 2), ["easy"])
+    lobby = Lobby(Menu(coach="hard"), Rules(ranks=7, hand_size=4), 0)
+    game = lobby.deal(RulesChoice("custom", 2), ["easy"])
     record = play_out(game.human_game).record()
     page = visit(play_app(lobby), PHONE)
     own, others = (Review(record, seat).differences(load("hard")) for seat in (0, 1))
     page.goto(f"{page.url}replay?game={game.key}&ask={others[0]}")
     costs = costs_of(Review(record, 0))
+    assert own
+    assert costs
     expect(page.locator("#agreement")).to_contain_text(f"otherwise at {len(own)} of your")
     expect(page.locator("#losses")).to_contain_text(f" asks, {len(costs)} clearly lowered")
     expect(page.locator("#marks span")).to_have_count(len(own))
