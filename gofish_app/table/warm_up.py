@@ -45,7 +45,7 @@ def warm_up(policies: Iterable[Policy], rule_sets: Iterable[Rules]) -> None:
             advise(view, policy)
         review = Review(Record.from_game(game.copy(), [""] * rules.players), view.seat)
         review.beats()
-        game.win_shares()
+        _ = game.win_shares  # as at the end of a game
         review.position(0)
         Turn(view, view.legal_actions()[0]).rate(samples=1)
         chances_through(Record(rules, game.deck, game.actions[:1], review.record.players))

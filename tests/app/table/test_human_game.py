@@ -89,7 +89,8 @@ def test_an_illegal_question_says_why_and_changes_nothing(target, rank, reason):
 
 @pytest.mark.slow
 def test_with_nobody_to_ask_you_can_only_fish():
-    human_game = play_out(first_round(Rules(), seed_where(Rules(), nobody_to_ask)), nobody_to_ask)
+    rules = Rules(ranks=6, hand_size=3)
+    human_game = play_out(first_round(rules, seed_where(rules, nobody_to_ask)), nobody_to_ask)
     rank, told = plain_ask(human_game).rank, len(human_game.beats())
     with pytest.raises(IllegalAction, match="only fish"):
         human_game.ask(1, rank)
