@@ -10,7 +10,6 @@ import hashlib
 import inspect
 import os
 from collections.abc import Iterator
-from contextlib import nullcontext as playing  # noqa: F401
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -27,7 +26,6 @@ from gofish_env.signatures import BY_PLAY, UNKNOWN, fixed_asks, play_signature, 
 
 CHANGED = "has other weights, code or settings than it had"
 _BY_MODEL = "model-"
-before_play: dict[str, str] = {}
 
 
 class Identity(NamedTuple):
@@ -49,11 +47,10 @@ def identify(policy: Policy, *tables: Rules, by_play: bool = False) -> Identity:
     members, weights = members_of([policy])
     if not by_play and all(is_built_in(each) and not stated_model(each) for each in members):
         return Identity(_hash(policy), [])
-    texts, asks = list[TextPolicy](), []
     exact: list[Any] = weights.round(12).tolist()
-    is_known = True
+    texts, asks, is_known = list[TextPolicy](), [], True
     for member in members:
-        used = [each for _, each in inspect.getmembers_static(member) if isinstance(each, Policy)]
+        used = [member, *(value for _, value in inspect.getmembers_static(member))]
         if model := stated_model(member):
             exact.append(model)
         elif is_built_in(member) and not by_play:
@@ -61,7 +58,7 @@ def identify(policy: Policy, *tables: Rules, by_play: bool = False) -> Identity:
         elif not isinstance(member, TextPolicy):
             with without_calls(used.append):
                 asks += [fixed_asks(member, rules) for rules in tables]
-        own = {id(each): each for each in (member, *used) if isinstance(each, TextPolicy)}.values()
+        own = {id(each): each for each in used if isinstance(each, TextPolicy)}.values()
         exact += [[stated_model(each), each.retries, each.memory] for each in own]
         is_known &= bool(model) or all(map(stated_model, own))
         texts += own

@@ -28,26 +28,18 @@ def check_format_version(what: str, version: Any, newest: int) -> None:
         )
 
 
-def rules_to_json(rules: Rules) -> dict[str, Any]:
-    """A later field is left out at its default, so that older releases open what they can play."""
-    return {
-        name: value
-        for name, value in vars(rules).items()
-        if name in _FIRST_RULES or value != getattr(Rules, name)
-    }
+rules_to_json = vars
 
 
 def rules_from_json(fields: Any) -> Rules:
     """A field that is younger than the file takes its default."""
     if not isinstance(fields, dict):
         raise Refusal(f"rules must give {', '.join(_FIRST_RULES)}.")
-    for name in fields:
-        if name not in RULE_FIELDS:
-            hint = suggestion(name, RULE_FIELDS) or " A newer release of gofish-env may know it."
-            raise Refusal(f'rules has no field named "{name}".{hint}')
-    for name in _FIRST_RULES:
-        if name not in fields:
-            raise Refusal(f'rules must give {", ".join(_FIRST_RULES)}: "{name}" is missing.')
+    if strange := [name for name in fields if name not in RULE_FIELDS]:
+        hint = suggestion(strange[0], RULE_FIELDS) or " A newer release of gofish-env may know it."
+        raise Refusal(f'rules has no field named "{strange[0]}".{hint}')
+    if missing := [name for name in _FIRST_RULES if name not in fields]:
+        raise Refusal(f'rules must give {", ".join(_FIRST_RULES)}: "{missing[0]}" is missing.')
     return Rules(**fields)
 
 

@@ -2,17 +2,17 @@
 
 from __future__ import annotations
 
-import contextvars
 import inspect
 import itertools
 import threading
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable
+from contextlib import AbstractContextManager
+from contextvars import ContextVar, copy_context
 from typing import Any
 
 import numpy as np
 
-from gofish_agents.worker_pool import check_stopped
+from gofish_agents.worker_pool import check_stopped, holding
 from gofish_env import Policy, View, Views, sample_actions
 from gofish_env.rule_support import RULES_V1
 from gofish_env.text.description import INSTRUCTION
@@ -22,30 +22,18 @@ from gofish_env.utils.checks import Refusal, whole_number
 MAX_CONCURRENCY, MAX_RETRIES = 1024, 100
 _QUOTED_LENGTH = 200
 
-_reports: contextvars.ContextVar[list[bool] | None] = contextvars.ContextVar("asks", default=None)
-_instead: contextvars.ContextVar[Callable[[TextPolicy], None] | None]
-_instead = contextvars.ContextVar("instead", default=None)
+_reports = ContextVar[list[bool] | None]("reports", default=None)
+_instead = ContextVar[Callable[["TextPolicy"], None] | None]("instead", default=None)
 
 
-@contextmanager
-def without_calls(note: Callable[[TextPolicy], None]) -> Iterator[None]:
-    """On this thread a text policy is handed to `note` and asks at random, and spends no call."""
-    token = _instead.set(note)
-    try:
-        yield
-    finally:
-        _instead.reset(token)
-
-
-@contextmanager
-def noting_stand_ins() -> Iterator[list[bool]]:
+def noting_stand_ins() -> AbstractContextManager[list[bool]]:
     """For each ask that a text policy makes on this thread, whether a random one stood in."""
-    reports: list[bool] = []
-    token = _reports.set(reports)
-    try:
-        yield reports
-    finally:
-        _reports.reset(token)
+    return holding(_reports, [])
+
+
+def without_calls(note: Callable[[TextPolicy], None]) -> AbstractContextManager[object]:
+    """On this thread a text policy is handed to `note` and asks at random, and spends no call."""
+    return holding(_instead, note)
 
 
 class TextPolicy(Policy):
@@ -103,7 +91,7 @@ class TextPolicy(Policy):
 
         # Not an executor's threads: Python waits for those, so Ctrl-C would wait for a slow reply.
         threads = [
-            threading.Thread(target=contextvars.copy_context().run, args=[work], daemon=True)
+            threading.Thread(target=copy_context().run, args=[work], daemon=True)
             for _ in views[: self.concurrency]
         ]
         try:

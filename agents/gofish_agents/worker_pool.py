@@ -13,6 +13,7 @@ import threading
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import CancelledError, ThreadPoolExecutor
+from contextlib import contextmanager
 from typing import Any, Self, TypeVar
 
 import numpy as np
@@ -28,6 +29,16 @@ Job = TypeVar("Job")
 Done = TypeVar("Done")
 
 _pool: contextvars.ContextVar[WorkerPool | None] = contextvars.ContextVar("pool", default=None)
+
+
+@contextmanager
+def holding(variable: contextvars.ContextVar[Any], value: Done) -> Iterator[Done]:
+    """Set a context variable for the length of a block."""
+    token = variable.set(value)
+    try:
+        yield value
+    finally:
+        variable.reset(token)
 
 
 def cores() -> int:
@@ -73,18 +84,16 @@ class WorkerPool:
             yield done
 
     def run(self, work: Callable[[Job], Done], job: Job) -> Done:
-        token = _pool.set(self)
         try:
-            return work(job)
+            with holding(_pool, self):
+                return work(job)
         except KeyboardInterrupt:
             self.stopped.set()  # `share_rows` waits for its other threads
             raise
-        finally:
-            _pool.reset(token)
 
 
 def check_stopped() -> None:
-    """Long work calls this often: only the main thread hears Ctrl-C."""
+    """Long work calls this often: Ctrl-C reaches only the main thread."""
     if (pool := _pool.get()) is not None and pool.stopped.is_set():
         raise CancelledError
 

@@ -10,7 +10,7 @@ from unittest import mock
 
 import pytest
 
-from gofish_agents import evaluate, from_function
+from gofish_agents import evaluate, from_function, from_text
 from gofish_env import Policy, Refusal
 from gofish_train import load_config, train
 from gofish_train.run.code_check import changed_settings, take_signatures
@@ -19,7 +19,7 @@ from gofish_train.run.stored import StoredRun
 from gofish_train.sweep import run_sweep
 from sweep_fixtures import TINY, train_in_this_process
 
-pytestmark = [pytest.mark.slow, pytest.mark.usefixtures("user_folder")]
+pytestmark = [pytest.mark.slow, pytest.mark.usefixtures("user_folder", "no_pictures")]
 
 STORED_RUN = Path(__file__).parent / "data" / "run_version_1"
 SOURCE = """
@@ -157,7 +157,7 @@ def test_every_command_that_trusts_a_changed_observation_can_allow_it(gofish):
     commands = [
         "eval run --games 2",
         "tournament run easy --games 2",
-        "exploit run --steps 512 --games 2",
+        "exploit run --steps 512 --games 2 --start nothing",
         "play run --terminal",
         "replay games.jsonl --coach run --terminal",
     ]
@@ -176,16 +176,27 @@ def test_two_policies_of_one_name_are_not_scored_as_one():
         run_sweep({"a": tiny(evaluate_against=first), "b": tiny(evaluate_against=last)}, [0], "s")
 
 
-def test_worker_knows_a_notebooks_bot_as_the_sweep_does(tmp_path):
+def test_a_bot_that_play_has_changed_is_the_same_in_a_sweeps_worker(monkeypatch):
     class Tallying(Policy):
-        def __init__(self):
-            self.calls = 0
+        calls = 0
 
         def act_batch(self, views, rng):
             self.calls += 1
             return views.action_mask.argmax(axis=1)
 
-    bot = Tallying()
-    evaluate(bot, "random", games=2)
-    results = run_sweep({"a": tiny(opponents=bot)}, [0], tmp_path, progress=False)
-    assert results.entries[0].changed == ()
+    train_in_this_process(monkeypatch)
+    sweep = partial(run_sweep, {"a": tiny(opponents=Tallying())}, out="sweep", progress=False)
+    assert sweep([0]).entries[0].changed == sweep([0, 1]).entries[0].changed == ()
+
+
+@pytest.mark.parametrize("model", [None, "small"])
+def test_a_text_opponent_goes_on_only_under_its_stated_model(model):
+    def go_on(model, steps):
+        rival = from_text(lambda prompt: "", 1, retries=0, model=model)
+        return quietly(tiny(opponents=rival, steps=steps), "run", resume=True)
+
+    go_on(model, 128)
+    with pytest.raises(Refusal, match="has other weights" if model else "nothing was stored"):
+        go_on("large", 256)
+    if model:
+        assert go_on(model, 256).changed == ()

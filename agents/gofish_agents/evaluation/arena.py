@@ -193,10 +193,9 @@ def _rules_for(pairings: Sequence[Pairing], rules: Rules | None) -> Rules:
     if sizes and rules is None and own_rules(*policies) is None:
         rules = Rules(players=sizes[0])
     rules = choose_rules(rules, *policies)
-    for size in sizes:
-        if size != rules.players:
-            raise Refusal(
-                f"a table of {rules.players} players needs {rules.players - 1} opponents beside "
-                f"the policy, not {size - 1}: name one for each other seat."
-            )
+    if wrong := [size for size in sizes if size != rules.players]:
+        raise Refusal(
+            f"a table of {rules.players} players needs {rules.players - 1} opponents beside "
+            f"the policy, not {wrong[0] - 1}: name one for each other seat."
+        )
     return rules

@@ -9,8 +9,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from gofish_agents.evaluation.arena import Result, choose_rules, score_match
-from gofish_agents.evaluation.results import notes_by_pairing, results_grid
+from gofish_agents.evaluation.arena import choose_rules, score_match
+from gofish_agents.evaluation.results import Result, notes_by_pairing, results_grid
 from gofish_agents.evaluation.rounds import Round, play_pairings, play_rounds
 from gofish_agents.evaluation.schedule import Pairing
 from gofish_agents.evaluation.statistics import AdjustedMean, RunningMean

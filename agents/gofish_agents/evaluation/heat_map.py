@@ -20,7 +20,7 @@ def _label(name: str) -> str:
 
 
 def draw_heat_map(tournament: Tournament) -> Figure:
-    names, par = tournament.policies, 1 / tournament.rules.players
+    names, par = tournament.policies, tournament.rules.par
     labels = [_label(name) for name in names]
     side = max(len(names), 4) * _CELL_INCHES + 0.07 * max(map(len, labels))
     figure = Figure(figsize=(side + 2.6, side + 1.2), dpi=150, layout="compressed")

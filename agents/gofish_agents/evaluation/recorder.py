@@ -18,7 +18,6 @@ from gofish_agents.evaluation import resume_file
 from gofish_agents.evaluation.action_log import ActionLog, ResumePoint
 from gofish_agents.evaluation.resuming import saved_rounds
 from gofish_agents.evaluation.schedule import RoundPlan, Schedule
-from gofish_agents.formats import rules_to_json
 from gofish_agents.records.games import unpad_actions
 from gofish_agents.records.record import ARENA, Line
 from gofish_agents.records.storage import packed, require_records
@@ -81,7 +80,7 @@ class Recorder:
         self._match = {
             "players": [[player.name for player in table] for table in schedule.players],
             "fingerprints": [[each.fingerprint for each in table] for table in schedule.players],
-            "rules": rules_to_json(schedule.rules),
+            "rules": vars(schedule.rules),
             "seed": schedule.seed,
         }
         self._logs = {log.plan.key: log for log in logs}

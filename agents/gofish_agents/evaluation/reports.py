@@ -8,8 +8,7 @@ from typing import Any
 
 from rich.table import Table
 
-from gofish_agents.evaluation.arena import Result
-from gofish_agents.evaluation.results import results_grid
+from gofish_agents.evaluation.results import Result, results_grid
 
 FORMAT_VERSION = 1
 _COLUMNS = ("against", "games", "win_share", "low", "high", "mean_books", "truncated")

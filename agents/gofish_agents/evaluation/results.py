@@ -115,7 +115,7 @@ class Result:
     @property
     def par(self) -> float:
         """The win share of a player as good as its table: 1 / players."""
-        return 1 / self.rules.players
+        return self.rules.par
 
     @property
     def notes(self) -> list[str]:

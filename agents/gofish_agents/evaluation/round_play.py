@@ -23,13 +23,13 @@ from gofish_env.utils.seeding import derive_rng
 class RoundPlay:
     """`lineups[game, seat]` is an index into `members`: the players, or a mixture's members."""
 
-    def __init__(self, log: ActionLog, keep_log: bool = False) -> None:
+    def __init__(self, log: ActionLog) -> None:
         self.log, plan = log, log.plan
         # From a stream of their own, so that a resumed round meets the same members.
         drawing = derive_rng(plan.seed, "arena members", plan.deals.start)
         self.places, policies = plan.lineups(), [player.policy for player in plan.players]
         self.members, self.lineups = seat_members(policies, self.places, drawing)
-        keep_log = keep_log or any(member.needs_log for member in self.members)
+        keep_log = any(member.needs_log for member in self.members)
         self.batch = batch_from_decks(plan.rules, plan.decks(), keep_log)
         self.rng = derive_rng(plan.seed, "arena policies", plan.deals.start)
         self._games, self._states = np.arange(plan.size), dict[int, SeatStates]()

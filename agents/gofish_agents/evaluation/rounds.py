@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 import itertools
 import warnings
 from collections.abc import Iterator, Sequence
@@ -53,7 +54,6 @@ def play_pairings(
     rules: Rules,
     seed: int,
     *,
-    keep_log: bool = False,
     workers: int | None = 1,
     progress: bool = False,
     values: ValueFunction | None = None,
@@ -71,9 +71,7 @@ def play_pairings(
         bar = stack.enter_context(MatchProgress(schedule.games, shown=progress))
         threads = max(workers or cores(), _rounds_to_keep_busy(schedule))
         pool = stack.enter_context(WorkerPool(threads))
-
-        def play(plan: RoundPlan) -> Round:
-            return _play_round(plan, keep_log, values, recorder, bar)
+        play = functools.partial(_play_round, values, recorder, bar)
 
         def settle(played: Round) -> Round:
             if recorder is not None:
@@ -106,14 +104,10 @@ def _may_play_at_once(pairings: Sequence[Pairing], workers: int | None) -> bool:
 
 
 def _play_round(
-    plan: RoundPlan,
-    keep_log: bool,
-    values: ValueFunction | None,
-    recorder: Recorder | None,
-    bar: MatchProgress,
+    values: ValueFunction | None, recorder: Recorder | None, bar: MatchProgress, plan: RoundPlan
 ) -> Round:
     log = ActionLog(plan) if recorder is None else recorder.action_log(plan)
-    plan, play = log.plan, RoundPlay(log, keep_log)
+    plan, play = log.plan, RoundPlay(log)
     resumed = int(log.point.finished[list(log.lines)].sum())
 
     def after_step() -> None:
@@ -139,8 +133,8 @@ def _play_round(
 
 
 def play_rounds(
-    policy: Policy, against: Policy, rules: Rules, games: int, seed: int, keep_log: bool = False
+    policy: Policy, against: Policy, rules: Rules, games: int, seed: int
 ) -> Iterator[Round]:
     """The rounds of one pairing, on one thread."""
-    with play_pairings([Pairing(policy, against, games)], rules, seed, keep_log=keep_log) as each:
+    with play_pairings([Pairing(policy, against, games)], rules, seed) as each:
         yield from each[0]

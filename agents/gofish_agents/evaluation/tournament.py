@@ -13,9 +13,9 @@ from typing import Any, TypeVar
 import numpy as np
 from rich.text import Text
 
-from gofish_agents.evaluation.arena import Result, choose_rules
+from gofish_agents.evaluation.arena import choose_rules
 from gofish_agents.evaluation.comparison import MAX_GAMES, Comparison, Match, keep_match
-from gofish_agents.evaluation.results import Adjusted, colour_of, notes_by_pairing
+from gofish_agents.evaluation.results import Adjusted, Result, colour_of, notes_by_pairing
 from gofish_agents.evaluation.rounds import play_pairings
 from gofish_agents.evaluation.schedule import Pairing, describe
 from gofish_agents.grids import Grid
@@ -106,7 +106,7 @@ class Tournament:
 
 
 def cross_table(tournament: Tournament, adjusted: bool = False) -> Grid:
-    names, par = tournament.policies, 1 / tournament.rules.players
+    names, par = tournament.policies, tournament.rules.par
     counts = sorted({result.games for result in tournament.results.values()})
     games = f"{counts[0]:,}" if len(counts) == 1 else f"{counts[0]:,} to {counts[-1]:,}"
 
@@ -171,10 +171,10 @@ def play_tournament(
         ['hard', 'medium', 'random']
     """
     entrants = _load_entrants(policies)
-    judges = [] if against is None else [load(against)]
-    rules, seed = choose_rules(rules, *entrants.values(), *judges), check_seed(seed)
+    references = [] if against is None else [load(against)]
+    rules, seed = choose_rules(rules, *entrants.values(), *references), check_seed(seed)
     games = whole_number("games", games, 1, MAX_GAMES // len(entrants) ** 2)
-    as_given = zip([*policies, against], [*entrants.values(), *judges], strict=False)
+    as_given = zip([*policies, against], [*entrants.values(), *references], strict=False)
     most_games = _check_limits(limits or {}, list(as_given))
 
     def pair(policy: Policy, opponent: Policy) -> Pairing:
@@ -185,7 +185,9 @@ def play_tournament(
     orders = itertools.combinations if rules.players == 2 else itertools.permutations
     met = list(orders(entrants, 2))
     pairings = [pair(entrants[one], entrants[other]) for one, other in met]
-    pairings += [pair(policy, judge) for judge in judges for policy in entrants.values()]
+    pairings += [
+        pair(policy, reference) for reference in references for policy in entrants.values()
+    ]
     played: list[Match] = []
     values = values_to_adjust(adjust)
     with play_pairings(
@@ -201,15 +203,14 @@ def play_tournament(
 
     ratings = _fit_ratings(list(entrants), [match.result for match in matches.values()])
     pairs = list(itertools.permutations(ratings, 2))
-    if judges:
-        judged = dict(zip(entrants, played[len(met) :], strict=True))
-        differences = {(a, b): judged[a].minus(judged[b]) for a, b in pairs}
+    if references:
+        scored = dict(zip(entrants, played[len(met) :], strict=True))
+        differences = {(a, b): scored[a].minus(scored[b]) for a, b in pairs}
     else:
         differences = {(a, b): matches[a, b].minus(matches[b, a]) for a, b in pairs}
     results = {pair: matches[pair].result for pair in pairs}
-    par = 1 / rules.players
     matrix = np.array(
-        [[par if a == b else results[a, b].win_share for b in entrants] for a in entrants]
+        [[rules.par if a == b else results[a, b].win_share for b in entrants] for a in entrants]
     )
     return Tournament(rules, seed, ByName(ratings), ByName(results), ByName(differences), matrix)
 

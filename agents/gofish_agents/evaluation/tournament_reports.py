@@ -126,18 +126,13 @@ def differences_grid(tournament: Tournament, precision: float = DEFAULT_PRECISIO
     first, second = gaps[0].first, gaps[0].second
     place = f"against {first.against}" if first.against == second.against else "head to head"
     headings = ["policy", "minus", "difference", "95% interval", f"games for ±{100 * precision:g}"]
+    headings += ["adjusted"] * bool(gaps[0].adjusted)
     rows = []
     for gap in gaps:
-        rows.append(
-            [
-                *(gap.first.policy, gap.second.policy),
-                f"{100 * gap.difference:+.1f}{'*' * bool(gap.notes)}",
-                f"{100 * gap.low:+.1f} to {100 * gap.high:+.1f}",
-                f"{games_needed(gap, precision):,}",
-            ]
-        )
+        difference = f"{100 * gap.difference:+.1f}{'*' * bool(gap.notes)}"
+        interval = f"{100 * gap.low:+.1f} to {100 * gap.high:+.1f}"
+        games = f"{games_needed(gap, precision):,}"
+        rows.append([gap.first.policy, gap.second.policy, difference, interval, games])
         if less := gap.adjusted:
             rows[-1].append(f"{100 * less.difference:+.1f} ±{50 * (less.high - less.low):.1f}")
-    return Grid(
-        f"Paired differences in points, {place}", headings + ["adjusted"] * bool(less), rows
-    )
+    return Grid(f"Paired differences in points, {place}", headings, rows)

@@ -35,10 +35,6 @@ class Block(NamedTuple):
     win_shares: Array
     truncated: Array
 
-    @property
-    def players(self) -> list[tuple[str, ...]]:
-        return [line.players for line in self.lines]
-
 
 def read_blocks(
     path: str | Path, lines: Iterable[tuple[int, bytes]] | None = None, first: int = 1
@@ -75,9 +71,8 @@ def _blocks(lines: list[Line], first: int) -> Iterator[Block]:
     for (rules, _), places in groups.items():
         some = [lines[place] for place in places]
         actions = [bytes(line.actions) for line in some]
-        if not all(map(bytes.isascii, actions)) or {len(e.players) for e in some} != {
-            rules.players
-        }:
+        seats = {len(line.players) for line in some}
+        if seats != {rules.players} or not all(map(bytes.isascii, actions)):
             raise ValueError
         decks = check_decks(rules, [line.deck for line in some], len(some)).astype(np.int8)
         games = Games(rules, decks, pad_actions(actions))

@@ -8,7 +8,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
-from gofish_agents.formats import check_format_version, rules_from_json, rules_to_json
+from gofish_agents.formats import check_format_version, rules_from_json
 from gofish_env import Game, Rules
 from gofish_env.rules import check_rules
 from gofish_env.utils.checks import Refusal
@@ -45,7 +45,7 @@ class Line(NamedTuple):
         return cls(rules, stored.deck, stored.actions, tuple(stored.players), extra)
 
     def to_json(self) -> str:
-        fields = {"format_version": FORMAT_VERSION, "rules": rules_to_json(self.rules)}
+        fields = {"format_version": FORMAT_VERSION, "rules": vars(self.rules)}
         game = {"players": self.players, "deck": self.deck, "actions": self.actions}
         return json.dumps(fields | game | self.extra, separators=(",", ":"))
 

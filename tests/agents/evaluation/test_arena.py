@@ -22,14 +22,14 @@ def test_result_depends_on_the_seed_and_game_count_alone():
 
 
 @pytest.mark.parametrize("name", BOTS)
-def test_bots_quick_turns_play_the_games_that_their_views_would(name):
+def test_bots_quick_turns_play_the_games_that_their_views_would(name, tmp_path):
     class FromViews(Policy):
         def act_batch(self, views, rng):
             return load(name).act_batch(views, rng)
 
     def games(policy):
-        (played,) = play_rounds(policy, load("tips"), Rules(3), 30, seed=0, keep_log=True)
-        return [played.batch.game(slot).log for slot in range(30)]
+        evaluate(policy, "tips", Rules(3), 30, record=tmp_path / "games.jsonl")
+        return [record.actions for record in read_records(tmp_path / "games.jsonl")]
 
     assert games(load(name)) == games(FromViews())
 

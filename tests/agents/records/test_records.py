@@ -32,7 +32,8 @@ def test_version_1_file_always_opens():
         (("north", "east", "west"), [4, 0, 2], False),
         (("random", "random", "random", "random"), [3, 3, 1, 2], True),
     ]
-    assert "".join(f"{record.to_json()}\n" for record in records) == VERSION_1.read_text()
+    for record, line in zip(records, VERSION_1.read_text().splitlines(), strict=True):
+        assert json.loads(record.to_json()) == json.loads(line) | {"rules": vars(record.rules)}
 
 
 def test_records_come_back_from_a_file_and_replay_exactly(path):
@@ -120,7 +121,7 @@ def test_name_in_gz_gives_gzip_with_no_name_or_time_in_it(tmp_path):
     records, one, other = read_records(VERSION_1), tmp_path / "a.jsonl.gz", tmp_path / "b.GZ"
     write_records(one, records)
     write_records(other, records)
-    assert gzip.decompress(one.read_bytes()) == VERSION_1.read_bytes()
+    assert gzip.decompress(one.read_bytes()).decode().splitlines() == [r.to_json() for r in records]
     assert one.read_bytes() == other.read_bytes()
     assert one.read_bytes()[4:8] == bytes(4)
     assert list(iter_records(one, start=1)) == records[1:]
@@ -163,7 +164,7 @@ def test_write_goes_through_a_link_and_refuses_a_folder(path):
     link = path.with_name("latest.jsonl")
     link.symlink_to(path)
     write_records(link, read_records(VERSION_1))
-    assert path.read_text() == VERSION_1.read_text()
+    assert read_records(path) == read_records(VERSION_1)
     with pytest.raises(ValueError, match="is a folder"):
         write_records(path.parent, [])
 

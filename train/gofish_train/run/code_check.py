@@ -73,14 +73,11 @@ def _network_signature(config: TrainConfig, encoding: Encoding, training: bool) 
 
 def changed_settings(stored: Signatures, now: Signatures) -> list[str]:
     """Those that are not known to be the same. A run that stored no signatures shows no change."""
+    pairs = {name: (stored[name], now[name]) for name in now if name in stored}
     return [
         name
-        for name, signatures in now.items()
-        if name in stored
-        and (
-            len(stored[name]) != len(signatures)
-            or not all(map(same_signature, stored[name], signatures))
-        )
+        for name, (a, b) in pairs.items()
+        if len(a) != len(b) or not all(map(same_signature, a, b))
     ]
 
 
@@ -100,19 +97,14 @@ def change_refusal(
     fingerprints: Iterable[tuple[str, str]] = (),
 ) -> Refusal:
     """For a setting that lists policies, `fingerprints` are each one's as stored and as it is."""
-    named = config.stored()[setting]
-    cause = f'the {setting} "{named}" gives other values than it did when {run} was trained'
-    if isinstance(named, tuple):
+    if isinstance(named := config.stored()[setting], tuple):
         own = ", ".join(dict.fromkeys(each for each in named if each not in (*BOTS, SELF.name)))
         doubt = next(filter(None, itertools.starmap(doubt_about, fingerprints)), CHANGED)
-        cause = f"a policy in {setting} ({own}) {doubt} when {run} was trained"
-        if doubt != CHANGED:
-            return Refusal(
-                f"in {run}, a policy in {setting} ({own}) {doubt}. If you know that it plays the "
-                f"same, add --allow-changes (allow_changes=True), or else {remedy}."
-            )
+        cause = f"{run} cannot go on as it was trained: a policy in {setting} ({own}) {doubt}"
+    else:
+        cause = f'the {setting} "{named}" gives other values than it did when {run} was trained'
     return Refusal(
-        f"{cause}. Put the old one back, or {remedy}. If you know better, "
+        f"{cause}. Put back what has changed, or {remedy}. If you know better, "
         "add --allow-changes (allow_changes=True)."
     )
 
@@ -124,16 +116,9 @@ def require_distinct_evaluators(runs: Iterable[tuple[TrainConfig, Sequence[Polic
         given = zip((*BOTS, *config.evaluate_against), (*map(load, BOTS), *evaluators), strict=True)
         for (source, policy), rules in itertools.product(given, config.table_rules):
             first_source, first = known.setdefault((rules, describe(policy)), (source, policy))
-            if source != first_source and doubt_about(
-                *(fingerprint(e, rules) for e in (first, policy))
-            ):
+            known_as = (fingerprint(each, rules) for each in (first, policy))
+            if source != first_source and not same_signature(*known_as):
                 raise Refusal(
                     f'evaluate_against has a policy called "{describe(policy)}", and so is another '
                     "one: their scores would be mixed up. Give it a name of its own."
                 )
-
-
-def require_distinct_names(judges: Sequence[Policy]) -> None:
-    require_distinct_evaluators(
-        [(TrainConfig(evaluate_against=tuple(judges)), judges)] if judges else []
-    )
