@@ -8,8 +8,7 @@ from gofish_train import load_config, train
 GAMES, SEED = 6_000, 2029
 SETTINGS = {"task": "GoFishAdapt-v0", "series": 1, "optimizer": "soap", "threads": 1}
 SETTINGS |= {"evaluation_games": 1, "final_games": 1, "evaluate_every": 10**9}
-FURTHER = {"start_from": "runs/bounds/floor", "reward": "books"}
-FURTHER |= {"learning_rate": 0.008, "entropy": 0.02}
+FURTHER = {"start_from": "runs/bounds/floor", "learning_rate": 0.008, "entropy": 0.02}
 
 
 def trained(name, **settings):
