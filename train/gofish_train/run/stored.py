@@ -139,7 +139,7 @@ def _resolved(config: TrainConfig) -> dict[str, Any]:
     names = list(map(str, config.table_rules))
     tables = {"tables": names if len(names) > 1 else None}
     # In first place, since a changed table would otherwise be told as a changed rule.
-    return tables | dict(config) | config.stored() | vars(config.rules) | tables
+    return tables | dict(config) | config.stored() | vars(config.rules) | tables | {"preset": None}
 
 
 def trained_config(folder: RunFolder, saved: dict[str, Any]) -> TrainConfig:
