@@ -80,7 +80,7 @@ class RoundPlay:
                 chosen = self._choose(member, games, np.zeros(len(games), bool))
                 actions[games] = np.where(known[games] == NO_ASK, chosen, known[games])
                 is_own = self.places[games, self.batch.movers[games]] == place
-                differing += np.count_nonzero(is_own & (chosen != actions[games]))
+                differing += int((is_own & (chosen != actions[games])).sum())
             if differing > allowed:
                 return False
             self.batch.step(actions[self._games], self._games)

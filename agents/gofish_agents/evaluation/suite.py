@@ -155,7 +155,7 @@ def benchmark(
         >>> score.result.games, score.score < 0
         (20000, True)
     """
-    given = read_lineup(policies) if isinstance(policies, list | tuple) else [policies]
+    given: Any = read_lineup(policies) if isinstance(policies, list | tuple) else [policies]
     names = TASKS if tasks is None else [tasks] if isinstance(tasks, str) else tasks
     players, chosen = list(map(load, given)), dict.fromkeys(map(find_task, names))
     if not (players and chosen):
