@@ -101,3 +101,8 @@ def test_wrong_command_would_be_caught(line):
     ((_, *arguments),) = commands(f"X=1 gofish \\\n {line}  # a comment")
     with pytest.raises(Exception, match=r"evaluate|policy|--game|integer"):
         parse_gofish(arguments)
+
+
+def test_manual_stays_short():
+    pages = [ROOT / "README.md", ROOT / "CHANGELOG.md", *ROOT.glob("docs/*.md")]
+    assert sum(len(page.read_text(encoding="utf-8").split()) for page in pages) <= 23_000
