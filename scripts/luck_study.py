@@ -2,9 +2,7 @@
 
 factors   how many times fewer games an adjusted score needs, and what it costs: for 2, 3 and 4
           players, or at the tables named next, such as players=5 must_hold=false,ends=first_out
-coverage  how often its interval holds the true share
-losses    the mean loss per ask of four players, beside their results against master, or
-          against the policy that is named next
+losses    the mean loss per ask of four policies against master, or against the policy named next
 exact     action values beside the exact ones, on 3 ranks x 4 suits
 """
 
@@ -16,10 +14,7 @@ from pathlib import Path
 
 import numpy as np
 
-from gofish_agents import Policy, action_values, analyse, evaluate, load, win_chances
-from gofish_agents.evaluation.rounds import play_pairings
-from gofish_agents.evaluation.schedule import Pairing
-from gofish_agents.evaluation.statistics import AdjustedMean
+from gofish_agents import Policy, action_values, analyse, evaluate, load
 from gofish_env import Game, Refusal, Rules
 from gofish_env.rules import resolve_rules
 
@@ -75,33 +70,15 @@ def factors(*tables):
             )
 
 
-def coverage(matches=300, deals=20):
-    true, rules = evaluate("medium", "hard", games=2_000_000, seed=SEED + 1), Rules()
-    pairing = Pairing(BlackBox("medium"), load("hard"), 2 * matches * deals)
-    with play_pairings([pairing], rules, SEED, values=win_chances) as (rounds,):
-        shares = np.concatenate([each.deal_shares(adjusted=True) for each in rounds])
-    covered = 0
-    for match in shares.reshape(matches, deals):
-        (mean := AdjustedMean()).add(match)
-        covered += mean.interval()[0] <= true.win_share <= mean.interval()[1]
-    print(f"{true}\n{covered} of {matches} held it; their mean was {shares.mean():.2%}.")
-
-
 def losses(against="master"):
-    print("| Players | Player | Win share | Loss per ask | Asks rated |")
+    print("| Policy | Loss per ask | Asks rated |")
     with tempfile.TemporaryDirectory() as folder:
-        path = Path(folder, "games.jsonl")
-        for players, rated in ((2, 60), (4, 20)):
-            for name in ("random", "medium", "hard", "master"):
-                evaluate(name, against, Rules(players), 6000, SEED, record=path)
-                figures = analyse(path, name, [], rated_games=rated)[0].players[0].figures
-                share, loss = figures["win_share"], figures["loss_per_ask"]
-                print(
-                    f"| {players} | `{name}` | {100 * share.value:.1f} "
-                    f"±{50 * (share.high - share.low):.1f} | {100 * loss.value:.2f} "
-                    f"±{50 * (loss.high - loss.low):.2f} | {loss.count:,} |",
-                    flush=True,
-                )
+        for name in ("random", "medium", "hard", "master"):
+            path = Path(folder, f"{name}.jsonl")
+            evaluate(name, against, Rules(), 6000, SEED, record=path)
+            loss = analyse(path, name, [], rated_games=60)[0].players[0].figures["loss_per_ask"]
+            cell = f"{100 * loss.value:.2f} ±{50 * (loss.high - loss.low):.2f}"
+            print(f"| `{name}` | {cell} | {loss.count:,} |", flush=True)
 
 
 def exact(positions=40):
@@ -125,5 +102,5 @@ def exact(positions=40):
 
 
 if __name__ == "__main__":
-    studies = {study.__name__: study for study in (factors, coverage, losses, exact)}
+    studies = {study.__name__: study for study in (factors, losses, exact)}
     studies[sys.argv[1]](*sys.argv[2:])
