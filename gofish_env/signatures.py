@@ -154,7 +154,7 @@ def _play(rules: Rules) -> tuple[list[Views], list[Step]]:
 
 
 def _asks(policy: Policy, steps: list[Views]) -> list[int]:
-    rng = np.random.default_rng(0)
+    rng = np.random.default_rng(1)  # not the seed of the deals
     with seeded_global_streams():
         if not isinstance(policy, RecurrentPolicy):
             views = Views.stack(steps)

@@ -23,7 +23,7 @@ from gofish_env.policy import own_rules, require_rules
 from gofish_env.rules import MAX_PLAYERS, check_rules
 from gofish_env.utils.arrays import Array
 from gofish_env.utils.checks import Refusal, whole_number
-from gofish_env.utils.files import check_path
+from gofish_env.utils.files import check_path, require_writable
 from gofish_env.utils.seeding import check_seed
 
 MAX_GAMES = 10**10
@@ -171,6 +171,8 @@ def evaluate_each(
     pairings = [Pairing(player, _load_opponents(each), games) for each in opponents]
     rules, seed = _rules_for(pairings, rules), check_seed(seed)
     file = None if record is None else RecordFile(check_path(record), resume, allow_changes)
+    if file:  # before a slow policy plays the fixed positions
+        require_writable(file.path)
     values = values_to_adjust(adjust)
     with play_pairings(
         pairings, rules, seed, values=values, record=file, workers=workers, progress=progress

@@ -22,7 +22,7 @@ from gofish_agents.records.games import unpad_actions
 from gofish_agents.records.record import ARENA, Line
 from gofish_agents.records.storage import packed, require_records
 from gofish_env import __version__
-from gofish_env.utils.files import atomic_writer, locked, require_writable, set_aside
+from gofish_env.utils.files import atomic_writer, locked, set_aside
 
 # Each save writes the file anew, and the next waits this many times as long as that took.
 _PLAY_PER_SAVE = 10
@@ -39,7 +39,7 @@ class RecordFile(NamedTuple):
 @contextmanager
 def recording(file: RecordFile, schedule: Schedule) -> Iterator[Recorder]:
     """The file is this match's alone. What it held is resumed or set aside, and never lost."""
-    require_writable(path := file.path)
+    path = file.path
     lock_file = path.resolve().with_name(f".{path.resolve().name}.lock")
     with (
         locked(lock_file, f"another match is being recorded to {path}"),

@@ -104,8 +104,8 @@ def change_refusal(
     else:
         cause = f'the {setting} "{named}" gives other values than it did when {run} was trained'
     return Refusal(
-        f"{cause}. Put back what has changed, or {remedy}. If you know better, "
-        "add --allow-changes (allow_changes=True)."
+        f"{cause}. If you know better, add --allow-changes (allow_changes=True). "
+        f"Otherwise undo any change, or {remedy}."
     )
 
 
