@@ -15,7 +15,6 @@ from sb3_contrib import MaskablePPO
 
 from gofish_train import GoFishVecEnv, SharedPolicy, load_config
 from gofish_train.opponents import load_opponents
-from gofish_train.rollouts import Collector
 from gofish_train.trainer import Trainer
 
 CASES = {
@@ -64,24 +63,21 @@ def train_stock(model, steps):
     return model.learn(steps, log_interval=None, reset_num_timesteps=False).num_timesteps - before
 
 
-def train_ours(model, collectors, size, steps):
-    for _ in range(rollouts := -(-steps // size)):
-        model.update(collectors)
-    return rollouts * size
+def train_ours(trainer, _):
+    before = trainer.steps
+    trainer.train_iteration(lambda steps: None)
+    return trainer.steps - before
 
 
 def measure(name, settings, rounds):
-    configs = [load_config(**settings, threads=threads) for threads in (1, 2)]
+    configs = [load_config(**settings, threads=threads, steps=10**9) for threads in (1, 2)]
     trainers = [Trainer(config, load_opponents(config, trust=False)[0]) for config in configs]
     sides = [(partial(train_stock, stock_model(configs[0])), 1)]
-    for each in trainers:
-        collectors = [Collector(each.env, each.model.policy, each.config)]
-        train = partial(train_ours, each.model, collectors, each.config.rollout_size)
-        sides.append((train, each.torch_threads))
+    sides += [(partial(train_ours, each), each.torch_threads) for each in trainers]
     for train, _ in sides:
         train(1)  # loads the kernels
     one, spent = trainers[0], Counter()
-    for owner, method in ((one.env, "advance"), (one.model, "train"), (one.model, "update")):
+    for owner, method in ((one.envs[0], "step"), (one.model, "update"), (one, "train_iteration")):
         time_calls(owner, method, spent)
     rates = [[], [], []]
     for _ in range(rounds):
@@ -96,7 +92,7 @@ def measure(name, settings, rounds):
     return [
         name,
         *cells,
-        *(f"{spent[part] / spent['update']:.0%}" for part in ("advance", "train")),
+        *(f"{spent[part] / spent['train_iteration']:.0%}" for part in ("step", "update")),
     ]
 
 

@@ -28,9 +28,6 @@ def check_format_version(what: str, version: Any, newest: int) -> None:
         )
 
 
-rules_to_json = vars
-
-
 def rules_from_json(fields: Any) -> Rules:
     """A field that is younger than the file takes its default."""
     if not isinstance(fields, dict):

@@ -5,6 +5,7 @@ from __future__ import annotations
 from typing import Any
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from gofish_env.engine import loops
 from gofish_env.envs.single_seat_batch import SingleSeatBatch
@@ -15,19 +16,16 @@ from gofish_env.utils.arrays import Array
 class SelfPlayBatch(SingleSeatBatch):
     """The learner has its own seat, and each seat for which the opponent at `own_place` is drawn.
 
-    `seats` is the one of them that is to move, and `step_seats` takes the place of `step`.
+    `seats` is the one of them that is to move, or in a game that was cut off the next mover.
     """
 
-    own_place = 0
-    deals_again = True
-
-    def __init__(self, *args: Any, **settings: Any) -> None:
-        super().__init__(*args, **settings)
-        self._earned = np.zeros(self.lineups.shape, np.float32)
+    def __init__(self, size: int, opponents: Any, own_place: int, **settings: Any) -> None:
+        super().__init__(size, opponents, **settings)
+        self._own_place = own_place
 
     def _draw_opponents(self, games: int) -> Array:
         drawn = super()._draw_opponents(games)
-        return np.where(drawn == self.own_place, LEARNER, drawn)
+        return np.where(drawn == self._own_place, LEARNER, drawn)
 
     def _play_opponents(self, games: Array) -> None:
         self._earned = play_turns(
@@ -35,21 +33,23 @@ class SelfPlayBatch(SingleSeatBatch):
             states=self._opponent_states,
             movers=self._movers,
         )
-        self.over = self._movers < 0
-        np.copyto(self.seats, self._movers, where=~self.over)
+        self.over = (self._movers < 0) & ~self.unplayed
+        np.copyto(self.seats, self._movers, where=self._movers >= 0)
 
-    def step_seats(self, actions: Array) -> tuple[Array, Array]:
-        """Play an ask in every game, and the opponents' replies. No game may be over.
-
-        Returns rewards[game, seat], and which games `max_asks` ended.
-        """
+    def step(self, actions: ArrayLike, stacklevel: int = 0) -> tuple[Array, Array, Array]:
+        """The rewards are [game, seat]. No game may be over, and no ask illegal."""
         self.require_started()
-        asks = self.batch._check_in_space(actions, len(self.all))
-        self.batch._require_legal(self.all, asks)
+        batch, games = self.batch, np.flatnonzero(~self.unplayed)
+        asks = batch._check_in_space(actions, len(batch)).take(games)
+        batch._require_legal(games, asks)
+        self.unplayed[:] = False
         with self._users_code():
-            paid, self._movers[:] = self.batch._step(self.all, asks)
-            self._play_opponents(self.all)
-        return paid + self._earned, self._movers == loops.CUT_SHORT
+            paid, self._movers[games] = batch._step(games, asks)
+            self._play_opponents(games)
+        self._earned[games] += paid
+        if (truncated := self._movers == loops.CUT_SHORT).any():
+            self.seats[truncated] = batch.movers[truncated]
+        return self._earned, self.over & ~truncated, truncated
 
     def win_shares(self, games: Array) -> Array:
         """The mean over the learner's seats."""

@@ -2,7 +2,6 @@
 
 import functools
 
-import numpy as np
 import torch
 from runs import CONFIGS, checkpoint_of, descend, log_odds, released_masters
 
@@ -17,11 +16,10 @@ def imitate(trainer):
     model, policy = trainer.model, trainer.model.policy
     model._update_learning_rate(policy.optimizer)
     for batch in model.rollout_buffer.get(model.batch_size):
-        encoding, masks = policy.mlp_extractor.features.encoding, batch.action_masks
-        teacher = released_masters()[encoding.rules].network(encoding.rules)
-        seen = np.ascontiguousarray(batch.observations[:, : encoding.size].numpy())
-        wanted = log_odds(torch.from_numpy(teacher.forward(seen)), masks).exp()
-        logits, values = policy._logits_and_values(batch.observations)
+        inputs, masks = batch.observations, batch.action_masks
+        teacher = released_masters()[inputs.encoding.rules].network(inputs.encoding.rules)
+        wanted = log_odds(torch.from_numpy(teacher.forward(inputs.observations)), masks).exp()
+        logits, values, _ = policy.run(inputs)
         loss = -(wanted * log_odds(logits, masks)).sum(dim=1).mean()
         errors = (values.flatten() - batch.returns).square()
         descend(policy, loss + trainer.config.value_weight * errors.mean())

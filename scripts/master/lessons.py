@@ -15,6 +15,7 @@ from gofish_agents.values.value_functions import critic_inputs
 from gofish_env import Encoding, GameBatch, Rules
 from gofish_train import load_config
 from gofish_train.league import SELF
+from gofish_train.networks.trainer_policy import Inputs
 from gofish_train.run.checkpoint import read_checkpoint, write_checkpoint
 from gofish_train.trainer import Trainer
 
@@ -76,7 +77,8 @@ def released_values(folder, name):
     """Release 0.1's "critics", or its "values", which were fitted to players of every strength."""
     session = open_session(runs.released(folder, name), name)
 
-    def paid(seen):
+    def paid(seen, hands):
+        seen = np.hstack([seen, hands[:, 1:].reshape(len(seen), -1) / 4])
         parts = np.array_split(seen, len(seen) // 128 + 1)
         return np.vstack([session.run(None, {"observations": part})[0] for part in parts])
 
@@ -85,14 +87,14 @@ def released_values(folder, name):
 
 def play(rules, players, rng):
     """Games whose seats are drawn from `players`. For each step: its games, their seats from the
-    mover's on, what a critic sees of them, and their masks."""
+    mover's on, their observations, hands and masks."""
     count = min(2 * ASKS_A_LESSON // (rules.deck_size * min(rules.players, 4)), 2000)
     batch = GameBatch(rules, count, int(rng.integers(2**63)), observation="belief", autoreset=False)
     lineups, steps = rng.integers(len(players), size=(count, rules.players)), []
     lineups = np.array(list(map(players.index, players)))[lineups]
     while len(games := np.flatnonzero(~batch.over & (batch.asks < MAX_ASKS))):
-        seats, seen = (each[games] for each in critic_inputs(batch))
-        steps.append((games, seats, seen, batch.views(games).action_mask))
+        seats, seen, hands = (each[games] for each in critic_inputs(batch))
+        steps.append((games, seats, seen, hands, batch.views(games).action_mask))
         actions, places = np.empty(len(games), np.int64), lineups[games, seats[:, 0]]
         for place in np.unique(places):
             rows = places == place
@@ -101,14 +103,17 @@ def play(rules, players, rng):
     return batch, steps
 
 
+def positions(steps):
+    return [np.concatenate([step[column] for step in steps]) for column in (2, 3, 4)]
+
+
 def asks_lesson(rules, rng, teachers=teachers):
     """Bots fill a quarter of the seats, to show positions that the teacher's play would not."""
     teacher = teachers()[rules]
     _, steps = play(rules, [*BOTS[1:], *[teacher] * 18], rng)
-    seen, masks = (np.concatenate([step[column] for step in steps]) for column in (2, 3))
-    network = teacher.network(rules)
-    seen = seen[:, : network.encoding.size].copy()
-    return seen, masks, softmax(np.where(masks, network.forward(seen), -np.inf))
+    seen, hands, masks = positions(steps)
+    logits = teacher.network(rules).forward(seen)
+    return seen, hands[:, :0], masks, softmax(np.where(masks, logits, -np.inf))
 
 
 final_lesson = functools.partial(asks_lesson, teachers=final_teachers)
@@ -141,13 +146,13 @@ def values_lesson(rules, rng):
     """TD(lambda) among players of every strength: a teacher's critic misjudges the weaker ones."""
     teacher, saved = teachers()[rules], runs.checkpoint_of("values")
     batch, steps = play(rules, [*BOTS, *[teacher] * 4], rng)
-    seen = np.concatenate([step[2] for step in steps])
+    *seen, _ = positions(steps)
     if rules in runs.released_masters():
-        return seen, as_chances(released_values("values", teacher.name)(seen))
+        return *seen, as_chances(released_values("values", teacher.name)(*seen))
     if saved.exists() and read_checkpoint(saved)["learner"]["steps"] >= LEANING:
-        later = softmax(Network(runs.critic_of("values"), teacher.actor.encoding).forward(seen))
+        later = softmax(Network(runs.critic_of("values"), teacher.actor.encoding).forward(*seen))
     else:
-        later = as_chances(teacher.critic.forward(seen))
+        later = as_chances(teacher.critic.forward(*seen))
     ahead, wanted, stop = batch.win_shares(), np.empty_like(later), len(later)
     for games, seats, *_ in reversed(steps):
         places, rows, stop = (
@@ -157,16 +162,16 @@ def values_lesson(rules, rng):
         )
         wanted[rows] = ahead[places]
         ahead[places] = LAMBDA * ahead[places] + (1 - LAMBDA) * later[rows]
-    return seen, wanted
+    return *seen, wanted
 
 
 def critic_lesson(rules, rng):
     """What the teachers' critics expect, which is strong play from here on."""
     teacher = teachers()[rules]
-    seen = np.concatenate([step[2] for step in play(rules, [*BOTS[1:], *[teacher] * 8], rng)[1]])
+    *seen, _ = positions(play(rules, [*BOTS[1:], *[teacher] * 8], rng)[1])
     is_released = rules in runs.released_masters()
-    judge = released_values("critics", teacher.name) if is_released else teacher.critic.forward
-    return seen, as_chances(judge(seen))
+    valued = released_values("critics", teacher.name) if is_released else teacher.critic.forward
+    return *seen, as_chances(valued(*seen))
 
 
 def values_loss(_, logits, wanted):
@@ -182,7 +187,7 @@ def minibatches(lesson, stressed, rng):
             columns = lesson(rules, rng)
             order = rng.permutation(len(columns[0]))
             for rows in np.array_split(order, max(round(len(order) / MINIBATCH), 1)):
-                waiting.append((rules, [torch.from_numpy(column[rows]) for column in columns]))
+                waiting.append((rules, [column[rows] for column in columns]))
             # Mixed, since several steps at one table would undo what the others taught.
             while len(waiting) > MINIBATCHES_MIXED:
                 yield waiting.pop(rng.integers(len(waiting)))
@@ -201,11 +206,11 @@ def learn(run, lesson, loss_of, critic, stressed=STRESSED):
     checkpoint.parent.mkdir(exist_ok=True)
     batches = minibatches(lesson, stressed, np.random.default_rng(trainer.steps))
     for done in range(trainer.steps + 1, updates + 1):
-        rules, (seen, *columns) = next(batches)
+        rules, (seen, hands, *columns) = next(batches)
         policy.optimizer.param_groups[0]["lr"] = rate * min(done / 100, 1 - done / updates)
-        policy.sit_at(Encoding(rules, "belief"))
-        runs.descend(policy, loss_of(*policy._logits_and_values(seen), *columns))
-        trainer.model.num_timesteps = done
+        logits, values, _ = policy.run(Inputs(Encoding(rules, "belief"), seen, hands, None, []))
+        runs.descend(policy, loss_of(logits, values, *map(torch.from_numpy, columns)))
+        trainer.steps = done
         if done % 250 == 0 or done == updates:
             write_checkpoint(checkpoint, {"learner": trainer.state()})
             print(f"{run}: {done:,} updates", flush=True)

@@ -25,9 +25,9 @@ OTHER_TABLES = [
 ]
 
 
-def cell(rules, against="hard", games=20_000, policy="master-v1"):
+def cell(rules, against="hard", policy="master-v1"):
     """A star marks a table that no stage trained at."""
-    result = evaluate(policy, against, rules, games, SEED)
+    result = evaluate(policy, against, rules, 20_000, SEED)
     star = "" if rules in runs.all_tables() else "*"
     return f"{100 * result.win_share:.1f} ±{50 * (result.high - result.low):.1f}{star}"
 
@@ -59,8 +59,6 @@ def bluffing(rules):
 
 
 if __name__ == "__main__":
-    for rules, earlier in runs.released_masters().items():
-        print(f"| {rules} | {cell(rules, earlier, 100_000)} |", flush=True)
     for rule in HOUSE_RULES:
         cells = (cell(Rules(players, **rule)) for players in (2, 3, 4))
         print(f"| {rule} | {' | '.join(cells)} |", flush=True)

@@ -1,6 +1,7 @@
-"""Trains `master` and the value networks, and ships them: python scripts/master/ship.py
+"""Trains `master` and the value networks: python scripts/master/ship.py
 
 Each stage goes to runs/master, and goes on from where it stopped. docs/results.md explains them.
+The weights go there too, since those in the package are frozen.
 """
 
 import io
@@ -19,7 +20,7 @@ from gofish_train import train
 
 def ship(name, weights):
     np.savez_compressed(file := io.BytesIO(), **weights)
-    write_atomically(runs.NETWORKS / f"{name}.npz", file.getvalue())
+    write_atomically(runs.RUNS / f"{name}.npz", file.getvalue())
 
 
 def train_all(stage):

@@ -17,7 +17,7 @@ from gofish_train.sweep import run_sweep
 from gofish_train.trainer import Trainer
 from small_runs import SMALL, flags
 
-pytestmark = [pytest.mark.slow, pytest.mark.usefixtures("user_folder")]
+pytestmark = [pytest.mark.slow, pytest.mark.usefixtures("user_folder", "no_pictures")]
 WITHOUT_WIDTH = {name: value for name, value in SMALL.items() if name != "width"}
 
 
@@ -105,7 +105,9 @@ def test_mixture_sets_the_odds_in_every_form(user_folder, gofish):
     whole = run(opponents=Mixture({"hard": 3, "easy": 1}))
     run("broken", callback=lambda _: False, opponents=Mixture({"hard": 3, "easy": 1}))
     assert gofish("train", "--resume", "--out", "broken").code == 0
-    assert gofish("train", *flags(SMALL), "--opponents", "hard=3+easy=1", "--out", "flag").code == 0
+    assert (
+        gofish("train", *flags(SMALL | {"opponents": "hard=3+easy=1"}), "--out", "flag").code == 0
+    )
     assert load("broken").model == load("flag").model == whole.policy.model != run().policy.model
 
 

@@ -10,7 +10,7 @@ from small_runs import LEAGUE, SMALL
 
 
 def league_with(snapshots, share=0.4, size=3, adapt=False):
-    league = League([load("easy"), load("hard")], 2, share, size, adapt)
+    league = League([load("easy"), load("hard")], 0.5, share, size, adapt)
     for name in snapshots:
         league.add(name)
     return league
@@ -52,7 +52,7 @@ def test_full_league_drops_its_easiest_snapshot_with_its_record():
 
 def test_a_bot_named_twice_is_seated_once_with_both_shares():
     easy, hard = load("easy"), load("hard")
-    league = League([easy, hard, hard], 2, 0, 1)
+    league = League([easy, hard, hard], 0.5, 0, 1)
     assert league.pool()[1] == pytest.approx([1 / 3, 2 / 3, 0])
     league.record(np.array([[LEARNER, 1]]), np.ones(1))
     assert league.state()["wins"] == [0, 1, 1]

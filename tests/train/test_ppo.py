@@ -1,90 +1,85 @@
 """The trainer's own rollouts and choices, against those of SB3 and torch."""
 
-from unittest import mock
-
 import numpy as np
 import pytest
 import torch
 from sb3_contrib.common.maskable.buffers import MaskableRolloutBuffer
 
-from gofish_agents import load
-from gofish_train import load_config
-from gofish_train.networks.logit_policy import DirectPolicy
+from gofish_train import GoFishVecEnv
+from gofish_train.ppo import Minibatches
 from gofish_train.rollouts import Collector
-from gofish_train.trainer import Trainer
+from trainers import inputs_of, make_trainer, shaken
 
 pytestmark = pytest.mark.slow
 
 
 def trainer_with(**settings):
     small = {"parallel_games": 8, "rollout_steps": 24, "minibatch": 50, "reward": "win"}
-    return Trainer(load_config(**small | settings), [load("hard")])
+    return make_trainer(**small | {"opponents": "hard"} | settings)
 
 
-def rollout_of(trainer):
-    torch.manual_seed(0)
-    trainer.env.seed(0)
-    return Collector(trainer.env, trainer.model.policy, trainer.config).collect()
+def rollouts_of(trainer):
+    policy, config = trainer.model.policy, trainer.config
+    return [Collector(env, policy, config, seed=0).collect() for env in trainer.envs]
 
 
-def test_rollout_is_the_one_that_sb3_would_collect():
-    trainer = trainer_with(ranks=5, hand_size=3, critic="hands", gamma=0.9)
-    ours, model, env = rollout_of(trainer), trainer.model, trainer.env
+@torch.no_grad()
+def test_rollout_is_the_one_that_sb3_would_make_of_the_same_asks():
+    bots = {"hard": 2, "easy": 1}
+    trainer = shaken(trainer_with(ranks=5, hand_size=3, network="flat", gamma=0.9, opponents=bots))
+    (ours,), policy = rollouts_of(trainer), trainer.model.policy
+    env = GoFishVecEnv(8, bots, rules=trainer.config.rules, observation="belief")
     stock = MaskableRolloutBuffer(24, env.observation_space, env.action_space, "cpu", 0.7, 0.9, 8)
-    torch.manual_seed(0)
     env.seed(0)
-    model._setup_learn(1)
-    model.collect_rollouts(env, mock.Mock(), stock, 24)
+    seen, starts = env.reset(), np.ones(8, bool)
+    for actions in ours.actions.reshape(24, 8):
+        given, masks = torch.tensor(seen), env.action_masks()
+        log_probs = policy.get_distribution(given, masks != 0).log_prob(torch.tensor(actions))
+        following, rewards, ends, _ = env.step(actions)
+        values = policy.predict_values(given)
+        stock.add(seen, actions, rewards, starts, values, log_probs, action_masks=masks)
+        seen, starts = following, ends
+    stock.compute_returns_and_advantage(policy.predict_values(torch.tensor(seen)), starts)
     assert stock.episode_starts[1:].any()
-    for name, column in list(ours._asdict().items())[:-1]:
-        assert column.ravel() == pytest.approx(getattr(stock, name).ravel(), abs=1e-5), name
+    for name in ("observations", "action_masks", "log_probs", "values", "returns", "advantages"):
+        assert getattr(ours, name).ravel() == pytest.approx(getattr(stock, name).ravel(), abs=1e-5)
 
 
-def test_minibatches_hold_each_step_once_and_seat_the_policy_at_its_table():
-    trainer = trainer_with(tables=[{"players": 2}, {"players": 3}], parallel_games=9)
-    policy, buffer = trainer.model.policy, trainer.model.rollout_buffer
-    collectors = [Collector(env, policy, trainer.config) for env in trainer.envs]
-    buffer.tables = [(each.encoding, each.collect()) for each in collectors]
-    batches = [(policy.mlp_extractor.features.encoding, batch) for batch in buffer.get(50)]
-    for (encoding, samples), sizes in zip(buffer.tables, ([60, 60], [48, 48]), strict=True):
-        own = [batch for seated, batch in batches if seated == encoding]
+def test_minibatches_hold_each_ask_once_and_say_their_table():
+    tables = [{"players": 2}, {"players": 3}]
+    rollouts = rollouts_of(trainer_with(tables=tables, parallel_games=9, critic="hands"))
+    batches = list(Minibatches(rollouts, "cpu").get(50))
+
+    def rows(inputs, *columns):
+        hands = inputs.hands.reshape(len(inputs.hands), -1)
+        return np.column_stack([inputs.observations, hands, *columns]).tolist()
+
+    for r, sizes in zip(rollouts, ([60, 60], [48, 48]), strict=True):
+        own = [batch for batch in batches if batch.observations.encoding == r.encoding]
         assert [len(batch.actions) for batch in own] == sizes
-        given = np.vstack([np.column_stack(batch) for batch in own]).tolist()
-        stored = np.column_stack(samples[:-1]).tolist()
+        given = [row for batch in own for row in rows(*batch)]
+        stored = rows(r, r.actions, r.values, r.log_probs, r.advantages, r.returns, r.action_masks)
         assert given != stored
         assert sorted(given) == sorted(stored)
 
 
-@pytest.fixture
-def positions():
-    trainer = trainer_with(network="flat", players=3)
-    trainer.model.policy.action_net.weight.data *= 10
-    trainer.env.seed(0)
-    observations = torch.from_numpy(trainer.env.reset())
-    return trainer.model.policy, observations, torch.from_numpy(trainer.env.action_masks())
+def test_log_probabilities_and_entropies_are_sb3s():
+    trainer = shaken(trainer_with(network="flat", players=3))
+    (rollout,), policy = rollouts_of(trainer), trainer.model.policy
+    actions, masks = torch.tensor(rollout.actions), torch.tensor(rollout.action_masks)
+    inputs = inputs_of(rollout.encoding, rollout.observations, rollout.hands)
+    stock = policy.get_distribution(torch.tensor(rollout.observations), masks != 0)
+    ours = policy.evaluate_actions(inputs, actions, masks)[1:]
+    torch.testing.assert_close(ours, (stock.log_prob(actions), stock.entropy()))
 
 
-def test_compiled_softmax_gives_torchs_values_and_gradients(positions):
-    policy, observations, masks = positions
-    actions, _, drawn_log_odds = policy(observations, action_masks=masks.numpy())
-    ours, torchs = (
-        kind.evaluate_actions(policy, observations, actions, masks)[1:]
-        for kind in (type(policy), DirectPolicy)
-    )
-    torch.testing.assert_close((*ours, drawn_log_odds), (*torchs, torchs[0]))
-    directions, weights = tuple(torch.randn(2, 8)), policy.action_net.weight
-    gradients = [torch.autograd.grad(each, weights, directions) for each in (ours, torchs)]
-    torch.testing.assert_close(*gradients)
-
-
-def test_asks_are_drawn_with_their_odds(positions):
-    policy, observations, masks = positions
-    first = [0] * 20_000
-    drawn = policy(observations[first], action_masks=masks[first].numpy())[0]
-    wanted = policy.get_distribution(observations[:1], masks[:1]).distribution.probs[0].detach()
-    frequencies = np.bincount(drawn, minlength=26) / 20_000
-    assert frequencies == pytest.approx(wanted.numpy(), abs=0.015)
-    assert not frequencies[masks[0] == 0].any()
+def test_asks_are_drawn_with_their_odds():
+    trainer = shaken(trainer_with(network="flat", parallel_games=1000))
+    (rollout,), policy = rollouts_of(trainer), trainer.model.policy
+    stock = policy.get_distribution(torch.tensor(rollout.observations), rollout.action_masks != 0)
+    wanted = stock.distribution.probs.mean(dim=0).detach().numpy()
+    assert wanted.max() > 2 * wanted.min()
+    assert np.bincount(rollout.actions) / 24_000 == pytest.approx(wanted, abs=0.008)
 
 
 def test_one_thread_and_two_train_the_same_weights():

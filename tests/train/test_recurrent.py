@@ -1,6 +1,5 @@
 """A network with a state: each seat's own, across rollouts, deals and series."""
 
-import copy
 from collections import defaultdict
 
 import numpy as np
@@ -11,24 +10,21 @@ from torch import nn
 from gofish_agents import evaluate, load
 from gofish_env import GameBatch, RecurrentPolicy, Refusal, Rules
 from gofish_train import load_config, train
-from gofish_train.opponents import load_opponents
+from gofish_train.networks.trainer_policy import Inputs
+from gofish_train.ppo import Minibatches
 from gofish_train.rollouts import Collector
-from gofish_train.trainer import Trainer
 from own_training import Lstm
 from small_runs import LEAGUE, SMALL
+from trainers import make_trainer, shaken, watch
 
-pytestmark = pytest.mark.slow
+pytestmark = [pytest.mark.slow, pytest.mark.usefixtures("no_pictures")]
 
 GRU = {"network": "gru", "observation": "since_last", "history_length": 6}
 
 
 def trainer_with(**settings):
     small = {"players": 3, "ranks": 5, "hand_size": 3, "parallel_games": 5, "width": 8}
-    config = load_config(**small | {"rollout_steps": 7, "minibatch": 12} | settings)
-    trainer = Trainer(config, load_opponents(config, trust=False)[0])
-    for weights in trainer.model.policy.parameters():  # some start at zero, and would hide a fault
-        weights.data += 0.2 * torch.randn_like(weights)
-    return trainer
+    return shaken(make_trainer(**small | {"rollout_steps": 7, "minibatch": 12} | settings))
 
 
 @pytest.mark.parametrize(
@@ -44,55 +40,44 @@ def trainer_with(**settings):
 @torch.no_grad()
 def test_playing_and_learning_agree_with_one_seat_at_a_time(settings):
     trainer = trainer_with(**settings)
-    env, policy, size = trainer.env, trainer.model.policy, trainer.env.encoding.size
-    env.seed(0)
-    collector, advance, network = (
-        Collector(env, policy, trainer.config),
-        env.advance,
-        policy.mlp_extractor,
-    )
-    states, wanted, ends = defaultdict(dict), [], 0
-
-    def oracle(actions):
-        nonlocal ends
-        for game, (seat, mask) in enumerate(zip(env.movers, env.action_masks(), strict=True)):
-            state = states[game].get(seat, torch.zeros(1, *policy.state_shape))
-            seen = torch.tensor(collector._seen[[game], :size])
-            logits, states[game][seat] = network.forward_actor(seen, state)
-            log_odds = logits[0].masked_fill(torch.tensor(mask == 0), -torch.inf).log_softmax(0)
-            wanted.append(float(log_odds[actions[game]]))
-        outcome = advance(actions)
-        for game in np.flatnonzero(outcome.done):
-            states[game], ends = {}, ends + 1
-        return outcome
-
-    env.advance, buffer, longest = oracle, trainer.model.rollout_buffer, 0
+    (env,), policy = trainer.envs, trainer.model.policy
+    collector, steps = Collector(env, policy, trainer.config, seed=0), watch(env)
+    given, longest = [], 0
     for _ in range(8):
-        policy.set_training_mode(False)
-        buffer.tables = [(env.encoding, samples := copy.deepcopy(collector.collect()))]
-        assert collector._asks.log_probs[-7:].ravel() == pytest.approx(wanted[-35:], abs=1e-4)
+        rollout = collector.collect()
+        given += rollout.log_probs.tolist()
         policy.set_training_mode(True)
         learned = 0
-        for batch in buffer.get(12):
-            values, log_odds, _ = policy.evaluate_actions(
-                batch.observations, batch.actions.flatten(), batch.action_masks
-            )
+        for batch in Minibatches([rollout], "cpu").get(12):
+            inputs = batch.observations
+            values, log_odds, _ = policy.evaluate_actions(inputs, batch.actions, batch.action_masks)
             torch.testing.assert_close(log_odds, batch.old_log_prob, atol=1e-4, rtol=0)
-            torch.testing.assert_close(
-                values.flatten(), batch.old_values.flatten(), atol=1e-4, rtol=0
-            )
-            learned, longest = learned + len(values), max(longest, len(policy.counts))
-        assert learned == len(samples.actions)
-    assert ends > 5
+            torch.testing.assert_close(values, batch.old_values, atol=1e-4, rtol=0)
+            learned, longest = learned + len(values), max(longest, len(inputs.batch_sizes))
+        assert learned == len(rollout.actions)
+    states, wanted = defaultdict(dict), []
+    for turns, actions, outcome in steps:
+        for game, (seen, _, mask, seat) in enumerate(zip(*turns, strict=True)):
+            state = states[game].get(seat, torch.zeros(1, *policy.state_shape))
+            logits, state = policy.mlp_extractor.forward_actor(torch.tensor(seen[None]), state)
+            states[game] = {} if outcome.ends[game] else states[game] | {seat: state}
+            log_odds = logits[0].masked_fill(torch.tensor(mask == 0), -torch.inf).log_softmax(0)
+            wanted.append(float(log_odds[actions[game]]))
+    if env.seats == 1:
+        assert given == pytest.approx(wanted, abs=1e-4)
+    # In self-play each seat's latest ask waits for a later rollout.
+    assert len(given) >= len(wanted) - 5 * 3
+    assert np.abs(np.subtract.outer(given, wanted)).min(axis=1).max() < 1e-5
+    assert sum(outcome.ends.sum() for *_, outcome in steps) > 5
     assert longest > 3
 
 
 @pytest.mark.parametrize("settings", [GRU, {"network": Lstm}], ids=["gru", "own"])
 def test_gradients_reach_an_earlier_ask_of_the_same_sequence_alone(settings):
     trainer = trainer_with(**settings)
-    network = trainer.model.policy.mlp_extractor
-    seen = torch.rand(3, trainer.env.encoding.size, requires_grad=True)
-    logits = network.unroll(seen, torch.zeros(2, *network.state_shape), [2, 1])[0]
+    policy, seen = trainer.model.policy, torch.rand(3, trainer.encoding.size, requires_grad=True)
+    states = torch.zeros(2, *policy.state_shape)
+    logits = policy.run(Inputs(trainer.encoding, seen, torch.zeros(3, 0, 5), states, [2, 1])).logits
     [gradient] = torch.autograd.grad(logits[2].square().sum(), seen)
     assert gradient.any(dim=1).tolist() == [True, False, True]
 

@@ -1,52 +1,42 @@
 """The learner in every seat: each ask is judged once, by what its own seat went on to earn."""
 
 import copy
-from unittest import mock
 
 import numpy as np
 import pytest
 import torch
+from scipy.stats import entropy
 
 from gofish_agents import best_response, evaluate, load
-from gofish_env import Refusal
-from gofish_env.turns import LEARNER
+from gofish_env import Refusal, Rules
+from gofish_env.signatures import played_positions
 from gofish_train import load_config, train
-from gofish_train.opponents import load_opponents
 from gofish_train.rollouts import Collector
-from gofish_train.trainer import Trainer
 from small_runs import LEAGUE, SMALL
+from trainers import inputs_of, make_trainer, watch
 
-pytestmark = pytest.mark.slow
+pytestmark = [pytest.mark.slow, pytest.mark.usefixtures("no_pictures")]
 
 SELF_PLAY = SMALL | {"opponents": "self", "steps": 8192}
 
 
 def trainer_with(**settings):
-    config = load_config(**{"opponents": "self", "parallel_games": 6, "width": 8} | settings)
-    return Trainer(config, load_opponents(config, trust=False)[0])
+    return make_trainer(**{"opponents": "self", "parallel_games": 6, "width": 8} | settings)
 
 
 def collect(trainer, rollouts):
-    """The environment's steps, the rollouts that PPO was handed, and the last asks."""
-    env, steps, advance = trainer.env, [], trainer.env.advance
-    env.seed(0)
-    collector = Collector(env, trainer.model.policy, trainer.config)
-
-    def watched(actions):
-        seen, movers = collector._seen, env._seat_batch.seats.copy()
-        steps.append(
-            (seen, movers, (outcome := advance(actions)).rewards.copy(), outcome.done.copy())
-        )
-        return outcome
-
-    with mock.patch.object(env, "advance", watched):
-        handed = [copy.deepcopy(collector.collect()) for _ in range(rollouts)]
-    return [np.array(column) for column in zip(*steps, strict=True)], handed, collector._asks
+    """The environment's steps, the rollouts that PPO was handed, and the last outcome."""
+    (env,), policy = trainer.envs, trainer.model.policy
+    collector, steps = Collector(env, policy, trainer.config, seed=0), watch(env)
+    handed = [copy.deepcopy(collector.collect()) for _ in range(rollouts)]
+    rows = [(turn.observations, turn.movers, out.rewards, out.ends) for turn, _, out in steps]
+    return [np.array(column) for column in zip(*rows, strict=True)], handed, steps[-1][2]
 
 
-def values_of(trainer, observations):
-    with torch.no_grad():
-        return trainer.model.policy.predict_values(torch.tensor(observations)).numpy()
+@torch.no_grad()
+def values_of(trainer, observations, hands=None):
+    hands = np.zeros((len(observations), 0, 13), np.float32) if hands is None else hands
+    return trainer.model.policy.run(inputs_of(trainer.encoding, observations, hands)).values.numpy()
 
 
 @pytest.mark.parametrize(("players", "opponents"), [(2, "self"), (4, "self,hard"), (10, "self")])
@@ -96,16 +86,14 @@ def test_a_critic_that_sees_every_hand_learns_each_seats_return(players):
 
 def test_a_critic_of_every_seat_values_a_cut_off_game_from_its_movers_view():
     trainer = trainer_with(players=4, max_asks=5, rollout_steps=5, critic="hands")
-    advance, outcomes = trainer.env.advance, []
-    trainer.env.advance = lambda actions: outcomes.append(advance(actions)) or outcomes[-1]
-    asks = collect(trainer, 1)[2]
-    last = outcomes[-1]
-    assert len(last.cut_off) == 6
-    assert len(set(last.next_movers)) > 1
-    worth = asks.rewards[-1] - last.rewards
-    for game, mover in enumerate(last.next_movers):
-        (valued,) = values_of(trainer, last.last_seen[[game]])
-        assert np.roll(worth[game], -mover) == pytest.approx(valued, abs=1e-5)
+    (_, movers, *_), (rollout,), last = collect(trainer, 1)
+    turns = last.cut_off_turns
+    assert last.truncated.all()
+    assert len(set(turns.movers)) > 1
+    valued = values_of(trainer, *turns[:2])
+    for game, next_mover in enumerate(turns.movers):
+        worth = np.roll(rollout.returns[-6 + game], movers[-1, game]) - last.rewards[game]
+        assert np.roll(worth, -next_mover) == pytest.approx(valued[game], abs=1e-5)
 
 
 @pytest.mark.parametrize("opponents", ["self", "hard"])
@@ -120,22 +108,20 @@ def test_a_critic_of_one_seat_pays_nothing_for_a_cut_off(opponents):
 
 def test_self_is_drawn_for_a_seat_as_any_other_name():
     trainer = trainer_with(players=4, opponents="self,hard,self", parallel_games=2000)
-    trainer.env.seed(0)
-    trainer.env.reset()
-    lineups = trainer.env._seat_batch.lineups
-    assert set(lineups.flat) == {LEARNER, 1}
-    assert (lineups == 1).sum(axis=1).mean() == pytest.approx(1, abs=0.06)
-    assert (lineups[np.arange(2000), trainer.env.movers] == LEARNER).all()
+    (env,) = trainer.envs
+    env.reset(0)
+    # Seat 0 starts, and is the learner's if it is its own or was drawn for it.
+    assert (env.turns().movers == 0).mean() == pytest.approx(1 / 4 + 3 / 4 * 2 / 3, abs=0.03)
 
 
 @pytest.mark.parametrize("opponents", ["self", "hard"])
 def test_the_reward_fades_into_the_win(opponents):
     def paid(weight, reward="books"):
-        env = trainer_with(opponents=opponents, reward=reward, players=3, ranks=4, hand_size=3).env
-        env.win_weight = weight
-        env.seed(0)
-        env.reset()
-        return np.array([env.advance(env.action_masks().argmax(axis=1)).rewards for _ in range(30)])
+        rules = {"players": 3, "ranks": 4, "hand_size": 3}
+        (env,) = trainer_with(opponents=opponents, reward=reward, **rules).envs
+        env.reset(0)
+        steps = (env.step(env.turns().action_masks.argmax(axis=1), weight) for _ in range(30))
+        return np.array([outcome.rewards for outcome in steps])
 
     assert paid(0, "win").any()
     assert paid(0.25) == pytest.approx(0.75 * paid(0) + 0.25 * paid(0, "win"), abs=1e-6)
@@ -170,22 +156,17 @@ def test_a_rollout_may_be_too_short_to_judge_any_ask():
 
 @pytest.mark.parametrize("opponents", ["self", "hard"])
 def test_the_magnet_holds_the_policy_near_its_own(opponents):
-    def entropy_after(**magnet):
-        settings = {
-            "parallel_games": 64,
-            "minibatch": 256,
-            "steps": 16_384,
-            "entropy": 0.0,
-            "opponents": opponents,
-        }
-        return -trainer_with(**settings, **magnet).train_iteration(lambda steps: None)[
-            "entropy_loss"
-        ]
+    def drift(**magnet):
+        """The KL divergence from the first policy, which a magnet that hardly moves stays at."""
+        sizes = {"parallel_games": 64, "minibatch": 256, "steps": 8192}
+        trainer = trainer_with(opponents=opponents, entropy=0.0, **sizes, **magnet)
+        first = trainer.policy("first", "sample").probabilities(views)
+        trainer.train_iteration(lambda steps: None)
+        return entropy(trainer.policy("last", "sample").probabilities(views), first, axis=1).mean()
 
-    # The first policy is nearly even, and a magnet that hardly moves stays so.
-    even = entropy_after(learning_rate=1e-30)
-    held, trailing = (entropy_after(magnet=5.0, magnet_lag=lag) for lag in (10**9, 1))
-    assert abs(even - held) < (even - max(trailing, entropy_after())) / 4
+    views = played_positions(Rules())
+    held, trailing = (drift(magnet=5.0, magnet_lag=lag) for lag in (10**9, 1))
+    assert held < min(trailing, drift()) / 4
 
 
 def test_self_play_comes_near_an_equilibrium_without_meeting_a_bot():

@@ -223,7 +223,7 @@ def test_replay_transfers_its_coach_only_when_told(run, gofish, user_folder, mon
 @slow
 def test_the_command_trains_and_resumes_at_tables(gofish, user_folder):
     tables = "tables=[{players = 2}, {players = 3, must_hold = false}]"
-    first = gofish("train", *flags(SMALL), "--steps", 1, "--set", tables)
+    first = gofish("train", *flags(SMALL | {"steps": 1}), "--set", tables)
     assert "2-tables-1 (2 tables)" in first.err
     resumed = gofish("train", "--resume", "--out", "runs/2-tables-1", "--steps", 2048)
     assert f"against hard at {THREE} [" in resumed.err

@@ -41,11 +41,11 @@ class League:
     """
 
     def __init__(
-        self, bots: list[Policy], players: int, share: float, size: int, adapt: bool = False
+        self, bots: list[Policy], par: float, share: float, size: int, adapt: bool = False
     ) -> None:
         self.bots, self._weights = members_of(bots)
         self.snapshots: list[NetworkPolicy] = []
-        self._par = 1 / players
+        self._par = par
         self._share, self._size, self._adapt = share, size, adapt
         self._games = np.zeros(len(self.bots))
         self._wins = np.zeros(len(self.bots))

@@ -11,10 +11,11 @@ import copy
 import math
 from typing import Any
 
+import numpy as np
 import torch
 
-from gofish_env import Encoding
-from gofish_train.rollouts import Samples
+from gofish_train.networks.categorical import masked_log_probs, of_actions
+from gofish_train.rollouts import Rollout
 
 _ROWS_AT_ONCE = 4096
 
@@ -28,21 +29,17 @@ class Magnet:
         self._weight, self._pace = weight, -math.expm1(-1 / lag)
 
     @torch.no_grad()
-    def pull(self, encoding: Encoding, rollout: Samples) -> None:
+    def pull(self, rollout: Rollout) -> Rollout:
         """Charge each ask for being likelier than under the magnet. In the mean that is the
         gradient of their KL divergence, and the update needs no other loss."""
-        self.policy.sit_at(encoding)
-        columns = rollout.observations, rollout.actions, rollout.action_masks
-        flat = (torch.from_numpy(column).split(_ROWS_AT_ONCE) for column in columns)
-        log_odds = []
-        for part in zip(*flat, strict=True):
-            observations, actions, masks = (each.to(self.policy.device) for each in part)
-            log_odds.append(
-                self.policy.evaluate_actions(observations, actions.long()[:, 0], masks)[1]
-            )
-        gap = torch.cat(log_odds).cpu().numpy() - rollout.log_probs
+        count = len(rollout.actions)
+        parts = np.array_split(np.arange(count), -(-count // _ROWS_AT_ONCE))
+        logits = [self.policy.run(rollout.inputs(rows, [len(rows)])).logits for rows in parts]
+        log_probs = masked_log_probs(torch.cat(logits).cpu(), rollout.action_masks)
+        gap = of_actions(log_probs, torch.from_numpy(rollout.actions)).numpy() - rollout.log_probs
         # PPO divides advantages by their spread, so this gives the weight the units of `entropy`.
-        rollout.advantages[:] += self._weight * rollout.advantages.std() * gap
+        charge = self._weight * rollout.advantages.std() * gap
+        return rollout._replace(advantages=rollout.advantages + charge)
 
     @torch.no_grad()
     def follow(self, policy: Any) -> None:

@@ -2,46 +2,68 @@
 
 from __future__ import annotations
 
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 import torch
 
+from gofish_agents.action_selection import draw_from_logits
 from gofish_env import Encoding, seat_advantages
 from gofish_env.utils.arrays import Array
+from gofish_env.utils.checks import Refusal
+from gofish_env.utils.seeding import derive_rng
 from gofish_train.config import TrainConfig
-from gofish_train.training_env import Diverged, TrainingEnv
+from gofish_train.networks.categorical import masked_log_probs, of_actions
+from gofish_train.networks.trainer_policy import Inputs, TrainerPolicy
+from gofish_train.training_env import TrainingEnv, Turn
 
 
-class Asks(NamedTuple):
-    """[step, game] of each. `rewards` has a column for each seat that may be the learner's, and
-    `values` one for each that the critic values, from the mover round the table."""
+class Diverged(Refusal):
+    def __str__(self) -> str:
+        return (
+            "training diverged: the network's numbers have grown out of range, and were not "
+            "saved. Start a new run with a lower learning_rate."
+        )
 
+
+class Rollout(NamedTuple):
+    """What PPO learns from at one table: [ask] of each array."""
+
+    encoding: Encoding
     observations: Array
+    hands: Array
+    states: Array
     action_masks: Array
     actions: Array
     log_probs: Array
+    #: These two have a column for each seat that the critic values, from the mover round the table.
     values: Array
+    returns: Array
+    advantages: Array
+    #: A number for each seat of each episode. Its asks are in order.
+    sequences: Array
+
+    def inputs(self, rows: Array, batch_sizes: list[int]) -> Inputs:
+        seen, hands = self.observations.take(rows, axis=0), self.hands.take(rows, axis=0)
+        return Inputs(self.encoding, seen, hands, self.states[rows[: batch_sizes[0]]], batch_sizes)
+
+
+class _Asks(NamedTuple):
+    """[step, game] of each, or [game] at one step: a `Turn`, what the network made of it, and the
+    `Outcome`."""
+
+    observations: Array
+    hands: Array
+    action_masks: Array
     movers: Array
+    sequences: Array
+    states: Array
+    logits: Array
+    values: Array
+    actions: Array
     rewards: Array
     ends: Array
     truncated: Array
-    #: A number for each seat of each episode.
-    sequences: Array
-
-
-class Samples(NamedTuple):
-    """[sample] of each, in the order in which SB3 takes them, and then its sequence. The samples
-    of one sequence are a seat's consecutive asks, in order."""
-
-    observations: Array
-    actions: Array
-    values: Array
-    log_probs: Array
-    advantages: Array
-    returns: Array
-    action_masks: Array
-    sequences: Array
 
 
 class Collector:
@@ -52,88 +74,94 @@ class Collector:
     rollout.
     """
 
-    def __init__(self, env: TrainingEnv, policy: Any, config: TrainConfig) -> None:
-        self.encoding: Encoding = env.encoding
+    def __init__(
+        self, env: TrainingEnv, policy: TrainerPolicy, config: TrainConfig, seed: int
+    ) -> None:
         self._env, self._policy, self._config = env, policy, config
-        seats, games = env.rules.players if config.is_self_play else 1, env.num_envs
-        self._games = np.arange(games)
-        self._states = np.zeros((games, seats, policy.state_size), np.float32)
-        self._sequences = np.arange(games * seats).reshape(games, seats)
-        self._seen = self._with_state(env.reset())
-        seats_valued = seats if config.values_every_seat else 1
+        env.reset(seed)
+        self._turn, self._rng = env.turns(), derive_rng(seed, "the learner's asks")
+        self._games = np.arange(env.games)
+        self._states = np.zeros((env.games, env.seats, *(policy.state_shape or [0])), np.float32)
+        self._sequences = np.arange(env.games * env.seats).reshape(env.games, env.seats)
         #: [seat, game]: which of the first rows of `_asks` hold a carried ask.
-        self._carried = np.zeros((0 if seats_valued == seats else seats, games), np.bool_)
-        rows = len(self._carried) + config.rollout_steps, games
-        self._asks = Asks(
-            observations=np.zeros((*rows, self._seen.shape[1]), np.float32),
-            action_masks=np.zeros((*rows, env.rules.num_actions), np.int8),
-            actions=np.zeros((*rows, 1), np.int64),
-            log_probs=np.zeros(rows, np.float32),
-            values=np.zeros((*rows, seats_valued), np.float32),
-            movers=np.zeros(rows, np.int64),
-            rewards=np.zeros((*rows, seats), np.float32),
-            ends=np.zeros(rows, np.bool_),
-            truncated=np.zeros(rows, np.bool_),
-            sequences=np.zeros(rows, np.int64),
-        )
-        self._asks.movers[: len(self._carried)] = np.arange(len(self._carried))[:, np.newaxis]
+        carries = env.seats > 1 and not config.values_every_seat
+        self._carried = np.zeros((env.seats * carries, env.games), np.bool_)
+        self._asks: _Asks | None = None
 
     @torch.no_grad()
-    def collect(self) -> Samples:
-        """The next rollout writes over their arrays."""
-        self._policy.sit_at(self.encoding)
-        asks, carried = self._asks, len(self._carried)
-        for step in range(carried, len(asks.movers)):
-            self._play_step(asks, step)
+    def collect(self, win_weight: float = 0.0) -> Rollout:
+        """The next rollout writes over its arrays. `win_weight` is as in `TrainingEnv.step`."""
+        self._policy.set_training_mode(False)
+        for step in range(self._config.rollout_steps):
+            played = self._play_step(win_weight)
+            asks = self._asks = self._asks or self._room_for(played)
+            for column, row in zip(asks, played, strict=True):
+                column[len(self._carried) + step] = row
         if not np.isfinite(asks.values).all():
             raise Diverged
-        asks, gains = self._judge_at_next_ask(asks) if carried else self._judge_at_next_step(asks)
-        figures = asks.values, asks.log_probs, gains[..., 0].copy(), gains + asks.values
-        columns = asks.observations, asks.actions, *figures, asks.action_masks, asks.sequences
-        return Samples(*(column.reshape(-1, *column.shape[2:]) for column in columns))
+        judge = self._judge_at_next_ask if len(self._carried) else self._judge_at_next_step
+        asks, gains = judge(asks)
+        log_probs = masked_log_probs(torch.from_numpy(asks.logits), asks.action_masks)
+        return Rollout(
+            encoding=self._env.encoding,
+            log_probs=of_actions(log_probs, torch.from_numpy(asks.actions)).numpy(),
+            returns=asks.values + gains,
+            advantages=gains[:, 0],
+            **{name: getattr(asks, name) for name in Rollout._fields if name in asks._fields},
+        )
 
-    def _play_step(self, asks: Asks, step: int) -> None:
-        env, policy, masks = self._env, self._policy, self._env.action_masks()
-        chosen = policy(torch.as_tensor(self._seen, device=policy.device), False, masks)
-        actions, asks.values[step], asks.log_probs[step] = (each.cpu().numpy() for each in chosen)
-        asks.observations[step], asks.action_masks[step] = self._seen, masks
-        asks.actions[step, :, 0], asks.movers[step] = actions, env.movers
-        asks.sequences[step] = self._sequences[self._games, env.movers]
-        if policy.state_shape:
-            self._states[self._games, env.movers] = policy.next_state.cpu().numpy()
-        seen, asks.rewards[step], asks.ends[step], cut_off, *last = env.advance(actions)
-        self._states[asks.ends[step]] = 0
-        self._sequences[asks.ends[step]] += self._sequences.size
-        self._seen = self._with_state(seen)
-        asks.truncated[step] = False
-        asks.truncated[step, cut_off] = True
+    def _play_step(self, win_weight: float) -> _Asks:
+        turn, movers = self._turn, (self._games, self._turn.movers)
+        states, sequences = self._states[movers], self._sequences[movers]
+        logits, values, next_states = self._run(turn, states)
+        actions, luck = np.empty(len(logits), np.int64), self._rng.random(len(logits))
+        if not draw_from_logits(logits, turn.action_masks, False, luck, actions):
+            raise Diverged
+        rewards, ends, truncated, cut_off_turns = self._env.step(actions, win_weight)
         if not self._config.is_self_play:
             # The critic knows only views of a seat that is to move, and would pay for a stall. So
             # the last ask before a cut-off earns just what was expected of it.
-            asks.rewards[step, cut_off] = asks.values[step, cut_off]
-        elif len(cut_off) and self._config.values_every_seat:
-            asks.rewards[step, cut_off] += self._config.gamma * self._values_by_seat(*last)
+            rewards[truncated] = values[truncated]
+        elif cut_off_turns and self._config.values_every_seat:
+            later = self._values_by_seat(cut_off_turns, self._games[truncated])
+            rewards[truncated] += self._config.gamma * later
+        if self._states.size:
+            self._states[movers] = next_states
+            self._states[ends] = 0
+            self._sequences[ends] += self._sequences.size
+        self._turn = self._env.turns()
+        return _Asks(*turn, sequences, states, logits, values, actions, rewards, ends, truncated)
 
-    def _with_state(self, seen: Array) -> Array:
-        if not self._policy.state_shape:
-            return seen
-        return np.hstack([seen, self._states[self._games, self._env.movers]])
+    def _run(self, turn: Turn, states: Array) -> list[Array]:
+        """The network's `Outputs`, as arrays."""
+        inputs = Inputs(self._env.encoding, turn.observations, turn.hands, states, [len(states)])
+        outputs = self._policy.run(inputs)
+        return [states if each is None else _array(each) for each in outputs]
 
-    def _values_by_seat(self, seen: Any, movers: Any) -> Array:
+    def _room_for(self, played: _Asks) -> _Asks:
+        carried = len(self._carried)
+        steps = carried + self._config.rollout_steps
+        room = _Asks(*(np.zeros((steps, *row.shape), row.dtype) for row in played))
+        room.movers[:carried] = np.arange(carried)[:, np.newaxis]
+        return room
+
+    def _values_by_seat(self, turn: Turn, games: Array) -> Array:
         """[game, seat], from the view of the seat that is to move."""
-        given = torch.as_tensor(seen, device=self._policy.device)
-        return _turned(self._policy.predict_values(given).cpu().numpy(), -movers)
+        states = self._states[games, turn.movers]
+        return _turned(self._run(turn, states)[1], -turn.movers)
 
-    def _judge_at_next_step(self, asks: Asks) -> tuple[Asks, Array]:
-        last = self._values_by_seat(self._seen, self._env.movers)
+    def _judge_at_next_step(self, asks: _Asks) -> tuple[_Asks, Array]:
+        """The asks in one list, and [ask, seat]: the advantage of each to the seats valued."""
+        last = self._values_by_seat(self._turn, self._games)
         by_seat = np.concatenate([_turned(asks.values, -asks.movers), last[np.newaxis]])
         discounts = np.float32(self._config.gamma) * ~asks.ends[..., np.newaxis]
         gains = asks.rewards + discounts * by_seat[1:] - by_seat[:-1]
         for step in reversed(range(len(gains) - 1)):
             gains[step] += self._config.gae_lambda * discounts[step] * gains[step + 1]
-        return asks, _turned(gains, asks.movers)
+        return _Asks(*map(_listed, asks)), _listed(_turned(gains, asks.movers))
 
-    def _judge_at_next_ask(self, asks: Asks) -> tuple[Asks, Array]:
+    def _judge_at_next_ask(self, asks: _Asks) -> tuple[_Asks, Array]:
+        """Likewise, of the asks that need not be carried."""
         advantages = seat_advantages(
             *(asks.movers, asks.rewards, asks.values[..., 0], asks.ends),
             truncated=asks.truncated,
@@ -144,25 +172,28 @@ class Collector:
         made[: len(self._carried)] = self._carried
         waiting = _latest_of_each_seat(asks)
         rows = np.nonzero(made & ~waiting)
-        judged, gains = Asks(*(column[rows][np.newaxis] for column in asks)), advantages[rows]
+        judged = _Asks(*(column[rows] for column in asks))
         self._carry(asks, *np.nonzero(made & waiting))
-        return judged, gains[np.newaxis, :, np.newaxis]
+        return judged, advantages[rows][:, np.newaxis]
 
-    def _carry(self, asks: Asks, steps: Array, games: Array) -> None:
+    def _carry(self, asks: _Asks, steps: Array, games: Array) -> None:
         """Move these asks to the row of their seat, with all that it has been paid since."""
         seats = asks.movers[steps, games]
         paid = asks.rewards[::-1].cumsum(axis=0)[::-1][steps, games, seats]
-        for column in (
-            asks.observations,
-            asks.action_masks,
-            asks.actions,
-            asks.log_probs,
-            asks.values,
-            asks.sequences,
-        ):
+        for column in asks:
             column[seats, games] = column[steps, games]
         self._carried[:] = asks.rewards[: len(self._carried)] = 0
         self._carried[seats, games], asks.rewards[seats, games, seats] = True, paid
+
+
+def _array(tensor: torch.Tensor) -> Array:
+    return np.ascontiguousarray(tensor.cpu().numpy(), np.float32)
+
+
+def _listed(by_step: Array) -> Array:
+    """[step, game] to [ask]"""
+    steps, games, *others = by_step.shape
+    return by_step.reshape(steps * games, *others)
 
 
 def _turned(by_seat: Array, first: Array) -> Array:
@@ -172,7 +203,7 @@ def _turned(by_seat: Array, first: Array) -> Array:
     return np.take_along_axis(by_seat, (np.arange(seats) + first[..., np.newaxis]) % seats, -1)
 
 
-def _latest_of_each_seat(asks: Asks) -> Array:
+def _latest_of_each_seat(asks: _Asks) -> Array:
     """[step, game]: neither the end of its game nor another ask of its seat has followed it."""
     latest, games = np.empty_like(asks.ends), np.arange(asks.ends.shape[1])
     followed = np.zeros(asks.rewards.shape[1:], np.bool_)

@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 
-from gofish_agents.formats import check_format_version, rules_from_json, rules_to_json
+from gofish_agents.formats import check_format_version, rules_from_json
 from gofish_env import Encoding, Rules
 from gofish_env.observations import ENCODINGS, MAX_HISTORY_LENGTH, ObservationLike
 from gofish_env.signatures import observation_signature, same_signature
@@ -48,7 +48,7 @@ class Metadata:
 
     def to_json(self) -> str:
         fields = {name: value for name, value in vars(self).items() if value is not None}
-        return json.dumps({"format_version": FORMAT_VERSION, **fields}, default=rules_to_json)
+        return json.dumps({"format_version": FORMAT_VERSION, **fields}, default=vars)
 
     def encoding(
         self, name: str, given: ObservationLike | None, trust: bool, allow_changes: bool

@@ -10,6 +10,7 @@ import numpy as np
 from gofish_agents.neural.logit_policy import LogitPolicy
 from gofish_agents.neural.policy_file import NetworkPolicy
 from gofish_agents.neural.shared.network import Network
+from gofish_agents.neural.shared.weights import migrate
 from gofish_agents.stalls import patience, stall_penalties
 from gofish_env import Encoding, Policy, Rules, Views
 from gofish_env.rule_support import RULES_V1
@@ -26,7 +27,7 @@ _EXPERT_PLAYERS = (2, 3, 4)
 @functools.cache
 def shipped_weights(name: str) -> dict[str, Array]:
     with (FOLDER / f"{name}.npz").open("rb") as file:
-        return dict(np.load(file))
+        return migrate(dict(np.load(file)))
 
 
 @functools.lru_cache(maxsize=32)

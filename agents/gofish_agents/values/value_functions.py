@@ -26,13 +26,12 @@ _GAMES_AT_ONCE = 1020
 ValueFunction: TypeAlias = Callable[[GameBatch], ArrayLike]
 
 
-def critic_inputs(batch: GameBatch) -> tuple[Array, Array]:
-    """[game, place]: the seats from the mover's on. And [game, value]: the mover's observation,
-    and then the other hands in that order."""
-    rules, games = batch.rules, np.arange(len(batch))[:, np.newaxis]
-    seats = (batch.movers[:, np.newaxis] + np.arange(rules.players)) % rules.players
-    hands = batch.hands[games, seats[:, 1:]].reshape(len(batch), -1) / np.float32(rules.suits)
-    return seats, np.hstack([batch.observe()[0], hands], dtype=np.float32)
+def critic_inputs(batch: GameBatch) -> tuple[Array, Array, Array]:
+    """[game, place]: the seats from the mover's on. Then the mover's observation, and the hands in
+    that order."""
+    players, games = batch.rules.players, np.arange(len(batch))[:, np.newaxis]
+    seats = (batch.movers[:, np.newaxis] + np.arange(players)) % players
+    return seats, batch.observe()[0], batch.hands[games, seats].astype(np.float32)
 
 
 def win_chances(games: GameBatch | Game) -> Array:
@@ -79,8 +78,8 @@ def _chances(weights: str, games: GameBatch | Game) -> Array:
     network, chances = shipped_network(weights, rules), np.empty((len(states), rules.players))
     for start in range(0, len(states), _GAMES_AT_ONCE):
         batch = batch_from_states(rules, states[start : start + _GAMES_AT_ONCE])
-        some, (seats, inputs) = chances[start : start + len(batch)], critic_inputs(batch)
-        np.put_along_axis(some, seats, softmax(network.forward(inputs).astype(np.float64)), 1)
+        some, (seats, *inputs) = chances[start : start + len(batch)], critic_inputs(batch)
+        np.put_along_axis(some, seats, softmax(network.forward(*inputs).astype(np.float64)), 1)
     return keep_within(chances, *share_bounds(rules, states))
 
 

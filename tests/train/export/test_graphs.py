@@ -3,24 +3,22 @@ import onnx
 import pytest
 import torch
 
-from gofish_agents import load
 from gofish_agents.neural.policy_file import open_session
 from gofish_env.observations import ENCODINGS
 from gofish_env.signatures import played_positions
-from gofish_train import load_config, to_policy
 from gofish_train.export.actor import trace_actor
 from gofish_train.networks.migration import network_weights
-from gofish_train.trainer import Trainer
+from trainers import make_trainer
 
 pytestmark = pytest.mark.slow
 
 
-def model_with_random_weights(**settings):
-    trainer = Trainer(load_config(parallel_games=2, width=16, **settings), [load("random")])
+def trainer_with_random_weights(**settings):
+    trainer = make_trainer(parallel_games=2, width=16, **settings)
     torch.manual_seed(0)
     for weights in trainer.model.policy.parameters():
         torch.nn.init.normal_(weights, std=0.2)
-    return trainer.model, trainer.env.encoding
+    return trainer
 
 
 @pytest.mark.parametrize(
@@ -36,7 +34,8 @@ def model_with_random_weights(**settings):
 )
 @pytest.mark.parametrize("sees_booked_asks", [0, 1])
 def test_graph_gives_the_logits_of_its_torch_module(settings, sees_booked_asks):
-    model, encoding = model_with_random_weights(**settings)
+    trainer = trainer_with_random_weights(**settings)
+    model, encoding = trainer.model, trainer.encoding
     for name, flag in model.policy.named_buffers():
         if name.endswith("sees_booked_asks"):
             flag.fill_(sees_booked_asks)
@@ -52,13 +51,13 @@ def test_graph_gives_the_logits_of_its_torch_module(settings, sees_booked_asks):
 @pytest.mark.parametrize("observation", ["hand", "memory", "belief"])
 @pytest.mark.parametrize("players", [2, 3])
 def test_shared_network_comes_back_from_its_file(players, observation):
-    model, encoding = model_with_random_weights(players=players, observation=observation, depth=2)
-    own, recovered = network_weights(model.policy.state_dict()), to_policy(model, encoding).weights
+    trainer = trainer_with_random_weights(players=players, observation=observation, depth=2)
+    own, recovered = network_weights(trainer.state()["weights"]), trainer.policy("it").weights
     assert own.keys() - recovered.keys() == {"value.weight", "value.bias"}
     assert all(np.array_equal(weights, own[name]) for name, weights in recovered.items())
 
 
 def test_stock_network_with_a_hook_goes_to_the_exporter():
-    model, encoding = model_with_random_weights(network="flat", depth=1)
-    model.policy.action_net.register_forward_hook(lambda layer, inputs, logits: -logits)
-    assert onnx.load_from_string(to_policy(model, encoding).model).producer_name == "pytorch"
+    trainer = trainer_with_random_weights(network="flat", depth=1)
+    trainer.model.policy.action_net.register_forward_hook(lambda layer, inputs, logits: -logits)
+    assert onnx.load_from_string(trainer.policy("it").model).producer_name == "pytorch"

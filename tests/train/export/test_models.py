@@ -1,5 +1,6 @@
 """Each kind of SB3 model becomes a file that asks as it does, or is refused."""
 
+import gymnasium
 import numpy as np
 import pytest
 import torch
@@ -11,8 +12,7 @@ from stable_baselines3.common.vec_env import VecNormalize
 
 from gofish_agents import evaluate, load
 from gofish_env import Encoding, Refusal, Rules
-from gofish_train import SharedPolicy, load_config, save_policy, to_policy
-from gofish_train.trainer import Trainer
+from gofish_train import SharedPolicy, save_policy, to_policy
 from onnx_models import save_most_held
 from sb3_models import (
     RULES,
@@ -236,9 +236,15 @@ def test_diverged_model_is_refused(algorithm):
         to_policy(model, MEMORY)
 
 
-def test_learner_whose_critic_sees_hands_exports_its_actor():
-    config = load_config(**vars(RULES), critic="hands", parallel_games=8, observation="memory")
-    trainer = Trainer(config, [load("random")])
-    hands = np.ones((len(positions()), RULES.num_actions), np.float32)
-    policy = trainer.policy("learner", "greedy")
-    assert_asks_alike(policy, trainer.model, lambda view: np.hstack([view, hands]))
+def test_shared_policy_whose_critic_sees_hands_exports_its_actor():
+    def with_hands(view):
+        return np.concatenate([view, np.ones((*view.shape[:-1], RULES.num_actions), "f4")], -1)
+
+    env = gymnasium.make("gofish_env:GoFish-v0", rules=RULES)
+    space = gymnasium.spaces.Box(0, 1, (MEMORY.size + RULES.num_actions,))
+    env = gymnasium.wrappers.TransformObservation(env, with_hands, space)
+    settings = {"encoding": MEMORY, "critic_sees_hands": True}
+    model = MaskablePPO(SharedPolicy, env, policy_kwargs=settings)
+    torch.nn.init.normal_(model.policy.mlp_extractor.weigh.weight)
+    policy = to_policy(model, MEMORY, harmless=[type(env)])
+    assert_asks_alike(policy, model, with_hands)

@@ -2,14 +2,11 @@
 
 import copy
 
-import numpy as np
 import pytest
 import torch
 
-from gofish_env import sample_actions
-from gofish_train import SharedPolicy, load_config
-from gofish_train.opponents import load_opponents
-from gofish_train.trainer import Trainer
+from gofish_train.networks.trainer_policy import ModulePolicy
+from trainers import make_trainer, played, shaken
 
 pytestmark = pytest.mark.slow
 TABLES = [
@@ -22,26 +19,12 @@ TABLES = [
 
 
 def trainer_with(**settings):
-    config = load_config(**{"parallel_games": 5, "opponents": "random"} | settings)
-    trainer = Trainer(config, load_opponents(config, trust=False)[0])
-    with torch.no_grad():
-        for weights in trainer.model.policy.parameters():
-            weights.add_(0.2 * torch.randn_like(weights))
-    return trainer
+    """Five games give 75 turns, which is no whole number of blocks."""
+    return shaken(make_trainer(**{"parallel_games": 5, "opponents": "random"} | settings))
 
 
-def played(env):
-    """75 observations from the deal to the end: no whole number of blocks."""
-    rng, seen = np.random.default_rng(0), []
-    env.seed(0)
-    env.reset()
-    for _ in range(45):
-        seen.append(env.advance(sample_actions(env.action_masks(), rng)).observations)
-    return torch.from_numpy(np.vstack(seen[::3]))
-
-
-def both_ways(policy, observations):
-    return [kind._logits_and_values(policy, observations) for kind in (type(policy), SharedPolicy)]
+def both_ways(policy, inputs):
+    return [kind.run(policy, inputs)[:2] for kind in (type(policy), ModulePolicy)]
 
 
 @pytest.mark.parametrize(
@@ -72,7 +55,6 @@ def test_kernels_give_torchs_outputs_and_gradients(settings, sees_booked_asks):
     policy.mlp_extractor.sees_booked_asks.fill_(sees_booked_asks)
     assert policy.is_compiled
     for env in trainer.envs:
-        policy.sit_at(env.encoding)
         both = both_ways(policy, played(env))
         torch.testing.assert_close(*both, atol=1e-4, rtol=1e-4)
         directions = [torch.randn_like(output) for output in both[1]]
@@ -82,27 +64,27 @@ def test_kernels_give_torchs_outputs_and_gradients(settings, sees_booked_asks):
 
 def test_only_weights_of_version_1_heed_when_a_booked_rank_was_asked_for():
     trainer = trainer_with()
-    policy, observations = trainer.model.policy, played(trainer.env)
-    blind = policy._logits_and_values(observations)[0]
+    policy, inputs = trainer.model.policy, played(trainer.envs[0])
+    blind = policy.run(inputs).logits
     policy.mlp_extractor.sees_booked_asks.fill_(1)
-    differs = (policy._logits_and_values(observations)[0] != blind).any(dim=1)
-    has_books = trainer.env.layout["books"].read(observations.numpy()).any(axis=(1, 2))
+    differs = (policy.run(inputs).logits != blind).any(dim=1)
+    has_books = trainer.encoding.decode(inputs.observations)["books"].any(axis=(1, 2))
     assert differs[has_books].any()
     assert not differs[~has_books].any()
 
 
 def test_a_copy_plays_by_its_own_weights():
     trainer = trainer_with()
-    policy, observations = trainer.model.policy, played(trainer.env)
-    policy(observations)
+    policy, inputs = trainer.model.policy, played(trainer.envs[0])
+    policy.run(inputs)
     twin = copy.deepcopy(policy)
     twin.mlp_extractor.embed.weight.data.neg_()
     for each in (policy, twin):
-        torch.testing.assert_close(*both_ways(each, observations), atol=1e-4, rtol=0)
+        torch.testing.assert_close(*both_ways(each, inputs), atol=1e-4, rtol=0)
 
 
 @pytest.mark.parametrize("settings", [{"observation": "history"}, {"width": 512}])
 def test_other_networks_are_left_to_torch(settings):
     trainer = trainer_with(**settings)
     assert not trainer.model.policy.is_compiled
-    assert trainer.model.policy(played(trainer.env))[0].shape == (75,)
+    assert trainer.model.policy.run(played(trainer.envs[0])).logits.shape == (75, 13)

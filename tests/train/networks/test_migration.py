@@ -4,6 +4,7 @@ Beside each are some observations, with the logits and values that the commit wh
 for them `before` and `after` one step of its optimizer on their mean square.
 """
 
+import copy
 import shutil
 from pathlib import Path
 
@@ -12,12 +13,12 @@ import pytest
 import torch
 
 from gofish_agents import load
+from gofish_agents.neural.shared.features import PAIR_FEATURES
 from gofish_agents.neural.shared.weights import migrate
-from gofish_train import load_config, train
+from gofish_train import train
 from gofish_train.networks.migration import network_weights
-from gofish_train.opponents import load_opponents
 from gofish_train.run.checkpoint import read_checkpoint
-from gofish_train.trainer import Trainer
+from trainers import inputs_of, make_trainer, shaken
 
 pytestmark = pytest.mark.slow
 
@@ -29,16 +30,18 @@ each_checkpoint = pytest.mark.parametrize(
 
 def opened(name):
     saved = read_checkpoint(DATA / f"{name}.pt")
-    config = load_config(**saved["config"])
-    return Trainer(config, load_opponents(config, trust=False)[0]), saved["learner"]
+    return make_trainer(**saved["config"]), saved["learner"]
 
 
 @each_checkpoint
 def test_weights_and_optimizer_do_what_they_did(name):
     (trainer, state), wanted = opened(name), np.load(DATA / f"{name}.npz")
     trainer.restore(state)
-    policy, observations = trainer.model.policy, torch.from_numpy(wanted["observations"])
-    before = torch.hstack(policy._logits_and_values(observations))
+    policy, encoding, rules = trainer.model.policy, trainer.encoding, trainer.config.rules
+    seen, shares = np.split(wanted["observations"], [encoding.size], axis=1)
+    others = rules.suits * shares.reshape(len(seen), -1, rules.ranks)
+    inputs = inputs_of(encoding, seen.copy(), np.pad(others, [(0, 0), (1, 0), (0, 0)]))
+    before = torch.hstack(policy.run(inputs)[:2])
     np.testing.assert_allclose(before.detach(), wanted["before"], atol=1e-5)
     before.square().mean().backward()
     # Weights that the stored network lacked could not move in its step.
@@ -46,7 +49,7 @@ def test_weights_and_optimizer_do_what_they_did(name):
     for layer, weights in policy.mlp_extractor.named_parameters():
         weights.grad *= torch.as_tensor(had.get(layer, 0))
     policy.optimizer.step()
-    after = torch.hstack(policy._logits_and_values(observations))
+    after = torch.hstack(policy.run(inputs)[:2])
     assert np.abs(wanted["after"] - wanted["before"]).max() > 1e-3
     np.testing.assert_allclose(after.detach(), wanted["after"], atol=1e-5)
 
@@ -70,3 +73,16 @@ def test_old_weights_that_came_alone_leave_the_optimizer_to_newer_ones():
     trainer.restore(newer)
     restored = trainer.model.policy.optimizer.state_dict()["state"]
     torch.testing.assert_close(restored, newer["optimizer"]["state"])
+
+
+@pytest.mark.parametrize("observation", ["belief", "history"])
+def test_weights_from_before_the_last_feature_and_rule_grow_by_zeros(observation):
+    """So a new feature takes a line in `features.py` and one in its kernel, and nothing here."""
+    trainer = shaken(make_trainer(players=3, observation=observation, parallel_games=2))
+    wanted, stored = (copy.deepcopy(trainer.state()["weights"]) for _ in range(2))
+    for layer, column in {"embed": len(PAIR_FEATURES) - 1, "summarise": -1, "weigh": -1}.items():
+        name = f"mlp_extractor.{layer}.weight"
+        stored[name] = torch.tensor(np.delete(wanted[name].numpy(), column, axis=1))
+        wanted[name][:, column] = 0
+    trainer.take_weights({"weights": stored}, "an older run")
+    torch.testing.assert_close(trainer.state()["weights"], wanted)

@@ -1,8 +1,7 @@
-from unittest import mock
-
 import numpy as np
 import pytest
 import torch
+from gymnasium.spaces import Box
 from sb3_contrib import MaskablePPO
 from stable_baselines3.common.torch_layers import BaseFeaturesExtractor
 from torch import nn
@@ -10,8 +9,9 @@ from torch import nn
 from gofish_agents import evaluate, load
 from gofish_agents.action_selection import softmax
 from gofish_env import Encoding, GameBatch, Rules, sample_actions
-from gofish_train import GoFishVecEnv, SharedPolicy, load_config, save_policy, to_policy
-from gofish_train.trainer import Trainer
+from gofish_train import GoFishVecEnv, SharedPolicy, save_policy, to_policy
+from gofish_train.networks.categorical import sample
+from trainers import make_trainer, played, shaken
 
 pytestmark = pytest.mark.slow
 
@@ -183,17 +183,22 @@ def test_layout_that_the_spaces_do_not_settle_is_asked_for():
     assert model_for(env, encoding=env.encoding).learn(64).num_timesteps == 64
 
 
+@torch.no_grad()
 def test_hands_reach_the_critic_and_never_the_actor():
-    trainer = Trainer(load_config(players=3, critic="hands", parallel_games=8), [load("hard")])
-    model, observations = scrambled(trainer.model), trainer.env.reset()
-    size = trainer.env.encoding.size
-    others = trainer.env.layout["hand_sizes"].read(observations[:, :size])[:, 1:] * 52
-    assert np.allclose(observations[:, size:].reshape(8, 2, 13).sum(axis=2) * 4, others)
-    blanked = observations.copy()
-    blanked[:, size:] = 0
-    assert np.array_equal(logits(model, observations), logits(model, blanked))
-    values = [model.policy.predict_values(torch.as_tensor(o)) for o in (observations, blanked)]
-    assert not torch.allclose(*values)
+    trainer = shaken(make_trainer(players=3, critic="hands", parallel_games=8))
+    policy, inputs = trainer.model.policy, played(trainer.envs[0])
+    seen = trainer.encoding.decode(inputs.observations)
+    assert np.allclose(inputs.hands.sum(axis=2), 52 * seen["hand_sizes"])
+    assert np.array_equal(inputs.hands[:, 0], 4 * seen["hand"])
+    told, blind = policy.run(inputs), policy.run(inputs._replace(hands=0 * inputs.hands))
+    torch.testing.assert_close(told.logits, blind.logits)
+    assert not torch.allclose(told.values, blind.values)
+    # In a user's own SB3 code, the other seats' shares of each rank follow the observation.
+    joined = np.hstack([inputs.observations, inputs.hands[:, 1:].reshape(-1, 26) / 4])
+    spaces = Box(0, 1, joined.shape[1:]), policy.action_space
+    users = SharedPolicy(*spaces, lambda _: 0.1, critic_sees_hands=True)
+    users.load_state_dict(policy.state_dict())
+    torch.testing.assert_close(users.predict_values(torch.tensor(joined)), told.values)
 
 
 def test_learns_to_beat_medium_in_a_users_own_ppo():
@@ -208,14 +213,13 @@ def test_learns_to_beat_medium_in_a_users_own_ppo():
 
 @pytest.mark.parametrize("luck", [0.0, 1 - 2**-24, None])
 def test_asks_are_drawn_legally_and_by_their_odds(monkeypatch, luck):
-    policy = mock.Mock(_values_and_log_odds=lambda *_: (None, log_odds))
     log_odds = torch.tensor([[-1e8], [-0.2231], [-1e8], [-1.6094], [-1e8]]).repeat(1, 10_000)
     # No draw may rest on a cumulative sum, which on MPS is not flat over masked asks.
     monkeypatch.setattr(torch.Tensor, "cumsum", None)
     if luck is not None:
         monkeypatch.setattr(torch, "rand_like", lambda like: torch.full_like(like, luck))
     torch.manual_seed(0)
-    actions = SharedPolicy.forward(policy, None)[0]
+    actions = sample(log_odds)
     assert set(actions.tolist()) <= {1, 3}
     if luck is None:
         assert (actions == 1).float().mean() == pytest.approx(0.8, abs=0.02)

@@ -16,7 +16,7 @@ from torch import Tensor, nn
 from gofish_env import Refusal
 from gofish_train.export.capture import capture
 from gofish_train.export.graphs import stock_graph, with_normalizers
-from gofish_train.networks.masked_softmax import TrainerPolicy
+from gofish_train.networks.trainer_policy import TrainerPolicy
 
 _SUPPORTED = "PPO, A2C, MaskablePPO, TRPO, DQN and QR-DQN"
 
@@ -50,7 +50,7 @@ def has_action_values(policy: Any) -> bool:
     return isinstance(policy, DQNPolicy | QRDQNPolicy)
 
 
-class _Logits(nn.Module):
+class Logits(nn.Module):
     def __init__(self, policy: Any) -> None:
         super().__init__()
         self.features = policy.pi_features_extractor
@@ -68,8 +68,7 @@ class RecurrentLogits(nn.Module):
         self.network = policy.mlp_extractor
 
     def forward(self, observations: Tensor, state: Tensor) -> Any:
-        # A copy, since a module may write over the state that it is given.
-        return self.network.forward_actor(observations, state.clone())
+        return self.network.forward_actor(observations, state)
 
 
 class ActionValues(nn.Module):
@@ -94,7 +93,6 @@ def trace_actor(
     elif has_action_values(policy):
         model = capture(ActionValues(policy), size, owner)
     else:
-        actor = _Logits(policy)
-        stock = stock_graph(actor, size, int(policy.action_space.n))
-        model = stock or capture(actor, size, owner)
+        actor = Logits(policy)
+        model = stock_graph(actor, size) or capture(actor, size, owner)
     return with_normalizers(model, normalizers, size)

@@ -14,7 +14,7 @@ from gofish_agents.neural.policy_file import NetworkPolicy, open_session
 from gofish_env import Refusal
 from gofish_env.signatures import played_positions
 from gofish_env.utils.arrays import Array
-from gofish_train.export.actor import ActionValues, RecurrentLogits, has_action_values
+from gofish_train.export.actor import ActionValues, Logits, RecurrentLogits, has_action_values
 from gofish_train.export.capture import copy_module
 
 # Of the scores' size, and at least of 1. Two runtimes round float32 apart by far less.
@@ -48,21 +48,25 @@ def check_agreement(file: NetworkPolicy, model: Any, normalizers: list[VecNormal
         )
 
 
-def check_recurrent_agreement(file: NetworkPolicy, policy: Any) -> None:
-    """Over two steps, so that the state is not zero."""
+def check_own_agreement(file: NetworkPolicy, policy: Any) -> None:
+    """For a user's module in a run. Over two steps, so that a state is not zero."""
     seen = file.encoding.encode(played_positions(file.encoding.rules))
-    actor, state = copy_module(RecurrentLogits(policy)).cpu().eval(), policy.state_shape
-    session, state = open_session(file.model, file.name), torch.zeros(len(seen), *state)
-    for _ in range(2):
-        exported = session.run(None, {"observations": seen, "state": state.numpy()})
+    actor = copy_module((RecurrentLogits if policy.state_shape else Logits)(policy)).cpu().eval()
+    session, given = open_session(file.model, file.name), {"observations": seen}
+    if policy.state_shape:
+        given["state"] = np.zeros((len(seen), *policy.state_shape), np.float32)
+    for _ in range(len(given)):
         with torch.no_grad():
-            _, state = own = actor(torch.tensor(seen), state)
-        for pair in zip(exported, own, strict=True):
-            if not np.allclose(*pair, rtol=_TOLERANCE, atol=_TOLERANCE):
+            own = actor(*map(torch.tensor, given.values()))
+        own = [each.numpy() for each in (own if policy.state_shape else [own])]
+        for exported, wanted in zip(session.run(None, given), own, strict=True):
+            size = np.abs(wanted[np.isfinite(wanted)]).max(initial=1)
+            if not np.allclose(exported, wanted, rtol=0, atol=_TOLERANCE * size):
                 raise Refusal(
                     f"cannot export {file.name}: the file would differ from the network, as it "
                     "does if the network adds random noise."
                 )
+        given |= {"state": own[-1]}
 
 
 def _as_fed(observations: Array, width: int, normalizers: list[VecNormalize]) -> Array:

@@ -16,7 +16,6 @@ from gofish_env.signatures import played_positions
 from gofish_env.utils.arrays import Array
 from gofish_train.export.actor import has_action_values
 from gofish_train.export.wrappers import check_environment, layers_of, require_encoding
-from gofish_train.networks.user_network import OwnNetwork
 
 _GIVE_STATISTICS = (
     "If it was trained under VecNormalize, give its statistics: --normalize STATS.pkl to "
@@ -74,8 +73,6 @@ def view_size(model: Any) -> int:
         )
     if not isinstance(actions, spaces.Discrete) or actions.start != 0:
         raise Refusal(f"the model acts in {actions}, not in the Discrete asks of Go Fish.")
-    if isinstance(network := getattr(model.policy, "mlp_extractor", None), OwnNetwork):
-        return network.size
     sees_hands = getattr(model, "policy_kwargs", {}).get("critic_sees_hands", False)
     return observations.shape[0] - (int(actions.n) if sees_hands else 0)
 

@@ -1,79 +1,79 @@
-"""The shared network's kernel as a step of torch's graph, for `gofish train` on a CPU."""
+"""The shared network in `gofish train`. On a CPU its kernel is a step of torch's graph."""
 
 from __future__ import annotations
 
 import functools
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
 import torch
-from torch import Tensor
+from torch import Tensor, nn
 
 from gofish_agents.neural.shared.interpreter import DOT, GATE, GIVE, MOVE, PRODUCT, TAKE, run
-from gofish_agents.neural.shared.network import Layers
+from gofish_agents.neural.shared.network import Layers, flat_rows
 from gofish_agents.neural.shared.program import ZEROS, Matrix, Operation, Program
 from gofish_agents.neural.shared.weights import SEES_BOOKED_ASKS, Weights
 from gofish_env import Encoding, Rules
 from gofish_env.engine.threads import run_together, split_rows
 from gofish_env.utils.arrays import Array
-from gofish_train.networks.masked_softmax import TrainerPolicy
-from gofish_train.networks.migration import network_weights
-from gofish_train.networks.policy import SharedPolicy
+from gofish_train.networks.migration import migrate_state, network_weights
+from gofish_train.networks.shared import SeatValues
+from gofish_train.networks.trainer_policy import Inputs, ModulePolicy, Outputs
 
 # Past this width, torch's products are the faster.
 _MAX_WIDTH = 256
 # Waking a thread takes about as long as this many pairs, so the caller does that many more.
 _WAKING_PAIRS = 800
+# A smaller gradient is dropped: its products would be denormal numbers, which are slow.
+_LEAST_GRADIENT = 1e-24
 
 
-class CompiledSharedPolicy(TrainerPolicy, SharedPolicy):
-    """The same weights and, but for rounding, the same results."""
+class CompiledSharedPolicy(ModulePolicy):
+    """Around a `SharedNetwork`, with the same results but for rounding."""
 
-    mlp_extractor: Any
-
-    def __init__(
-        self, *args: Any, threads: int = 1, values_every_seat: bool = False, **kwargs: Any
-    ) -> None:
-        self._values_every_seat = values_every_seat
+    def __init__(self, *args: Any, threads: int, **kwargs: Any) -> None:
         super().__init__(*args, **kwargs)
         self._threads = threads
         self._passes: dict[Rules, Passes] = {}
+
+    def _value_head(self) -> nn.Linear:
+        units, every_seat = self.mlp_extractor.latent_dim_vf, self.mlp_extractor.values_every_seat
+        return SeatValues(units) if every_seat else nn.Linear(units, 1)
 
     def __getstate__(self) -> dict[str, Any]:
         """A copy would part the arrays from their views."""
         return vars(self) | {"_passes": {}}
 
-    def sit_at(self, encoding: Encoding) -> None:
-        self.mlp_extractor.sit_at(encoding)
+    def load_state_dict(self, state_dict: Mapping[str, Any], *args: Any, **kwargs: Any) -> Any:
+        return super().load_state_dict(migrate_state(state_dict, self), *args, **kwargs)
 
     @property
     def is_compiled(self) -> bool:
         """Not with attention, on another device, or if it is very wide."""
-        network = self.mlp_extractor
-        is_plain = network.features.history is None and network.embed.out_features <= _MAX_WIDTH
-        return bool(is_plain and network.embed.weight.is_cpu)
+        embed = self.mlp_extractor.embed.weight
+        return not self.mlp_extractor.attends and len(embed) <= _MAX_WIDTH and embed.is_cpu
 
-    def _logits_and_values(self, observations: Tensor) -> tuple[Tensor, Tensor]:
+    def run(self, inputs: Inputs) -> Outputs:
         if not self.is_compiled:
-            return super()._logits_and_values(observations)
-        encoding = self.mlp_extractor.features.encoding
-        if (passes := self._passes.get(encoding.rules)) is None:
-            passes = self._passes[encoding.rules] = Passes(self, encoding, self._threads)
-        outputs = _Pass.apply(passes, observations, *passes.tensors)
-        logits, values = outputs.tensor_split([encoding.rules.num_actions], dim=1)
-        return logits, values
+            return super().run(inputs)
+        rules = inputs.encoding.rules
+        if rules not in self._passes:
+            self._passes[rules] = Passes(self, inputs.encoding, self._threads)
+        outputs = _Pass.apply(self._passes[rules], inputs, *self._passes[rules].tensors)
+        return Outputs(*outputs.split([rules.num_actions, outputs.shape[1] - rules.num_actions], 1))
 
 
 class _Pass(torch.autograd.Function):
     @staticmethod
-    def forward(ctx: Any, passes: Passes, observations: Tensor, *_: Tensor) -> Tensor:
-        ctx.passes, ctx.observations = passes, observations.contiguous().numpy()
-        return torch.from_numpy(passes.forward(ctx.observations))
+    def forward(ctx: Any, passes: Passes, inputs: Inputs, *_: Tensor) -> Tensor:
+        ctx.passes, ctx.inputs = passes, inputs
+        return torch.from_numpy(passes.forward(inputs))
 
     @staticmethod
     def backward(ctx: Any, gradient: Tensor) -> tuple[Tensor | None, ...]:
-        given = gradient.contiguous().numpy()
-        return None, None, *map(torch.from_numpy, ctx.passes.backward(ctx.observations, given))
+        given = gradient.hardshrink(_LEAST_GRADIENT).contiguous().numpy()
+        return None, None, *map(torch.from_numpy, ctx.passes.backward(ctx.inputs, given))
 
 
 class Passes:
@@ -101,7 +101,7 @@ class Passes:
         self._loaded: Array = np.zeros(0)
         self._spaces = [layers.workspace() for _ in range(max(threads, 2))]
 
-    def forward(self, observations: Array) -> Array:
+    def forward(self, inputs: Inputs) -> Array:
         joined = np.concatenate([each.ravel() for each in self._weights.values()])
         if not np.array_equal(joined, self._loaded):
             packed = np.bincount(self._nth_target, self._factors * joined[self._sources])
@@ -109,31 +109,30 @@ class Passes:
             for memory, _ in self._spaces:
                 memory[self._targets] = packed
             self._loaded = joined
-        outputs = np.zeros((len(observations), self._layers.outputs), np.float32)
-        self._run(self._forward, observations, outputs)
+        outputs = np.zeros((len(inputs.observations), self._layers.outputs), np.float32)
+        self._run(self._forward, inputs, outputs)
         return outputs
 
-    def backward(self, observations: Array, of_outputs: Array) -> list[Array]:
+    def backward(self, inputs: Inputs, of_outputs: Array) -> list[Array]:
         """A gradient for each of `tensors`, at the weights of the last `forward`."""
         for memory, _ in self._spaces:
             memory[self._gradients] = 0
             for matrix, _, transposed in self._matrices:
                 if transposed is not None:
                     transposed.within(memory)[...] = matrix.within(memory).T
-        self._run(self._backward, observations, of_outputs)
+        self._run(self._backward, inputs, of_outputs)
         packed = functools.reduce(np.add, (memory[self._gradients] for memory, _ in self._spaces))
         count = len(self._loaded)
         joined = np.bincount(self._sources, self._factors * packed[self._nth_target], count)
         joined = joined.astype(np.float32)
         return [np.asarray(joined[places]) for places in self._layers.places.values()]
 
-    def _run(self, code: Array, observations: Array, outputs: Array) -> None:
+    def _run(self, code: Array, inputs: Inputs, outputs: Array) -> None:
         waking = -(-_WAKING_PAIRS // self._layers.rules.num_actions)
-        parts = split_rows(len(observations), len(self._spaces), waking)
+        rows = inputs.observations, flat_rows(inputs.hands), outputs
+        parts = split_rows(len(outputs), len(self._spaces), waking)
         jobs = [
-            functools.partial(
-                run, self._layers.table, code, *space, observations[part], outputs[part]
-            )
+            functools.partial(run, self._layers.table, code, *space, *(each[part] for each in rows))
             for space, part in zip(self._spaces, parts, strict=False)
         ]
         if self._threads > 1:

@@ -8,6 +8,7 @@ from torch import Tensor, nn
 from gofish_agents.neural.shared.features import SIZE_SCALE
 from gofish_env import Encoding
 from gofish_train.networks.shared import SharedNetwork
+from gofish_train.networks.trainer_policy import Inputs, Outputs
 
 # An ask outweighs the one before it this many times, as far back as float32 reaches.
 _RECENCY, _OLDEST, _TINY = 8.0, 36, 1e-37
@@ -17,12 +18,11 @@ _KEEP = 2.0
 
 class GruNetwork(nn.Module):
     """One GRU follows every (rank, seat), so each ask teaches it about them all. The state is
-    [seat, rank, unit], and the shared network hears it beside its own features."""
+    [seat, rank, unit], and the shared network reads it beside its own features."""
 
-    has_loss = False
     recency: Tensor
 
-    def __init__(self, encoding: Encoding, width: int, depth: int, critic: str) -> None:
+    def __init__(self, encoding: Encoding, width: int, depth: int, takes_hands: bool) -> None:
         super().__init__()
         rules, units = encoding.rules, -(-width // 2)
         self.layout, self.state_shape = encoding.layout, (rules.players, rules.ranks, units)
@@ -35,7 +35,8 @@ class GruNetwork(nn.Module):
         self.from_input.data[1, -1] += _KEEP
         self.of_opponent = nn.Linear(units, width, bias=False)
         self.of_rank = nn.Linear(2 * units, width, bias=False)
-        self.shared = SharedNetwork(encoding, width, depth, critic == "hands", attends=False)
+        self.takes_hands = takes_hands
+        self.shared = SharedNetwork(encoding, width, depth, takes_hands, attends=False)
         self.value = nn.Linear(2 * width, 1)
 
     def _inputs(self, observations: Tensor) -> Tensor:
@@ -67,10 +68,10 @@ class GruNetwork(nn.Module):
         total = sums[0] + sums[1] + _TINY
         return [*(each / total for each in sums), all_draws]
 
-    def _remember(self, observations: Tensor, state: Tensor, counts: list[int]) -> Tensor:
+    def _remember(self, observations: Tensor, state: Tensor, batch_sizes: list[int]) -> Tensor:
         seats, ranks, units = self.state_shape
         inputs = self._inputs(observations).flatten(1).t()
-        rows = [count * ranks * seats for count in counts]
+        rows = [size * ranks * seats for size in batch_sizes]
         steps = zip(*((inputs @ each).split(rows) for each in self.from_input), strict=True)
         hidden, states = state.reshape(-1, units), []
         to_reset, to_keep, to_new = self.from_state
@@ -83,19 +84,18 @@ class GruNetwork(nn.Module):
             states.append(hidden)
         return torch.cat(states).reshape(-1, seats, ranks, units)
 
-    def _heard(self, states: Tensor) -> Tensor:
-        """[batch, rank, opponent, width]"""
+    def _for_pairs(self, states: Tensor) -> Tensor:
+        """[batch, opponent, rank, width]"""
         own, others = states[:, 0], states[:, 1:].contiguous()
         of_rank = self.of_rank(torch.cat([own, others.sum(dim=1) / others.shape[1]], dim=2))
-        heard: Tensor = self.of_opponent(others) + of_rank.unsqueeze(1)
-        return heard.transpose(1, 2)
+        return self.of_opponent(others) + of_rank.unsqueeze(1)
 
-    def unroll(self, observations: Tensor, state: Tensor, counts: list[int]) -> tuple[Tensor, ...]:
-        """As `OwnNetwork.unroll`. Only the GRU goes step by step."""
-        states = self._remember(observations, state, counts)
-        logits, summary = self.shared(observations, self._heard(states))
-        return logits, self.value(summary), states
+    def run(self, inputs: Inputs) -> Outputs:
+        """Only the GRU goes step by step."""
+        states = self._remember(inputs.observations, inputs.states, inputs.batch_sizes)
+        logits, summary, _ = self.shared.run(inputs, self._for_pairs(states))
+        return Outputs(logits, self.value(summary), states)
 
     def forward_actor(self, observations: Tensor, state: Tensor) -> tuple[Tensor, Tensor]:
         state = self._remember(observations, state, [state.shape[0]])
-        return self.shared.forward_actor(observations, self._heard(state)), state
+        return self.shared.forward_actor(observations, self._for_pairs(state)), state

@@ -10,15 +10,19 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from gofish_agents.neural.shared.weights import is_version_1, migrate, version_1_places
+from gofish_agents.neural.shared.weights import migrate, places_today
 
 _NETWORK = "mlp_extractor."
+
+
+def _short(name: str) -> str:
+    return name.removeprefix(_NETWORK).replace("value_net.", "value.")
 
 
 def network_weights(state: Mapping[str, Tensor]) -> dict[str, Any]:
     """A policy's weights as `gofish_agents` names and takes them."""
     return {
-        name.removeprefix(_NETWORK).replace("value_net.", "value."): each.detach().cpu().numpy()
+        _short(name): each.detach().cpu().numpy()
         for name, each in state.items()
         if name.startswith((_NETWORK, "value_net."))
     }
@@ -31,16 +35,19 @@ def migrate_state(state: Mapping[str, Tensor], policy: Any) -> Mapping[str, Tens
     if f"{_NETWORK}embed.weight" not in state:
         return state
     own = dict(policy.named_parameters())
-    if not is_version_1(old := network_weights(state)):
-        return _fit_critic(state, own)
+    stored = network_weights(state)
     grown = {
-        _NETWORK + k: torch.from_numpy(v) for k, v in migrate(old).items() if "value." not in k
+        _NETWORK + name: torch.from_numpy(each)
+        for name, each in migrate(stored).items()
+        if name not in stored or each.shape != stored[name].shape
     }
-    shapes = {name: each.shape for name, each in state.items() if name in own}
+    if not grown:
+        return _fit_critic(state, own)
+    places = {name: places_today(stored, _short(name)) for name in state if name in own}
 
-    def load_once(stored: dict[str, Any]) -> None:
+    def load_once(saved: dict[str, Any]) -> None:
         del optimizer.load_state_dict
-        optimizer.load_state_dict(_migrate_optimizer(stored, shapes, own))
+        optimizer.load_state_dict(_migrate_optimizer(saved, places, own))
 
     # Not torch's hook, since SOAP reads the stored state again after that.
     optimizer.load_state_dict = load_once
@@ -59,13 +66,13 @@ def _fit_critic(given: Mapping[str, Tensor], own: Mapping[str, Tensor]) -> dict[
 
 
 def _migrate_optimizer(
-    stored: dict[str, Any], shapes: Mapping[str, Any], own: Mapping[str, Tensor]
+    stored: dict[str, Any], places: Mapping[str, Any], own: Mapping[str, Tensor]
 ) -> dict[str, Any]:
-    """It knows weights by their order, which is that of the stored `shapes`."""
+    """It knows weights by their order, which is that of the stored weights' `places`."""
     order, state = list(own), {}
-    for number, (name, shape) in enumerate(shapes.items()):
+    for number, name in enumerate(places):
         if number in stored["state"]:
-            grow = functools.partial(_grow, version_1_places(name, shape), own[name].shape)
+            grow = functools.partial(_grow, places[name], own[name].shape)
             state[order.index(name)] = {k: grow(k, v) for k, v in stored["state"][number].items()}
     groups = [group | {"params": list(range(len(order)))} for group in stored["param_groups"]]
     return {"state": state, "param_groups": groups}

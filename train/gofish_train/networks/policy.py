@@ -8,6 +8,7 @@ from typing import Any
 
 import torch
 from gymnasium import spaces
+from sb3_contrib.common.maskable.policies import MaskableActorCriticPolicy
 from stable_baselines3.common.preprocessing import get_flattened_obs_dim
 from stable_baselines3.common.torch_layers import FlattenExtractor
 from stable_baselines3.common.type_aliases import Schedule
@@ -17,15 +18,15 @@ from gofish_env import Encoding, Rules
 from gofish_env.observations import ENCODINGS
 from gofish_env.rules import MAX_PLAYERS, MAX_RANKS
 from gofish_env.utils.checks import Refusal, whole_number
-from gofish_train.networks.logit_policy import DirectPolicy
+from gofish_train.networks.categorical import entropy, masked_log_probs, of_actions, sample
 from gofish_train.networks.migration import migrate_state
-from gofish_train.networks.shared import SeatValues, SharedNetwork
+from gofish_train.networks.shared import SharedNetwork
 
 # Among the weights of a network whose activation is not ReLU.
 _OWN_ACTIVATION = "own_activation"
 
 
-class SharedPolicy(DirectPolicy):
+class SharedPolicy(MaskableActorCriticPolicy):
     """The shared network as a policy class for sb3-contrib's `MaskablePPO`.
 
     One small network reads every pair of opponent and rank, so that what it learns of one rank it
@@ -38,7 +39,7 @@ class SharedPolicy(DirectPolicy):
         encoding: The environment's `encoding`. It may be left out where the two spaces fit only one
             layout, and four suits are then assumed.
         width: Units in a layer.
-        depth: Layers. In each one after the first, a pair hears from the other pairs of its rank
+        depth: Layers. In each one after the first, a pair reads the other pairs of its rank
             and of its opponent.
         critic_sees_hands: Whether each observation ends with the other seats' hands, for the
             critic alone.
@@ -59,8 +60,6 @@ class SharedPolicy(DirectPolicy):
         >>> model.learn(128).num_timesteps
         128
     """
-
-    _values_every_seat = False
 
     def __init__(
         self,
@@ -92,15 +91,14 @@ class SharedPolicy(DirectPolicy):
             self._require_layout_kept()
 
     def _build(self, lr_schedule: Schedule) -> None:
-        every_seat = self._values_every_seat
+        encoding, width, depth, takes_hands = self._settings.values()
         network = SharedNetwork(
-            **self._settings, values_every_seat=every_seat, activation_fn=self.activation_fn
+            encoding, width, depth, takes_hands, activation_fn=self.activation_fn
         )
         self.mlp_extractor = network  # type: ignore[assignment]
         # SB3's own last layer would mix the pairs' scores, and undo the sharing.
         self.action_net = nn.Identity()
-        units = network.latent_dim_vf
-        self.value_net = SeatValues(units) if every_seat else nn.Linear(units, 1)
+        self.value_net = nn.Linear(network.latent_dim_vf, 1)
         own = None if self.activation_fn is nn.ReLU else torch.ones(())
         self.register_buffer(_OWN_ACTIVATION, own)
         if self.ortho_init:
@@ -143,9 +141,40 @@ class SharedPolicy(DirectPolicy):
                 f"give {size} values in the same places, not {self.features_dim}."
             )
 
-    def _logits_and_values(self, observations: Tensor) -> tuple[Tensor, Tensor]:
-        logits, summary = self._logits_and_summary(observations)
-        return logits, self.value_net(summary)
+    def forward(
+        self, obs: Tensor, deterministic: bool = False, action_masks: Any = None
+    ) -> tuple[Tensor, Tensor, Tensor]:
+        """Choose asks, as SB3's own policies do.
+
+        Args:
+            obs: A batch of observations.
+            deterministic: Whether to take the likeliest ask, and not draw one.
+            action_masks: `[batch, action]`, or None if every ask is allowed.
+
+        Returns:
+            The actions, the values, and each action's log-probability.
+        """
+        logits, summary = self._logits_and_summary(obs)
+        log_probs = masked_log_probs(logits, action_masks)
+        actions = log_probs.argmax(dim=0) if deterministic else sample(log_probs)
+        return actions, self.value_net(summary), of_actions(log_probs, actions)
+
+    def evaluate_actions(
+        self, obs: Tensor, actions: Tensor, action_masks: Tensor | None = None
+    ) -> tuple[Tensor, Tensor, Tensor]:
+        """Score asks for PPO's update, as SB3's own policies do.
+
+        Args:
+            obs: A batch of observations.
+            actions: The action that was taken after each.
+            action_masks: `[batch, action]`, or None if every ask is allowed.
+
+        Returns:
+            The values, each action's log-probability, and the entropies.
+        """
+        logits, summary = self._logits_and_summary(obs)
+        log_probs = masked_log_probs(logits, action_masks)
+        return self.value_net(summary), of_actions(log_probs, actions), entropy(log_probs)
 
     def _logits_and_summary(self, observations: Tensor) -> tuple[Tensor, Tensor]:
         network = self.mlp_extractor

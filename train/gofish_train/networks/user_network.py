@@ -3,28 +3,23 @@
 from __future__ import annotations
 
 import inspect
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from functools import partial
 from typing import Any
 
 import torch
-from gymnasium import spaces
-from stable_baselines3.common.type_aliases import Schedule
 from torch import Tensor, nn
 
 from gofish_env import Encoding
 from gofish_env.utils.checks import Refusal, whole_number
 from gofish_env.utils.user_code import import_named, loading_code_of, name_of
 from gofish_train.config import TrainConfig
-from gofish_train.networks.masked_softmax import TrainerPolicy
+from gofish_train.networks.trainer_policy import Inputs, ModulePolicy, Outputs
 
 
 class OwnNetwork(nn.Module):
-    """The user's module, checked, in the form of SB3's `MlpExtractor`.
-
-    If it `takes_hands`, they follow each observation. The module's `forward`, which gives the
-    logits and is all that is exported, never gets them.
-    """
+    """The user's module, checked. Its `forward`, which gives the logits and is all that is
+    exported, never gets the hands."""
 
     def __init__(
         self, name: str, build: Callable[[], Any], encoding: Encoding, critic: str
@@ -36,7 +31,7 @@ class OwnNetwork(nn.Module):
             raise Refusal(f'the network "{name}" gave {type(module).__name__}, not a torch module.')
         if not any(weights.requires_grad for weights in module.parameters()):
             raise Refusal(f'the network "{name}" has no parameters to train.')
-        self.name, self.module, self.size, self.rules = name, module, encoding.size, encoding.rules
+        self.name, self.module, self.actions = name, module, encoding.rules.num_actions
         self.critic_sees_hands, self.has_loss = critic == "hands", hasattr(module, "auxiliary_loss")
         self.state_shape = _check_state_shape(name, getattr(module, "state_shape", ()))
         self.takes_hands = self.critic_sees_hands or self.has_loss
@@ -46,10 +41,10 @@ class OwnNetwork(nn.Module):
                 f'network "{name}".'
             )
 
-    def _outputs(self, observations: Tensor, *state: Tensor) -> tuple[Tensor, ...]:
-        # A copy, since a view of the rows would still reach the hands.
-        seen = observations[:, : self.size].clone() if self.takes_hands else observations
-        outputs, rows, actions = self.module(seen, *state), seen.shape[0], self.rules.num_actions
+    def _step(self, observations: Tensor, *state: Tensor) -> tuple[Tensor, ...]:
+        # Copies, since a module may write over what it is given.
+        outputs = self.module(*(each.clone() for each in (observations, *state)))
+        rows, actions = observations.shape[0], self.actions
         wanted = [(rows, actions), (rows,), *map(_shape_of, state)]
         if isinstance(outputs, tuple | list):
             shapes = list(map(_shape_of, outputs))
@@ -64,42 +59,40 @@ class OwnNetwork(nn.Module):
         )
 
     def _with_hands(
-        self, method: str, observations: Tensor, state: Sequence[Tensor], *shapes: tuple[int, ...]
+        self, method: str, inputs: Inputs, states: Tensor | None, *shapes: tuple[int, ...]
     ) -> Tensor:
-        hands = observations[:, self.size :].unflatten(1, (self.rules.players, self.rules.ranks))
-        seen = observations[:, : self.size].clone()
-        given: Tensor = getattr(self.module, method)(seen, hands, *state)
+        state = [] if states is None else [states]
+        given: Tensor = getattr(self.module, method)(
+            inputs.observations.clone(), inputs.hands.clone(), *state
+        )
         if _shape_of(given) not in shapes:
             raise Refusal(
                 f'{method} of the network "{self.name}" must return a tensor of shape {shapes[0]} '
-                f"for a batch of {len(hands)}, not {_shape_of(given)}."
+                f"for a batch of {len(inputs.hands)}, not {_shape_of(given)}."
             )
         return given
 
-    def forward(self, observations: Tensor, *state: Tensor) -> tuple[Tensor, ...]:
-        (logits, values, *after), rows = self._outputs(observations, *state), observations.shape[0]
+    def run(self, inputs: Inputs) -> Outputs:
+        outputs = self._unroll(inputs) if self.state_shape else self._step(inputs.observations)
+        logits, values, states = Outputs(*outputs)
         if self.critic_sees_hands:
-            values = self._with_hands("value_with_hands", observations, after, (rows,), (rows, 1))
-        return logits, values.reshape(-1, 1), *after
+            rows = len(logits)
+            values = self._with_hands("value_with_hands", inputs, states, (rows,), (rows, 1))
+        return Outputs(logits, values.reshape(-1, 1), states)
 
-    def unroll(self, observations: Tensor, state: Tensor, counts: list[int]) -> tuple[Tensor, ...]:
-        """`forward` along sequences that start from `state`, packed as in torch's `PackedSequence`:
-        the longest first, and then `counts[step]` rows for each step."""
-        steps = []
-        for seen in observations.split(counts):
-            steps.append(self(seen, state[: len(seen)].clone()))  # it may write over its input
+    def _unroll(self, inputs: Inputs) -> tuple[Tensor, ...]:
+        steps, state = [], inputs.states
+        for observations in inputs.observations.split(inputs.batch_sizes):
+            steps.append(self._step(observations, state[: len(observations)]))
             state = steps[-1][2]
         return tuple(map(torch.cat, zip(*steps, strict=True)))
 
-    def auxiliary_loss(self, observations: Tensor, *state: Tensor) -> Tensor:
-        return self._with_hands("auxiliary_loss", observations, state, ())
+    def auxiliary_loss(self, inputs: Inputs, outputs: Outputs) -> Tensor:
+        return self._with_hands("auxiliary_loss", inputs, outputs.states, ())
 
     def forward_actor(self, observations: Tensor, *state: Tensor) -> Any:
-        logits, _, *after = self._outputs(observations, *state)
+        logits, _, *after = self._step(observations, *state)
         return (logits, *after) if state else logits
-
-    def forward_critic(self, observations: Tensor) -> Tensor:
-        return self.forward(observations)[1]
 
 
 def _check_state_shape(name: str, shape: Any) -> tuple[int, ...]:
@@ -126,46 +119,21 @@ class _WithLoss(torch.autograd.Function):
         return gradient, gradient.new_ones(())
 
 
-class OwnPolicy(TrainerPolicy):
-    """Around an `OwnNetwork` or a `GruNetwork`."""
+class OwnPolicy(ModulePolicy):
+    """Around an `OwnNetwork`, whose own loss it adds to PPO's."""
 
-    mlp_extractor: Any
-
-    def __init__(
-        self,
-        observation_space: spaces.Space[Any],
-        action_space: spaces.Space[Any],
-        lr_schedule: Schedule,
-        *,
-        build: Callable[[], nn.Module],
-        **kwargs: Any,
-    ) -> None:
-        self._build_network = build
+    def __init__(self, *args: Any, **kwargs: Any) -> None:
+        super().__init__(*args, **kwargs)
         #: Each minibatch's, until the trainer has logged them.
         self.auxiliary_losses: list[float] = []
-        super().__init__(observation_space, action_space, lr_schedule, **kwargs)
 
-    def _build(self, lr_schedule: Schedule) -> None:
-        self.mlp_extractor = self._build_network()
-        self.state_shape = self.mlp_extractor.state_shape
-        self.action_net, self.value_net = nn.Identity(), nn.Identity()  # type: ignore[assignment]
-        options = {"lr": lr_schedule(1), **self.optimizer_kwargs}
-        self.optimizer = self.optimizer_class(self.parameters(), **options)
-
-    def _logits_and_values(self, observations: Tensor) -> tuple[Tensor, Tensor]:
-        if self.state_shape:
-            observations, before = observations.tensor_split([-self.state_size], dim=1)
-            counts = self.counts if self.training else [len(before)]
-            before = before[: counts[0]].unflatten(1, self.state_shape)
-            logits, values, *state = self.mlp_extractor.unroll(observations, before, counts)
-            self.next_state = state[0].detach().flatten(1)
-        else:
-            logits, values, *state = self.mlp_extractor(observations)
-        if self.mlp_extractor.has_loss and self.training and torch.is_grad_enabled():
-            loss = self.mlp_extractor.auxiliary_loss(observations, *state)
-            self.auxiliary_losses.append(loss.item())
-            values = _WithLoss.apply(values, loss)
-        return logits, values
+    def run(self, inputs: Inputs) -> Outputs:
+        outputs = super().run(inputs := inputs.to(self.device))
+        if not (self.mlp_extractor.has_loss and self.training):
+            return outputs
+        loss = self.mlp_extractor.auxiliary_loss(inputs, outputs)
+        self.auxiliary_losses.append(loss.item())
+        return outputs._replace(values=_WithLoss.apply(outputs.values, loss))
 
 
 def network_builder(config: TrainConfig, encoding: Encoding) -> Callable[[], OwnNetwork]:

@@ -24,6 +24,7 @@ from gofish_env.utils.arrays import Array
 from gofish_env.utils.checks import Refusal
 from gofish_train.config import TrainConfig
 from gofish_train.league import SELF
+from gofish_train.networks.trainer_policy import Inputs
 from gofish_train.networks.user_network import network_builder
 
 #: By setting: the fingerprint of each of its policies, or the signatures of its code.
@@ -55,14 +56,14 @@ def _network_signature(config: TrainConfig, encoding: Encoding, training: bool) 
             network = build().train(training)
             for weights in network.parameters():
                 weights.add_(0.2 * torch.rand_like(weights) - 0.1)
-        # The table memory has the shape of the hands, and stands in for them.
-        hands = [views.known.reshape(len(views), -1)] * network.takes_hands
-        seen = torch.from_numpy(np.hstack([encoding.encode(views), *hands], dtype=np.float32))
-        # Not zeros, which would hide how the state is used.
-        state = [torch.full((len(views), *network.state_shape), 0.5)] * bool(network.state_shape)
-        given = network(seen, *state)
+        # The table memory stands in for the hands. A state of zeros would hide how it is used.
+        rows, hands = len(views), views.known.astype(np.float32)
+        states = np.full((rows, *network.state_shape), 0.5, np.float32)
+        inputs = Inputs(encoding, encoding.encode(views), hands, states, [rows]).to("cpu")
+        ran = network.run(inputs)
+        given = [each for each in ran if each is not None]
         if network.has_loss:
-            given += (network.auxiliary_loss(seen, *given[2:]).expand(len(views), 1),)
+            given.append(network.auxiliary_loss(inputs, ran).expand(rows, 1))
         return torch.hstack([each.flatten(1) for each in given]).float().nan_to_num().numpy()
 
     try:

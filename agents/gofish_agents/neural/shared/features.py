@@ -1,187 +1,163 @@
-"""The network's inputs, from a block of observations. The trainer's `Features` is the reference.
+"""The shared network's inputs: an observation, regrouped by pair of opponent and rank.
 
-Ranks that look alike get one set of pairs between them, which counts for them all.
+This is their definition, on the arrays of `xp`, which is NumPy, torch or `jax.numpy`. Stored
+weights know a feature by its place, so a new one goes last. `feature_kernel.py` is the fast twin.
 """
 
 from __future__ import annotations
 
-from typing import Any, cast
+from typing import Any
 
 import numpy as np
 
-from gofish_agents.neural.shared.weights import GAME_FEATURES, HAND_FEATURES, PAIR_FEATURES
-from gofish_env import Encoding
-from gofish_env.engine.jit import kernel
-from gofish_env.engine.layout import ABSENT
-from gofish_env.engine.simd import bits, count_bits, load_some
-from gofish_env.engine.state import Struct
-from gofish_env.engine.tile import TILE_COLUMNS, TILE_ROWS
+from gofish_env import Encoding, Rules
 from gofish_env.rules import MAX_PLAYERS, MAX_RANKS
-from gofish_env.utils.arrays import Array
 
 # Fractions of the deck are small numbers; this brings a usual hand near 1.
 SIZE_SCALE = 6.0
+# Recency falls fast, so older asks need a scale of their own.
 LATELY = 6
 POND_STEPS = (1, 2, 4, 7, 11, 16, 24)
 
-#: The games that are worked on together: few enough to stay in the processor's cache.
-BLOCK = TILE_ROWS
-MOST_ROWS = BLOCK * MAX_RANKS * (MAX_PLAYERS - 1)
-#: The kinds of row in a block, of which `links[COUNTS]` has the numbers.
-GAMES, OPPONENTS, RANKS, PAIRS = range(4)
-#: The rows of `links`. The others lead from a row of one kind to a row of another.
-COUNTS, SAME, PAIR_GAME, PAIR_OPPONENT, PAIR_RANK, OPPONENT_GAME, ACTION_PAIR = range(7)
 
-# The start of the memory. Each row of features has a 1 before it, for the bias, as the hands have.
-OVERALL_STEP, HANDS = GAME_FEATURES + MAX_PLAYERS, 1 + PAIR_FEATURES
-PAIR_STEP = HANDS + 1 + HAND_FEATURES
-ZEROS_AT, ONES_AT, COPIES_AT, OVERALL_AT, PAIRS_AT, INPUTS_END = np.cumsum(
-    [0, TILE_COLUMNS, MOST_ROWS, MOST_ROWS, BLOCK * OVERALL_STEP, MOST_ROWS * PAIR_STEP]
-).tolist()
-
-_FIELDS = ("hand", "books", "hand_sizes", "pond_size", "known", "could", "recency", "chance")
-_TABLE = np.dtype(
-    [(name, "i8") for name in ("players", "ranks", "suits", *_FIELDS, "other_hands")]
-    + [("sees_booked_asks", "f4")],
-    align=True,
-)
-# Plain numbers would turn the arithmetic into float64.
-_0, _1, _2, _4, _LATELY = cast("list[float]", np.array([0, 1, 2, 4, LATELY], np.float32))
-
-
-def table_of(encoding: Encoding, with_hands: bool) -> Array:
-    """The size of the game, and where each field starts in an observation, or ABSENT."""
-    rules, layout = encoding.rules, encoding.layout
-    starts = [layout[name].slice.start if name in layout else ABSENT for name in _FIELDS]
-    hands = encoding.size if with_hands else ABSENT
-    return np.array([(rules.players, rules.ranks, rules.suits, *starts, hands, 0)], _TABLE)
-
-
-@kernel
-def _at(row: Array, place: int) -> float:
-    """Unsigned, which spares the test for an index that counts from the end."""
-    return row[np.uint64(place)]
+def pair_features(
+    xp: Any, rules: Rules, seen: dict[str, Any], sees_booked_asks: Any
+) -> dict[str, Any]:
+    """Those that the table and the decoded observations have. Each fits [batch, opponent, rank]."""
+    hand, booked = seen["hand"][:, None], seen["books"].sum(axis=1, keepdims=True)
+    own_cards, cards = _own_and_others(rules.deck_size * seen["hand_sizes"][:, :, None])
+    features = _steps("hand", hand)
+    features["booked"] = booked
+    features["only_rank"] = (1 + rules.suits * hand - own_cards).clip(0, 1)
+    if "known" in seen:
+        shown, known = _own_and_others(seen["known"])
+        own_could, could = _own_and_others(seen["could"])
+        heeded = 1 - booked * (1 - sees_booked_asks)
+        own_recency, recency = _own_and_others(heeded * seen["recency"])
+        features |= _steps("secret", hand * (1 - xp.ceil(shown)))
+        features["unshown"] = 4 * (hand - shown)
+        features |= {"own_could": own_could, "own_recency": own_recency}
+        features |= _steps("known", known) | _steps("could", could, 2)
+        features |= {"could": could, "recency": recency}
+        features["own_lately"] = (LATELY * own_recency).clip(max=1)
+        features["lately"] = (LATELY * recency).clip(max=1)
+        features["their_only_rank"] = (1 + rules.suits * known - cards).clip(0, 1)
+    if "chance" in seen:
+        features["chance"] = seen["chance"]
+    if rules.players > 2:
+        features["order"] = _constant(np.linspace(-1, 1, rules.players - 1)[:, None], hand)
+        features["size"] = _sizes(seen)[:, 1:, None]
+        features["lead"] = _books_and_leads(rules, seen)[1][:, :, None]
+        if "known" in seen:
+            features["known_elsewhere"] = 4 * _elsewhere(known)
+            features["could_elsewhere"] = _elsewhere(could)
+        features["timing"] = _timing(xp, rules, seen)[:, : rules.players - 1, None]
+        features["nearly_out"] = (1.5 - cards / 2).clip(min=0)
+    return features
 
 
-@kernel
-def _unit(value: Any) -> float:
-    return _0 if value < _0 else _1 if value > _1 else value
+def game_features(xp: Any, rules: Rules, seen: dict[str, Any]) -> dict[str, Any]:
+    """Of the game overall. Each is [batch, column]."""
+    (own_size, sizes), pond = _own_and_others(_sizes(seen)), seen["pond_size"]
+    own_books, leads = _books_and_leads(rules, seen)
+    above_steps = (pond * rules.deck_size).round() + 1 - _constant(POND_STEPS, pond)
+    return {
+        "own_size": own_size,
+        "mean_size": sizes.mean(axis=1, keepdims=True),
+        "own_books": own_books,
+        "mean_lead": leads.mean(axis=1, keepdims=True),
+        "least_lead": xp.amin(leads, axis=1, keepdims=True),
+        "own_shortage": (-2 * own_size).clip(min=0),
+        "worst_shortage": (-2 * xp.amin(sizes, axis=1, keepdims=True)).clip(min=0),
+        "pond": 4 * pond - 1,
+        "pond_steps": above_steps.clip(0, 1) - 0.5,
+        "timing": _timing(xp, rules, seen),
+        "rules": 0 * pond + _constant(rule_inputs(rules), pond),
+    }
 
 
-@kernel
-def _sum(seen: Array, first: int, count: int, step: int) -> float:
-    total = _0
-    for nth in range(count):
-        total += _at(seen, first + nth * step)
-    return total
+def rule_inputs(rules: Rules) -> list[float]:
+    """All zero under `classic` for two. Rules that play alike from here on get the same inputs."""
+    players, first_out = rules.players, rules.ends.startswith("first_out")
+    refill = 1 if first_out else min(rules.refill, 9)
+    return [
+        *(players > 2, 1 - 2 / players, (players - 2) / 4),
+        *((MAX_RANKS - rules.ranks) / 6, rules.suits == 3, rules.suits == 2),
+        *(refill == 0, max(refill - 1, 0) / 4),
+        rules.refill_at_once and refill > 0 and not first_out,
+        rules.after_miss == "asked" and players > 2,
+        not rules.must_hold,
+        *(first_out, rules.ends.endswith("empty_pond")),
+        *(rules.go_again != "hit_or_lucky", rules.go_again == "never"),
+    ]
 
 
-@kernel
-def _read_overall(table: Struct, seen: Array, out: Array, leads: Array) -> None:
-    players, ranks = table.players, table.ranks
-    own_size = SIZE_SCALE * _at(seen, table.hand_sizes) - 1
-    own_books = _sum(seen, table.books, ranks, 1) * 4 / ranks
-    sizes, lead_sum, smallest, least_lead = 0.0, 0.0, np.inf, np.inf
-    for seat in range(1, players):
-        size = SIZE_SCALE * _at(seen, table.hand_sizes + seat) - 1
-        lead = own_books - _sum(seen, table.books + seat * ranks, ranks, 1) * 4 / ranks
-        sizes, lead_sum, leads[seat * PAIR_STEP] = sizes + size, lead_sum + lead, lead
-        smallest, least_lead = min(smallest, size), min(least_lead, lead)
-    pond = _at(seen, table.pond_size)
-    out[0], out[1] = own_size, sizes / (players - 1)
-    out[2], out[3], out[4] = own_books, lead_sum / (players - 1), least_lead
-    out[5], out[6], out[7] = max(-2 * own_size, 0.0), max(-2 * smallest, 0.0), 4 * pond - 1
-    cards = int(pond * ranks * table.suits + 0.5)
-    for stage in range(len(POND_STEPS)):
-        out[8 + stage] = (cards >= POND_STEPS[stage]) - 0.5
-    for seat in range(1, players):
-        out[GAME_FEATURES - 1 + seat] = ((cards % players == seat) - 1 / players) * 16 / (4 + cards)
+def hand_features(xp: Any, rules: Rules, hands: Any) -> Any:
+    """For a critic: [batch, opponent, rank, feature], from the cards of [batch, seat, rank]."""
+    held = hands[:, 1:] / rules.suits
+    elsewhere = _elsewhere(held)
+    return xp.stack([2 * held, xp.ceil(held), 2 * elsewhere, xp.ceil(elsewhere)], axis=3)
 
 
-@kernel
-def _read_pair(table: Struct, seen: Array, rank: int, seat: int, booked: Any, out: Array) -> None:
-    """All but what `read_block` takes from the overall features."""
-    players, ranks, suits = table.players, table.ranks, np.float32(table.suits)
-    hand, theirs, deck = (
-        _at(seen, table.hand + rank),
-        seat * ranks + rank,
-        np.float32(ranks) * suits,
-    )
-    own_cards, cards = deck * _at(seen, table.hand_sizes), deck * _at(seen, table.hand_sizes + seat)
-    out[0], out[1], out[2] = _unit(_4 * hand), _unit(_4 * hand - _1), _unit(_4 * hand - _2)
-    out[3], out[4] = booked, _unit(_1 + suits * hand - own_cards)
-    if players > 2:
-        out[22], out[23] = 2 * (seat - 1) / (players - 2) - 1, SIZE_SCALE * cards / deck - 1
-        out[28] = max(1.5 - cards / 2, 0.0)
-    if table.chance != ABSENT:
-        out[21] = _at(seen, table.chance + theirs - ranks)
-    if table.other_hands != ABSENT:
-        held = _at(seen, table.other_hands + theirs - ranks)
-        elsewhere = _sum(seen, table.other_hands + rank, players - 1, ranks) - held
-        out[HANDS], out[HANDS + 1] = _2 * held, np.ceil(held)
-        out[HANDS + 2], out[HANDS + 3] = _2 * elsewhere, np.ceil(elsewhere)
-    if table.known == ABSENT:
-        return
-    shown, known = _at(seen, table.known + rank), _at(seen, table.known + theirs)
-    could, secret = _at(seen, table.could + theirs), _4 * hand if shown == 0 else _0
-    heeded = _1 - booked * (_1 - table.sees_booked_asks)
-    own_recency = heeded * _at(seen, table.recency + rank)
-    recency = heeded * _at(seen, table.recency + theirs)
-    out[5], out[6], out[7] = _unit(secret), _unit(secret - _1), _unit(secret - _2)
-    out[8], out[9], out[10] = _4 * (hand - shown), _at(seen, table.could + rank), own_recency
-    out[11], out[12], out[13] = _unit(_4 * known), _unit(_4 * known - _1), _unit(_4 * known - _2)
-    out[14], out[15], out[16], out[17] = _unit(_4 * could), _unit(_4 * could - _1), could, recency
-    out[18], out[19] = _unit(_LATELY * own_recency), _unit(_LATELY * recency)
-    out[20] = _unit(_1 + suits * known - cards)
-    if players > 2:
-        out[25] = _4 * (_sum(seen, table.known + ranks + rank, players - 1, ranks) - known)
-        out[26] = _sum(seen, table.could + ranks + rank, players - 1, ranks) - could
+def _own_and_others(by_seat: Any) -> tuple[Any, Any]:
+    return by_seat[:, :1], by_seat[:, 1:]
 
 
-@kernel
-def _unlike(seen: Array, start: int, stop: int, ranks: int, rank: int) -> int:
-    """A bit for each rank that differs from `rank` in these rows of the observation."""
-    found = 0
-    while start < stop:
-        found |= bits(load_some(seen, start, ranks) - _at(seen, start + rank))
-        start += ranks
-    return found
+def _elsewhere(by_opponent: Any) -> Any:
+    return by_opponent.sum(axis=1, keepdims=True) - by_opponent
 
 
-@kernel
-def read_block(table: Struct, observations: Array, memory: Array, links: Array) -> None:
-    players, ranks, opponents, kinds = table.players, table.ranks, table.players - 1, 0
-    for game in range(len(observations)):
-        seen, overall = observations[game], memory[OVERALL_AT + game * OVERALL_STEP + 1 :]
-        # Each seat's lead is written to its first pair, and copied from there to the others.
-        leads = memory[PAIRS_AT + (kinds * opponents - 1) * PAIR_STEP + 25 :]
-        _read_overall(table, seen, overall, leads)
-        books, left = 0, (1 << ranks) - 1
-        for seat in range(players):
-            books |= bits(load_some(seen, table.books + seat * ranks, ranks))
-        while left:
-            rank = count_bits((left & -left) - 1)
-            booked, alike = books >> rank & 1, books
-            if not booked or table.sees_booked_asks != 0:
-                alike = ~_unlike(seen, table.hand, table.hand_sizes, ranks, rank)
-                alike &= ~_unlike(seen, table.pond_size + 1, len(seen), ranks, rank)
-            alike = alike & left | 1 << rank
-            left ^= alike
-            for opponent in range(opponents):
-                pair, row = kinds * opponents + opponent, game * opponents + opponent
-                out = memory[PAIRS_AT + pair * PAIR_STEP + 1 :]
-                _read_pair(table, seen, rank, opponent + 1, np.float32(booked), out)
-                out[24] = leads[(opponent + 1) * PAIR_STEP]
-                out[27] = overall[GAME_FEATURES + opponent]
-                memory[COPIES_AT + pair] = count_bits(alike)
-                links[PAIR_GAME, pair], links[PAIR_OPPONENT, pair] = game, row
-                others = alike
-                while others:
-                    links[ACTION_PAIR, row * ranks + count_bits((others & -others) - 1)] = pair
-                    others &= others - 1
-            kinds += 1
-    links[COUNTS, GAMES], links[COUNTS, RANKS] = len(observations), kinds
-    links[COUNTS, OPPONENTS], links[COUNTS, PAIRS] = (
-        len(observations) * opponents,
-        kinds * opponents,
-    )
+def _steps(name: str, share: Any, count: int = 3) -> dict[str, Any]:
+    """Whether a share of a rank is at least one, two and three cards of four."""
+    quarters = 4 * share
+    return {f"{name}_{step + 1}": (quarters - step).clip(0, 1) for step in range(count)}
+
+
+def _sizes(seen: dict[str, Any]) -> Any:
+    return SIZE_SCALE * seen["hand_sizes"] - 1
+
+
+def _books_and_leads(rules: Rules, seen: dict[str, Any]) -> tuple[Any, Any]:
+    own, others = _own_and_others(seen["books"].sum(axis=2) * (4 / rules.ranks))
+    return own, own - others
+
+
+def _timing(xp: Any, rules: Rules, seen: dict[str, Any]) -> Any:
+    """For each opponent that a table may have: whether it is on course to move when the pond runs
+    dry. Each miss draws a card, so that is a modulo, which a network does not find by itself."""
+    players, seats = rules.players, np.arange(1, MAX_PLAYERS)
+    pond = (seen["pond_size"] * rules.deck_size).round()
+    remainder = pond - players * xp.floor((pond + 0.5) / players)
+    on_course = (1 - abs(remainder - _constant(seats, pond))).clip(min=0)
+    return (on_course - _constant((seats < players) / players, pond)) * 16 / (4 + pond)
+
+
+def _constant(values: Any, like: Any) -> Any:
+    """A torch tensor needs it on its own device."""
+    return getattr(like, "new_tensor", np.asarray)(np.array(values, np.float32))
+
+
+def _blank(encoding: Encoding) -> dict[str, Any]:
+    return encoding.decode(np.zeros((1, encoding.size), np.float32))
+
+
+def present_features(encoding: Encoding) -> list[int]:
+    """The places of the pair features that this table and observation have. The others are 0."""
+    return list(map(PAIR_FEATURES.index, pair_features(np, encoding.rules, _blank(encoding), 0)))
+
+
+_FULLEST = Encoding(Rules(players=3), "belief")
+#: The names of a pair's features, in their order.
+PAIR_FEATURES = list(pair_features(np, _FULLEST.rules, _blank(_FULLEST), 0))
+#: How many columns each feature of the game has, and all of them together.
+GAME_FEATURES = {
+    name: each.shape[1]
+    for name, each in game_features(np, _FULLEST.rules, _blank(_FULLEST)).items()
+}
+GAME_COLUMNS = sum(GAME_FEATURES.values())
+HAND_FEATURES = hand_features(np, Rules(), np.zeros((1, 2, 1))).shape[3]
+
+
+def varying_game_columns(rules: Rules) -> int:
+    """They come first. The timing of seats that the table lacks follows, and then the rules."""
+    return GAME_COLUMNS - GAME_FEATURES["rules"] - (MAX_PLAYERS - rules.players)

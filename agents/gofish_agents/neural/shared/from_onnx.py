@@ -10,14 +10,7 @@ import numpy as np
 
 from gofish_agents.neural.onnx_errors import has_external_data
 from gofish_agents.neural.shared.network import Network
-from gofish_agents.neural.shared.weights import (
-    MAX_DEPTH,
-    MAX_WIDTH,
-    SEES_BOOKED_ASKS,
-    actor_shapes,
-    migrate,
-    size_of,
-)
+from gofish_agents.neural.shared.weights import MAX_DEPTH, MAX_WIDTH, actor_shapes, migrate, size_of
 from gofish_env import Encoding
 from gofish_env.signatures import played_positions
 from gofish_env.utils.arrays import Array
@@ -40,8 +33,7 @@ def read_weights(model: bytes) -> dict[str, Array] | None:
         proto = onnx.load_model_from_string(model)
         if has_external_data(proto):  # reading those would open other files
             return None
-        # Without recency among its features, a graph has no use for this.
-        found = {SEES_BOOKED_ASKS: np.zeros((), np.float32)} | _named_weights(proto.graph)
+        found = _named_weights(proto.graph)
         width, depth = size_of(found)
         if not (0 < width <= MAX_WIDTH and depth <= MAX_DEPTH):
             return None

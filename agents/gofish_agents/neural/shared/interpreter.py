@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from gofish_agents.neural.shared.features import BLOCK, COUNTS, read_block
+from gofish_agents.neural.shared.feature_kernel import BLOCK, COUNTS, read_block
 from gofish_env.engine import simd
 from gofish_env.engine.jit import kernel
 from gofish_env.engine.state import ROW, Struct
@@ -133,10 +133,17 @@ def _exchange(op: Struct, memory: Array, links: Array, outputs: Array) -> None:
 
 @kernel
 def run(
-    tables: Array, ops: Array, memory: Array, links: Array, observations: Array, outputs: Array
+    tables: Array,
+    ops: Array,
+    memory: Array,
+    links: Array,
+    observations: Array,
+    hands: Array,
+    outputs: Array,
 ) -> None:
     for start in range(0, len(observations), BLOCK):
-        read_block(tables[0], observations[start : start + BLOCK], memory, links)
+        stop = start + BLOCK
+        read_block(tables[0], observations[start:stop], hands[start:stop], memory, links)
         for number in range(len(ops)):
             op = ops[number]
             rows = op.rows if op.rows >= 0 else links[COUNTS, ~op.rows]
@@ -154,4 +161,4 @@ def run(
                 for place in range(op.out, op.out + rows * op.width, ROW):
                     _store(memory, place, _load(memory, 0))
             else:
-                _exchange(op, memory, links, outputs[start : start + BLOCK])
+                _exchange(op, memory, links, outputs[start:stop])

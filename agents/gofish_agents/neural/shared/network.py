@@ -1,4 +1,4 @@
-"""The shared network's layers as a program. `SharedNetwork` in `gofish_train` is the reference."""
+"""The shared network's layers as a program for the kernel. `layers.py` is their definition."""
 
 from __future__ import annotations
 
@@ -6,9 +6,18 @@ import threading
 
 import numpy as np
 
-from gofish_agents.neural.shared import features as f
+from gofish_agents.neural.shared import feature_kernel as f
 from gofish_agents.neural.shared import weights as w
+from gofish_agents.neural.shared.features import (
+    GAME_COLUMNS,
+    HAND_FEATURES,
+    PAIR_FEATURES,
+    present_features,
+    rule_inputs,
+    varying_game_columns,
+)
 from gofish_agents.neural.shared.interpreter import DOT, GIVE, run
+from gofish_agents.neural.shared.layers import SCORE_SCALE
 from gofish_agents.neural.shared.program import COPIES, ZEROS, Matrix, Operation, Program
 from gofish_env import Encoding
 from gofish_env.utils.arrays import Array
@@ -22,17 +31,18 @@ class Layers(Program):
 
     def __init__(self, weights: w.Weights, encoding: Encoding) -> None:
         super().__init__({name: each.shape for name, each in weights.items()}, encoding.rules)
-        self.table = f.table_of(encoding, "with_hands.weight" in weights)
+        self.table = f.table_of(encoding)
         self.outputs, (self._width, depth) = 0, w.size_of(weights)
-        columns = 1 + (w.PAIR_FEATURES if self.rules.players > 2 else w.PAIR_FEATURES_OF_TWO)
+        columns = 2 + max(present_features(encoding))  # with the 1 for the bias
         features = Matrix(f.PAIRS_AT, ~f.PAIRS, columns, f.PAIR_STEP)
-        pairs = self.relu(self.product(None, features, embed=_bias_first(columns, w.PAIR_FEATURES)))
+        reading = _bias_first(columns, len(PAIR_FEATURES))
+        pairs = self.relu(self.product(None, features, embed=reading))
         for level in range(depth - 1):
             pairs = self._exchange(f"exchanges.{level}.", pairs)
         pooled = self.pool(pairs, f.GAMES, f.PAIR_GAME, 2 / self.rules.num_actions, COPIES)
         summary = self.relu(self._of_game("summarise", pooled))
         if "weigh.weight" in weights:
-            scores = self._dot(pairs, self._of_game("weigh", summary, w.SCORE_SCALE), f.PAIR_GAME)
+            scores = self._dot(pairs, self._of_game("weigh", summary, SCORE_SCALE), f.PAIR_GAME)
             self._give(scores, f.ACTION_PAIR, 0, self.rules.num_actions)
         if "value.weight" in weights:
             self._critic(pairs, summary)
@@ -46,22 +56,22 @@ class Layers(Program):
         if opponents == 1:
             # A rank has one pair and a game one opponent, so their layers add up.
             mixed = self.product(None, pairs, **{own: same, same_rank: same})
-            heard = self._of_game(table, by_opponent, 1, **{same_opponent: same})
+            added = self._of_game(table, by_opponent, 1, **{same_opponent: same})
         else:
             mixed = self.product(None, pairs, **{own: same})
             by_rank = self.pool(pairs, f.RANKS, f.PAIR_RANK, 1 / opponents)
             self.spread(mixed, self.product(None, by_rank, **{same_rank: same}), f.PAIR_RANK)
             by_game = self.pool(by_opponent, f.GAMES, f.OPPONENT_GAME, 1 / opponents)
-            heard = self.product(None, by_opponent, **{same_opponent: same})
-            self.spread(heard, self._of_game(table, by_game), f.OPPONENT_GAME)
-        return self.relu(self.spread(mixed, heard, f.PAIR_OPPONENT), added_to=pairs)
+            added = self.product(None, by_opponent, **{same_opponent: same})
+            self.spread(added, self._of_game(table, by_game), f.OPPONENT_GAME)
+        return self.relu(self.spread(mixed, added, f.PAIR_OPPONENT), added_to=pairs)
 
     def _critic(self, pairs: Matrix, summary: Matrix) -> None:
         players, first = self.rules.players, self.outputs
         if "with_hands.weight" in self.places:
-            hands = Matrix(f.PAIRS_AT + f.HANDS, ~f.PAIRS, 1 + w.HAND_FEATURES, f.PAIR_STEP)
+            hands = Matrix(f.PAIRS_AT + f.HANDS, ~f.PAIRS, 1 + HAND_FEATURES, f.PAIR_STEP)
             informed = self.product(None, pairs, with_hands=np.eye(self._width))
-            bias, given = np.zeros((1, self._width + 1)), np.eye(hands.width, w.HAND_FEATURES, -1)
+            bias, given = np.zeros((1, self._width + 1)), np.eye(hands.width, HAND_FEATURES, -1)
             bias[0, -1] = 1
             self.relu(self.product(informed, hands, with_hands=bias, embed_hands=given))
             seats = self.pool(informed, f.OPPONENTS, f.PAIR_OPPONENT, 1 / self.rules.ranks, COPIES)
@@ -71,22 +81,22 @@ class Layers(Program):
         every_seat = "weigh_seats.weight" in self.places
         self._give(self._of_game("value", summary), f.SAME, first, players if every_seat else 1)
         if every_seat:
-            weights = self._of_game("weigh_seats", summary, w.SCORE_SCALE)
+            weights = self._of_game("weigh_seats", summary, SCORE_SCALE)
             self._give(self._dot(seats, weights, f.OPPONENT_GAME), f.SAME, first + 1, players - 1)
 
     def _of_game(self, layer: str, inputs: Matrix, scale: float = 1, **more: Array) -> Matrix:
-        """A layer on a row for each game, and on the overall features if it reads them."""
+        """A layer on a row for each game, and on the features of the game if it reads them."""
         columns = self.places[f"{layer}.weight"].shape[1]
-        units = columns - w.OVERALL_FEATURES if w.READS_OVERALL.fullmatch(layer) else columns
+        units = columns - GAME_COLUMNS if w.READS_GAME.fullmatch(layer) else columns
         out = self.product(None, inputs, **{layer: scale * np.eye(units)}, **more)
-        present = 0 if units == columns else w.GAME_FEATURES + self.rules.players - 1
+        present = 0 if units == columns else varying_game_columns(self.rules)
         reading = np.pad(_bias_first(1 + present, columns - units), ((0, 0), (units, 0)))
         if present:
             # The rules are the same in every game, so they are part of the bias.
-            rules = w.rule_inputs(self.rules)
+            rules = rule_inputs(self.rules)
             reading[0, -1 - len(rules) : -1] = rules
-        overall = Matrix(f.OVERALL_AT, ~f.GAMES, 1 + present, f.OVERALL_STEP)
-        return self.product(out, overall, **{layer: scale * reading})
+        game = Matrix(f.GAME_AT, ~f.GAMES, 1 + present, f.GAME_STEP)
+        return self.product(out, game, **{layer: scale * reading})
 
     def _dot(self, rows: Matrix, weights: Matrix, link: int) -> Matrix:
         return self.add(Operation(DOT, self.new(rows.rows, 1), rows, weights, link=link))
@@ -103,6 +113,10 @@ def _bias_first(inputs: int, columns: int) -> Array:
     return np.roll(np.eye(inputs, columns + 1), -1, axis=1)
 
 
+def flat_rows(hands: Array) -> Array:
+    return hands.reshape(len(hands), hands.shape[1] * hands.shape[2])
+
+
 class Network:
     """Fixed weights at one table. Any number of threads may call `forward`."""
 
@@ -117,13 +131,16 @@ class Network:
         self._layers, self._code, self._local = layers, layers.encoded(), threading.local()
         layers.terms.clear()
 
-    def forward(self, observations: Array) -> Array:
-        """[observation, output]. Nothing is checked: the rows must be this table's, in float32."""
+    def forward(self, observations: Array, hands: Array | None = None) -> Array:
+        """[observation, output]. A critic takes `hands`, as [observation, seat, rank] from the
+        observer on. Nothing is checked: both must be this table's, in float32."""
+        rows = len(observations)
+        held = np.empty((rows, 0), np.float32) if hands is None else flat_rows(hands)
         try:
             memory, links = self._local.workspace
         except AttributeError:
             memory, links = self._local.workspace = self._layers.workspace()
             memory += self._packed
-        outputs = np.zeros((len(observations), self._layers.outputs), np.float32)
-        run(self._layers.table, self._code, memory, links, observations, outputs)
+        outputs = np.zeros((rows, self._layers.outputs), np.float32)
+        run(self._layers.table, self._code, memory, links, observations, held, outputs)
         return outputs

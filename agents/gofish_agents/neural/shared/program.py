@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from gofish_agents.neural.shared import features as f
+from gofish_agents.neural.shared import feature_kernel as f
 from gofish_agents.neural.shared.interpreter import (
     CLEAR,
     GATE,
@@ -147,7 +147,7 @@ class Program:
         memory = np.zeros(self.size + ROW, np.float32)
         # A vector that lies across two lines of the cache takes twice as long to read.
         memory = memory[-memory.ctypes.data // 4 % ROW :][: self.size]
-        memory[f.ONES_AT : f.COPIES_AT] = memory[f.OVERALL_AT : f.PAIRS_AT : f.OVERALL_STEP] = 1
+        memory[f.ONES_AT : f.COPIES_AT] = memory[f.GAME_AT : f.PAIRS_AT : f.GAME_STEP] = 1
         for column in (0, f.HANDS):
             memory[f.PAIRS_AT + column : f.INPUTS_END : f.PAIR_STEP] = 1
         links, players = np.tile(np.arange(f.MOST_ROWS), (f.ACTION_PAIR + 1, 1)), self.rules.players
