@@ -341,7 +341,9 @@ def test_run_folder_of_format_1_opens_and_trains_on(tmp_path):
     reopened = train(load_config(folder / "config.toml"), folder, resume=True, progress=False)
     shares = [result["win_share"] for result in stored["results"]]
     assert [result.win_share for result in reopened.results] == pytest.approx(shares, abs=0.01)
+    assert (folder / "policy.onnx").read_bytes() == (STORED_RUN / "policy.onnx").read_bytes()
     train(load_config(folder / "config.toml", steps=8192), folder, resume=True, progress=False)
+    assert (folder / "policy.onnx").read_bytes() != (STORED_RUN / "policy.onnx").read_bytes()
     assert column(folder / "progress.csv", "snapshots") == ["1", "1", "1", "1"]
     assert column(folder / "evaluations.csv", "truncated") == ["", "", "0"]
     assert load_config(folder / "config.toml").adapt_opponents

@@ -9,7 +9,7 @@ import subprocess
 import sys
 import time
 from collections.abc import Iterator
-from contextlib import closing, contextmanager
+from contextlib import closing, contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -21,7 +21,9 @@ from gofish_agents.evaluation.reports import results_json
 from gofish_agents.evaluation.schedule import describe
 from gofish_agents.evaluation.series import score_episodes
 from gofish_agents.evaluation.tournament import ByName
+from gofish_agents.fingerprints import fingerprint
 from gofish_agents.neural.policy_file import NetworkPolicy
+from gofish_env.signatures import same_signature
 from gofish_env.utils.checks import Refusal
 from gofish_env.utils.files import write_atomically
 from gofish_env.utils.seeding import derive_seed
@@ -241,8 +243,18 @@ class _TrainingLoop:
 
     def _policy(self) -> NetworkPolicy:
         if self._exported is None or self._exported[0] != self.trainer.steps:
-            self._exported = self.trainer.steps, self.trainer.policy(str(self.folder.path))
+            self._exported = self.trainer.steps, self._export()
         return self._exported[1]
+
+    def _export(self) -> NetworkPolicy:
+        """A scored policy keeps its file. Matches know it by bytes, which a release may change."""
+        new = self.trainer.policy(str(self.folder.path))
+        if self.folder.reported("steps", None) == self.trainer.steps:
+            with suppress(OSError, Refusal):
+                old = new.from_file(self.folder.policy, new.name, None, new.encoding.observation)
+                if same_signature(*(fingerprint(each, by_play=True) for each in (old, new))):
+                    return old
+        return new
 
     def _save_policy(self) -> None:
         write_atomically(self.folder.policy, self._policy().model)
