@@ -82,8 +82,7 @@ class NetworkPolicy(LogitPolicy):
         trust: bool = False,
         allow_changes: bool = False,
     ) -> NetworkPolicy:
-        _check_size(path.stat().st_size, path)
-        return open_policy(path.read_bytes(), name, play, observation, trust, allow_changes)
+        return open_policy(path, name, play, observation, trust, allow_changes)
 
     def __reduce__(self) -> tuple[Any, ...]:
         opening = self.play, self.encoding.observation, False, self.allow_changes, self.transfer
@@ -187,7 +186,7 @@ class RecurrentNetworkPolicy(RecurrentPolicy, NetworkPolicy):
 
 
 def open_policy(
-    model: bytes,
+    model: bytes | Path,
     name: str,
     play: str | None = None,
     observation: ObservationLike | None = None,
@@ -195,6 +194,9 @@ def open_policy(
     allow_changes: bool = False,
 ) -> NetworkPolicy:
     """A recurrent one if the model has a state."""
+    if isinstance(model, Path):
+        _check_size(model.stat().st_size, model)
+        model = model.read_bytes()
     _, about = opened = _open(model, name)
     kind = NetworkPolicy if about.state_shape is None else RecurrentNetworkPolicy
     return kind(model, name, play, observation, trust, allow_changes, opened=opened)
