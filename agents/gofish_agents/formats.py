@@ -20,9 +20,13 @@ _FIRST_RULES = (
 _FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
 
 
+class TooNew(Refusal):
+    """The file is of a later release, so it must not be called damaged."""
+
+
 def check_format_version(what: str, version: Any, newest: int) -> None:
     if whole_number("format_version", version, 1) > newest:
-        raise Refusal(
+        raise TooNew(
             f"{what} has format version {version}, and this release reads version {newest}: "
             "upgrade gofish-env."
         )

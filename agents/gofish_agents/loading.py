@@ -2,11 +2,12 @@
 
 from __future__ import annotations
 
+import copy
 import functools
 import inspect
 import os
 import re
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Any, TypeAlias
 
@@ -14,8 +15,8 @@ from gofish_agents.bots import BOTS, Bot, HardBot, TipsBot, make_bot
 from gofish_agents.bots.population import HELD_OUT, TRAINING, HabitBot
 from gofish_agents.function_policy import from_function
 from gofish_agents.mixture import Mixture, read_mixture
-from gofish_agents.neural.metadata import PLAY_MODES
-from gofish_agents.neural.policy_file import NetworkPolicy, RecurrentNetworkPolicy
+from gofish_agents.neural.logit_policy import PLAY_MODES
+from gofish_agents.neural.policy_file import NetworkPolicy, RecurrentNetworkPolicy, open_policy
 from gofish_agents.neural.shipped import Expert, Master, Pupil, ShippedPolicy
 from gofish_agents.search import SearchPolicy
 from gofish_env import Policy
@@ -79,32 +80,23 @@ def load(
         >>> load("master", play="greedy").play
         'greedy'
     """
+    options: dict[str, Any] = {"trust": trust, "allow_changes": allow_changes}
     weights = policy if isinstance(policy, Mapping) else read_mixture(policy)
     if weights is not None:
-        opener = functools.partial(
-            load, trust=trust, allow_changes=allow_changes, transfer=transfer
-        )
-        policy = Mixture(weights, _load=opener)
-    loaded = (
-        policy if isinstance(policy, Policy) else _find(policy, observation, trust, allow_changes)
-    )
+        policy = Mixture(weights, _load=functools.partial(load, transfer=transfer, **options))
+    open_file = functools.partial(open_policy, observation=observation, **options)
+    loaded = policy if isinstance(policy, Policy) else _find(policy, open_file)
     if observation is not None and (loaded is policy or not isinstance(loaded, NetworkPolicy)):
         raise Refusal(f'only a policy file takes an observation, and "{loaded.name}" is not one.')
-    if isinstance(loaded, NetworkPolicy) and (play is not None or transfer):
-        opening = (
-            loaded.encoding.observation,
-            False,
-            loaded.allow_changes,
-            transfer or loaded.transfer,
-        )
-        return type(loaded)(
-            loaded.model, loaded.name, loaded.play if play is None else play, *opening
-        )
-    if play is None:
-        return loaded
-    if not isinstance(loaded, ShippedPolicy):
+    if play is not None and not isinstance(loaded, NetworkPolicy | ShippedPolicy):
         raise Refusal(f'only a network can be told how to play, and "{loaded.name}" is not one.')
-    return _SHIPPED[loaded.family](one_of("way to play", play, PLAY_MODES), loaded.name)
+    if play is not None:
+        loaded = copy.copy(loaded)
+        loaded.play = one_of("way to play", play, PLAY_MODES)
+    if transfer and isinstance(loaded, NetworkPolicy):
+        loaded = copy.copy(loaded)
+        loaded.transfer = True
+    return loaded
 
 
 def is_built_in(policy: Policy) -> bool:
@@ -114,12 +106,7 @@ def is_built_in(policy: Policy) -> bool:
     return type(policy) in _BUILT_IN_CLASSES and not observes_own and not is_patched
 
 
-def _find(
-    policy: Any,
-    observation: ObservationLike | None,
-    trust: bool,
-    allow_changes: bool,
-) -> Policy:
+def _find(policy: Any, open_file: Callable[[Path, str], Policy]) -> Policy:
     if not isinstance(policy, str | os.PathLike):
         hint = " Wrap a function with gofish_agents.from_function." if callable(policy) else ""
         raise Refusal(f"a policy is a Policy, a name or a path, not {policy!r}.{hint}")
@@ -136,7 +123,7 @@ def _find(
             raise Refusal(f"{name} holds no {POLICY_FILE}, so it is not a trained run.")
         path /= POLICY_FILE
     if path.is_file():
-        return NetworkPolicy.from_file(path, name, None, observation, trust, allow_changes)
+        return open_file(path, name)
     if is_import_path(name):
         return _import_policy(name)
     if path.suffix or len(path.parts) > 1:

@@ -8,6 +8,7 @@ from typing import Any, TypeVar
 
 from pydantic import BaseModel, ConfigDict, Field, ValidationError, ValidationInfo, field_validator
 
+from gofish_agents.formats import check_format_version
 from gofish_env.utils.checks import Refusal
 
 
@@ -15,12 +16,6 @@ class Stored(BaseModel):
     """Keys that a schema does not know are left to whoever added them."""
 
     model_config = ConfigDict(strict=True)
-
-
-class Versioned(Stored):
-    """Read first, since a newer version may have any other shape."""
-
-    format_version: int = Field(ge=1, description="a whole number of at least 1")
 
 
 class ArenaNotes(Stored):
@@ -95,14 +90,18 @@ class StoredResumeFile(Stored):
 Schema = TypeVar("Schema", bound=Stored)
 
 
-def validate(schema: type[Schema], parsed: Any) -> Schema:
+def validate(schema: type[Schema], parsed: Any, what: str, newest: int) -> Schema:
     """`parsed` JSON as a `schema`, or a refusal that names the first thing wrong with it."""
+    if not isinstance(parsed, dict) or "format_version" not in parsed:
+        raise Refusal('"format_version" is missing: it must be a JSON object with that key.')
+    # First, since a newer version may have any other shape.
+    check_format_version(what, parsed["format_version"], newest)
     try:
         return schema.model_validate(parsed)
     except ValidationError as error:
         fault = error.errors()[0]
-    if not fault["loc"]:
-        raise Refusal('it must be a JSON object with a "format_version".')
+    if isinstance(refusal := fault.get("ctx", {}).get("error"), Refusal):
+        raise refusal
     key, *inside = fault["loc"]
     wanted = schema.model_fields[str(key)].description
     if fault["type"] == "missing":

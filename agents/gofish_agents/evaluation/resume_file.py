@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from gofish_agents.evaluation.action_log import ActionLog, ResumePoint
-from gofish_agents.formats import check_format_version
+from gofish_agents.formats import TooNew
 from gofish_agents.records.games import unpad_actions
 from gofish_env.utils.arrays import Array
 from gofish_env.utils.checks import Refusal
@@ -43,18 +43,16 @@ def write_resume_file(records: Path, match: dict[str, Any], rounds: list[dict[st
 
 
 def read_resume_file(records: Path) -> StoredResumeFile | None:
-    from gofish_agents.schemas import StoredResumeFile, Versioned, validate
+    from gofish_agents.schemas import StoredResumeFile, validate
 
     if not (path := resume_path(records)).is_file():
         return None
     try:
-        parsed = json.loads(path.read_bytes())
-        version = validate(Versioned, parsed).format_version
-        stored = validate(StoredResumeFile, parsed) if version <= FORMAT_VERSION else None
+        return validate(StoredResumeFile, json.loads(path.read_bytes()), str(path), FORMAT_VERSION)
+    except TooNew:
+        raise
     except (ValueError, RecursionError):
         raise damaged(records) from None
-    check_format_version(str(path), version, FORMAT_VERSION)
-    return stored
 
 
 def notes_of_version_1(records: Path) -> tuple[set[bytes], dict[str, Array]]:
@@ -62,9 +60,9 @@ def notes_of_version_1(records: Path) -> tuple[set[bytes], dict[str, Array]]:
     in their rounds, and by name a text policy's asks and stand-ins."""
     stored = read_resume_file(records)
     early, totals = set[bytes](), dict[str, Array]()
-    for each in (
-        stored.rounds if stored and stored.has_records and not stored.match.fingerprints else ()
-    ):
+    if stored is None or stored.match.fingerprints or not stored.has_records:
+        return early, totals
+    for each in stored.rounds:
         early.update(map(bytes.fromhex, each.actions or ()))
         for name, counts in each.stand_ins.items() if each.actions is None else ():
             totals[name] = totals.get(name, 0) + np.array(counts)

@@ -5,10 +5,10 @@ from __future__ import annotations
 import re
 from pathlib import Path
 
-from gofish_agents.neural.metadata import MAX_FILE_BYTES, METADATA_KEY
 from gofish_env.utils.checks import Refusal
 from gofish_env.utils.files import check_path
 
+MAX_FILE_BYTES = 2**30
 _FILES_OF_A_RUN = ("checkpoint.pt", "progress.csv", "report.json", "policies", ".lock")
 # Counted from the folder above: what `keep_every` keeps, and a sweep's copies of its opponents.
 _KEPT = re.compile(r"policies/\d+\.onnx")
@@ -41,6 +41,8 @@ def _holds_a_run(folder: Path) -> bool:
 def _may_replace(path: Path, source: bytes | None) -> bool:
     import onnx
     from google.protobuf.message import DecodeError
+
+    from gofish_agents.neural.metadata import METADATA_KEY
 
     if not path.is_file() or path.stat().st_size > MAX_FILE_BYTES:
         return False

@@ -17,6 +17,7 @@ from gofish_env.kernel_api import CompiledPolicy, SingleGameAsker, Turns, places
 from gofish_env.utils.arrays import Array
 from gofish_env.utils.checks import Refusal
 
+PLAY_MODES = ("greedy", "sample")
 #: Small enough that observations and activations stay in the processor's cache.
 ROWS_PER_RUN = 252
 _MOVERS = np.full(ROWS_PER_RUN, loops.MOVER)

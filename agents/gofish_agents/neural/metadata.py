@@ -1,14 +1,20 @@
-"""What a policy file says of itself: its rules, its observation, how it plays, and its state."""
+"""What a policy file says of itself: its rules, its observation, how it plays, and its state.
+
+Import this where it is used: pydantic is slow to import.
+"""
 
 from __future__ import annotations
 
 import json
 import math
-from collections.abc import Iterator
-from contextlib import contextmanager
-from dataclasses import dataclass
+from collections.abc import Sequence
+from typing import Annotated, Self
 
-from gofish_agents.formats import check_format_version, rules_from_json
+from pydantic import Field, PlainValidator, model_validator
+
+from gofish_agents.formats import TooNew, rules_from_json
+from gofish_agents.neural.logit_policy import PLAY_MODES
+from gofish_agents.schemas import Stored, validate
 from gofish_env import Encoding, Rules
 from gofish_env.observations import ENCODINGS, MAX_HISTORY_LENGTH, ObservationLike
 from gofish_env.signatures import observation_signature, same_signature
@@ -17,27 +23,29 @@ from gofish_env.utils.user_code import is_import_path
 
 FORMAT_VERSION = 2
 METADATA_KEY = "gofish"
-PLAY_MODES = ("greedy", "sample")
 MAX_STATE_SIZE = 2**16
-MAX_FILE_BYTES = 2**30
+
+_Rules = Annotated[Rules, PlainValidator(rules_from_json)]
 
 
-@dataclass(frozen=True)
-class Metadata:
-    rules: Rules
-    observation: str
-    history_length: int
-    play: str
+class Metadata(Stored):
+    """Version 1 has the first four fields only."""
+
+    rules: _Rules = Field(description="an object with the fields of Rules")
+    observation: str = Field(description="the name of an observation")
+    history_length: int = Field(description="a whole number")
+    play: str = Field(description="the name of a way to play")
     #: Given for a user's own observation, and only then.
-    observation_size: int | None = None
+    observation_size: int | None = Field(default=None, description="a whole number")
     #: Of one seat's state, if the network has one.
-    state_shape: tuple[int, ...] | None = None
+    state_shape: list[int] | None = Field(default=None, description="a list of whole numbers")
     #: What an own observation gave when the file was made. Older files lack it.
-    observation_signature: list[float] | None = None
+    observation_signature: list[float] | None = Field(default=None, description="a list of numbers")
     #: Every table of a shared network that trained at several. Its graph is that of `rules`.
-    tables: tuple[Rules, ...] | None = None
+    tables: list[_Rules] | None = Field(default=None, description="a list of rules")
 
-    def __post_init__(self) -> None:
+    @model_validator(mode="after")
+    def _check_values(self) -> Self:
         whole_number("history_length", self.history_length, 1, MAX_HISTORY_LENGTH)
         one_of("way to play", self.play, PLAY_MODES)
         if self.observation_size is None:
@@ -45,10 +53,7 @@ class Metadata:
         if self.state_shape is not None:
             sides = [whole_number("a side of the state", side, 1) for side in self.state_shape]
             whole_number("the size of the state", math.prod(sides), 1, MAX_STATE_SIZE)
-
-    def to_json(self) -> str:
-        fields = {name: value for name, value in vars(self).items() if value is not None}
-        return json.dumps({"format_version": FORMAT_VERSION, **fields}, default=vars)
+        return self
 
     def encoding(
         self, name: str, given: ObservationLike | None, trust: bool, allow_changes: bool
@@ -92,35 +97,35 @@ class Metadata:
 
 
 def read_metadata(stored: dict[str, str], name: str) -> Metadata:
-    from gofish_agents.neural.schema import PolicyMetadata
-    from gofish_agents.schemas import Versioned, validate
-
     if METADATA_KEY not in stored:
         raise Refusal(
             f"{name} does not say which rules and observation it was made for: "
             "write it with gofish_agents.save_onnx."
         )
-    with _reading(name):
-        parsed = json.loads(stored[METADATA_KEY])
-        version = validate(Versioned, parsed).format_version
-    check_format_version(name, version, FORMAT_VERSION)
-    with _reading(name):
-        about = validate(PolicyMetadata, parsed)
-        return Metadata(
-            rules_from_json(about.rules),
-            about.observation,
-            about.history_length,
-            about.play,
-            about.observation_size,
-            None if about.state_shape is None else tuple(about.state_shape),
-            about.observation_signature,
-            None if about.tables is None else tuple(map(rules_from_json, about.tables)),
-        )
-
-
-@contextmanager
-def _reading(name: str) -> Iterator[None]:
     try:
-        yield
+        return validate(Metadata, json.loads(stored[METADATA_KEY]), name, FORMAT_VERSION)
+    except TooNew:
+        raise
     except (ValueError, RecursionError) as error:
         raise Refusal(f"{name} has damaged metadata: {str(error).rstrip('.')}.") from None
+
+
+def write_metadata(
+    encoding: Encoding, play: str, state_shape: list[int] | None, tables: Sequence[Rules]
+) -> dict[str, str]:
+    """The entry that `read_metadata` reads."""
+    fields = {
+        "format_version": FORMAT_VERSION,
+        "rules": encoding.rules,
+        "observation": encoding.name,
+        "history_length": encoding.history_length,
+        "play": play,
+        "observation_size": None if encoding.function is None else encoding.size,
+        "state_shape": state_shape,
+        "observation_signature": observation_signature(encoding) or None,
+        "tables": tables if len(tables) > 1 else None,
+    }
+    given = {name: value for name, value in fields.items() if value is not None}
+    text = json.dumps(given, default=vars)
+    validate(Metadata, json.loads(text), "the model", FORMAT_VERSION)
+    return {METADATA_KEY: text}

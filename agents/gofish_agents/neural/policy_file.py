@@ -10,15 +10,8 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from gofish_agents.neural.destination import check_destination
-from gofish_agents.neural.logit_policy import ROWS_PER_RUN, LogitPolicy
-from gofish_agents.neural.metadata import (
-    MAX_FILE_BYTES,
-    METADATA_KEY,
-    PLAY_MODES,
-    Metadata,
-    read_metadata,
-)
+from gofish_agents.neural.destination import MAX_FILE_BYTES, check_destination
+from gofish_agents.neural.logit_policy import PLAY_MODES, ROWS_PER_RUN, LogitPolicy
 from gofish_agents.neural.onnx_errors import has_external_data, weights_elsewhere, why_unreadable
 from gofish_agents.neural.shared.from_onnx import agrees, read_weights
 from gofish_agents.neural.shared.network import Network
@@ -26,13 +19,14 @@ from gofish_env import Encoding, RecurrentPolicy, Rules, Views
 from gofish_env.observations import DEFAULT_HISTORY_LENGTH, ObservationLike
 from gofish_env.rule_support import RULES_V1, require_supported
 from gofish_env.rules import same_game
-from gofish_env.signatures import observation_signature
 from gofish_env.utils.arrays import Array
 from gofish_env.utils.checks import Refusal, one_of
 from gofish_env.utils.files import check_path, write_atomically
 
 if TYPE_CHECKING:
     from onnx import ModelProto
+
+    from gofish_agents.neural.metadata import Metadata
 
 # Each table's network holds a megabyte or two, and a policy that transfers may meet any number.
 _SPARE_NETWORKS = 32
@@ -64,13 +58,13 @@ class NetworkPolicy(LogitPolicy):
             raise Refusal(f"{name} is no {type(self).__name__}: open it with gofish_agents.load.")
         self.encoding = about.encoding(name, observation, trust, allow_changes)
         self.allow_changes, self.transfer = allow_changes, transfer
-        self.rules, self.tables = about.rules, about.tables or (about.rules,)
+        self.rules, self.tables = about.rules, tuple(about.tables or [about.rules])
         self._networks: dict[Rules, Network] = {}
         self.play = one_of("way to play", about.play if play is None else play, PLAY_MODES)
         self.needs_log, self.asks_read = self.encoding.needs_log, self.encoding.asks_read
         self.thread_safe = self.encoding.function is None
         self._inputs = [each.name for each in self._session.get_inputs()]
-        self._state_shapes = [] if about.state_shape is None else [about.state_shape]
+        self._state_shapes = [] if about.state_shape is None else [tuple(about.state_shape)]
         self._check_shapes()
 
     @staticmethod
@@ -209,6 +203,8 @@ def _check_size(size: int, name: str | Path) -> None:
 
 def _open(model: bytes, name: str) -> tuple[Any, Metadata]:
     """An onnxruntime session, and what the file says of itself."""
+    from gofish_agents.neural.metadata import read_metadata
+
     session = open_session(model, name)
     return session, read_metadata(session.get_modelmeta().custom_metadata_map, name)
 
@@ -232,32 +228,24 @@ def tag_model(model: bytes, encoding: Encoding, play: str, tables: Sequence[Rule
     """`model` with the metadata that makes it a policy file. It trained at all of `tables`."""
     import onnx
 
+    from gofish_agents.neural.metadata import write_metadata
+
     proto = _parse(model, "the model")
     if has_external_data(proto):
         raise Refusal(weights_elsewhere("the model"))
-    own_size = None if encoding.function is None else encoding.size
-    about = Metadata(
-        encoding.rules,
-        encoding.name,
-        encoding.history_length,
-        play,
-        own_size,
-        _state_shape(proto),
-        observation_signature(encoding) or None,
-        tuple(tables) if len(tables) > 1 else None,
-    )
+    about = write_metadata(encoding, play, _state_shape(proto), tables)
     others = {entry.key: entry.value for entry in proto.metadata_props}
-    onnx.helper.set_model_props(proto, others | {METADATA_KEY: about.to_json()})
+    onnx.helper.set_model_props(proto, others | about)
     return proto.SerializeToString()
 
 
-def _state_shape(proto: ModelProto) -> tuple[int, ...] | None:
+def _state_shape(proto: ModelProto) -> list[int] | None:
     """One row of the model's second input, if it has one."""
     weights = {each.name for each in proto.graph.initializer}
     inputs = [each for each in proto.graph.input if each.name not in weights]
     if len(inputs) < 2:
         return None
-    shape = tuple(side.dim_value for side in inputs[1].type.tensor_type.shape.dim[1:])
+    shape = [side.dim_value for side in inputs[1].type.tensor_type.shape.dim[1:]]
     if len(inputs) > 2 or not all(shape):
         raise Refusal(
             "beside the observations the model may take one state, with the batch as its first "

@@ -8,7 +8,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
-from gofish_agents.formats import check_format_version, rules_from_json
+from gofish_agents.formats import rules_from_json
 from gofish_env import Game, Rules
 from gofish_env.rules import check_rules
 from gofish_env.utils.checks import Refusal
@@ -16,6 +16,7 @@ from gofish_env.utils.checks import Refusal
 FORMAT_VERSION = 1
 #: The key under which a match says what qualifies a game. `schemas.ArenaNotes` has its fields.
 ARENA = "arena"
+_OWN_KEYS = {"format_version", "rules", "players", "deck", "actions"}
 
 
 class Line(NamedTuple):
@@ -29,18 +30,14 @@ class Line(NamedTuple):
 
     @classmethod
     def parse(cls, text: str | bytes) -> Line:
-        from gofish_agents.schemas import StoredRecord, Versioned, validate
+        from gofish_agents.schemas import StoredRecord, validate
 
         try:
             parsed = json.loads(text)
         except (ValueError, RecursionError) as error:
             raise Refusal(f"a record is one JSON object on one line, in UTF-8 ({error}).") from None
-        version = validate(Versioned, parsed).format_version
-        check_format_version("the record", version, FORMAT_VERSION)
-        stored = validate(StoredRecord, parsed)
-        extra = {
-            key: parsed[key] for key in parsed if key not in (*cls._fields[:4], "format_version")
-        }
+        stored = validate(StoredRecord, parsed, "the record", FORMAT_VERSION)
+        extra = {key: value for key, value in parsed.items() if key not in _OWN_KEYS}
         rules = _rules(json.dumps(stored.rules))
         return cls(rules, stored.deck, stored.actions, tuple(stored.players), extra)
 
@@ -125,7 +122,7 @@ class Record:
             raise Refusal(
                 f"players must be {game.rules.players} names, one a seat, not {players!r}."
             )
-        if taken := {*Line._fields[:4], "format_version"}.intersection(extra or ()):
+        if taken := _OWN_KEYS.intersection(extra or ()):
             raise Refusal(f'"{min(taken)}" is a key of the record itself, not an extra one.')
         line = Line(game.rules, tuple(game.deck), tuple(game.actions), names, dict(extra or {}))
         vars(self).update(line._asdict())
