@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from typing import Any
+from functools import partial
 
 from gofish_agents.loading import PolicyLike, load
 from gofish_agents.mixture import read_opponents
@@ -16,19 +16,8 @@ def load_pool(opponents: Opponents) -> list[Policy]:
     return list(map(load, read_opponents(opponents)))
 
 
-def make_env(opponents: Opponents = "hard", **settings: Any) -> GoFishEnv:
-    return GoFishEnv(opponents, load=load_pool, **settings)
-
-
-def make_text_env(opponents: Opponents = "hard", **settings: Any) -> GoFishTextEnv:
-    return GoFishTextEnv(opponents, load=load_pool, **settings)
-
-
-def make_vector_env(
-    num_envs: int, opponents: Opponents = "hard", **settings: Any
-) -> GoFishVectorEnv:
-    return GoFishVectorEnv(num_envs, opponents, load=load_pool, **settings)
-
-
+make_env = partial(GoFishEnv, opponents="hard", load=load_pool)
+make_text_env = partial(GoFishTextEnv, opponents="hard", load=load_pool)
+make_vector_env = partial(GoFishVectorEnv, opponents="hard", load=load_pool)
 # gymnasium.make reads the render modes from the entry point.
 vars(make_env)["metadata"] = vars(make_text_env)["metadata"] = GoFishEnv.metadata

@@ -8,16 +8,14 @@ import gymnasium
 from gymnasium import spaces
 
 from gofish_env import rendering
-from gofish_env.envs.np_random import FollowsNpRandom
-from gofish_env.envs.opponents import HasOpponents
+from gofish_env.envs.gymnasium_base import GymnasiumBase
 from gofish_env.envs.settings import reset_options
 from gofish_env.envs.single_seat_game import SingleSeatGame
-from gofish_env.envs.specs import HasJsonSpec
 from gofish_env.utils.arrays import Array
 from gofish_env.utils.checks import IllegalAction, whole_number
 
 
-class GoFishEnv(FollowsNpRandom, HasJsonSpec, HasOpponents, gymnasium.Env[Array, Any]):
+class GoFishEnv(GymnasiumBase, gymnasium.Env[Array, Any]):
     """Go Fish as a Gymnasium environment: you play one seat against opponents.
 
     One step is your ask and every reply up to your next move. A game that ends before your first
@@ -142,17 +140,11 @@ class GoFishEnv(FollowsNpRandom, HasJsonSpec, HasOpponents, gymnasium.Env[Array,
             self.render()
         seat_batch = self._seat_batch
         observation, mask = seat_batch.observe_one()
-        self._mask = mask.copy()
+        self._masks = mask.copy()
         info = {"action_mask": mask, "seat": seat_batch.seats.item()}
         if seat_batch.privileged:
             info |= {name: rows[0] for name, rows in seat_batch.secrets(seat_batch.all).items()}
         return observation, info
-
-    def action_masks(self) -> Array:
-        """Return your legal asks, as int8 `[action]`. It is all ones once the game is over."""
-        self._seat_batch.require_started()
-        mask: Array = self._mask.copy()
-        return mask
 
     def render(self) -> Any:
         """Show the table with all hands open, as `render_mode` says."""

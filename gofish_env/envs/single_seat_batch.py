@@ -323,6 +323,8 @@ class SingleSeatBatch(OwnsArrays):
 
     def secrets(self, games: Array) -> dict[str, Array]:
         """What `privileged` adds to an info."""
+        if not self.privileged:
+            return {}
         order = self.seats_from_learner(games)
         names = np.array([each.name for each in self.policies], object)
         opponents = names[self.lineups[games][order][:, 1:]]

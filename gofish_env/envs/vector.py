@@ -10,12 +10,10 @@ from gymnasium import spaces
 from gymnasium.vector import AutoresetMode, VectorEnv
 from gymnasium.vector.utils import batch_space
 
-from gofish_env.envs.np_random import FollowsNpRandom
-from gofish_env.envs.opponents import HasOpponents
+from gofish_env.envs.gymnasium_base import GymnasiumBase
 from gofish_env.envs.settings import reset_options
 from gofish_env.envs.single_agent import GoFishEnv
 from gofish_env.envs.single_seat_batch import SingleSeatBatch
-from gofish_env.envs.specs import HasJsonSpec
 from gofish_env.utils.arrays import Array
 from gofish_env.utils.checks import Refusal
 from gofish_env.utils.seeding import check_seed, derive_seed
@@ -23,7 +21,7 @@ from gofish_env.utils.seeding import check_seed, derive_seed
 Info = dict[str, Any]
 
 
-class GoFishVectorEnv(FollowsNpRandom, HasJsonSpec, HasOpponents, VectorEnv[Array, Array, Array]):
+class GoFishVectorEnv(GymnasiumBase, VectorEnv[Array, Array, Array]):
     """Many games of `GoFishEnv` as one Gymnasium vector environment.
 
     `gymnasium.make_vec("gofish_env:GoFish-v0", num_envs)` makes one, and also takes opponents by
@@ -81,7 +79,6 @@ class GoFishVectorEnv(FollowsNpRandom, HasJsonSpec, HasOpponents, VectorEnv[Arra
         self._autoreset_mode = mode = AutoresetMode(autoreset_mode)
         self.metadata = self.metadata | {"autoreset_mode": mode}
         self._same_step = mode == AutoresetMode.SAME_STEP
-        self._autoresets = mode != AutoresetMode.DISABLED
         self._seat_batch = SingleSeatBatch(num_envs, opponents, seat, threads, **settings)
         self.num_envs = len(self._seat_batch.batch)
         self._settings = self._seat_batch.settings
@@ -152,7 +149,7 @@ class GoFishVectorEnv(FollowsNpRandom, HasJsonSpec, HasOpponents, VectorEnv[Arra
         seat_batch = self._seat_batch
         seat_batch.require_started()
         ended_before = np.flatnonzero(seat_batch.over)
-        if len(ended_before) and not self._autoresets:
+        if len(ended_before) and self._autoreset_mode == AutoresetMode.DISABLED:
             raise RuntimeError(
                 f"game {ended_before[0]} is over, and autoreset is disabled: "
                 'call reset(options={"reset_mask": terminated | truncated}) first.'
@@ -167,42 +164,27 @@ class GoFishVectorEnv(FollowsNpRandom, HasJsonSpec, HasOpponents, VectorEnv[Arra
         games = np.flatnonzero(ended)
         if len(games) == 0:
             return {}
-        seat_batch = self._seat_batch
-        info = {"win_share": self._spread(seat_batch.win_shares(games), games)}
+        rows = {"win_share": self._seat_batch.win_shares(games)}
         if not self._same_step:
-            return _with_presence(info, ended)
-        observations, masks = seat_batch.observe(games)
-        info["action_mask"] = self._spread(masks, games)
-        info["seat"] = self._spread(seat_batch.seats[games], games)
-        if seat_batch.privileged:
-            info |= {name: self._spread(x, games) for name, x in seat_batch.secrets(games).items()}
+            return _spread(rows, ended)
+        observations, info = self._observe_games(games)
         final = np.full(self.num_envs, None, object)
         for game, observation in zip(games, observations, strict=True):
             final[game] = observation
-        final_info = _with_presence(info, ended)
+        final_info = _spread(rows | info, ended)
         return _with_presence({"final_obs": final, "final_info": final_info}, ended)
-
-    def _spread(self, rows: Array, games: Array) -> Array:
-        """`rows` at the places of `games`, and zeros for the other games."""
-        spread = np.zeros((self.num_envs, *rows.shape[1:]), rows.dtype)
-        spread[games] = rows
-        return spread
 
     def _observe(self) -> tuple[Array, Info]:
         if self._settings.render_mode == "human":
             self.render()
-        observations, masks = self._seat_batch.observe()
-        self._masks = masks.copy()
-        info = {"action_mask": masks, "seat": self._seat_batch.seats.copy()}
-        if self._seat_batch.privileged:
-            info |= self._seat_batch.secrets(self._seat_batch.all)
+        observations, info = self._observe_games(self._seat_batch.all)
+        self._masks = info["action_mask"].copy()
         return observations, _with_presence(info, np.ones(self.num_envs, np.bool_))
 
-    def action_masks(self) -> Array:
-        """Return your legal asks, as int8 `[game, action]`. An ended game has all ones."""
-        self._seat_batch.require_started()
-        masks: Array = self._masks.copy()
-        return masks
+    def _observe_games(self, games: Array) -> tuple[Array, Info]:
+        observations, masks = self._seat_batch.observe(games)
+        info = {"action_mask": masks, "seat": self._seat_batch.seats.take(games)}
+        return observations, info | self._seat_batch.secrets(games)
 
     def render(self) -> tuple[Any, ...] | None:
         """Show each table with all hands open, as `render_mode` says."""
@@ -212,3 +194,11 @@ class GoFishVectorEnv(FollowsNpRandom, HasJsonSpec, HasOpponents, VectorEnv[Arra
 def _with_presence(info: Info, present: Array) -> Info:
     """Gymnasium pairs each key with a "_key" that says which games have it."""
     return info | {f"_{key}": present.copy() for key in info}
+
+
+def _spread(info: Info, present: Array) -> Info:
+    """An info with rows for the games that are `present`, filled with zeros for the others."""
+    spread = {key: np.zeros((len(present), *x.shape[1:]), x.dtype) for key, x in info.items()}
+    for key, rows in info.items():
+        spread[key][present] = rows
+    return _with_presence(spread, present)

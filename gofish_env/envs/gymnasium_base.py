@@ -1,13 +1,20 @@
-"""Ties an environment's random streams to Gymnasium's `np_random`."""
+"""What Gymnasium expects of both its environments: `np_random`, and a `spec` to remake them."""
 
 from __future__ import annotations
 
-import numpy as np
+import dataclasses
+import enum
+from pathlib import Path
+from typing import Any
 
+import numpy as np
+from gymnasium.envs.registration import EnvSpec
+
+from gofish_env.envs.opponents import HasOpponents
 from gofish_env.utils.seeding import check_seed
 
 
-class FollowsNpRandom:
+class GymnasiumBase(HasOpponents):
     """The streams start from `np_random_seed`, or from a generator that the user has set.
 
     It goes before Gymnasium's class, whose own fresh seeds are longer than ours may be.
@@ -16,6 +23,7 @@ class FollowsNpRandom:
     _np_random: np.random.Generator | None
     _np_random_seed: int | None
     _followed: np.random.Generator | None = None
+    _spec: EnvSpec | None = None
 
     @property
     def np_random_seed(self) -> int:
@@ -49,3 +57,28 @@ class FollowsNpRandom:
         if seed is not None:
             self._np_random, self._np_random_seed = None, int(seed)
         self._followed = self.np_random
+
+    @property
+    def spec(self) -> EnvSpec | None:
+        """How `gymnasium.make` made this environment, in a form that `to_json` can write."""
+        return self._spec
+
+    @spec.setter
+    def spec(self, spec: EnvSpec | None) -> None:
+        if spec is not None:
+            kwargs = {name: _plain(value) for name, value in spec.kwargs.items()}
+            spec = dataclasses.replace(spec, kwargs=kwargs)
+        self._spec = spec
+
+
+def _plain(value: Any) -> Any:
+    """The same keyword value in JSON's types, where one exists. A `Rules` needs no help."""
+    if type(value) in (list, tuple):
+        return type(value)(map(_plain, value))
+    if isinstance(value, np.generic):
+        return value.item()
+    if isinstance(value, enum.Enum):
+        return value.value
+    if isinstance(value, Path):
+        return str(value.absolute())
+    return value
