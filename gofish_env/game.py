@@ -15,7 +15,6 @@ from gofish_env.engine.state import ASK, NOBODY, PLAYING, TERMINATED, TRUNCATED,
 from gofish_env.engine.store import Store
 from gofish_env.events import Event, Outcome, last_outcome, read_events
 from gofish_env.observations import Encoding
-from gofish_env.rewards import Reward
 from gofish_env.rules import Rules, check_decks, check_rules
 from gofish_env.utils.arrays import Array
 from gofish_env.utils.checks import IllegalAction, Refusal, whole_number
@@ -23,7 +22,8 @@ from gofish_env.utils.pickling import OwnsArrays
 from gofish_env.utils.seeding import check_seed
 from gofish_env.views import View, explain_illegal
 
-_ONLY = np.zeros(1, np.int64)
+#: The slots of a store that holds one game.
+ONLY = np.zeros(1, np.int64)
 
 
 def new_tally(rules: Rules) -> Array:
@@ -65,7 +65,7 @@ class Game(OwnsArrays):
         if deck is None:
             self._deal_next(check_seed(seed), until_live=False)
         else:
-            loops.deal_decks(store.states, store.logs, _ONLY, check_decks(store.rules, deck, 1))
+            loops.deal_decks(store.states, store.logs, ONLY, check_decks(store.rules, deck, 1))
 
     @classmethod
     def replay(cls, rules: Rules, deck: ArrayLike, actions: Iterable[int]) -> Game:
@@ -99,7 +99,7 @@ class Game(OwnsArrays):
 
     def copy(self) -> Game:
         """Return an independent copy of the game."""
-        return self._from_store(self._store.copy(_ONLY))
+        return self._from_store(self._store.copy(ONLY))
 
     __copy__ = copy
 
@@ -138,7 +138,7 @@ class Game(OwnsArrays):
     @property
     def hands(self) -> Array:
         """`[seat, rank]`: how many cards of each rank each seat holds."""
-        hands: Array = self._store.hands(_ONLY)[0]
+        hands: Array = self._store.hands(ONLY)[0]
         return hands
 
     @property
@@ -187,7 +187,7 @@ class Game(OwnsArrays):
     @property
     def win_shares(self) -> Array:
         """`[seat]`: 1/k for each of the k seats with the most books so far, and 0 for the rest."""
-        shares: Array = self._store.win_shares(_ONLY)[0]
+        shares: Array = self._store.win_shares(ONLY)[0]
         return shares
 
     @property
@@ -208,7 +208,7 @@ class Game(OwnsArrays):
             Refusal: There is no such seat.
         """
         seats = np.array([whole_number("seat", seat, 0, self.rules.players - 1)], np.int64)
-        return View(self.rules, *self._store.views(_ONLY, seats))
+        return View(self.rules, *self._store.views(ONLY, seats))
 
     def legal_actions(self) -> list[int]:
         """List the actions that the mover may take. There are none once the game is over."""
@@ -243,19 +243,14 @@ class Game(OwnsArrays):
             raise IllegalAction(explain_illegal(self.view(self.mover), action))
         return mover
 
-    def _own_rewards(self, reward: Reward, hands_before: Array) -> Array:
-        """[seat]: what a user's function pays for the latest step."""
-        paid: Array = reward.pay(self._store, _ONLY, hands_before[np.newaxis])[0]
-        return paid
-
     def _forfeit(self, reward: int, paid: Array) -> None:
-        loops.forfeit_games(self._store.states, _ONLY, reward, paid[np.newaxis])
+        loops.forfeit_games(self._store.states, ONLY, reward, paid[np.newaxis])
 
     def _deal_next(self, seed: int, until_live: bool, episode: int = 0) -> int:
         """Deal `episode` of `seed`'s stream, and return the number of the episode to follow."""
         store = self._store
         store.states["episode"] = episode
-        loops.deal_shuffled(store.states, store.logs, np.uint64(seed), until_live, _ONLY)
+        loops.deal_shuffled(store.states, store.logs, np.uint64(seed), until_live, ONLY)
         return int(store.states["episode"][0])
 
     def _observe(self, encoding: Encoding, seat: int) -> tuple[Array, Array]:

@@ -14,7 +14,7 @@ from gofish_env.engine.loops import PLAYED_OUT
 from gofish_env.envs.settings import Settings, ShowsSettings, reset_options, with_max_cycles
 from gofish_env.events import seat_name
 from gofish_env.full_state import full_states, state_layout
-from gofish_env.game import Game, check_positions, new_tally
+from gofish_env.game import ONLY, Game, check_positions, new_tally
 from gofish_env.observations import Encoding
 from gofish_env.utils.arrays import Array
 from gofish_env.utils.checks import IllegalAction, Refusal, one_of
@@ -25,7 +25,61 @@ from gofish_env.utils.seeding import check_seed, derive_rng
 Observation = Any
 
 
-class GoFishAEC(ShowsSettings, AECEnv[str, Observation, int | None], OwnsArrays):
+class PettingZooBase(ShowsSettings):
+    """What the AEC and the Parallel environment offer alike."""
+
+    observation_spaces: dict[str, spaces.Space[Any]]
+    action_spaces: dict[str, spaces.Space[Any]]
+    _seats: dict[str, int]
+
+    def _live_game(self) -> Game:
+        raise NotImplementedError
+
+    def observation_space(self, agent: str) -> spaces.Space[Any]:
+        """Return an agent's observation space.
+
+        Args:
+            agent: A name such as `"player_0"`.
+        """
+        self._seat_of(agent)
+        return self.observation_spaces[agent]
+
+    def action_space(self, agent: str) -> spaces.Space[Any]:
+        """Return an agent's action space, `Discrete((players - 1) * ranks)`.
+
+        Args:
+            agent: A name such as `"player_0"`.
+        """
+        self._seat_of(agent)
+        return self.action_spaces[agent]
+
+    def _seat_of(self, agent: str) -> int:
+        if agent not in self._seats:
+            raise Refusal(f"no agent named {agent!r}. Agents: {', '.join(self._seats)}.")
+        return self._seats[agent]
+
+    @property
+    def game(self) -> Game:
+        """A copy of the game in play, with all its cards."""
+        return self._live_game().copy()
+
+    def state(self) -> Array:
+        """Encode every hand and the public state, for a centralised critic.
+
+        Returns:
+            A float32 vector of `hands`, every field of `memory` but `hand`, and a one-hot `mover`.
+                Its seats are numbered as at the table, and `state_layout` says where each field
+                lies.
+        """
+        state: Array = full_states(self._live_game()._store)[0]
+        return state
+
+    def render(self) -> Any:
+        """Show the table with all hands open, as `render_mode` says."""
+        return rendering.render(self._live_game(), self.render_mode)
+
+
+class GoFishAEC(PettingZooBase, AECEnv[str, Observation, int | None], OwnsArrays):
     """Go Fish as a PettingZoo AEC environment, with an agent in every seat.
 
     The agents are `player_0`, `player_1` and so on, and one step is one ask. It checks its own
@@ -117,34 +171,6 @@ class GoFishAEC(ShowsSettings, AECEnv[str, Observation, int | None], OwnsArrays)
         mask = spaces.Box(0, 1, (self.rules.num_actions,), np.int8)
         return spaces.Dict(observation=self.encoding.space(), action_mask=mask)
 
-    def observation_space(self, agent: str) -> spaces.Space[Any]:
-        """Return an agent's observation space.
-
-        Args:
-            agent: A name such as `"player_0"`.
-        """
-        self._seat_of(agent)
-        return self.observation_spaces[agent]
-
-    def action_space(self, agent: str) -> spaces.Space[Any]:
-        """Return an agent's action space, `Discrete((players - 1) * ranks)`.
-
-        Args:
-            agent: A name such as `"player_0"`.
-        """
-        self._seat_of(agent)
-        return self.action_spaces[agent]
-
-    def _seat_of(self, agent: str) -> int:
-        if agent not in self._seats:
-            raise Refusal(f"no agent named {agent!r}. Agents: {', '.join(self._seats)}.")
-        return self._seats[agent]
-
-    @property
-    def game(self) -> Game:
-        """A copy of the game in play, with all its cards."""
-        return self._live_game().copy()
-
     def _live_game(self) -> Game:
         if self._game is None:
             raise RuntimeError("call reset() before using the environment.")
@@ -178,7 +204,8 @@ class GoFishAEC(ShowsSettings, AECEnv[str, Observation, int | None], OwnsArrays)
             raise Refusal("with this deck the game is over before an agent can move.")
         if (position := options.get("game")) is not None:
             check_positions([position], self.rules)
-            (game := Game(self.rules))._store.put(np.zeros(1, np.int64), [position._store])
+            game = Game(self.rules)
+            game._store.put(ONLY, [position._store])
         if seed is not None:
             self._restart_streams(check_seed(seed))
         if game is None:
@@ -258,11 +285,9 @@ class GoFishAEC(ShowsSettings, AECEnv[str, Observation, int | None], OwnsArrays)
             self._was_dead_step(action)
             return
         game = self._live_game()
-        if self._settings.reward.function is None:
-            mover = self._play(game, action)
-        else:
-            hands_before = game.hands
-            mover = self._play(game, action)
+        hands_before = None if self._settings.reward.function is None else game._store.hands(ONLY)
+        mover = self._play(game, action)
+        if hands_before is not None:
             self._pay_own_reward(game, hands_before)
         if self._mask_in_info:
             self._put_masks_in_infos(game)
@@ -280,7 +305,7 @@ class GoFishAEC(ShowsSettings, AECEnv[str, Observation, int | None], OwnsArrays)
     def _pay_own_reward(self, game: Game, hands_before: Array) -> None:
         # If the function raises, the ask stands and is unpaid: only a reset can follow.
         agents, self.agents, self._game = self.agents, [], None
-        self._tally[0] = game._own_rewards(self._settings.reward, hands_before)
+        self._tally[0] = self._settings.reward.pay(game._store, ONLY, hands_before)[0]
         self.agents, self._game = agents, game
 
     def _play(self, game: Game, action: Any) -> int:
@@ -299,21 +324,6 @@ class GoFishAEC(ShowsSettings, AECEnv[str, Observation, int | None], OwnsArrays)
         self._settings.warn_of_forfeit(reason, remedy)
         game._forfeit(self._reward, self._tally[0])
         return PLAYED_OUT
-
-    def state(self) -> Array:
-        """Encode every hand and the public state, for a centralised critic.
-
-        Returns:
-            A float32 vector of `hands`, every field of `memory` but `hand`, and a one-hot `mover`.
-                Its seats are numbered as at the table, and `state_layout` says where each field
-                lies.
-        """
-        state: Array = full_states(self._live_game()._store)[0]
-        return state
-
-    def render(self) -> Any:
-        """Show the table with all hands open, as `render_mode` says."""
-        return rendering.render(self._live_game(), self.render_mode)
 
     def close(self) -> None:
         """There is nothing to release."""

@@ -5,14 +5,12 @@ from __future__ import annotations
 from collections.abc import Mapping
 from typing import Any, TypeVar
 
-from gymnasium import spaces
 from pettingzoo import ParallelEnv
 
-from gofish_env.envs.aec import GoFishAEC, Observation
-from gofish_env.envs.settings import ShowsSettings, with_max_cycles
+from gofish_env.envs.aec import GoFishAEC, Observation, PettingZooBase
+from gofish_env.envs.settings import with_max_cycles
 from gofish_env.game import Game
 from gofish_env.rules import MAX_ASKS
-from gofish_env.utils.arrays import Array
 from gofish_env.utils.checks import Refusal, whole_number
 
 Value = TypeVar("Value")
@@ -22,7 +20,7 @@ Info = dict[str, Any]
 WAIT = 0
 
 
-class GoFishParallel(ShowsSettings, ParallelEnv[str, Observation, int]):
+class GoFishParallel(PettingZooBase, ParallelEnv[str, Observation, int]):
     """Go Fish as a PettingZoo Parallel environment, for tools that take nothing else.
 
     One step is one ask, by the agent whose `info["to_move"]` is true. What the others send is
@@ -62,7 +60,7 @@ class GoFishParallel(ShowsSettings, ParallelEnv[str, Observation, int]):
         if max_cycles is not None:
             settings = with_max_cycles(settings, max_cycles, per_seat=False)
         self._turns = turns = GoFishAEC(**settings)
-        self._settings = turns._settings
+        self._settings, self._seats = turns._settings, turns._seats
         self._settings.max_cycles = max_cycles
         self.state_space, self.state_layout = turns.state_space, turns.state_layout
         self.observation_spaces = turns.observation_spaces
@@ -79,26 +77,8 @@ class GoFishParallel(ShowsSettings, ParallelEnv[str, Observation, int]):
     def max_cycles(self, steps: int) -> None:  # PettingZoo's own test assigns it
         self._settings.max_cycles = whole_number("max_cycles", steps, 1, MAX_ASKS)
 
-    def observation_space(self, agent: str) -> spaces.Space[Any]:
-        """Return an agent's observation space.
-
-        Args:
-            agent: A name such as `"player_0"`.
-        """
-        return self.observation_spaces[agent]
-
-    def action_space(self, agent: str) -> spaces.Space[Any]:
-        """Return an agent's action space, `Discrete((players - 1) * ranks)`.
-
-        Args:
-            agent: A name such as `"player_0"`.
-        """
-        return self.action_spaces[agent]
-
-    @property
-    def game(self) -> Game:
-        """A copy of the game in play, with all its cards."""
-        return self._turns.game
+    def _live_game(self) -> Game:
+        return self._turns._live_game()
 
     def reset(
         self, seed: int | None = None, options: dict[str, Any] | None = None
@@ -166,11 +146,3 @@ class GoFishParallel(ShowsSettings, ParallelEnv[str, Observation, int]):
             if agent != mover:
                 holder["action_mask"][WAIT] = 1
         return observations, infos
-
-    def state(self) -> Array:
-        """Every hand and the public state, for a centralised critic: see `state_layout`."""
-        return self._turns.state()
-
-    def render(self) -> Any:
-        """Show the table with all hands open, as `render_mode` says."""
-        return self._turns.render()
