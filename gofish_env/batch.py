@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from gofish_env.engine import encode, loops
-from gofish_env.engine.state import EVENT, PLAYING, TRUNCATED
+from gofish_env.engine.state import PLAYING, TRUNCATED
 from gofish_env.engine.store import Store
 from gofish_env.engine.threads import MAX_THREADS, run_split
 from gofish_env.full_state import full_states, state_layout
@@ -114,23 +114,6 @@ class GameBatch(OwnsArrays):
         settings = {"keep_log": True, "autoreset": False} | settings
         batch = cls(positions[0].rules, len(positions), **settings)
         batch._store.put(batch._all, [game._store for game in positions])
-        return batch
-
-    @classmethod
-    def _from_decks(cls, rules: Rules, decks: Array, keep_log: bool) -> GameBatch:
-        """A batch without autoreset from decks known to be whole, with no shuffle wasted."""
-        batch = cls(rules, 1, seed=0, autoreset=False)
-        batch._store = store = Store(rules, len(decks), keep_log)
-        batch._all = np.arange(len(decks), dtype=np.int64)
-        loops.deal_decks(store.states, store.logs, batch._all, decks.astype(np.int64))
-        return batch
-
-    @classmethod
-    def _from_states(cls, rules: Rules, states: Array, observation: str) -> GameBatch:
-        """A batch without autoreset or logs, on games that a kernel has written."""
-        batch = cls(rules, 1, seed=0, observation=observation, autoreset=False)
-        batch._store.states, batch._store.logs = states, np.zeros((len(states), 0), EVENT)
-        batch._all = np.arange(len(states), dtype=np.int64)
         return batch
 
     def __len__(self) -> int:

@@ -14,8 +14,10 @@ from typing import NamedTuple, TypeAlias
 import numpy as np
 
 from gofish_env.batch import GameBatch
+from gofish_env.engine import loops
 from gofish_env.engine.rewards import WIN
 from gofish_env.engine.shuffle import shuffle_decks
+from gofish_env.engine.state import EVENT
 from gofish_env.engine.store import Store
 from gofish_env.game import Game
 from gofish_env.observations import Encoding
@@ -78,11 +80,6 @@ def places_of(encoding: Encoding) -> Array:
     return encoding._places
 
 
-def store_views(store: Store, games: Array, seat: int) -> Views:
-    """What `seat` knows of each of `games`, with its log."""
-    return Views(store.rules, *store.views(games, np.full(len(games), seat)))
-
-
 def first_decks(rules: Rules, seed: int, slots: range) -> Array:
     """[slot, card]: the deck that each slot of a batch with this seed is dealt first."""
     decks = np.zeros((len(slots), rules.deck_size), np.int8)
@@ -92,12 +89,19 @@ def first_decks(rules: Rules, seed: int, slots: range) -> Array:
 
 def batch_from_decks(rules: Rules, decks: Array, keep_log: bool) -> GameBatch:
     """A batch without autoreset, from decks that are known to be whole."""
-    return GameBatch._from_decks(rules, decks, keep_log)
+    batch = GameBatch(rules, 1, seed=0, autoreset=False)  # so that no shuffle is wasted
+    batch._store = store = Store(rules, len(decks), keep_log)
+    batch._all = np.arange(len(decks), dtype=np.int64)
+    loops.deal_decks(store.states, store.logs, batch._all, decks.astype(np.int64))
+    return batch
 
 
 def batch_from_states(rules: Rules, states: Array) -> GameBatch:
     """A batch on these structs `GAME`, without autoreset or logs, that observes by "belief"."""
-    return GameBatch._from_states(rules, states, "belief")
+    batch = GameBatch(rules, 1, seed=0, observation="belief", autoreset=False)
+    batch._store.states, batch._store.logs = states, np.zeros((len(states), 0), EVENT)
+    batch._all = np.arange(len(states), dtype=np.int64)
+    return batch
 
 
 def batch_states(batch: GameBatch | Game) -> Array:

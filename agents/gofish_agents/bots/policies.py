@@ -6,11 +6,14 @@ from collections.abc import Iterable
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from gofish_agents.action_selection import even_over_best
 from gofish_agents.bots import scores
-from gofish_agents.bots.in_place import play_in_place, single_game_asker
+from gofish_agents.bots.in_place import choose_and_ask, choose_and_ask_first
 from gofish_env import Rules, Views
+from gofish_env.engine.store import Store
+from gofish_env.engine.threads import run_split
 from gofish_env.kernel_api import CompiledPolicy, SingleGameAsker, Turns, view_states
 from gofish_env.rule_support import RULES_V1
 from gofish_env.utils.arrays import Array
@@ -57,16 +60,16 @@ class Bot(CompiledPolicy):
     supported_rules = RULES_V1
     thread_safe = True
 
-    def __init__(self, name: str, style: int) -> None:
+    def __init__(self, name: str, style: int, weights: ArrayLike = ()) -> None:
         self.name = name
-        self._style = style
+        self._style, self._weights = style, np.array(weights, np.float64)
 
     @property
     def style(self) -> int:
         return self._style
 
     def weights(self, rules: Rules) -> Array:
-        return np.zeros(0)
+        return self._weights
 
     def act_batch(self, views: Views, rng: np.random.Generator) -> Array:
         self.check_rules(views.rules)
@@ -84,10 +87,22 @@ class Bot(CompiledPolicy):
         return self._keeps(Bot, "act_batch")
 
     def play_in_place(self, turns: Turns, rng: np.random.Generator) -> None:
-        play_in_place(turns, self.style, self.weights(turns.store.rules), rng)
+        store, rules, count = turns.store, turns.store.rules, len(turns.games)
+        style, weights = self.style, self.weights(rules)
+        shared = store.states, store.logs, turns.reward, style, weights, turns.earned, turns.movers
+        scratch = np.empty((count, rules.num_actions)), np.empty((count, rules.players), np.float32)
+        rows = turns.games, rng.random(count), *scratch
+        run_split(choose_and_ask, turns.threads, shared, *rows, row_cost=2)
 
     def single_game_asker(self, rules: Rules) -> SingleGameAsker:
-        return single_game_asker(self.style, self.weights(rules), rules)
+        style, weights, scratch = self.style, self.weights(rules), np.empty(rules.num_actions)
+
+        def ask(store: Store, reward: int, tally: Array, rng: np.random.Generator) -> int:
+            return choose_and_ask_first(
+                store.states, store.logs, reward, style, weights, rng.random(), scratch, tally
+            )
+
+        return ask
 
     def probabilities(self, views: Views) -> Array:
         self.check_rules(views.rules)
@@ -104,7 +119,7 @@ class HardBot(Bot):
 
     def __init__(self, weights: HardWeights | None = None) -> None:
         super().__init__("hard" if weights is None else f"hard{list(weights)}", scores.HARD)
-        self._weights = weights
+        self._given = weights
 
     def weights(self, rules: Rules) -> Array:
         never_bluffs = rules.must_hold or rules.go_again == "never"
@@ -112,7 +127,7 @@ class HardBot(Bot):
         tuned = by_players[min(rules.players, max(by_players))]
         if rules.players == 2 and rules.refill == 0 and "first_out" not in rules.ends:
             tuned = NO_REFILL_WEIGHTS if never_bluffs else NO_REFILL_BLUFFING_WEIGHTS
-        return np.array(HardWeights(*self._weights or tuned), np.float64)
+        return np.array(HardWeights(*self._given or tuned), np.float64)
 
 
 class TipsBot(Bot):
@@ -122,11 +137,8 @@ class TipsBot(Bot):
 
     def __init__(self, tips: Iterable[int] = (1, 2, 3, 4, 5)) -> None:
         followed = sorted({whole_number("a tip", tip, 1, 5) for tip in tips})
-        super().__init__("tips" if len(followed) == 5 else f"tips{followed}", scores.TIPS)
-        self._followed = np.isin(np.arange(1, 6), followed).astype(np.float64)
-
-    def weights(self, rules: Rules) -> Array:
-        return self._followed
+        name = "tips" if len(followed) == 5 else f"tips{followed}"
+        super().__init__(name, scores.TIPS, np.isin(np.arange(1, 6), followed))
 
 
 BOTS = ("random", "easy", "medium", "hard", "tips")

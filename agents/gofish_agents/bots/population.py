@@ -4,12 +4,8 @@ from __future__ import annotations
 
 from typing import NamedTuple
 
-import numpy as np
-
 from gofish_agents.bots import scores
 from gofish_agents.bots.policies import Bot
-from gofish_env import Rules
-from gofish_env.utils.arrays import Array
 
 
 class Habits(NamedTuple):
@@ -70,8 +66,4 @@ class HabitBot(Bot):
     thread_safe = True
 
     def __init__(self, name: str, habits: Habits) -> None:
-        super().__init__(name, scores.HABITS)
-        self._weights = np.array(habits, np.float64)
-
-    def weights(self, rules: Rules) -> Array:
-        return self._weights
+        super().__init__(name, scores.HABITS, habits)

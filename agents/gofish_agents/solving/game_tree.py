@@ -16,7 +16,7 @@ from gofish_env.engine import loops
 from gofish_env.engine.rewards import WIN
 from gofish_env.engine.state import EVENT, PLAYING, join_structs
 from gofish_env.engine.store import Store
-from gofish_env.kernel_api import store_views, view_logs
+from gofish_env.kernel_api import view_logs
 from gofish_env.utils.arrays import Array
 
 
@@ -69,7 +69,7 @@ class Nodes(NamedTuple):
         return store
 
     def views(self, rows: Array, seat: int) -> Views:
-        return store_views(self._store(), rows, seat)
+        return Views(self.rules, *self._store().views(rows, np.full(len(rows), seat)))
 
     def win_shares(self, rows: Array) -> Array:
         return self._store().win_shares(rows)
