@@ -12,7 +12,7 @@ from gofish_env.engine import loops
 from gofish_env.engine.state import ASK, EVENT, NOBODY, PLAYING, UNKNOWN, join_structs
 from gofish_env.events import Event, last_outcome, name_cards, read_events, seat_name
 from gofish_env.rules import RANK_NAMES, Rules
-from gofish_env.text.ask_reader import spell_ask
+from gofish_env.text.ask_reader import ask_of, spell_ask
 from gofish_env.text.description import INSTRUCTION, describe
 from gofish_env.text.reply_reader import read_reply
 from gofish_env.utils.arrays import Array
@@ -272,8 +272,7 @@ class View(_Fields[int]):
         action = whole_number("an action", action, 0, self.rules.num_actions - 1, IllegalAction)
         if not self.action_mask[action]:
             raise IllegalAction(explain_illegal(self, action))
-        target, rank = self.rules.target_and_rank(self.seat, action)
-        return f"Ask: {spell_ask(target if self.hand_sizes[target] else None, rank)}"
+        return f"Ask: {spell_ask(*ask_of(self, action))}"
 
     def parse_ask(self, text: str) -> int:
         """Read the one ask that a reply makes.

@@ -5,11 +5,13 @@ from __future__ import annotations
 import re
 import unicodedata
 from collections.abc import Sequence
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 from gofish_env.rules import RANK_NAMES, RANK_WORDS
-from gofish_env.text.view_like import ViewLike, open_seats
 from gofish_env.utils.checks import Refusal, suggestion
+
+if TYPE_CHECKING:
+    from gofish_env.views import View
 
 MAX_LENGTH = 300
 
@@ -87,7 +89,7 @@ class Ask(NamedTuple):
     rank: int
 
 
-def read_ask(text: str, view: ViewLike, names: Sequence[str] = ()) -> Ask:
+def read_ask(text: str, view: View, names: Sequence[str] = ()) -> Ask:
     """The one ask that `text` can mean, legal or not, or a Refusal that says what is unclear.
 
     A seat goes by its number or its one-word name, and may be left out if there is no choice.
@@ -120,7 +122,7 @@ def seat_number(word: str | None) -> int | None:
     return None if word is None else NUMBERS[word] if word in NUMBERS else int(word)
 
 
-def settle(found: set[Ask], view: ViewLike) -> Ask:
+def settle(found: set[Ask], view: View) -> Ask:
     """The one of these readings that the table has room for, with its seat filled in."""
     players, targets = view.rules.players, open_seats(view)
     possible = sorted(ask for ask in found if (ask.target or 0) < players)
@@ -145,7 +147,7 @@ def _words(text: str) -> list[str]:
     return words
 
 
-def _why_unread(text: str, view: ViewLike, seats: dict[str, int]) -> str:
+def _why_unread(text: str, view: View, seats: dict[str, int]) -> str:
     if len(text) > MAX_LENGTH:
         return f"an ask has at most {MAX_LENGTH:,} characters, not {len(text):,}."
     words = _words(text)
@@ -163,7 +165,12 @@ def _why_unread(text: str, view: ViewLike, seats: dict[str, int]) -> str:
     return f'name just one rank and one seat, and nothing else, such as "{example}".'
 
 
-def ask_of(view: ViewLike, action: int) -> Ask:
+def open_seats(view: View) -> list[int]:
+    """The other seats that hold cards."""
+    return [seat for seat, size in enumerate(view.hand_sizes) if size and seat != view.seat]
+
+
+def ask_of(view: View, action: int) -> Ask:
     target, rank = view.rules.target_and_rank(view.seat, action)
     return Ask(target if view.hand_sizes[target] else None, rank)
 

@@ -4,11 +4,15 @@ from __future__ import annotations
 
 import itertools
 from collections.abc import Iterable, Iterator, Sequence
+from typing import TYPE_CHECKING
 
 from gofish_env.events import Event
 from gofish_env.rule_support import RULES_V1, require_supported
 from gofish_env.rules import RANK_WORDS, Rules
-from gofish_env.text.view_like import ViewLike, open_seats
+from gofish_env.text.ask_reader import open_seats
+
+if TYPE_CHECKING:
+    from gofish_env.views import View
 
 _ENDS = {
     "all_books": "when every book is down",
@@ -20,9 +24,7 @@ _ENDS = {
 INSTRUCTION = 'End your reply with one line of the form "Ask: <rank> from seat <number>".'
 
 
-def describe(
-    view: ViewLike, memory: bool, since: int | None = None, news: Sequence[Event] = ()
-) -> str:
+def describe(view: View, memory: bool, since: int | None = None, news: Sequence[Event] = ()) -> str:
     """What only grows comes first, so that a language model's cache can keep it. With `since`, the
     rules and that many asks have been told, and `news` is the log from the next ask on."""
     if since is None:
@@ -99,11 +101,11 @@ def _ending(rules: Rules) -> list[str]:
     return [f"An empty hand draws {_counted(rules.refill, 'card')} {when}.", f"{ends}."]
 
 
-def _who(seat: int | None, view: ViewLike) -> str:
+def _who(seat: int | None, view: View) -> str:
     return "you" if seat == view.seat else f"seat {seat}"
 
 
-def _history(view: ViewLike) -> list[str]:
+def _history(view: View) -> list[str]:
     if not view.has_log:
         return ["This view carries no log of the asks."]
     log = sorted(
@@ -112,7 +114,7 @@ def _history(view: ViewLike) -> list[str]:
     return _lines(log, view)
 
 
-def _lines(log: Sequence[Event], view: ViewLike, asks_before: int = 0) -> list[str]:
+def _lines(log: Sequence[Event], view: View, asks_before: int = 0) -> list[str]:
     """One for what comes before the first ask, and one for each ask."""
     lines: list[list[str]] = [[]]
     for (kind, seat), run in itertools.groupby(log, lambda event: (event.kind, event.seat)):
@@ -123,7 +125,7 @@ def _lines(log: Sequence[Event], view: ViewLike, asks_before: int = 0) -> list[s
     return [" ".join(line) for line in lines]
 
 
-def _sentences(kind: str, run: Sequence[Event], view: ViewLike) -> Iterator[str]:
+def _sentences(kind: str, run: Sequence[Event], view: View) -> Iterator[str]:
     """Of one seat's events of one kind, less the seat's name."""
     ranks = [event.rank for event in run if event.rank is not None]
     cards = (
@@ -146,7 +148,7 @@ def _sentences(kind: str, run: Sequence[Event], view: ViewLike) -> Iterator[str]
         yield f"drew {cards}{' and showed it' if kind == 'show' else ''}"
 
 
-def _table(view: ViewLike) -> Iterator[str]:
+def _table(view: View) -> Iterator[str]:
     owners = view.book_owners.tolist()
     for seat, size in enumerate(view.hand_sizes):
         books = [rank for rank, owner in enumerate(owners) if owner == seat]
@@ -156,7 +158,7 @@ def _table(view: ViewLike) -> Iterator[str]:
     yield f"The pond has {_counted(view.pond_size, 'card')}."
 
 
-def _memory(view: ViewLike) -> Iterator[str]:
+def _memory(view: View) -> Iterator[str]:
     open_ranks = view.book_owners < 0
     for seat, (known, could) in enumerate(zip(view.known, view.could, strict=True)):
         lacks = (open_ranks & (known + could == 0)).nonzero()[0]
@@ -166,7 +168,7 @@ def _memory(view: ViewLike) -> Iterator[str]:
         yield f"{holds} {', and '.join(facts) or 'nothing that the table knows of'}."
 
 
-def _turn(view: ViewLike) -> str:
+def _turn(view: View) -> str:
     if view.over:
         return "The game is over."
     if view.mover != view.seat:

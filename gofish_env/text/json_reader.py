@@ -5,11 +5,13 @@ from __future__ import annotations
 import json
 import re
 from collections.abc import Iterator
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from gofish_env.text.ask_reader import SEAT_LABEL, Ask, read_ask, readings, settle
-from gofish_env.text.view_like import ViewLike
 from gofish_env.utils.checks import Refusal
+
+if TYPE_CHECKING:
+    from gofish_env.views import View
 
 #: An object as its pairs, since a key may be given twice.
 Pairs = tuple[tuple[str, Any], ...]
@@ -60,7 +62,7 @@ def holds_ask(pairs: Pairs) -> bool:
     return any(key.fullmatch(_plain(name)) for name, _ in pairs for key in keys)
 
 
-def read_object(pairs: Pairs, view: ViewLike) -> Ask:
+def read_object(pairs: Pairs, view: View) -> Ask:
     """The ask on which all the object's fields agree. Other keys are passed over."""
     parts = list(_parts(pairs, view))
     seats, ranks = ({part[at] for part in parts} - {None} for at in (0, 1))
@@ -73,7 +75,7 @@ def _plain(name: str) -> str:
     return re.sub("[^a-z]", "", name.lower())
 
 
-def _parts(pairs: Pairs, view: ViewLike) -> Iterator[tuple[Any, Any]]:
+def _parts(pairs: Pairs, view: View) -> Iterator[tuple[Any, Any]]:
     """The seat and the rank that each field names. Either may be None."""
     for name, value in pairs:
         key = _plain(name)
@@ -97,7 +99,7 @@ def _withdraws(key: str, value: Any) -> bool:
     return isinstance(value, str) and bool(_WITHDRAWN.fullmatch(value.lower()))
 
 
-def _answer_parts(name: str, value: Any, view: ViewLike) -> Iterator[tuple[Any, Any]]:
+def _answer_parts(name: str, value: Any, view: View) -> Iterator[tuple[Any, Any]]:
     if isinstance(value, tuple):
         yield from _parts(value, view)
     elif type(value) is int and _plain(name) not in ("ask", "answer", "move"):
@@ -106,7 +108,7 @@ def _answer_parts(name: str, value: Any, view: ViewLike) -> Iterator[tuple[Any, 
         yield _read_field(name, value, "{}", view)
 
 
-def _read_field(name: str, value: Any, form: str, view: ViewLike) -> Ask:
+def _read_field(name: str, value: Any, form: str, view: View) -> Ask:
     if type(value) not in (str, int) or str(value).startswith("-"):
         raise Refusal(f'"{name}" must name one rank or seat, not {json.dumps(value)[:40]}.')
     found = readings(form.format(value))

@@ -8,7 +8,7 @@ from __future__ import annotations
 import functools
 import re
 from collections.abc import Callable, Iterator
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 from gofish_env.text.ask_reader import (
     ANSWER_LABEL,
@@ -23,8 +23,10 @@ from gofish_env.text.ask_reader import (
     spell_ask,
 )
 from gofish_env.text.json_reader import find_objects, holds_ask, read_object
-from gofish_env.text.view_like import ViewLike
 from gofish_env.utils.checks import Refusal
+
+if TYPE_CHECKING:
+    from gofish_env.views import View
 
 MAX_REPLY_LENGTH = 100_000
 MAX_ANSWERS = 50
@@ -109,7 +111,7 @@ class _Answer(NamedTuple):
     final: bool = False
 
 
-def read_reply(text: str, view: ViewLike) -> Ask:
+def read_reply(text: str, view: View) -> Ask:
     """The one ask that `text` makes, legal or not, or a Refusal that says what is unclear."""
     if not isinstance(text, str):
         raise Refusal(f"an ask is read from text, not from {type(text).__name__}.")
@@ -138,7 +140,7 @@ def _after_thinking(text: str) -> str:
     return text[start:]
 
 
-def _read(text: str, view: ViewLike) -> Ask:
+def _read(text: str, view: View) -> Ask:
     text = text.strip()
     if not any(find_objects(text)) and (whole := readings(text)):
         return settle(whole, view)
@@ -163,7 +165,7 @@ def _read(text: str, view: ViewLike) -> Ask:
     return ask
 
 
-def _marked_answers(text: str, view: ViewLike) -> Iterator[_Answer]:
+def _marked_answers(text: str, view: View) -> Iterator[_Answer]:
     """Tags, objects, boxes and labelled lines. What one has taken is masked for the next."""
     for find in (_tagged, _objects, _boxed, _labelled):
         pieces, end = [], 0
@@ -178,7 +180,7 @@ def _marked_answers(text: str, view: ViewLike) -> Iterator[_Answer]:
 _Found = Iterator[tuple[int, int, _Answer | None]]
 
 
-def _tagged(text: str, view: ViewLike) -> _Found:
+def _tagged(text: str, view: View) -> _Found:
     opened = None
     for tag in _TAG.finditer(text):
         if opened and tag["end"]:
@@ -189,20 +191,20 @@ def _tagged(text: str, view: ViewLike) -> _Found:
         raise Refusal(f"{opened[0]} is not closed, so the answer may be cut off.")
 
 
-def _objects(text: str, view: ViewLike) -> _Found:
+def _objects(text: str, view: View) -> _Found:
     for start, end, pairs in find_objects(text):
         read = functools.partial(read_object, pairs or (), view)
         yield start, end, _Answer(start, end, read) if pairs is None or holds_ask(pairs) else None
 
 
-def _boxed(text: str, view: ViewLike) -> _Found:
+def _boxed(text: str, view: View) -> _Found:
     """The rest of its sentence is read with a box, since it may hold half an ask, or a count."""
     for box in _BOX.finditer(text):
         read = functools.partial(read_ask, box["body"] or "", view)
         yield *box.span(), _Answer(*box.span(), read, final=True)
 
 
-def _labelled(text: str, view: ViewLike) -> _Found:
+def _labelled(text: str, view: View) -> _Found:
     end = 0
     for label in _LABEL.finditer(text):
         if label.start("label") < end:
@@ -224,7 +226,7 @@ def _without_aside(sentence: str) -> str:
     return sentence
 
 
-def _asking_sentences(text: str, view: ViewLike) -> Iterator[_Answer]:
+def _asking_sentences(text: str, view: View) -> Iterator[_Answer]:
     """In a reply that marks no answer, a sentence must say that it asks, or be the last line."""
     last_line = text.rfind("\n") + 1
     for sentence in _SENTENCE.finditer(text):
