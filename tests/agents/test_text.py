@@ -13,12 +13,14 @@ from gofish_agents import (
     compare,
     evaluate,
     from_text,
+    load,
     play_tournament,
     read_records,
     save_tournament,
 )
 from gofish_agents.evaluation.arena import evaluate_each
 from gofish_agents.evaluation.results import StandIns
+from gofish_agents.evaluation.series import score_episodes
 from gofish_env import Game, GameBatch, Refusal, Rules
 
 SMALL = Rules(players=3, ranks=5, hand_size=3)
@@ -87,6 +89,15 @@ def test_reports_count_the_random_asks_of_each_match(tmp_path):
             "mute" in row.values() for row in rows
         ]
     assert "a random ask stood in" in str(compare(mute, "easy", rules=SMALL, games=3))
+
+
+@pytest.mark.parametrize("is_opponent", [False, True])
+def test_a_series_credits_stand_ins_to_the_reader_that_needed_them(is_opponent):
+    mute, hard = from_text(lambda prompt: "", 1, retries=0, name="mute", model="none"), load("hard")
+    players = (hard, mute) if is_opponent else (mute, hard)
+    result = score_episodes(*players, 4, 0, rules=SMALL, series=2)
+    assert mute.asks > 0
+    assert result.stand_ins == (StandIns("mute", mute.asks, mute.asks),)
 
 
 def test_a_reader_never_meets_a_deal_twice(tmp_path):
