@@ -5,8 +5,8 @@ from __future__ import annotations
 import threading
 import time
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
-from typing import Any, Self
+from contextlib import AbstractContextManager, contextmanager, nullcontext
+from typing import Any
 
 import numpy as np
 
@@ -18,12 +18,10 @@ _QUIET_SECONDS = 1.0
 class MatchProgress:
     """Counts games in play in part, since those of a round all end at about the same time."""
 
-    def __init__(self, games: int, shown: bool) -> None:
-        self._games, self._shown = games, shown
-        self._finished = 0
+    def __init__(self, games: int) -> None:
+        self._games, self._finished = games, 0
         self._in_play: list[GameBatch] = []
         self._lock = threading.Lock()
-        self._display = ExitStack()
 
     @contextmanager
     def playing(self, batch: GameBatch) -> Iterator[None]:
@@ -38,23 +36,15 @@ class MatchProgress:
         with self._lock:
             return self._finished + sum(map(_games_worth, self._in_play))
 
-    def __enter__(self) -> Self:
-        if self._shown:
-            self._show()
-        return self
-
-    def __exit__(self, *_: object) -> None:
-        self._display.close()
-
-    def _show(self) -> None:
+    def display(self) -> AbstractContextManager[object]:
+        """Shows the bar for the length of a block."""
         from rich import console, live, progress
 
         terminal = console.Console(stderr=True)
         if terminal.is_jupyter:  # where rich's own bar needs ipywidgets
-            self._show_in_notebook()
-            return
+            return self._display_in_notebook()
         if not terminal.is_terminal:
-            return
+            return nullcontext()
         bar = progress.Progress(
             progress.BarColumn(),
             progress.TaskProgressColumn(),
@@ -67,11 +57,12 @@ class MatchProgress:
             bar.update(task, completed=self.games_done())
             return bar if time.monotonic() - start > _QUIET_SECONDS else console.Group()
 
-        self._display.enter_context(
-            live.Live(get_renderable=draw, console=terminal, transient=True, redirect_stdout=False)
+        return live.Live(
+            get_renderable=draw, console=terminal, transient=True, redirect_stdout=False
         )
 
-    def _show_in_notebook(self) -> None:
+    @contextmanager
+    def _display_in_notebook(self) -> Iterator[None]:
         from IPython.display import HTML, display
 
         place, ended = display(HTML(""), display_id=True), threading.Event()
@@ -83,8 +74,11 @@ class MatchProgress:
             place.update(HTML(""))
 
         (thread := threading.Thread(target=draw)).start()
-        self._display.callback(thread.join)
-        self._display.callback(ended.set)
+        try:
+            yield
+        finally:
+            ended.set()
+            thread.join()
 
 
 def _games_worth(batch: GameBatch) -> float:

@@ -76,13 +76,7 @@ class Recorder:
             set_aside(path)
         whole = sum(not line.arena.get("early") for log in logs for line in log.lines.values())
         self._only_reads = whole == schedule.games and not is_unfinished
-        self._path, self._settled = path, settled
-        self._match = {
-            "players": [[player.name for player in table] for table in schedule.players],
-            "fingerprints": [[each.fingerprint for each in table] for table in schedule.players],
-            "rules": vars(schedule.rules),
-            "seed": schedule.seed,
-        }
+        self._path, self._schedule, self._settled = path, schedule, settled
         self._logs = {log.plan.key: log for log in logs}
         self._settled_bytes = self._settled_games = self._saved_games = 0
         self._lock, self._next_save = threading.Lock(), 0.0
@@ -136,9 +130,9 @@ class Recorder:
         if count > self._saved_games:
             self._write_records(points)
             self._saved_games = count
-        rounds = [resume_file.round_json(log, point) for log, point in points if point.steps]
-        if rounds or count:
-            resume_file.write_resume_file(self._path, self._match, rounds)
+        begun = [(log, point) for log, point in points if point.steps]
+        if begun or count:
+            resume_file.write_resume_file(self._path, self._schedule, begun)
 
     def _write_records(self, unsettled: list[tuple[ActionLog, ResumePoint]]) -> None:
         with atomic_writer(self._path) as file:

@@ -4,11 +4,12 @@ from __future__ import annotations
 
 import json
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 import numpy as np
 
 from gofish_agents.evaluation.action_log import ActionLog, ResumePoint
+from gofish_agents.evaluation.schedule import Schedule
 from gofish_agents.formats import TooNew
 from gofish_agents.records.games import unpad_actions
 from gofish_env.utils.arrays import Array
@@ -25,19 +26,27 @@ def resume_path(records: Path) -> Path:
     return records.with_name(f"{records.name}.resume")
 
 
-def round_json(log: ActionLog, point: ResumePoint) -> dict[str, Any]:
-    return {
-        "pairing": log.plan.number,
-        "first_deal": log.plan.deals.start,
-        "fresh_deals": log.plan.fresh_deals,
-        "actions": [row.hex() for row in unpad_actions(log.games(point.steps).actions)],
-        "laps": point.steps,
-        "rng": point.rng,
-        "text_asks": point.text_asks.tolist() if log.plan.has_text else None,
+def write_resume_file(
+    records: Path, schedule: Schedule, points: list[tuple[ActionLog, ResumePoint]]
+) -> None:
+    match = {
+        "players": [[player.name for player in table] for table in schedule.players],
+        "fingerprints": [[player.fingerprint for player in table] for table in schedule.players],
+        "rules": vars(schedule.rules),
+        "seed": schedule.seed,
     }
-
-
-def write_resume_file(records: Path, match: dict[str, Any], rounds: list[dict[str, Any]]) -> None:
+    rounds = [
+        {
+            "pairing": log.plan.number,
+            "first_deal": log.plan.deals.start,
+            "fresh_deals": log.plan.fresh_deals,
+            "actions": [row.hex() for row in unpad_actions(log.games(point.steps).actions)],
+            "laps": point.steps,
+            "rng": point.rng,
+            "text_asks": point.text_asks.tolist() if log.plan.has_text else None,
+        }
+        for log, point in points
+    ]
     stored = {"format_version": FORMAT_VERSION, "match": match, "rounds": rounds}
     write_atomically(resume_path(records), json.dumps(stored) + "\n")
 

@@ -68,7 +68,9 @@ def play_pairings(
     at_once, schedule = _may_play_at_once(pairings, workers), Schedule(pairings, rules, seed)
     with ExitStack() as stack:
         recorder = None if record is None else stack.enter_context(recording(record, schedule))
-        bar = stack.enter_context(MatchProgress(schedule.games, shown=progress))
+        bar = MatchProgress(schedule.games)
+        if progress:
+            stack.enter_context(bar.display())
         threads = max(workers or cores(), _rounds_to_keep_busy(schedule))
         pool = stack.enter_context(WorkerPool(threads))
         play = functools.partial(_play_round, values, recorder, bar)

@@ -103,10 +103,7 @@ def test_bad_number_of_workers_is_refused():
 
 
 def test_progress_rises_through_a_round():
-    bar, batch = (
-        progress_bar.MatchProgress(8, shown=False),
-        GameBatch(Rules(), 8, 0, autoreset=False),
-    )
+    bar, batch = progress_bar.MatchProgress(8), GameBatch(Rules(), 8, 0, autoreset=False)
     done, rng = [], np.random.default_rng(0)
     with bar.playing(batch):
         while len(games := (~batch.over).nonzero()[0]):
