@@ -133,8 +133,6 @@ def _contents(policy: Policy) -> list[Any]:
 
 @functools.cache
 def _shipped_digest(family: str) -> bytes:
-    is_one = family != Expert.family
-    networks = (
-        [FOLDER / f"{family}.npz"] if is_one else sorted((FOLDER / "experts").iterdir(), key=str)
-    )
+    experts = sorted((FOLDER / "experts").iterdir(), key=str)
+    networks = experts if family == Expert.family else [FOLDER / f"{family}.npz"]
     return hashlib.sha256(b"".join(each.read_bytes() for each in networks)).digest()

@@ -226,9 +226,9 @@ class _Table:
 
     def _turns(self, row: int, seats: list[int]) -> Iterator[Turn]:
         nth = int(np.searchsorted(self._starts, row, side="right")) - 1
-        games = self._parts[nth].games.take(row - self._starts[[nth]])
-        [deck], [actions] = games.decks.tolist(), unpad_actions(games.actions)
-        return turns_of(self.rules, deck, actions[:MOST_ASKS_RATED], seats)
+        games, row = self._parts[nth].games, row - self._starts[nth]
+        [actions] = unpad_actions(games.actions[[row], :MOST_ASKS_RATED])
+        return turns_of(self.rules, games.decks[row].tolist(), actions, seats)
 
     def _rate(
         self, rows: Array, sits: Array, pool: WorkerPool

@@ -11,12 +11,12 @@ import numpy as np
 
 from gofish_agents.evaluation.arena import choose_rules, score_match
 from gofish_agents.evaluation.results import Result, notes_by_pairing, results_grid
-from gofish_agents.evaluation.rounds import Round, play_pairings, play_rounds
+from gofish_agents.evaluation.rounds import Round, play_pairings
 from gofish_agents.evaluation.schedule import Pairing
 from gofish_agents.evaluation.statistics import AdjustedMean, RunningMean
 from gofish_agents.loading import PolicyLike, load
 from gofish_agents.values.value_functions import ValueFunction, values_to_adjust
-from gofish_env import Policy, Rules
+from gofish_env import Rules
 from gofish_env.utils.arrays import Array
 from gofish_env.utils.checks import Refusal, whole_number
 from gofish_env.utils.seeding import check_seed
@@ -131,10 +131,6 @@ def keep_match(rounds: Iterable[Round]) -> Match:
         sum(books) / result.games,
         np.concatenate(adjusted) if adjusted else None,
     )
-
-
-def play_match(policy: Policy, against: Policy, rules: Rules, games: int, seed: int) -> Match:
-    return keep_match(play_rounds(policy, against, rules, games, seed))
 
 
 def compare(

@@ -244,7 +244,7 @@ def _check_limits(
 
 def _other_side(match: Match) -> Match:
     """The same two-player games, as the opponent's result."""
-    result = match.result
+    result, own = match.result, match.result.adjusted
     mirrored = dataclasses.replace(
         result,
         policy=result.against,
@@ -253,10 +253,8 @@ def _other_side(match: Match) -> Match:
         low=1 - result.high,
         high=1 - result.low,
         mean_books=match.books_down - result.mean_books,
+        adjusted=own and Adjusted(1 - own.win_share, 1 - own.high, 1 - own.low),
     )
-    if own := result.adjusted:
-        others = Adjusted(1 - own.win_share, 1 - own.high, 1 - own.low)
-        mirrored = dataclasses.replace(mirrored, adjusted=others)
     adjusted = None if match.adjusted_shares is None else 1 - match.adjusted_shares
     return Match(mirrored, 1 - match.deal_shares, match.books_down, adjusted)
 

@@ -2,24 +2,23 @@
 
 from __future__ import annotations
 
-import io
 import re
-import zipfile
 from collections.abc import Iterator
 from typing import Any
 
+_ZIP_START = b"PK\x03\x04"
 _TOO_NEW = re.compile(r"is till (opset \d+)|max supported (IR version:? \d+)")
 
 
 def why_unreadable(model: bytes, name: str, error: Exception) -> str:
     """`error` is what onnx or onnxruntime raised on reading `model`."""
-    members = _zip_members(model)
-    if "policy.pth" in members:
+    is_zip = model.startswith(_ZIP_START)
+    if is_zip and b"policy.pth" in model:
         return (
             f"{name} is a Stable-Baselines3 model, not a policy file: "
             "make one with gofish export MODEL.zip POLICY.onnx."
         )
-    if members:
+    if is_zip:
         return f"{name} is a zip archive or a torch file, not an ONNX model."
     if too_new := _TOO_NEW.search(str(error)):
         newest = (too_new[1] or too_new[2]).replace(":", "")
@@ -53,10 +52,3 @@ def _tensors(message: Any) -> Iterator[Any]:
         if field.message_type is not None:
             for part in [value] if hasattr(value, "ListFields") else value:
                 yield from _tensors(part)
-
-
-def _zip_members(content: bytes) -> list[str]:
-    try:
-        return zipfile.ZipFile(io.BytesIO(content)).namelist()
-    except (zipfile.BadZipFile, NotImplementedError, ValueError):
-        return []

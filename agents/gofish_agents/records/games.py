@@ -26,13 +26,6 @@ class Games(NamedTuple):
     decks: Array
     actions: Array
 
-    @property
-    def lengths(self) -> Array:
-        return np.count_nonzero(self.actions != NO_ASK, axis=1)
-
-    def take(self, rows: Array | slice) -> Games:
-        return Games(self.rules, self.decks[rows], self.actions[rows])
-
     def deal(self, keep_log: bool = False) -> GameBatch:
         return batch_from_decks(self.rules, self.decks, keep_log)
 
@@ -58,10 +51,10 @@ class Games(NamedTuple):
                 raise IllegalAction("a recorded ask breaks the rules.")
             yield games[some], batch_from_states(self.rules, before), actions[some]
 
-    def replay(self, keep_log: bool = False) -> GameBatch:
+    def replay(self) -> GameBatch:
         """The games after their last asks."""
-        batch = self.deal(keep_log)
-        for _ in self.steps(batch) if keep_log else self.positions(batch):
+        batch = self.deal()
+        for _ in self.positions(batch):
             pass
         return batch
 
