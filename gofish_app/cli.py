@@ -3,55 +3,35 @@
 from __future__ import annotations
 
 import errno
+import inspect
 import sys
+from importlib import import_module
 from importlib.metadata import version
-from typing import Annotated, Any, NoReturn
+from typing import Annotated, NoReturn
 
 import typer
-from typer.core import TyperGroup
 
-from gofish_app.commands import (
-    analyse,
-    benchmark,
-    evaluate,
-    exploit,
-    export,
-    play,
-    replay,
-    sweep,
-    tournament,
-    train,
-)
+from gofish_app.commands.options import with_flag_groups
 from gofish_app.commands.process import outliving_readers
 from gofish_env import Refusal
 from gofish_env.utils.signals import sigterm_as_interrupt
 
-
-class _Commands(TyperGroup):
-    def format_commands(self, ctx: Any, formatter: Any) -> None:
-        """Wraps each summary, which Click would cut short to fit the terminal."""
-        summaries = [(name, each.get_short_help_str(200)) for name, each in self.commands.items()]
-        with formatter.section("Commands"):
-            formatter.write_dl(summaries)
-
+_VERBS = (
+    *("train", "eval", "benchmark", "play", "replay"),
+    *("analyse", "tournament", "exploit", "sweep", "export"),
+)
 
 app = typer.Typer(
     add_completion=False,
-    cls=_Commands,
     no_args_is_help=True,
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
-app.command("train")(train.command)
-app.command("eval")(evaluate.command)
-app.command("benchmark")(benchmark.command)
-app.command("play")(play.command)
-app.command("replay")(replay.command)
-app.command("analyse")(analyse.command)
-app.command("tournament")(tournament.command)
-app.command("exploit")(exploit.command)
-app.command("sweep")(sweep.command)
-app.command("export")(export.command)
+for verb in _VERBS:
+    command = import_module(f"gofish_app.commands.{verb}").command
+    # Given outright, since Click cuts a summary that it finds itself to fit the terminal.
+    summary = inspect.cleandoc(command.__doc__).partition("\n")[0]
+    app.command(verb, short_help=summary)(with_flag_groups(command))
 
 
 def _show_version(wanted: bool) -> None:

@@ -10,7 +10,9 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from gofish_app.commands import options
+from gofish_app.table.names import display_names
 from gofish_env.utils.checks import Refusal
+from gofish_env.utils.files import atomic_writer, check_path, require_writable, set_aside
 
 if TYPE_CHECKING:
     from gofish_agents.analysis.reports import Analysis
@@ -47,8 +49,6 @@ def command(
     """
     from gofish_agents.analysis.players import analyse
     from gofish_agents.analysis.reports import analyses_json
-    from gofish_app.table.names import display_names
-    from gofish_env.utils.files import require_writable
 
     if picture is not None:
         if picture.suffix.lower() not in _PICTURE_KINDS:
@@ -84,7 +84,6 @@ def _print(analysis: Analysis, names: list[str], file: Path, every_player: bool)
 
 def _draw(analyses: list[Analysis], names: list[list[str]], path: Path) -> None:
     from gofish_agents.analysis.picture import draw_analyses
-    from gofish_env.utils.files import atomic_writer, check_path, set_aside
 
     if len(analyses) > _MOST_DRAWN:
         raise Refusal(

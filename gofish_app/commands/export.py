@@ -4,21 +4,18 @@ from __future__ import annotations
 
 import sys
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import Annotated, Any
 
 import typer
 
 from gofish_app.commands import options
 from gofish_app.rule_flags import change_by_flags
+from gofish_env import Rules
 from gofish_env.observations import ENCODINGS
 from gofish_env.utils.checks import Refusal, one_of
 from gofish_env.utils.files import check_path, set_aside, write_atomically
 
-if TYPE_CHECKING:
-    from gofish_env import Encoding
 
-
-@options.with_rule_flags
 def command(
     model: Annotated[
         Path, typer.Argument(help="The .zip file that a Stable-Baselines3 model's save() wrote.")
@@ -70,19 +67,21 @@ def command(
         raise Refusal(f"the policy file's name must end in .onnx, as {policy} does not.")
     sources = [_existing(path) for path in (model, normalize) if path is not None]
     with options.needs_extra("train", "exporting a model"):
-        from gofish_train.export import saved, to_policy
+        from gofish_train.export import inputs, saved, to_policy
 
     check_destination(policy)
     names = " and ".join(map(str, sources))
     print(f"Opening {names} runs the pickles inside, as a program would run.", file=sys.stderr)
     loaded = saved.load_model(sources[0])
     statistics = None if normalize is None else saved.load_statistics(sources[1])
-    encoding = _choose_encoding(loaded, rule_flags, observation, history_length)
+    own = inputs.recorded_encoding(loaded)
+    rules = change_by_flags(Rules() if own is None else own.rules, **rule_flags)
+    encoding = saved.choose_encoding(loaded, rules, observation, history_length)
     exported = to_policy(loaded, encoding, play=play, normalize=statistics)
     set_aside(check_path(policy))
     write_atomically(policy, exported.model)
     print(
-        f"Wrote {policy}: {type(loaded).__name__} on {_flags_of(encoding)}, for {encoding.rules}.\n"
+        f"Wrote {policy}: {type(loaded).__name__} on {saved.flags_of(encoding)}, for {rules}.\n"
         "A zip does not record its wrappers: the file plays as the model did only if none "
         f"{'' if normalize is None else 'but VecNormalize '}changed its observations or actions."
     )
@@ -97,37 +96,3 @@ def _existing(path: Path) -> Path:
     zipped = Path(f"{path}.zip")  # SB3's save() adds the ending
     hint = f" Did you mean {zipped}?" if zipped.is_file() else ""
     raise Refusal(f"there is no file {path}.{hint}")
-
-
-def _choose_encoding(
-    model: Any, rule_flags: dict[str, Any], observation: str | None, history_length: int | None
-) -> Encoding:
-    from gofish_env import Encoding, Rules
-    from gofish_train.export.inputs import check_actions, recorded_encoding, view_size
-    from gofish_train.export.saved import fitting_encodings
-
-    own, size = recorded_encoding(model), view_size(model)
-    rules = change_by_flags(Rules() if own is None else own.rules, **rule_flags)
-    check_actions(model, rules)
-    if own is not None and observation is None and history_length is None:
-        return Encoding(rules, own.observation, own.history_length)
-    fitting = fitting_encodings(model, rules, observation, history_length)
-    if len(fitting) == 1:
-        return fitting[0]
-    choices = " or ".join(map(_flags_of, fitting or fitting_encodings(model, rules, None, None)))
-    if fitting:
-        raise Refusal(f"several observations have the model's {size} values: give {choices}.")
-    if choices:
-        raise Refusal(f"the model takes {size} values, which under ({rules}) needs {choices}.")
-    names = ENCODINGS if observation is None else [observation]
-    sizes = ", ".join(f"{name} has {Encoding(rules, name).size}" for name in names)
-    raise Refusal(
-        f"the model observes {model.observation_space} and its actor takes {size} values; under "
-        f"({rules}) {sizes}. Give the rules that it was trained under, and an observation of your "
-        "own as --observation MODULE:FUNCTION. Stacked frames cannot be exported."
-    )
-
-
-def _flags_of(encoding: Encoding) -> str:
-    length = f" --history-length {encoding.history_length}" if encoding.asks_read else ""
-    return f"--observation {encoding.name}{length}"

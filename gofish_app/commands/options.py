@@ -52,6 +52,14 @@ Workers = Annotated[
 Adjust = Annotated[
     bool, typer.Option("--adjust", help="Also give each win share with the luck taken out.")
 ]
+Settings = Annotated[
+    list[str] | None,
+    typer.Option(
+        "--set",
+        metavar="NAME=VALUE",
+        help="Any setting of TrainConfig, such as width=64. May be repeated.",
+    ),
+]
 Json = Annotated[bool, typer.Option("--json", help="Print one JSON object, for programs.")]
 
 
@@ -70,31 +78,36 @@ def count(help: str) -> Any:
     return typer.Option(help=help, parser=parse_count, metavar="COUNT")
 
 
-def with_rule_flags(command: Callable[..., None]) -> Callable[..., None]:
-    """Put `--preset` and a flag for each field of `Rules` in place of the parameter `rule_flags`.
+def with_flag_groups(command: Callable[..., None]) -> Callable[..., None]:
+    """Put a group of flags in place of each of the parameters `rule_flags` and `permissions`.
 
-    The command gets those that the user set, as a dict. It may declare one of them itself, for
-    a help text of its own, and then gets that one as its own argument.
+    The command gets each group as a dict, without the rules that the user left unset. It may
+    declare a flag itself, for a help text of its own, and then gets that one as its own argument.
     """
     own = inspect.signature(command, eval_str=True).parameters
-    flags = {"preset": Preset} | {name: _rule_flag(field) for name, field in RULE_FIELDS.items()}
-    flags = {name: flag for name, flag in flags.items() if name not in own}
+    rules = {"preset": Preset} | {name: _rule_flag(field) for name, field in RULE_FIELDS.items()}
+    permissions = {"trust": Trust, "allow_changes": AllowChanges, "transfer": Transfer}
+    offered = {"rule_flags": (rules, None), "permissions": (permissions, False)}
     keyword = inspect.Parameter.KEYWORD_ONLY
-    parameters = []
-    for parameter in own.values():
-        if parameter.name == "rule_flags":
-            parameters += [
-                inspect.Parameter(name, keyword, default=None, annotation=flag)
-                for name, flag in flags.items()
-            ]
-        else:
-            parameters.append(parameter.replace(kind=keyword))
+    groups = {
+        group: [
+            inspect.Parameter(name, keyword, default=default, annotation=flag)
+            for name, flag in flags.items()
+            if name not in own
+        ]
+        for group, (flags, default) in offered.items()
+        if group in own
+    }
+    parameters = [
+        each for name in own for each in groups.get(name, [own[name].replace(kind=keyword)])
+    ]
 
     @functools.wraps(command)
     def run(**arguments: Any) -> None:
-        values = {name: arguments.pop(name) for name in flags}
-        rule_flags = {name: value for name, value in values.items() if value is not None}
-        command(rule_flags=rule_flags, **arguments)
+        for group, flags in groups.items():
+            values = {flag.name: arguments.pop(flag.name) for flag in flags}
+            arguments[group] = {name: value for name, value in values.items() if value is not None}
+        command(**arguments)
 
     # Typer reads both.
     run.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]

@@ -12,7 +12,6 @@ from gofish_app.web import options as web
 from gofish_env.utils.checks import Refusal
 
 
-@options.with_rule_flags
 def command(
     policies: Annotated[
         list[str] | None,
@@ -33,9 +32,7 @@ def command(
             "By default every start differs."
         ),
     ] = None,
-    trust: options.Trust = False,
-    allow_changes: options.AllowChanges = False,
-    transfer: options.Transfer = False,
+    permissions: dict[str, Any],
     port: web.Port = None,
     host: web.Host = web.LOOPBACK,
     no_browser: web.NoBrowser = False,
@@ -53,7 +50,7 @@ def command(
     from gofish_app.table.warm_up import warm_up
 
     web.require_one_front_end(terminal, host, port)
-    menu = Menu(policies or [], coach, trust, allow_changes, transfer)
+    menu = Menu(policies or [], coach, **permissions)
     rules = menu.first_rules(players, **rule_flags)
     if terminal:
         from gofish_app.terminal.play import TerminalPlay

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import functools
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
@@ -28,9 +28,8 @@ def command(
         typer.Option(help="The seat whose view to take, counted from 0, in place of --player."),
     ] = None,
     coach: web.Coach = None,
-    trust: options.Trust = False,
-    allow_changes: options.AllowChanges = False,
-    transfer: options.Transfer = False,
+    *,
+    permissions: dict[str, Any],
     port: web.Port = None,
     host: web.Host = web.LOOPBACK,
     no_browser: web.NoBrowser = False,
@@ -50,7 +49,7 @@ def command(
     from gofish_app.table.warm_up import warm_up
 
     web.require_one_front_end(terminal, host, port)
-    menu = Menu(coach=coach, trust=trust, allow_changes=allow_changes, transfer=transfer)
+    menu = Menu(coach=coach, **permissions)
     index = RecordIndex(file)
     record = index[game]
     if player is not None:

@@ -15,7 +15,6 @@ from gofish_app.commands.overrides import read_overrides
 from gofish_env.utils.checks import Refusal
 
 
-@options.with_rule_flags
 def command(
     configs: Annotated[
         list[Path], typer.Argument(help="TOML files of settings, as gofish train takes.")
@@ -28,14 +27,7 @@ def command(
     steps: Annotated[int | None, options.count("Steps for every config.")] = None,
     *,
     rule_flags: dict[str, Any],
-    settings: Annotated[
-        list[str] | None,
-        typer.Option(
-            "--set",
-            metavar="NAME=VALUE",
-            help="Any setting of TrainConfig, for every config. May be repeated.",
-        ),
-    ] = None,
+    settings: options.Settings = None,
     workers: Annotated[
         int | None, options.count("Runs at once. By default, as many as there are cores for.")
     ] = None,
@@ -43,15 +35,14 @@ def command(
         str | None,
         typer.Option(metavar="ADDRESS", help="Train on this Ray cluster: HOST:PORT, or auto."),
     ] = None,
-    trust: options.Trust = False,
-    allow_changes: options.AllowChanges = False,
-    transfer: options.Transfer = False,
+    permissions: dict[str, Any],
     as_json: options.Json = False,
 ) -> None:
     """Train configs under several seeds and compare them.
 
-    Each config takes the name of its file. The comparison is printed, and written to the folder as
-    a picture, CSV and JSON. The same command goes on with a sweep that was stopped.
+    Each config takes the name of its file, and flags and --set apply to all. The comparison is
+    printed, and written to the folder as a picture, CSV and JSON. The same command goes on with a
+    sweep that was stopped.
 
     Example: gofish sweep belief.toml hand.toml --seeds 3 --out runs/observations
     """
@@ -84,16 +75,7 @@ def command(
     try:
         # Ray prints its workers' news, which would spoil the JSON.
         with redirect_stdout(sys.stderr):
-            results = run_sweep(
-                loaded,
-                chosen,
-                out,
-                workers=workers,
-                ray=ray,
-                trust=trust,
-                allow_changes=allow_changes,
-                transfer=transfer,
-            )
+            results = run_sweep(loaded, chosen, out, workers=workers, ray=ray, **permissions)
     except KeyboardInterrupt:
         print("Stopped. The same command goes on from here.", file=sys.stderr)
         raise

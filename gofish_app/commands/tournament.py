@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import functools
 import json
 import sys
 import tempfile
@@ -16,7 +15,6 @@ from gofish_app.rule_flags import rules_from_flags
 from gofish_env.utils.checks import Refusal
 
 
-@options.with_rule_flags
 def command(
     policies: Annotated[list[str], typer.Argument(help=f"Two or more. {options.POLICY_HELP}")],
     *,
@@ -42,9 +40,7 @@ def command(
     ] = Path("tournament"),
     adjust: options.Adjust = False,
     workers: options.Workers = None,
-    trust: options.Trust = False,
-    allow_changes: options.AllowChanges = False,
-    transfer: options.Transfer = False,
+    permissions: dict[str, Any],
     as_json: options.Json = False,
 ) -> None:
     """Play policies against each other, and rate them.
@@ -60,11 +56,8 @@ def command(
     from gofish_agents.evaluation.tournament import cross_table, play_tournament
     from gofish_agents.mixture import read_lineup
 
-    open_policy = functools.partial(
-        load, trust=trust, allow_changes=allow_changes, transfer=transfer
-    )
-    entrants = [open_policy(name) for name in read_lineup(policies)]
-    opponent = None if against is None else open_policy(against)
+    entrants = [load(name, **permissions) for name in read_lineup(policies)]
+    opponent = None if against is None else load(against, **permissions)
     loaded = entrants if opponent is None else [*entrants, opponent]
     rules = rules_from_flags(loaded, **rule_flags)
     check_precision(precision)

@@ -12,7 +12,6 @@ from gofish_app.commands.overrides import read_overrides
 from gofish_env.utils.checks import Refusal
 
 
-@options.with_rule_flags
 def command(
     config: Annotated[
         Path | None, typer.Argument(help="A TOML file of settings. Flags override it.")
@@ -41,23 +40,14 @@ def command(
     device: Annotated[
         str | None, typer.Option(help="A torch device, such as cpu, cuda or auto.")
     ] = None,
-    settings: Annotated[
-        list[str] | None,
-        typer.Option(
-            "--set",
-            metavar="NAME=VALUE",
-            help="Any setting of TrainConfig, such as width=64. May be repeated.",
-        ),
-    ] = None,
+    settings: options.Settings = None,
     out: Annotated[
         Path | None, typer.Option(help="The run folder. By default a new one under runs/.")
     ] = None,
     resume: Annotated[
         bool, typer.Option("--resume", help="Go on with the run in --out, with its settings.")
     ] = False,
-    trust: options.Trust = False,
-    allow_changes: options.AllowChanges = False,
-    transfer: options.Transfer = False,
+    permissions: dict[str, Any],
 ) -> None:
     """Train a policy with PPO and score it against every bot.
 
@@ -94,15 +84,13 @@ def command(
             raise Refusal(f"there is no run to resume in {out}.")
     chosen = load_config(config, **overrides)
     unasked = [f"{name}={own}" for name, own in chosen.own_parts.items() if name not in overrides]
-    if from_run and unasked and not trust:
+    if from_run and unasked and not permissions["trust"]:
         chosen.require_objects()
         raise Refusal(
             f"the run in {out} has {', '.join(unasked)}, and importing that runs its module. "
             "If you trust the run, add --trust. Or name each yourself, with --set."
         )
-    run = train(
-        chosen, out, resume=resume, trust=trust, allow_changes=allow_changes, transfer=transfer
-    )
+    run = train(chosen, out, resume=resume, **permissions)
     for results in by_table(run.results).values():
         rich.print(results_table(results))
     if run.changed:

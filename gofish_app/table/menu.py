@@ -47,22 +47,14 @@ class Menu:
     """The levels, and the policies `named` on the command line. All are loaded at once."""
 
     def __init__(
-        self,
-        named: Sequence[str] = (),
-        coach: str | None = None,
-        trust: bool = False,
-        allow_changes: bool = False,
-        transfer: bool = False,
+        self, named: Sequence[str] = (), coach: str | None = None, **permissions: Any
     ) -> None:
         self.named = read_lineup(list(named))
         self.coach = DEFAULT_COACH if coach is None else coach
         self._refusals: dict[Rules, dict[str, str]] = {}
         given = self.named if coach is None else [*named, coach]
         self.names = list(dict.fromkeys([*LEVELS, *given]))
-        self._policies = {
-            name: load(name, trust=trust, allow_changes=allow_changes, transfer=transfer)
-            for name in self.names
-        }
+        self._policies = {name: load(name, **permissions) for name in self.names}
         self._advisers = {name: _as_adviser(policy) for name, policy in self._policies.items()}
         titles = [name.title() if name in LEVELS else name for name in self.names]
         self.labels = dict(zip(self.names, display_names(titles, "policy"), strict=True))

@@ -1,4 +1,4 @@
-"""Showing a table and a coach as text. Names go out as `Text`, so that none is read as markup."""
+"""Showing a table and a coach as text. No name is read as markup."""
 
 from __future__ import annotations
 
@@ -17,9 +17,7 @@ from gofish_env.text.ask_reader import Ask
 
 MAX_OPTIONS_SHOWN = 12
 
-
-def say(console: Console, words: str, style: str = "") -> None:
-    console.print(Text(words, style))
+console = Console(markup=False, emoji=False, highlight=False)
 
 
 def thinking(name: str) -> Text:
@@ -38,18 +36,18 @@ def _cards(ranks: Iterable[int]) -> str:
 
 def _grid(*headings: str) -> Grid:
     # Folded, since an ellipsis would cut off the end that tells two names apart.
-    columns = (Column(Text(heading), overflow="fold") for heading in headings)
+    columns = (Column(heading, overflow="fold") for heading in headings)
     return Grid(*columns, box=None, header_style="dim", padding=(0, 1, 0, 2))
 
 
-def show_scene(console: Console, scene: Scene, names: Sequence[str]) -> None:
+def show_scene(scene: Scene, names: Sequence[str]) -> None:
     grid = _grid("seat", "player", "hand", "books")
     for seat, hand in enumerate(scene.hands):
-        hidden = Text(count_of(scene.hand_sizes[seat], "card"))
+        hidden = count_of(scene.hand_sizes[seat], "card")
         books = scene.books[seat]
         grid.add_row(
             str(seat),
-            Text(names[seat]),
+            names[seat],
             hidden if hand is None else Text(_cards(hand), "bold cyan"),
             f"{len(books)}: {_cards(sorted(books))}" if books else "-",
         )
@@ -57,15 +55,15 @@ def show_scene(console: Console, scene: Scene, names: Sequence[str]) -> None:
     console.print("", grid, "")
 
 
-def show_memory(console: Console, memory: Sequence[Memory], names: Sequence[str]) -> None:
+def show_memory(memory: Sequence[Memory], names: Sequence[str]) -> None:
     grid = _grid("table memory", "known to hold", "known to lack")
     for name, known in zip(names, memory, strict=True):
-        grid.add_row(Text(name), _cards(known.holds), _cards(known.lacks))
+        grid.add_row(name, _cards(known.holds), _cards(known.lacks))
     console.print(grid, "")
 
 
 def show_advice(
-    console: Console, advice: Advice, names: Sequence[str], coach: str, played: Ask | None = None
+    advice: Advice, names: Sequence[str], coach: str, played: Ask | None = None
 ) -> None:
     """The best asks, and the one that was played wherever it stands."""
     grid = _grid("ask", "odds of a hit", coach, "")
@@ -74,14 +72,14 @@ def show_advice(
         if place < MAX_OPTIONS_SHOWN or was_played:
             marks = ["its choice"] * option.favourite + ["played"] * was_played
             grid.add_row(
-                Text(describe_ask(option.target, option.rank, names)),
+                describe_ask(option.target, option.rank, names),
                 *("-" if p is None else f"{p:.0%}" for p in (option.odds, option.probability)),
                 ", ".join(marks),
                 style="bold" if marks else "",
             )
     console.print(grid)
     for words in filter(None, [advice.note, advice.remark]):
-        say(console, f"  {words}", "yellow")
+        console.print(f"  {words}", style="yellow")
     console.print()
 
 

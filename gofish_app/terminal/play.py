@@ -5,14 +5,13 @@ from __future__ import annotations
 import time
 from collections.abc import Sequence
 
-from rich.console import Console
-
 from gofish_agents.records import write_records
 from gofish_app.table.coach import advise, legal_asks, table_memory
 from gofish_app.table.human_game import HumanGame, OpponentFailed, round_seeds
 from gofish_app.table.names import display_name
 from gofish_app.table.rule_words import summarise, title
 from gofish_app.terminal import display
+from gofish_app.terminal.display import console
 from gofish_env import Policy, Rules
 from gofish_env.text.ask_reader import read_ask
 from gofish_env.utils.checks import Refusal
@@ -37,7 +36,6 @@ class TerminalPlay:
     ) -> None:
         self._rules, self._opponents, self._coach = rules, opponents, coach
         self._seeds = round_seeds(seed)
-        self._console = Console(highlight=False)
         self._coaching = False
         askable = "a rank that you hold" if rules.must_hold else "any rank that is not yet a book"
         # The summary tells of any other rule.
@@ -47,22 +45,22 @@ class TerminalPlay:
         self._deal()
 
     def run(self) -> None:
-        self._say(f"Go Fish ({title(self._rules)})", "bold")
-        self._say(self._help + "\n", "dim")
+        console.print(f"Go Fish ({title(self._rules)})", style="bold")
+        console.print(self._help + "\n", style="dim")
         self._show()
         for line in display.commands("> "):
             try:
                 self._obey(line)
             except OpponentFailed as error:
-                self._say(f"{error} The game is unchanged.", "red")
+                console.print(f"{error} The game is unchanged.", style="red")
             except (Refusal, OSError) as error:
                 reason = str(error)
-                self._say(reason[:1].upper() + reason[1:], "yellow")
+                console.print(reason[:1].upper() + reason[1:], style="yellow")
 
     def _obey(self, line: str) -> None:
         match line.lower().split():
             case ["help" | "?"]:
-                self._say(self._help, "dim")
+                console.print(self._help, style="dim")
                 return
             case ["save", *_]:
                 self._save(line[len("save") :].strip().strip("\"'"))
@@ -70,7 +68,7 @@ class TerminalPlay:
             case ["undo" | "u"]:
                 self._human_game.undo()
                 self._told = len(self._human_game.beats())
-                self._say("Your last question is taken back.")
+                console.print("Your last question is taken back.")
             case ["coach" | "c"]:
                 self._coaching = not self._coaching
             case ["new"]:
@@ -82,7 +80,7 @@ class TerminalPlay:
     def _ask(self, line: str) -> None:
         human_game = self._human_game
         ask = read_ask(line, human_game.view, human_game.names)
-        with self._console.status("") as status:
+        with console.status("") as status:
             human_game.ask(
                 *ask, lambda seat: status.update(display.thinking(human_game.names[seat]))
             )
@@ -96,32 +94,29 @@ class TerminalPlay:
         if not name or path.exists():
             raise Refusal('name a file that does not exist yet, such as "save game.jsonl".')
         write_records(path, [record])
-        self._say(f"Saved {path}. Watch it with gofish replay.")
+        console.print(f"Saved {path}. Watch it with gofish replay.")
 
     def _show(self) -> None:
-        human_game, console = self._human_game, self._console
+        human_game = self._human_game
         beats = human_game.beats()
         for number, line in enumerate(display.sentences(beats[self._told :])):
             if number and console.is_terminal:
                 time.sleep(SECONDS_PER_ASK)
-            self._say(line)
+            console.print(line)
         self._told = len(beats)
         seated = zip(human_game.names[1:], human_game.opponents, strict=True)
         labels = [f"{name} ({display_name(policy.name)})" for name, policy in seated]
-        display.show_scene(console, beats[-1].scene, [human_game.names[0], *labels])
+        display.show_scene(beats[-1].scene, [human_game.names[0], *labels])
         if human_game.verdict:
-            self._say(human_game.verdict, "bold green")
-            self._say("Type new, save FILE, undo or quit.", "dim")
+            console.print(human_game.verdict, style="bold green")
+            console.print("Type new, save FILE, undo or quit.", style="dim")
             return
         view = human_game.view
         if self._coaching:
-            display.show_memory(console, table_memory(view), human_game.names)
+            display.show_memory(table_memory(view), human_game.names)
             coach = display_name(self._coach.name)
             with console.status(display.thinking(coach)):
                 advice = advise(view, self._coach, human_game.earlier_views())
-            display.show_advice(console, advice, human_game.names, coach)
+            display.show_advice(advice, human_game.names, coach)
         if any(ask.target is None for ask in legal_asks(view)):
-            self._say("Nobody has cards to ask for. Name a rank to go fish.")
-
-    def _say(self, words: str, style: str = "") -> None:
-        display.say(self._console, words, style)
+            console.print("Nobody has cards to ask for. Name a rank to go fish.")

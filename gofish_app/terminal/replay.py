@@ -2,13 +2,12 @@
 
 from __future__ import annotations
 
-from rich.console import Console
-
 from gofish_app.table.names import display_name
 from gofish_app.table.narration import count_of
 from gofish_app.table.review import Review
 from gofish_app.table.rule_words import title
 from gofish_app.terminal import display
+from gofish_app.terminal.display import console
 from gofish_env import Policy
 from gofish_env.utils.checks import Refusal
 
@@ -24,19 +23,17 @@ class TerminalReplay:
         self._review, self._coach = review, coach
         self._coach_name = display_name(coach.name)
         self._beats = review.beats()
-        self._console = Console(highlight=False)
 
     def run(self, step: int = 0) -> None:
-        console = self._console
         asks = count_of(self._review.asks, "ask")
-        display.say(console, f"{title(self._review.record.rules)}: {asks}", "bold")
-        display.say(console, HELP, "dim")
+        console.print(f"{title(self._review.record.rules)}: {asks}", style="bold")
+        console.print(HELP, style="dim")
         self._show(step)
         for line in display.commands("> "):
             try:
                 step = self._step_after(step, line.lower())
             except Refusal as error:
-                display.say(console, str(error), "yellow")
+                console.print(str(error), style="yellow")
             else:
                 self._show(step)
 
@@ -52,14 +49,14 @@ class TerminalReplay:
             return self._costliest()
         if command not in ("d", "difference"):
             raise Refusal(HELP)
-        with self._console.status(display.thinking(self._coach_name)):
+        with console.status(display.thinking(self._coach_name)):
             later = [each for each in self._review.differences(self._coach) if each > step]
         if not later:
             raise Refusal(f"{self._coach_name} might make every later ask too.")
         return later[0]
 
     def _costliest(self) -> int:
-        with self._console.status("Rating the asks…"):
+        with console.status("Rating the asks…"):
             ratings = {step: self._review.rating(step) for step in self._review.rated_steps()}
         costs = {step: rating.cost for step, rating in ratings.items() if rating}
         if not costs:
@@ -67,14 +64,14 @@ class TerminalReplay:
         return max(costs, key=costs.__getitem__)
 
     def _show(self, step: int) -> None:
-        console, review = self._console, self._review
+        review = self._review
         beats = [beat for beat in self._beats if beat.ask == step]
-        display.say(console, f"\n[{step}/{review.asks}] {next(display.sentences(beats))}")
-        display.show_scene(console, beats[-1].scene, review.names)
+        console.print(f"\n[{step}/{review.asks}] {next(display.sentences(beats))}")
+        display.show_scene(beats[-1].scene, review.names)
         with console.status(display.thinking(self._coach_name)):
             position = review.position(step, self._coach)
-        display.say(console, position.coming or review.verdict, "bold")
+        console.print(position.coming or review.verdict, style="bold")
         if comment := review.comment(position, self._coach_name):
-            display.say(console, comment.text, _STYLES[comment.kind])
+            console.print(comment.text, style=_STYLES[comment.kind])
         if advice := position.advice:
-            display.show_advice(console, advice, review.names, self._coach_name, position.played)
+            display.show_advice(advice, review.names, self._coach_name, position.played)

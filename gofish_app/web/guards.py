@@ -57,25 +57,20 @@ def install_guards(app: FastAPI, hosts: Collection[str]) -> None:
         response.headers.update(_HEADERS)
         return response
 
-    @app.exception_handler(HTTPException)
-    def refused(_: Request, error: HTTPException) -> Response:
-        return refusal(error.status_code, error.detail)
+    # Starlette raises an `Exception` again once it is answered, so the server logs its traceback.
+    for kind in (HTTPException, RequestValidationError, Refusal, Exception):
+        app.add_exception_handler(kind, _answer_to)
 
-    @app.exception_handler(RequestValidationError)
-    def malformed(_: Request, error: RequestValidationError) -> Response:
+
+def _answer_to(_: Request, error: Exception) -> Response:
+    if isinstance(error, HTTPException):
+        return refusal(error.status_code, error.detail)
+    if isinstance(error, RequestValidationError):
         fault = error.errors()[0]
         where = ".".join(map(str, fault["loc"]))
         return refusal(400, f"the request is malformed at {where}: {fault['msg']}.")
-
-    @app.exception_handler(Refusal)
-    def invalid(_: Request, error: Refusal) -> Response:
-        return refusal(400, str(error))
-
-    @app.exception_handler(OpponentFailed)
-    def opponent_failed(_: Request, error: OpponentFailed) -> Response:
+    if isinstance(error, OpponentFailed):
         return refusal(500, f"{error} The game is unchanged, and the terminal has the details.")
-
-    # Starlette raises the error again once this is sent, so the server logs its traceback.
-    @app.exception_handler(Exception)
-    def failed(_: Request, error: Exception) -> Response:
-        return refusal(500, "the server failed, and the terminal has the details.")
+    if isinstance(error, Refusal):
+        return refusal(400, str(error))
+    return refusal(500, "the server failed, and the terminal has the details.")

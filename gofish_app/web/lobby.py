@@ -31,23 +31,15 @@ class OpenGame:
     thinking: int | None = None
     lock: threading.RLock = field(default_factory=threading.RLock)
 
-    def ask(self, revision: int, target: int | None, rank: int) -> None:
-        with self._changing(revision):
-            self.human_game.ask(target, rank, lambda seat: setattr(self, "thinking", seat))
-
-    def undo(self, revision: int) -> None:
-        with self._changing(revision):
-            self.human_game.undo()
-
     @contextmanager
-    def _changing(self, revision: int) -> Iterator[None]:
+    def changing(self, revision: int) -> Iterator[HumanGame]:
         with self.lock:
             if revision != self.revision:
                 raise HTTPException(
                     409, "the game has moved on since that click, so it was ignored."
                 )
             try:
-                yield
+                yield self.human_game
             finally:
                 self.thinking = None
             self.revision += 1

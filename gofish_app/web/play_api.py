@@ -95,13 +95,15 @@ def play_routes(lobby: Lobby) -> APIRouter:
     @routes.post("/games/{key}/ask")
     def ask(key: str, body: Question) -> Response:
         game = lobby.find(key)
-        game.ask(body.revision, body.target, body.rank)
+        with game.changing(body.revision) as human_game:
+            human_game.ask(body.target, body.rank, lambda seat: setattr(game, "thinking", seat))
         return state(game)
 
     @routes.post("/games/{key}/undo")
     def undo(key: str, body: Click) -> Response:
         game = lobby.find(key)
-        game.undo(body.revision)
+        with game.changing(body.revision) as human_game:
+            human_game.undo()
         return state(game)
 
     @routes.get("/games/{key}/thinking")

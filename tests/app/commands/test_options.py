@@ -41,7 +41,7 @@ def test_new_rule_gets_a_flag_and_a_command_may_declare_its_own(monkeypatch):
     verb, calls = typer.Typer(), []
 
     @verb.command()
-    @options.with_rule_flags
+    @options.with_flag_groups
     def command(*, rule_flags: dict[str, Any], players: int = 3):
         calls.append((rule_flags, players))
 

@@ -21,7 +21,7 @@ from stable_baselines3.dqn.policies import DQNPolicy
 from gofish_env import Encoding, Refusal, Rules
 from gofish_env.observations import ENCODINGS, MAX_HISTORY_LENGTH
 from gofish_train.export.actor import check_policy_class
-from gofish_train.export.inputs import view_size
+from gofish_train.export.inputs import check_actions, recorded_encoding, view_size
 
 # Only training needs these. Schedules are bytecode of one Python, and a buffer can take gigabytes.
 _FOR_TRAINING: dict[str, Any] = {
@@ -80,7 +80,37 @@ def _reading(path: Path, what: str) -> Iterator[None]:
         raise Refusal(f"cannot open {path} as {what} ({reason}).") from error
 
 
-def fitting_encodings(
+def choose_encoding(
+    model: Any, rules: Rules, observation: str | None, history_length: int | None
+) -> Encoding:
+    """The one encoding that fits the model and what the command's flags say."""
+    own, size = recorded_encoding(model), view_size(model)
+    check_actions(model, rules)
+    if own is not None and observation is None and history_length is None:
+        return Encoding(rules, own.observation, own.history_length)
+    fitting = _fitting(model, rules, observation, history_length)
+    if len(fitting) == 1:
+        return fitting[0]
+    choices = " or ".join(map(flags_of, fitting or _fitting(model, rules, None, None)))
+    if fitting:
+        raise Refusal(f"several observations have the model's {size} values: give {choices}.")
+    if choices:
+        raise Refusal(f"the model takes {size} values, which under ({rules}) needs {choices}.")
+    names = ENCODINGS if observation is None else [observation]
+    sizes = ", ".join(f"{name} has {Encoding(rules, name).size}" for name in names)
+    raise Refusal(
+        f"the model observes {model.observation_space} and its actor takes {size} values; under "
+        f"({rules}) {sizes}. Give the rules that it was trained under, and an observation of your "
+        "own as --observation MODULE:FUNCTION. Stacked frames cannot be exported."
+    )
+
+
+def flags_of(encoding: Encoding) -> str:
+    length = f" --history-length {encoding.history_length}" if encoding.asks_read else ""
+    return f"--observation {encoding.name}{length}"
+
+
+def _fitting(
     model: Any, rules: Rules, observation: str | None, history_length: int | None
 ) -> list[Encoding]:
     """The encodings of the model's size, of all the built-in ones where a choice is None."""

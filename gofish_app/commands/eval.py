@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import functools
 import json
 from pathlib import Path
 from typing import Annotated, Any
@@ -15,7 +14,6 @@ from gofish_env.rules import MAX_PLAYERS
 from gofish_env.utils.checks import Refusal
 
 
-@options.with_rule_flags
 def command(
     policy: Annotated[str, typer.Argument(help=options.POLICY_HELP)],
     against: Annotated[
@@ -45,8 +43,6 @@ def command(
     resume: Annotated[
         bool, typer.Option("--resume", help="Play only the games that the --record file lacks.")
     ] = False,
-    allow_changes: options.AllowChanges = False,
-    transfer: options.Transfer = False,
     adjust: options.Adjust = False,
     observation: Annotated[
         str | None,
@@ -55,7 +51,7 @@ def command(
         ),
     ] = None,
     workers: options.Workers = None,
-    trust: options.Trust = False,
+    permissions: dict[str, Any],
     as_json: options.Json = False,
 ) -> None:
     """Score a policy against a table of opponents.
@@ -73,13 +69,10 @@ def command(
 
     if table is not None and against is not None:
         raise Refusal("give --against or --table, not both.")
-    open_policy = functools.partial(
-        load, trust=trust, allow_changes=allow_changes, transfer=transfer
-    )
-    player = open_policy(policy, play=play, observation=observation)
+    player = load(policy, play=play, observation=observation, **permissions)
     against = "hard" if against is None else against
     named = read_opponents(against) if table is None else read_lineup(table)
-    opponents = list(map(open_policy, named))
+    opponents = [load(name, **permissions) for name in named]
     if table is not None and 0 < len(opponents) < MAX_PLAYERS:
         rule_flags = {"players": len(opponents) + 1} | rule_flags
     rules = rules_from_flags([player, *opponents], **rule_flags)
@@ -87,7 +80,7 @@ def command(
         *(player, opponents if table is None else [opponents], rules, games, seed),
         record=record,
         resume=resume,
-        allow_changes=allow_changes,
+        allow_changes=permissions["allow_changes"],
         adjust=adjust,
         workers=workers,
         progress=True,
