@@ -64,7 +64,8 @@ def command(
 
     from gofish_agents import load
     from gofish_agents.evaluation.arena import evaluate_each
-    from gofish_agents.evaluation.reports import results_json, results_table
+    from gofish_agents.evaluation.reports import results_json
+    from gofish_agents.evaluation.results import results_grid
     from gofish_agents.mixture import read_lineup, read_opponents
 
     if table is not None and against is not None:
@@ -88,4 +89,4 @@ def command(
     if as_json:
         print(json.dumps(results_json(results)))
     else:
-        rich.print(results_table(results))
+        rich.print(results_grid(results).table())

@@ -60,7 +60,7 @@ def command(
     Example: gofish export model.zip policy.onnx --players 3
     """
     from gofish_agents.neural.destination import check_destination
-    from gofish_agents.neural.metadata import PLAY_MODES
+    from gofish_agents.neural.logit_policy import PLAY_MODES
 
     one_of("way to play", play, PLAY_MODES)
     if policy.suffix.lower() != ".onnx":

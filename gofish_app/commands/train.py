@@ -73,7 +73,7 @@ def command(
         from gofish_train.run.result import by_table
     import rich
 
-    from gofish_agents.evaluation.reports import results_table
+    from gofish_agents.evaluation.results import results_grid
 
     from_run = False
     if resume and out is not None and config is None:
@@ -92,7 +92,7 @@ def command(
         )
     run = train(chosen, out, resume=resume, **permissions)
     for results in by_table(run.results).values():
-        rich.print(results_table(results))
+        rich.print(results_grid(results).table())
     if run.changed:
         print(f"Allowed to have changed during the run: {', '.join(run.changed)}.")
     print(f"Trained for {run.steps:,} steps in {run.seconds:.0f} s. The run is in {run.folder}.")

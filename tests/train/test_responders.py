@@ -6,7 +6,7 @@ import onnx
 import pytest
 
 from gofish_agents import best_response, evaluate, load
-from gofish_agents.neural.policy_file import NetworkPolicy
+from gofish_agents.neural.policy_file import open_policy
 from gofish_env import Refusal, Rules
 from gofish_env.signatures import played_positions
 from gofish_train import load_config, train_responder
@@ -43,7 +43,7 @@ def test_a_responder_can_start_as_the_target_itself(name, rules):
 def test_a_network_that_only_looks_shared_is_played_as_it_is():
     model = onnx.load_model_from_string(load(VERSION_1).model)
     next(node for node in model.graph.node if node.op_type == "Relu").op_type = "Tanh"
-    target = NetworkPolicy(model.SerializeToString(), "altered")
+    target = open_policy(model.SerializeToString(), "altered")
     assert start_of(target, target.rules) is None
     assert not target.plays_in_place
 

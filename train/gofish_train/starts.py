@@ -10,7 +10,7 @@ import torch
 
 from gofish_agents import load
 from gofish_agents.loading import BUILT_IN, is_built_in
-from gofish_agents.neural.policy_file import NetworkPolicy
+from gofish_agents.neural.policy_file import NetworkPolicy, open_policy
 from gofish_agents.neural.shared.weights import size_of
 from gofish_agents.neural.shipped import OBSERVATION, Expert, Master, expert_model, shipped_weights
 from gofish_env import Policy, Rules
@@ -45,7 +45,7 @@ def load_start(source: str | Policy) -> Policy:
 def start_of(policy: Policy, rules: Rules) -> Start | None:
     """None unless it is a shared network that reads no history."""
     if isinstance(policy, Expert):
-        policy = NetworkPolicy(expert_model(rules), policy.name, policy.play)
+        policy = open_policy(expert_model(rules), policy.name, play=policy.play)
     if isinstance(policy, Master):
         weights, observation = shipped_weights(policy.family), OBSERVATION
     elif isinstance(policy, NetworkPolicy) and is_built_in(policy) and policy.weights:

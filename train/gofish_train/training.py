@@ -22,7 +22,7 @@ from gofish_agents.evaluation.schedule import describe
 from gofish_agents.evaluation.series import score_episodes
 from gofish_agents.evaluation.tournament import ByName
 from gofish_agents.fingerprints import fingerprint
-from gofish_agents.neural.policy_file import NetworkPolicy
+from gofish_agents.neural.policy_file import NetworkPolicy, open_policy
 from gofish_env.signatures import same_signature
 from gofish_env.utils.checks import Refusal
 from gofish_env.utils.files import write_atomically
@@ -251,7 +251,9 @@ class _TrainingLoop:
         new = self.trainer.policy(str(self.folder.path))
         if self.folder.reported("steps", None) == self.trainer.steps:
             with suppress(OSError, Refusal):
-                old = new.from_file(self.folder.policy, new.name, None, new.encoding.observation)
+                old = open_policy(
+                    self.folder.policy, new.name, observation=new.encoding.observation
+                )
                 if same_signature(*(fingerprint(each, by_play=True) for each in (old, new))):
                     return old
         return new

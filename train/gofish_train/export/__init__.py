@@ -9,7 +9,7 @@ from typing import Any
 from stable_baselines3.common.vec_env import VecNormalize
 
 from gofish_agents.neural.destination import check_destination
-from gofish_agents.neural.policy_file import NetworkPolicy, tag_model
+from gofish_agents.neural.policy_file import NetworkPolicy, open_policy, tag_model
 from gofish_env import Encoding, Refusal
 from gofish_env.signatures import seeded_global_streams
 from gofish_env.utils.files import write_atomically
@@ -72,7 +72,7 @@ def to_policy(
         normalizers = check_inputs(model, encoding, normalize, _class_names(harmless))
         graph = trace_actor(model.policy, normalizers, encoding.size, name)
         file = tag_model(graph, encoding, play)
-        policy = NetworkPolicy(file, name, None, encoding.observation, allow_changes=True)
+        policy = open_policy(file, name, observation=encoding.observation, allow_changes=True)
         check_agreement(policy, model, normalizers)
     return policy
 

@@ -10,7 +10,7 @@ from typing import Any
 
 from gofish_agents import BOTS, Mixture, load
 from gofish_agents.fingerprints import fingerprint
-from gofish_agents.neural.policy_file import NetworkPolicy
+from gofish_agents.neural.policy_file import open_policy
 from gofish_env.rules import RULE_FIELDS
 from gofish_env.utils.checks import Refusal
 from gofish_env.utils.user_code import is_import_path
@@ -150,7 +150,7 @@ def trained_config(folder: RunFolder, saved: dict[str, Any]) -> TrainConfig:
     known = {"seed": folder.reported("seed", config.seed)}
     if folder.policy.is_file():
         with suppress(Refusal):  # it is written anew from the checkpoint
-            policy = NetworkPolicy.from_file(folder.policy, str(folder.policy), allow_changes=True)
+            policy = open_policy(folder.policy, str(folder.policy), allow_changes=True)
             known |= vars(policy.encoding.rules).items() - vars(config.rules).items()
             known |= {"observation": policy.encoding.name, "play": policy.play}
             if config.tables or len(policy.tables) > 1:
