@@ -7,7 +7,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from gofish_agents.records.games import NO_ASK, Games
-from gofish_env import Policy, Rules, View
+from gofish_env import GameBatch, Policy, Rules, View
 from gofish_env.kernel_api import view_logs
 from gofish_env.utils.arrays import Array
 
@@ -26,11 +26,22 @@ def games_that_fit(view: View, actions: Sequence[int]) -> Games:
     """Those in which `actions` are legal and show the seat of `view` just what it saw."""
     games = every_deck(view.rules)
     for action in actions:
-        games = then(games.take(games.replay().views().action_mask[:, action] != 0), action)
-    seen, wanted = view_logs(games.replay(keep_log=True).views(seats=view.seat)), view_logs(view)
+        games = then(_take(games, games.replay().views().action_mask[:, action] != 0), action)
+    seen, wanted = view_logs(_replay_with_logs(games).views(seats=view.seat)), view_logs(view)
     padded = np.zeros(seen.shape[1], seen.dtype)
     padded[: wanted.shape[1]] = wanted[0]
-    return games.take((seen == padded).all(axis=1))
+    return _take(games, (seen == padded).all(axis=1))
+
+
+def _take(games: Games, rows: Array) -> Games:
+    return Games(games.rules, games.decks[rows], games.actions[rows])
+
+
+def _replay_with_logs(games: Games) -> GameBatch:
+    batch = games.deal(keep_log=True)
+    for _ in games.steps(batch):
+        pass
+    return batch
 
 
 def then(games: Games, actions: Array | int) -> Games:
@@ -42,7 +53,7 @@ def then(games: Games, actions: Array | int) -> Games:
 def every_ending(games: Games, policies: Sequence[Policy]) -> tuple[Games, Array]:
     """All the ways for `policies`, by seat, to finish equally likely `games`, and their chances."""
     chances = np.full(len(games.decks), 1 / len(games.decks))
-    while not (batch := games.replay(keep_log=True)).over.all():
+    while not (batch := _replay_with_logs(games)).over.all():
         odds = np.zeros((len(batch), games.rules.num_actions + 1))
         odds[batch.over, NO_ASK] = 1.0
         for seat, policy in enumerate(policies):
@@ -50,7 +61,7 @@ def every_ending(games: Games, policies: Sequence[Policy]) -> tuple[Games, Array
                 odds[rows, :NO_ASK] = policy.probabilities(batch.views(rows))
         rows, actions = np.nonzero(odds)
         chances = chances[rows] * odds[rows, actions]
-        games = then(games.take(rows), np.where(batch.over[rows], NO_ASK, actions))
+        games = then(_take(games, rows), np.where(batch.over[rows], NO_ASK, actions))
     return games, chances
 
 
