@@ -72,7 +72,10 @@ class _FileForEachKey:
         return IndexDataCacheFile(self._folder, f"{self._name}.{mark}", source_stamp=None)
 
     def load(self, key: object) -> Any:
-        return self._file(key).load(key)
+        try:
+            return self._file(key).load(key)
+        except ModuleNotFoundError:  # the file names the module from which a callee has moved
+            return None
 
     def save(self, key: object, compiled: object) -> None:
         self._file(key).save(key, compiled)

@@ -1,6 +1,7 @@
 """The disk cache of compiled kernels is never stale, mixed up or in the way."""
 
 import importlib
+import subprocess
 import sys
 import tempfile
 
@@ -92,3 +93,13 @@ def test_kernels_run_where_no_folder_is_writable_and_say_what_helps(start, monke
     monkeypatch.setattr(tempfile, "TemporaryFile", read_only)
     assert start()(WHOLE) == 4321
     assert "set NUMBA_CACHE_DIR" in capsys.readouterr().err
+
+
+def test_kernel_whose_callee_has_moved_to_another_module_is_compiled_again(start, user_folder):
+    (user_folder / "old_home.py").write_text(SOURCES["callee"])
+    (user_folder / "callee.py").write_text("from old_home import more\n")
+    script = "import caller, numpy as np; print(caller.total(np.zeros(1, np.int64)))"
+    run = [sys.executable, "-B", "-c", script]
+    assert subprocess.check_output(run, cwd=user_folder, text=True) == "4321\n"
+    (user_folder / "old_home.py").replace(user_folder / "callee.py")
+    assert subprocess.check_output(run, cwd=user_folder, text=True) == "4321\n"
