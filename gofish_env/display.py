@@ -10,7 +10,7 @@ import numpy as np
 
 from gofish_env.engine.rewards import win_share
 from gofish_env.engine.state import PLAYING, TRUNCATED, Struct
-from gofish_env.events import Outcome, name_cards, seat_name
+from gofish_env.events import Outcome, counted, name_cards, seat_name
 from gofish_env.rules import RANK_NAMES, Rules
 from gofish_env.utils.arrays import Array
 
@@ -49,11 +49,11 @@ class TableDisplay:
     def html(self, title: str) -> str:
         pond = int(self.public["pond_size"])
         notes = [f"Last ask: {self.last_outcome}"] if self.last_outcome else []
-        heading = f"{title} after {_count(self.public['asks'], 'ask')} ({self.rules})"
+        heading = f"{title} after {counted(self.public['asks'], 'ask')} ({self.rules})"
         parts = [
             f'<div style="color:#bbf7d0">{html.escape(heading)}</div>',
             *map(self._seat_html, range(self.rules.players)),
-            _row("pond", _count(pond), _cards([""] * min(pond, 1), _BACK)),
+            _row("pond", counted(pond, "card"), _cards([""] * min(pond, 1), _BACK)),
             *(f"<div>{html.escape(note)}</div>" for note in notes + self._ending()),
         ]
         return f'<div style="{_FELT}">{"".join(parts)}</div>'
@@ -66,7 +66,7 @@ class TableDisplay:
             cards = _cards([""] * size, _BACK)
         if books := self._books(seat):
             cards += f'<span style="margin:0 3px 0 12px">books</span>{_cards(books, _BOOK)}'
-        note = _count(size) + (", <b>to move</b>" if self._is_to_move(seat) else "")
+        note = counted(size, "card") + (", <b>to move</b>" if self._is_to_move(seat) else "")
         return _row(seat_name(seat), note, cards)
 
     def _is_to_move(self, seat: int) -> bool:
@@ -84,10 +84,6 @@ class TableDisplay:
         winners = [seat_name(seat) for seat in range(self.rules.players) if share(public, seat)]
         ending = "Stopped at max_asks" if self.public["status"] == TRUNCATED else "Game over"
         return [f"{ending}: won by {' and '.join(winners)}."]
-
-
-def _count(count: int, thing: str = "card") -> str:
-    return f"{count} {thing}{'' if count == 1 else 's'}"
 
 
 def _cards(faces: Iterable[str], colours: str) -> str:

@@ -58,6 +58,10 @@ def seat_name(seat: int) -> str:
     return f"player_{seat}"
 
 
+def counted(count: int, thing: str) -> str:
+    return f"{count} {thing}{'' if count == 1 else 's'}"
+
+
 def name_cards(hand: Iterable[int]) -> str:
     """Counts by rank as "A, 4, 4, K"."""
     cards = [RANK_NAMES[rank] for rank, count in enumerate(hand) for _ in range(count)]

@@ -3,8 +3,7 @@ import numpy as np
 import pytest
 
 from gofish_env import Game, Rules, gofish_v0
-from gofish_env.rendering import sprites
-from gofish_env.rendering.frames import HEADER, ROW, draw_table
+from gofish_env.rendering.frames import HEADER, RANK_COLOURS, ROW, draw_table
 from tables import bot_record
 
 ENV = "gofish_env:GoFish-v0"
@@ -37,7 +36,7 @@ def test_each_row_shows_the_ranks_that_its_seat_holds():
     for seat, hand in enumerate(game.hands):
         row = frame[HEADER + ROW * seat :][:ROW]
         colours = {f"#{r:02x}{g:02x}{b:02x}" for r, g, b in row.reshape(-1, 3).tolist()}
-        assert [colour in colours for colour in sprites.RANK_COLOURS] == list(hand > 0)
+        assert [colour in colours for colour in RANK_COLOURS] == list(hand > 0)
 
 
 def test_each_environment_renders_a_frame_of_its_own():
