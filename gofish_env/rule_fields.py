@@ -38,19 +38,18 @@ class RuleField:
         span = "" if self.high is None else f", {self.low} to {self.high:,}"
         return f"{self.meaning}{span}."
 
-
-def _declare(default: Any, field: RuleField) -> Any:
-    return dataclasses.field(default=default, metadata={RuleField: field})
+    def declare(self, default: Any) -> Any:
+        return dataclasses.field(default=default, metadata={RuleField: self})
 
 
 def number(default: int | None, meaning: str, low: int, high: int | None = None) -> Any:
-    return _declare(default, RuleField(int, meaning, low, high))
+    return RuleField(int, meaning, low, high).declare(default)
 
 
 def switch(default: bool, meaning: str) -> Any:
-    return _declare(default, RuleField(bool, meaning))
+    return RuleField(bool, meaning).declare(default)
 
 
 def choice(choices: tuple[str, ...], meaning: str) -> Any:
     """The first choice is the default."""
-    return _declare(choices[0], RuleField(str, meaning, choices=choices))
+    return RuleField(str, meaning, choices=choices).declare(choices[0])

@@ -360,9 +360,8 @@ class Views(_Fields[Array]):
         if not isinstance(views, Iterable):
             raise Refusal(f"stack takes a list of views, not {type(views).__name__}.")
         parts = list(views)
-        for part in parts:
-            if not isinstance(part, View | Views):
-                raise Refusal(f"stack takes a list of views, not of {type(part).__name__}.")
+        if strays := [part for part in parts if not isinstance(part, View | Views)]:
+            raise Refusal(f"stack takes a list of views, not of {type(strays[0]).__name__}.")
         if len({part.rules for part in parts}) != 1:
             raise Refusal("stack needs at least one view, and all under the same rules.")
         whole_log = all(part.has_log for part in parts)
