@@ -19,7 +19,7 @@ from gofish_env.utils.advantages import seat_advantages
 from gofish_env.utils.checks import IllegalAction, Refusal
 from gofish_env.views import View, Views
 
-__version__ = "0.2.0"
+__version__ = "0.3.0"
 __all__ = [
     "RANK_NAMES",
     "TASKS",
