@@ -16,7 +16,8 @@ from shimmy.openspiel_compatibility import OpenSpielCompatibilityV0
 from timing import Workload
 
 from gofish_agents import evaluate, load, play_tournament
-from gofish_agents.evaluation.rounds import play_rounds
+from gofish_agents.evaluation.rounds import play_pairings
+from gofish_agents.evaluation.schedule import Pairing
 from gofish_env import GameBatch, Rules, Step, Views, gofish_v0, sample_actions
 
 
@@ -103,7 +104,8 @@ def peer_steps(players: int, reuse: bool = False) -> Workload:
 
 def our_arena(players: int, games: int) -> Workload:
     rules, bot = rules_like_peer(players), load("random")
-    asks = sum(int(played.batch.asks.sum()) for played in play_rounds(bot, bot, rules, games, 0))
+    with play_pairings([Pairing(bot, bot, games)], rules, 0) as [rounds]:
+        asks = sum(int(played.batch.asks.sum()) for played in rounds)
 
     def play() -> int:
         evaluate(bot, bot, rules, games, seed=0)

@@ -112,7 +112,7 @@ class League:
     def restore(self, state: dict[str, Any], observation: ObservationLike | None = None) -> None:
         """`observation` is the run's, and checked. What a snapshot names is never imported."""
         self.snapshots = [
-            open_policy(model, name, None, observation, allow_changes=True)
+            open_policy(model, name, observation=observation, allow_changes=True)
             for name, model in state["snapshots"]
         ]
         self._games, self._wins = np.array(state["games"]), np.array(state["wins"])

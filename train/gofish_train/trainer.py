@@ -93,7 +93,7 @@ class Trainer:
         encoding, play = self.encoding, play or self.config.play
         graph = trace_actor(self.model.policy, [], encoding.size, name)
         model = tag_model(graph, encoding, play, self.config.table_rules)
-        file = open_policy(model, name, None, encoding.observation, allow_changes=True)
+        file = open_policy(model, name, observation=encoding.observation, allow_changes=True)
         if self.network is not None:  # the tests check the built-in ones, and the check is slow
             check_own_agreement(file, self.model.policy)
         return file
