@@ -101,7 +101,9 @@ def _read_game(table: Struct, seen: Array, out: Array, leads: Array) -> None:
     for seat in range(1, players):
         size = SIZE_SCALE * _at(seen, table.hand_sizes + seat) - 1
         lead = own_books - _sum(seen, table.books + seat * ranks, ranks, 1) * 4 / ranks
-        sizes, lead_sum, leads[seat * PAIR_STEP] = sizes + size, lead_sum + lead, lead
+        sizes, lead_sum = sizes + size, lead_sum + lead
+        if players > 2:
+            leads[seat * PAIR_STEP] = lead
         smallest, least_lead = min(smallest, size), min(least_lead, lead)
     pond = _at(seen, table.pond_size)
     out[GAME.own_size], out[GAME.mean_size] = own_size, sizes / (players - 1)
@@ -201,8 +203,9 @@ def read_block(
                 pair, row = kinds * opponents + opponent, game * opponents + opponent
                 out = memory[PAIRS_AT + pair * PAIR_STEP + 1 :]
                 _read_pair(table, seen, rank, opponent + 1, np.float32(booked), out)
-                out[PAIR.lead] = leads[(opponent + 1) * PAIR_STEP]
-                out[PAIR.timing] = of_game[GAME.timing + opponent]
+                if players > 2:
+                    out[PAIR.lead] = leads[(opponent + 1) * PAIR_STEP]
+                    out[PAIR.timing] = of_game[GAME.timing + opponent]
                 if len(held):
                     _read_hands(table, held, rank, opponent + 1, out[HANDS:])
                 memory[COPIES_AT + pair] = count_bits(alike)
