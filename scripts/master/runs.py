@@ -6,7 +6,7 @@ from pathlib import Path
 
 import torch
 
-from gofish_agents.neural.policy_file import NetworkPolicy
+from gofish_agents.neural.policy_file import open_policy
 from gofish_agents.neural.shared.weights import actor_shapes, size_of
 from gofish_train import load_config
 from gofish_train.networks.migration import network_weights
@@ -28,7 +28,7 @@ def released(folder, table):
 def released_masters():
     """By table. Each is named as its file."""
     names = sorted(path.name for path in NETWORKS.glob("experts/*.onnx"))
-    policies = (NetworkPolicy(released("masters", name), name) for name in names)
+    policies = (open_policy(released("masters", name), name) for name in names)
     return {policy.rules: policy for policy in policies}
 
 

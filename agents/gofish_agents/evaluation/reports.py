@@ -6,9 +6,7 @@ import dataclasses
 from collections.abc import Sequence
 from typing import Any
 
-from rich.table import Table
-
-from gofish_agents.evaluation.results import Result, results_grid
+from gofish_agents.evaluation.results import Result
 
 FORMAT_VERSION = 1
 _COLUMNS = ("against", "games", "win_share", "low", "high", "mean_books", "truncated")
@@ -51,7 +49,3 @@ def qualifiers(*results: Result) -> dict[str, Any]:
         "fingerprints": " ".join(f"{name}={each}" for name, each in fingerprints.items()),
         "version": results[0].version,
     }
-
-
-def results_table(results: Sequence[Result]) -> Table:
-    return results_grid(results).table()

@@ -19,7 +19,7 @@ from gofish_agents.evaluation.schedule import GAMES_PER_TEXT_ROUND, Pairing, Rou
 from gofish_agents.values.luck import BLACK_BOX, luck_of_deals, luck_of_play
 from gofish_agents.values.value_functions import ValueFunction
 from gofish_agents.worker_pool import WorkerPool, check_stopped, cores
-from gofish_env import GameBatch, Policy, Rules
+from gofish_env import GameBatch, Rules
 from gofish_env.utils.arrays import Array
 from gofish_env.utils.checks import whole_number
 
@@ -132,11 +132,3 @@ def _play_round(
             if plan.fresh_deals:  # otherwise it cancels over the deal's games
                 luck += luck_of_deals(played, values)
     return Round(plan, play.batch, play.places, luck, log.point.text_asks, resumed)
-
-
-def play_rounds(
-    policy: Policy, against: Policy, rules: Rules, games: int, seed: int
-) -> Iterator[Round]:
-    """The rounds of one pairing, on one thread."""
-    with play_pairings([Pairing(policy, against, games)], rules, seed) as each:
-        yield from each[0]

@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from gofish_agents.neural.destination import MAX_FILE_BYTES, check_destination
-from gofish_agents.neural.logit_policy import PLAY_MODES, ROWS_PER_RUN, LogitPolicy
+from gofish_agents.neural.logit_policy import ROWS_PER_RUN, LogitPolicy
 from gofish_agents.neural.onnx_errors import has_external_data, weights_elsewhere, why_unreadable
 from gofish_agents.neural.shared.from_onnx import agrees, read_weights
 from gofish_agents.neural.shared.network import Network
@@ -20,7 +20,7 @@ from gofish_env.observations import DEFAULT_HISTORY_LENGTH, ObservationLike
 from gofish_env.rule_support import RULES_V1, require_supported
 from gofish_env.rules import same_game
 from gofish_env.utils.arrays import Array
-from gofish_env.utils.checks import Refusal, one_of
+from gofish_env.utils.checks import Refusal
 from gofish_env.utils.files import check_path, write_atomically
 
 if TYPE_CHECKING:
@@ -33,54 +33,32 @@ _SPARE_NETWORKS = 32
 
 
 class NetworkPolicy(LogitPolicy):
-    """An ONNX model that maps observations to logits. `play` overrides the file's own mode.
+    """An ONNX model that maps observations to logits. `open_policy` makes one.
 
-    `observation`, `trust`, `allow_changes` and `transfer` are as in `load`. A shared network runs
-    in our kernel, and any other model in onnxruntime.
+    A shared network runs in our kernel, and any other model in onnxruntime.
     """
 
+    #: As in `load`.
+    allow_changes = transfer = False
+
     def __init__(
-        self,
-        model: bytes,
-        name: str,
-        play: str | None = None,
-        observation: ObservationLike | None = None,
-        trust: bool = False,
-        allow_changes: bool = False,
-        transfer: bool = False,
-        *,
-        opened: tuple[Any, Metadata] | None = None,
+        self, model: bytes, name: str, session: Any, about: Metadata, encoding: Encoding
     ) -> None:
-        self.model = model
-        self.name = name
-        self._session, about = opened or _open(model, name)
-        if (about.state_shape is not None) != isinstance(self, RecurrentPolicy):
-            raise Refusal(f"{name} is no {type(self).__name__}: open it with gofish_agents.load.")
-        self.encoding = about.encoding(name, observation, trust, allow_changes)
-        self.allow_changes, self.transfer = allow_changes, transfer
+        self.model, self.name, self.play = model, name, about.play
+        self._session, self.encoding = session, encoding
         self.rules, self.tables = about.rules, tuple(about.tables or [about.rules])
         self._networks: dict[Rules, Network] = {}
-        self.play = one_of("way to play", about.play if play is None else play, PLAY_MODES)
-        self.needs_log, self.asks_read = self.encoding.needs_log, self.encoding.asks_read
+        self.needs_log, self.asks_read = encoding.needs_log, encoding.asks_read
         self.thread_safe = self.encoding.function is None
         self._inputs = [each.name for each in self._session.get_inputs()]
         self._state_shapes = [] if about.state_shape is None else [tuple(about.state_shape)]
         self._check_shapes()
 
-    @staticmethod
-    def from_file(
-        path: Path,
-        name: str,
-        play: str | None = None,
-        observation: ObservationLike | None = None,
-        trust: bool = False,
-        allow_changes: bool = False,
-    ) -> NetworkPolicy:
-        return open_policy(path, name, play, observation, trust, allow_changes)
-
     def __reduce__(self) -> tuple[Any, ...]:
-        opening = self.play, self.encoding.observation, False, self.allow_changes, self.transfer
-        return type(self), (self.model, self.name, *opening)
+        reopen = functools.partial(
+            open_policy, observation=self.encoding.observation, allow_changes=self.allow_changes
+        )
+        return reopen, (self.model, self.name), {"play": self.play, "transfer": self.transfer}
 
     def _check_shapes(self) -> None:
         size, actions = self.encoding.size, self.encoding.rules.num_actions
@@ -182,31 +160,33 @@ class RecurrentNetworkPolicy(RecurrentPolicy, NetworkPolicy):
 def open_policy(
     model: bytes | Path,
     name: str,
+    *,
     play: str | None = None,
     observation: ObservationLike | None = None,
     trust: bool = False,
     allow_changes: bool = False,
 ) -> NetworkPolicy:
-    """A recurrent one if the model has a state."""
-    if isinstance(model, Path):
-        _check_size(model.stat().st_size, model)
-        model = model.read_bytes()
-    _, about = opened = _open(model, name)
+    """A recurrent one if the model has a state. The options are those of `load`."""
+    from gofish_agents.neural.metadata import read_metadata
+
+    model = model if isinstance(model, bytes) else _read(model)
+    session = open_session(model, name)
+    about = read_metadata(session.get_modelmeta().custom_metadata_map, name)
+    encoding = about.encoding(name, observation, trust, allow_changes)
     kind = NetworkPolicy if about.state_shape is None else RecurrentNetworkPolicy
-    return kind(model, name, play, observation, trust, allow_changes, opened=opened)
+    policy = kind(model, name, session, about, encoding)
+    policy.play, policy.allow_changes = play or about.play, allow_changes
+    return policy
+
+
+def _read(path: Path) -> bytes:
+    _check_size(path.stat().st_size, path)
+    return path.read_bytes()
 
 
 def _check_size(size: int, name: str | Path) -> None:
     if size > MAX_FILE_BYTES:
         raise Refusal(f"{name} is larger than the limit of {MAX_FILE_BYTES >> 30} GiB.")
-
-
-def _open(model: bytes, name: str) -> tuple[Any, Metadata]:
-    """An onnxruntime session, and what the file says of itself."""
-    from gofish_agents.neural.metadata import read_metadata
-
-    session = open_session(model, name)
-    return session, read_metadata(session.get_modelmeta().custom_metadata_map, name)
 
 
 def open_session(model: bytes, name: str) -> Any:
@@ -301,7 +281,7 @@ def save_onnx(
     source = _model_bytes(model)
     tagged = tag_model(source, Encoding(rules, observation, history_length), play)
     _check_size(len(tagged), "the model")
-    open_policy(tagged, "the model", None, observation, trust=False, allow_changes=True)
+    open_policy(tagged, "the model", observation=observation, allow_changes=True)
     if isinstance(model, str | os.PathLike):
         source = check_path(model).read_bytes()  # without any weights that it keeps beside it
     check_destination(path, source)
@@ -321,8 +301,7 @@ def _model_bytes(model: bytes | str | Path | ModelProto) -> bytes:
             f"not {type(model).__name__}: export it first."
         )
     path = check_path(model)
-    _check_size(path.stat().st_size, path)
-    proto = _parse(path.read_bytes(), str(model))
+    proto = _parse(_read(path), str(model))
     try:
         # Gathers the weights that an exporter left in files beside the model.
         onnx.load_external_data_for_model(proto, str(path.absolute().parent))

@@ -8,7 +8,7 @@ from importlib.resources import files
 import numpy as np
 
 from gofish_agents.neural.logit_policy import LogitPolicy
-from gofish_agents.neural.policy_file import NetworkPolicy
+from gofish_agents.neural.policy_file import NetworkPolicy, open_policy
 from gofish_agents.neural.shared.network import Network
 from gofish_agents.neural.shared.weights import migrate
 from gofish_agents.stalls import patience, stall_penalties
@@ -74,7 +74,7 @@ def expert_model(rules: Rules) -> bytes:
 
 @functools.lru_cache(maxsize=32)
 def _expert_at(rules: Rules, play: str) -> NetworkPolicy:
-    policy = NetworkPolicy(expert_model(rules), "expert", play)
+    policy = open_policy(expert_model(rules), "expert", play=play)
     policy.weights = None  # its seeded games are frozen, and our kernel rounds otherwise
     return policy
 

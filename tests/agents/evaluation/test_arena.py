@@ -5,7 +5,8 @@ import pytest
 
 from gofish_agents import BOTS, Policy, evaluate, from_function, load
 from gofish_agents.bots import HardBot
-from gofish_agents.evaluation.rounds import play_rounds
+from gofish_agents.evaluation.rounds import play_pairings
+from gofish_agents.evaluation.schedule import Pairing
 from gofish_agents.evaluation.statistics import RunningMean
 from gofish_agents.records import read_records
 from gofish_env import GameBatch, IllegalAction, Rules
@@ -52,8 +53,8 @@ def test_each_deal_is_played_from_every_seat(tmp_path):
 
 
 def test_deals_are_all_different_and_not_those_of_a_batch_with_that_seed():
-    rounds = play_rounds(load("random"), load("random"), Rules(), 5000, seed=0)
-    decks = {bytes(deck) for played in rounds for deck in played.batch.decks}
+    with play_pairings([Pairing(load("random"), load("random"), 5000)], Rules(), 0) as [rounds]:
+        decks = {bytes(deck) for played in rounds for deck in played.batch.decks}
     assert len(decks) == 2500
     assert not decks & set(map(bytes, GameBatch(Rules(), 2500, seed=0).decks))
 

@@ -10,7 +10,7 @@ import onnx
 import pytest
 
 from gofish_agents import evaluate, load, save_onnx
-from gofish_agents.neural.policy_file import NetworkPolicy
+from gofish_agents.neural.policy_file import open_policy
 from gofish_env import Game, RecurrentPolicy, Refusal, Rules, Views
 from onnx_models import linear_model, save_counting, save_most_held
 
@@ -77,7 +77,7 @@ def test_edited_observation_is_refused_unless_changes_are_allowed(own_file, user
     ):
         with pytest.raises(Refusal, match=r"now gives other values.*--allow-changes"):
             attempt()
-    allowed = NetworkPolicy.from_file(Path(own_file), "own", trust=True, allow_changes=True)
+    allowed = open_policy(Path(own_file), "own", trust=True, allow_changes=True)
     assert pickle.loads(pickle.dumps(allowed)).encoding.size == 17
 
 

@@ -14,7 +14,7 @@ import pytest
 from onnx import helper, numpy_helper
 
 from gofish_agents import Policy, evaluate, load
-from gofish_agents.neural.policy_file import NetworkPolicy, open_session
+from gofish_agents.neural.policy_file import open_policy, open_session
 from gofish_agents.neural.shared.from_onnx import read_weights
 from gofish_agents.neural.shared.network import Network
 from gofish_agents.neural.shared.weights import actor_shapes
@@ -93,7 +93,7 @@ def test_the_kernel_gives_the_logits_of_a_stored_file(path):
     "step", [("Mul", -1), ("Add", [0.1] + [0] * 25), ("Add", [-np.inf] + [0] * 25)], ids=str
 )
 def test_a_graph_that_does_more_with_the_same_weights_stays_in_onnxruntime(step):
-    policy = NetworkPolicy(with_last_step(*step), "doctored", transfer=True)
+    policy = load(open_policy(with_last_step(*step), "doctored"), transfer=True)
     views = played_positions(policy.rules)
     assert read_weights(policy.model)
     assert not policy.plays_in_place
@@ -105,7 +105,7 @@ def test_a_graph_that_does_more_with_the_same_weights_stays_in_onnxruntime(step)
 def test_weights_that_are_no_numbers_are_refused_as_they_play():
     bias = read_weights(FILE.read_bytes())["weigh.bias"] * np.nan
     with pytest.raises(Refusal, match="not a finite number"):
-        evaluate(NetworkPolicy(with_weights(**{"weigh.bias": bias}), "broken"), games=3)
+        evaluate(open_policy(with_weights(**{"weigh.bias": bias}), "broken"), games=3)
 
 
 @pytest.mark.parametrize(
@@ -155,7 +155,7 @@ def test_a_row_depends_on_no_other_row_and_no_other_thread(width, depth, observa
 
 
 def test_a_file_plays_its_tables_and_others_only_if_it_is_to_transfer(tmp_path):
-    policy = NetworkPolicy(with_tables([{}, {"must_hold": False}]), "mine")
+    policy = open_policy(with_tables([{}, {"must_hold": False}]), "mine")
     policy.check_rules(Rules(players=3, must_hold=False, max_asks=50))
     with pytest.raises(Refusal, match=r"made for \(.*; .*must_hold=False\) .* transfer=True"):
         evaluate(policy, rules=FIVE)
@@ -166,7 +166,7 @@ def test_a_file_plays_its_tables_and_others_only_if_it_is_to_transfer(tmp_path):
 
 
 def test_any_other_graph_plays_one_table_whatever_the_file_says():
-    policy = NetworkPolicy(with_tables([{}, {"refill": 2}], with_last_step("Mul", -1)), "mine")
+    policy = open_policy(with_tables([{}, {"refill": 2}], with_last_step("Mul", -1)), "mine")
     with pytest.raises(Refusal, match=r"made for \(classic, 3 players\) and cannot"):
         policy.check_rules(Rules(players=3, refill=2))
 
@@ -174,7 +174,7 @@ def test_any_other_graph_plays_one_table_whatever_the_file_says():
 @pytest.mark.parametrize("table", [3, None, {"players": 99}, {"ends": []}, {"jokers": 2}], ids=str)
 def test_a_damaged_table_is_refused(table):
     with pytest.raises(Refusal, match="mine has damaged metadata"):
-        NetworkPolicy(with_tables([{}, table]), "mine")
+        open_policy(with_tables([{}, table]), "mine")
 
 
 def test_memory_does_not_grow_with_the_tables_met():

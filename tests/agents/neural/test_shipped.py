@@ -8,7 +8,7 @@ import pytest
 
 from gofish_agents import evaluate, load
 from gofish_agents.fingerprints import fingerprint
-from gofish_agents.neural.policy_file import NetworkPolicy
+from gofish_agents.neural.policy_file import open_policy
 from gofish_agents.neural.shipped import FOLDER, expert_model
 from gofish_env import GameBatch, Rules
 from gofish_env.rules import MAX_PLAYERS, PRESETS
@@ -32,7 +32,7 @@ def test_master_and_the_value_networks_are_frozen():
 @pytest.mark.parametrize("players", [2, 3, 4])
 def test_each_table_has_its_own_expert(preset, players):
     rules = Rules.preset(preset, players=players)
-    assert NetworkPolicy(expert_model(rules), "expert").rules == rules
+    assert open_policy(expert_model(rules), "expert").rules == rules
 
 
 @pytest.mark.parametrize(
