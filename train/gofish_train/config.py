@@ -52,7 +52,8 @@ _POLICY_OBJECT = "<policy "
 
 
 def _whole(value: Any) -> Any:
-    """People write counts as 5e6, which TOML reads as a float."""
+    """People write counts as 5e6, and neither TOML nor a checkpoint can hold NumPy's numbers."""
+    value = value.item() if isinstance(value, np.generic) else value
     return int(value) if isinstance(value, float) and value.is_integer() else value
 
 
@@ -77,17 +78,12 @@ def _source(value: Any) -> Any:
     return text or Mixture(value)
 
 
-def _plain(value: Any) -> Any:
-    """Neither TOML nor a checkpoint can hold NumPy's numbers."""
-    return _whole(value.item() if isinstance(value, np.generic) else value)
-
-
 def _tables(value: Any) -> Any:
     if not isinstance(value, list | tuple):
         return value
     fields = (vars(each) if isinstance(each, Rules) else each for each in value)
     return tuple(
-        {name: _plain(v) for name, v in each.items()} if isinstance(each, dict) else each
+        {name: _whole(v) for name, v in each.items()} if isinstance(each, dict) else each
         for each in fields
     )
 

@@ -15,6 +15,7 @@ from pathlib import Path
 from typing import Any
 
 import torch
+from numba.core import event
 
 from gofish_agents import BOTS, Policy, Result, evaluate
 from gofish_agents.evaluation.reports import results_json
@@ -30,16 +31,14 @@ from gofish_env.utils.seeding import derive_seed
 from gofish_env.utils.signals import sigterm_as_interrupt
 from gofish_train.config import TrainConfig, at_table, load_config
 from gofish_train.opponents import load_opponents
-from gofish_train.run.callback import Callback, check_callback, goes_on
 from gofish_train.run.checkpoint import read_checkpoint, write_checkpoint
 from gofish_train.run.code_check import Signatures, require_distinct_evaluators, take_signatures
-from gofish_train.run.compile_timer import timing_compiles
 from gofish_train.run.curve import draw_curve
 from gofish_train.run.display import Display
 from gofish_train.run.folder import RunFolder
-from gofish_train.run.interrupts import deferred_interrupt
 from gofish_train.run.log import RunLog, metrics_of
 from gofish_train.run.result import Results, Row, Run
+from gofish_train.run.stopping import Callback, check_callback, deferred_interrupt, goes_on
 from gofish_train.run.stored import HARDWARE, StoredRun
 from gofish_train.starts import read_starts
 from gofish_train.trainer import Trainer, passed_multiple
@@ -187,19 +186,22 @@ class _TrainingLoop:
     folder: RunFolder
     log: RunLog
     display: Display
-    #: The steps and the policy of the last export.
-    _exported: tuple[int, NetworkPolicy] | None = None
+    #: The policy as of the last update, once it has been exported.
+    _exported: NetworkPolicy | None = None
 
     def train_iterations(self, callback: Callback | None, resume_hint: str) -> None:
         trainer, config, folder = self.trainer, self.trainer.config, self.folder
         start = f"Resuming at step {trainer.steps:,} of" if trainer.steps else "Training for"
         tables = f"{count} tables" if (count := len(config.table_rules)) > 1 else config.rules
         say, started = self.display.say, time.perf_counter() - self.log.seconds
-        with self.display, timing_compiles(say) as compiling, deferred_interrupt() as interrupted:
+        timer, compiling = event.TimingListener(), 0.0
+        timing = event.install_listener("numba:compile", timer)
+        with self.display, timing, deferred_interrupt() as interrupted:
             say(f"{start} {config.total_steps:,} steps in {folder.path} ({tables}).")
             while not trainer.finished and not interrupted.is_set():
                 before, trained = trainer.steps, trainer.train_iteration(self._after_update)
-                seconds = time.perf_counter() - started - compiling.seconds
+                compiling = timer.duration if timer.done else 0.0
+                seconds = time.perf_counter() - started - compiling
                 self.log.add_progress(trainer.steps, seconds, trained)
                 figures = self._save_iteration(before, trained, callback is not None)
                 if not goes_on(callback, figures) and not trainer.finished:
@@ -211,6 +213,8 @@ class _TrainingLoop:
                 if trainer.steps:
                     self._save_policy()
                 say(f"Saved at step {trainer.steps:,}. To go on: {resume_hint}")
+        if compiling:
+            say(f"Compiling took {compiling:.0f} s, which the training time leaves out.")
 
     def _save_iteration(self, before: int, figures: dict[str, float], is_watched: bool) -> Row:
         """Returns the figures for a callback, which may read the policy's file."""
@@ -232,7 +236,7 @@ class _TrainingLoop:
         return about | {"metrics": metrics_of(figures, results)} | log.progress[-1]
 
     def _after_update(self, steps: int) -> None:
-        config = self.trainer.config
+        config, self._exported = self.trainer.config, None
         self.display.show_steps(steps)
         if config.keep_every and passed_multiple(
             config.keep_every, steps - config.rollout_size, steps
@@ -242,9 +246,9 @@ class _TrainingLoop:
             write_atomically(self.folder.policies / f"{steps}.onnx", self._policy().model)
 
     def _policy(self) -> NetworkPolicy:
-        if self._exported is None or self._exported[0] != self.trainer.steps:
-            self._exported = self.trainer.steps, self._export()
-        return self._exported[1]
+        if self._exported is None:
+            self._exported = self._export()
+        return self._exported
 
     def _export(self) -> NetworkPolicy:
         """A scored policy keeps its file. Matches know it by bytes, which a release may change."""

@@ -51,8 +51,6 @@ class GoFishVecEnv(HasOpponents, OwnsArrays, VecEnv):
         (8, 173)
     """
 
-    _batch_class = SingleSeatBatch
-
     def __init__(
         self,
         num_envs: int,
@@ -62,7 +60,7 @@ class GoFishVecEnv(HasOpponents, OwnsArrays, VecEnv):
         threads: int = 1,
         **settings: Any,
     ) -> None:
-        self._seat_batch = seat_batch = self._batch_class(
+        self._seat_batch = seat_batch = SingleSeatBatch(
             num_envs, opponents, seat, threads, load=load_pool, **settings
         )
         self._settings = seat_batch.settings
@@ -120,8 +118,8 @@ class GoFishVecEnv(HasOpponents, OwnsArrays, VecEnv):
         infos: list[dict[str, Any]] = [{} for _ in range(self.num_envs)]
         ended = np.flatnonzero(done)
         if len(ended):
-            shares = self._seat_batch.win_shares(ended)
-            endings = zip(ended.tolist(), shares.tolist(), self._observe(ended)[0], strict=True)
+            shares, (last, _) = self._seat_batch.win_shares(ended), self._seat_batch.observe(ended)
+            endings = zip(ended.tolist(), shares.tolist(), last, strict=True)
             for game, share, observation in endings:
                 infos[game] = {
                     "terminal_observation": observation,
@@ -141,23 +139,15 @@ class GoFishVecEnv(HasOpponents, OwnsArrays, VecEnv):
 
     def _secrets(self, games: Array, prefix: str = "") -> list[dict[str, Any]]:
         """An info for each of `games`. There are none without `privileged`."""
-        secrets = self._seat_batch.secrets(games) if self._seat_batch.privileged else {}
+        secrets = self._seat_batch.secrets(games)
         names = [prefix + name for name in secrets]
         return [dict(zip(names, row, strict=True)) for row in zip(*secrets.values(), strict=True)]
-
-    def _observe(self, games: Array) -> tuple[Array, Array]:
-        return self._seat_batch.observe(games)
 
     def _observe_all(self) -> Array:
         if self.render_mode == "human":
             self.render()
-        observations, self._masks = self._observe(self._seat_batch.all)
+        observations, self._masks = self._seat_batch.observe(self._seat_batch.all)
         return observations
-
-    def action_masks(self) -> Array:
-        """Return the learner's legal asks, as int8 `[game, action]`."""
-        self._seat_batch.require_started()
-        return self._masks.copy()
 
     def get_images(self) -> list[Any]:
         """Return a frame for each game, in the form that `render_mode` says."""

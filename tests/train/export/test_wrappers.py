@@ -73,9 +73,9 @@ class Counter(gymnasium.Wrapper):
 
 
 class Blind(GoFishVecEnv):
-    def _observe(self, games):
-        observations, masks = super()._observe(games)
-        return observations / 2, masks
+    def step_wait(self):
+        observations, *rest = super().step_wait()
+        return observations / 2, *rest
 
 
 def masked(env, change=lambda mask: mask):

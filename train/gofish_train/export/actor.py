@@ -50,37 +50,29 @@ def has_action_values(policy: Any) -> bool:
     return isinstance(policy, DQNPolicy | QRDQNPolicy)
 
 
-class Logits(nn.Module):
-    def __init__(self, policy: Any) -> None:
-        super().__init__()
-        self.features = policy.pi_features_extractor
-        self.network = policy.mlp_extractor
-        self.head = policy.action_net
+class Actor(nn.Module):
+    """The part of a policy that gives [view, action] logits, or for the DQN family values.
 
-    def forward(self, observations: Tensor) -> Tensor:
-        logits: Tensor = self.head(self.network.forward_actor(self.features(observations)))
-        return logits
-
-
-class RecurrentLogits(nn.Module):
-    def __init__(self, policy: Any) -> None:
-        super().__init__()
-        self.network = policy.mlp_extractor
-
-    def forward(self, observations: Tensor, state: Tensor) -> Any:
-        return self.network.forward_actor(observations, state)
-
-
-class ActionValues(nn.Module):
-    """[view, action] by the network of DQN, or the mean of the quantiles of QR-DQN."""
+    That of a recurrent policy of the trainer's also takes a state, and gives the next one.
+    """
 
     def __init__(self, policy: Any) -> None:
         super().__init__()
+        self.has_values = has_action_values(policy)
         self.has_quantiles = isinstance(policy, QRDQNPolicy)
-        self.network = policy.quantile_net if self.has_quantiles else policy.q_net
+        if self.has_values:
+            self.network = policy.quantile_net if self.has_quantiles else policy.q_net
+        else:
+            self.features = policy.pi_features_extractor
+            self.network = policy.mlp_extractor
+            self.head = policy.action_net
 
-    def forward(self, observations: Tensor) -> Tensor:
-        values: Tensor = self.network(observations)
+    def forward(self, observations: Tensor, state: Tensor | None = None) -> Any:
+        if state is not None:
+            return self.network.forward_actor(observations, state)
+        if not self.has_values:
+            return self.head(self.network.forward_actor(self.features(observations)))
+        values = self.network(observations)
         return values.mean(dim=1) if self.has_quantiles else values
 
 
@@ -88,11 +80,8 @@ def trace_actor(
     policy: Any, normalizers: list[VecNormalize], size: int, owner: str = "model"
 ) -> bytes:
     """An ONNX model from plain observations of `size` values to a score for each action."""
-    if isinstance(policy, TrainerPolicy) and policy.state_shape:
-        model = capture(RecurrentLogits(policy), size, owner, policy.state_shape)
-    elif has_action_values(policy):
-        model = capture(ActionValues(policy), size, owner)
-    else:
-        actor = Logits(policy)
-        model = stock_graph(actor, size) or capture(actor, size, owner)
+    actor = Actor(policy)
+    state_shape = policy.state_shape if isinstance(policy, TrainerPolicy) else ()
+    stock = None if state_shape else stock_graph(actor, size)
+    model = stock or capture(actor, size, owner, state_shape)
     return with_normalizers(model, normalizers, size)

@@ -14,7 +14,7 @@ from gofish_agents.neural.policy_file import NetworkPolicy, open_session
 from gofish_env import Refusal
 from gofish_env.signatures import played_positions
 from gofish_env.utils.arrays import Array
-from gofish_train.export.actor import ActionValues, Logits, RecurrentLogits, has_action_values
+from gofish_train.export.actor import Actor, has_action_values
 from gofish_train.export.capture import copy_module
 
 # Of the scores' size, and at least of 1. Two runtimes round float32 apart by far less.
@@ -51,7 +51,7 @@ def check_agreement(file: NetworkPolicy, model: Any, normalizers: list[VecNormal
 def check_own_agreement(file: NetworkPolicy, policy: Any) -> None:
     """For a user's module in a run. Over two steps, so that a state is not zero."""
     seen = file.encoding.encode(played_positions(file.encoding.rules))
-    actor = copy_module((RecurrentLogits if policy.state_shape else Logits)(policy)).cpu().eval()
+    actor = copy_module(Actor(policy)).cpu().eval()
     session, given = open_session(file.model, file.name), {"observations": seen}
     if policy.state_shape:
         given["state"] = np.zeros((len(seen), *policy.state_shape), np.float32)
@@ -84,7 +84,7 @@ def _scores(policy: Any, fed: Array) -> Array:
     observations = torch.as_tensor(fed)
     with torch.no_grad():
         if has_action_values(policy):
-            return ActionValues(policy)(observations).numpy()
+            return Actor(policy)(observations).numpy()
         return policy.get_distribution(observations).distribution.logits.numpy()
 
 

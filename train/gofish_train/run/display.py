@@ -1,7 +1,9 @@
-"""What a person sees of a run in progress, on standard error or in a notebook."""
+"""What a person sees of a run, on standard error or in a notebook."""
 
 from __future__ import annotations
 
+import base64
+import html
 import sys
 from contextlib import suppress
 from typing import Any, cast
@@ -11,7 +13,6 @@ from rich.console import Console
 
 from gofish_agents import Result
 from gofish_agents.evaluation.results import stall_notes
-from gofish_train.run.notebook import NotebookBar
 
 
 class _Unfailing:
@@ -56,7 +57,11 @@ class Display(progress.Progress):
     def __init__(self, total_steps: int, done_steps: int, shown: bool) -> None:
         messages = Messages(shown)
         self.say = messages.say
-        self._bar = NotebookBar() if shown and messages.in_notebook else None
+        self._place, self._words = None, ""
+        if shown and messages.in_notebook:  # where Rich's own bar needs ipywidgets
+            from IPython.display import DisplayHandle
+
+            self._place = DisplayHandle()
         super().__init__(
             progress.BarColumn(),
             progress.TaskProgressColumn(),
@@ -71,8 +76,13 @@ class Display(progress.Progress):
 
     def show_steps(self, steps: int) -> None:
         self.update(self._task, completed=steps)
-        if self._bar is not None:
-            self._bar.show(int(self.tasks[0].percentage), self.tasks[0].description)
+        percent, score = int(self.tasks[0].percentage), self.tasks[0].description
+        words = f"{percent}% done{'; ' * bool(score)}{score}"
+        if self._place is not None and words != self._words:
+            draw = self._place.update if self._words else self._place.display
+            bar = f'<progress value="{percent}" max="100"></progress> {html.escape(words)}'
+            draw({"text/html": bar, "text/plain": words}, raw=True)
+            self._words = words
 
     def show_result(self, steps: int, result: Result, against: str) -> None:
         score = f"wins {result.win_share:.1%} against {against}"
@@ -87,3 +97,8 @@ def caveats(games: int, truncated: int | None, stand_ins: int | None) -> list[st
     return stall_notes(truncated or 0, games) + (
         [f"a random ask stood in for {stand_ins:,} asks"] if stand_ins else []
     )
+
+
+def html_picture(png: bytes, description: str, width: int = 600) -> str:
+    source = f"data:image/png;base64,{base64.b64encode(png).decode()}"
+    return f'<img src="{source}" alt="{description}" style="width:{width}px;max-width:100%">'

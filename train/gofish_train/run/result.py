@@ -13,9 +13,8 @@ from gofish_agents.evaluation.reports import qualifiers
 from gofish_agents.grids import Grid
 from gofish_env import Rules
 from gofish_train.config import at_table
-from gofish_train.run.display import caveats
+from gofish_train.run.display import caveats, html_picture
 from gofish_train.run.folder import RunFolder
-from gofish_train.run.notebook import html_picture
 
 Row = dict[str, Any]
 

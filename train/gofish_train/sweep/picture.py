@@ -9,7 +9,7 @@ from typing import Any
 import matplotlib
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
-from matplotlib.ticker import EngFormatter, MaxNLocator
+from matplotlib.ticker import EngFormatter, MaxNLocator, PercentFormatter
 
 from gofish_train.sweep.results import Entry, Score, SweepResults, notes_on
 
@@ -57,10 +57,6 @@ def draw_comparison(results: SweepResults) -> bytes:
     return png.getvalue()
 
 
-def _percent(share: float, _: object) -> str:
-    return f"{round(100 * share, 6):g}%"
-
-
 def _draw_curve(axes: Axes, curve: list[Score], look: Look) -> None:
     steps, mean, worst, best = (
         [getattr(score, name) for score in curve] for name in ("steps", "mean", "worst", "best")
@@ -78,7 +74,7 @@ def _label_curves(axes: Axes, par: float, seeds: int) -> None:
     axes.set_xlim(left=0)
     axes.xaxis.set_major_formatter(EngFormatter(sep=""))
     axes.yaxis.set_major_locator(MaxNLocator(8, steps=[1, 2, 5, 10]))
-    axes.yaxis.set_major_formatter(_percent)
+    axes.yaxis.set_major_formatter(PercentFormatter(1))
     axes.grid(axis="y")
 
 
@@ -110,5 +106,5 @@ def _draw_finals(axes: Axes, entries: list[Entry], against: str, looks: dict[str
     axes.tick_params(axis="y", length=0)
     axes.spines["left"].set_visible(False)
     axes.xaxis.set_major_locator(MaxNLocator(5, steps=[1, 2, 5, 10]))
-    axes.xaxis.set_major_formatter(_percent)
+    axes.xaxis.set_major_formatter(PercentFormatter(1))
     axes.grid(axis="x")

@@ -21,9 +21,8 @@ from gofish_agents.grids import Grid
 from gofish_env import Rules
 from gofish_env.utils.checks import Refusal, whole_number
 from gofish_env.utils.files import write_atomically
-from gofish_train.run.display import caveats
+from gofish_train.run.display import caveats, html_picture
 from gofish_train.run.folder import RunFolder
-from gofish_train.run.notebook import html_picture
 from gofish_train.run.result import Row, rows_at
 
 if TYPE_CHECKING:
@@ -258,6 +257,7 @@ class _RunScores(NamedTuple):
     """One run's report, and at one table its curve by (opponent, steps) and its final scores."""
 
     report: dict[str, Any]
+    fingerprint: str | None
     curve: dict[tuple[str, int], Score]
     final: dict[str, Score]
 
@@ -294,12 +294,8 @@ def _gather_entry(name: str, rules: Rules, runs: list[_RunScores], changed: set[
         final=final,
         changed=tuple(sorted(changed)),
         versions=tuple(run.report.get("version") for run in runs),
-        fingerprints=tuple(_fingerprint_in(run.report) for run in runs),
+        fingerprints=tuple(run.fingerprint for run in runs),
     )
-
-
-def _fingerprint_in(report: dict[str, Any]) -> str | None:
-    return report["results"][0].get("fingerprints", {}).get(report.get("policy"))
 
 
 def _over_seeds(scores: list[Score]) -> Score:
@@ -332,7 +328,8 @@ def _read_run(folder: RunFolder, table: int, rules: Rules) -> _RunScores:
         final = {row["against"]: _score_in(row | ending) for row in scored}
         # The report covers the bots. For any other opponent the last evaluation stands.
         final |= {against: score for (against, _), score in curve.items() if against not in final}
-        return _RunScores(report, curve, final)
+        fingerprint = report["results"][0].get("fingerprints", {}).get(report.get("policy"))
+        return _RunScores(report, fingerprint, curve, final)
 
 
 def _score_in(row: Row) -> Score:

@@ -14,15 +14,18 @@ from gofish_env.utils.checks import Refusal, whole_number
 from gofish_env.utils.files import check_path, write_atomically
 from gofish_env.utils.signals import sigterm_as_interrupt
 from gofish_train.config import TrainConfig
-from gofish_train.run.callback import Callback, check_callback, goes_on
 from gofish_train.run.display import Messages
 from gofish_train.run.folder import lock_folder
+from gofish_train.run.stopping import Callback, check_callback, goes_on
 from gofish_train.sweep.picture import draw_comparison
 from gofish_train.sweep.results import SweepResults, check_outputs, gather_results
-from gofish_train.sweep.workers import LocalWorkers, OnIteration, Workers
+from gofish_train.sweep.workers import LocalWorkers, OnIteration
 
 if TYPE_CHECKING:
+    from gofish_train.sweep.cluster import RayWorkers
     from gofish_train.sweep.plan import Job
+
+    Workers = LocalWorkers | RayWorkers
 
 ATTEMPTS = 3
 
@@ -103,7 +106,8 @@ def run_sweep(
         waiting = [job for job in jobs if not job.is_finished(root)]
         say(f"{len(jobs) - len(waiting)} of {len(jobs)} runs in {root} are finished.")
         if waiting:
-            at_once = workers or (_runs_that_fit(waiting) if ray is None else len(waiting))
+            fit_here = max(cores() // max(job.config.threads for job in waiting), 1)
+            at_once = workers or (fit_here if ray is None else len(waiting))
             watch = None if callback is None else on_iteration
             with closing(_open_workers(root, ray, watch)) as pool:
                 for path, content in ChainMap(*(job.inputs for job in waiting)).items():
@@ -115,10 +119,6 @@ def run_sweep(
         results = replace(results, picture=draw_comparison(results))
         results.write(root)
     return results
-
-
-def _runs_that_fit(jobs: list[Job]) -> int:
-    return max(cores() // max(job.config.threads for job in jobs), 1)
 
 
 def _open_workers(root: Path, address: str | None, on_iteration: OnIteration | None) -> Workers:

@@ -1,4 +1,4 @@
-"""What a sweep asks of the place where its runs train, and the processes of this machine."""
+"""An attempt at a sweep's run, and the processes of this machine that make such attempts."""
 
 from __future__ import annotations
 
@@ -14,10 +14,10 @@ from contextlib import suppress
 from multiprocessing.connection import Connection, wait
 from multiprocessing.process import BaseProcess
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, NamedTuple, Protocol, cast
+from typing import TYPE_CHECKING, Any, NamedTuple, cast
 
 from gofish_env.utils.checks import Refusal
-from gofish_train.run.callback import Callback
+from gofish_train.run.stopping import Callback
 
 if TYPE_CHECKING:
     from gofish_train.sweep.plan import Job
@@ -35,16 +35,6 @@ class Ending(NamedTuple):
     job: Job
     error: str | None = None
     lost: bool = False
-
-
-class Workers(Protocol):
-    def start(self, job: Job) -> None: ...
-
-    def wait(self) -> Ending:
-        """The next attempt to end. If it ended well, its run is in the sweep's folder."""
-
-    def close(self) -> None:
-        """Stop whatever is still training."""
 
 
 def attempt(pickled_job: bytes, root: Path, callback: Callback | None) -> str | None:
@@ -66,22 +56,20 @@ class LocalWorkers:
         self._processes: dict[Connection, BaseProcess] = {}
         self._busy: dict[Connection, Job] = {}
         # Closing it tells every worker to save. On Windows `terminate` would kill them outright.
-        self._stop_heard, self._stop_said = multiprocessing.Pipe(duplex=False)
+        self._stop_reader, self._stop_writer = multiprocessing.Pipe(duplex=False)
 
     def start(self, job: Job) -> None:
         pipe = next((p for p in self._processes if p not in self._busy), None) or self._spawn()
         self._busy[pipe] = job
-        try:
+        with suppress(ConnectionError):  # the worker has died, as `wait` will find
             pipe.send(job.pickled())
-        except ConnectionError:
-            return  # the worker has died, as `wait` will find
 
     def _spawn(self) -> Connection:
         # Not forked: torch's threads do not survive that.
         context = multiprocessing.get_context("spawn")
         ours, theirs = context.Pipe()
         process = context.Process(
-            target=_serve, args=(theirs, self._stop_heard, self._root, bool(self._on_iteration))
+            target=_serve, args=(theirs, self._stop_reader, self._root, bool(self._on_iteration))
         )
         process.start()
         theirs.close()
@@ -89,6 +77,7 @@ class LocalWorkers:
         return ours
 
     def wait(self) -> Ending:
+        """The next attempt to end. If it ended well, its run is in the sweep's folder."""
         while True:
             pipe = cast(Connection, wait(self._busy)[0])
             try:
@@ -112,12 +101,12 @@ class LocalWorkers:
     def close(self) -> None:
         """Lets the runs save first, unless that takes long or another interrupt comes."""
         try:
-            self._stop_said.close()
+            self._stop_writer.close()
             deadline = time.monotonic() + SAVING_SECONDS
             for pipe in self._busy:
                 self._processes[pipe].join(max(deadline - time.monotonic(), 0))
         finally:
-            self._stop_heard.close()
+            self._stop_reader.close()
             for pipe in list(self._processes):
                 self._stop(pipe)
             for job in self._busy.values():

@@ -1,13 +1,31 @@
-"""Lets Ctrl-C, and a scheduler's SIGTERM, wait for a point at which the run can be saved."""
+"""What may stop a run at a point where it is saved: a user's callback, Ctrl-C or SIGTERM."""
 
 from __future__ import annotations
 
 import signal
 import threading
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from typing import Any
 
+import numpy as np
+
+from gofish_env.utils.checks import Refusal
 from gofish_env.utils.signals import handling
+
+#: Takes an iteration's figures, and returns False to stop the run.
+Callback = Callable[[dict[str, Any]], Any]
+
+
+def check_callback(callback: Any) -> None:
+    if callback is not None and (not callable(callback) or isinstance(callback, type)):
+        raise Refusal(f"callback must be a function of an iteration's figures, not {callback!r}.")
+
+
+def goes_on(callback: Callback | None, figures: dict[str, Any]) -> bool:
+    """Only False stops a run: a callback that returns nothing just watches."""
+    answer = None if callback is None else callback(figures)
+    return bool(answer) if isinstance(answer, bool | np.bool_) else True
 
 
 @contextmanager
