@@ -141,7 +141,11 @@ def follow(policy: Policy, views: Iterable[View], state: State = None) -> State:
 def consult(policy: Policy, view: View, state: State) -> Preferences:
     """Raises Refusal if the policy cannot say."""
     with _as_coach(policy, view.rules):
-        liked = _preferences(policy, view, state)
+        try:
+            liked = _preferences(policy, view, probabilities_of(policy, view, state))
+        except NotImplementedError:
+            action, _ = _try_ask(policy, view, state)
+            liked = Preferences(None, [action], [action])
     if not liked.favourites or not set(liked.favourites) <= set(view.legal_actions()):
         raise Refusal(f"{policy.name} did not choose a legal ask.")
     return liked
@@ -164,12 +168,7 @@ def _try_ask(policy: Policy, view: View, state: State) -> tuple[int, State]:
     return choose(policy, view, state, derive_rng(view.asks, "advice"))
 
 
-def _preferences(policy: Policy, view: View, state: State) -> Preferences:
-    try:
-        probabilities = probabilities_of(policy, view, state)
-    except NotImplementedError:
-        action, _ = _try_ask(policy, view, state)
-        return Preferences(None, [action], [action])
+def _preferences(policy: Policy, view: View, probabilities: Array) -> Preferences:
     if len(probabilities) != view.rules.num_actions:
         raise Refusal(
             f"{policy.name} gave {len(probabilities)} probabilities, "

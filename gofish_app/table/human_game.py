@@ -61,11 +61,6 @@ class HumanGame:
         deck: ArrayLike | None = None,
     ) -> None:
         check_table_size(rules.players)
-        if len(opponents) != rules.players - 1:
-            raise Refusal(
-                f"{rules.players} players means {rules.players - 1} against you, "
-                f"not {len(opponents)}."
-            )
         for opponent in opponents:
             require_playable(opponent, rules)
         self.rules, self.opponents = rules, tuple(opponents)

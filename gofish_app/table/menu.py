@@ -15,7 +15,7 @@ from gofish_agents.neural.shipped import ShippedPolicy
 from gofish_app.rule_flags import rules_from_flags
 from gofish_app.table.human_game import TABLE_SIZES, check_table_size
 from gofish_app.table.names import display_names
-from gofish_app.table.policy_calls import require_playable
+from gofish_app.table.policy_calls import why_unplayable
 from gofish_env import Policy, Rules
 from gofish_env.policy import own_rules
 from gofish_env.rules import PRESETS, RULE_FIELDS
@@ -72,15 +72,10 @@ class Menu:
 
     def refusals(self, rules: Rules) -> dict[str, str]:
         """Why each policy that cannot play under `rules` cannot."""
-        if rules in self._refusals:
-            return self._refusals[rules]
-        reasons = {}
-        for name in self.names:
-            try:
-                require_playable(self[name], rules)
-            except Refusal as error:
-                reasons[name] = str(error)
-        return self._refusals.setdefault(rules, reasons)
+        if rules not in self._refusals:
+            reasons = {name: why_unplayable(self[name], rules) for name in self.names}
+            self._refusals[rules] = {name: reason for name, reason in reasons.items() if reason}
+        return self._refusals[rules]
 
     def opponents(self, players: int) -> list[str]:
         """Who starts in the other seats: the named policies, in turn."""

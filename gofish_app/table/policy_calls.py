@@ -31,22 +31,23 @@ def thread_guard(policy: Policy) -> AbstractContextManager[object]:
     return nullcontext() if is_built_in(policy) else _users_code
 
 
-def require_playable(policy: Policy, rules: Rules) -> None:
+def why_unplayable(policy: Policy, rules: Rules) -> str | None:
     try:
         with thread_guard(policy):
             require_rules(policy, rules)
-    except Refusal:
+    except Refusal as error:
         # Their own words name the fields of Rules, and policies that the pages do not offer.
         if isinstance(policy, Expert):
-            raise Refusal(
-                "expert has no network for these rules. Choose master, which plays any."
-            ) from None
-        if isinstance(policy.rules, Rules) and not same_game(policy.rules, rules):
-            raise Refusal(
-                f"{policy.name} was made for ({title(policy.rules)}) "
-                f"and cannot play ({title(rules)})."
-            ) from None
-        raise
+            return "expert has no network for these rules. Choose master, which plays any."
+        if isinstance(own := policy.rules, Rules) and not same_game(own, rules):
+            return f"{policy.name} was made for ({title(own)}) and cannot play ({title(rules)})."
+        return str(error) or f"{policy.name} cannot play these rules."
+    return None
+
+
+def require_playable(policy: Policy, rules: Rules) -> None:
+    if reason := why_unplayable(policy, rules):
+        raise Refusal(reason)
 
 
 def choose(policy: Policy, view: View, state: State, rng: np.random.Generator) -> tuple[int, State]:

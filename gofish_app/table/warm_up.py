@@ -12,10 +12,9 @@ from gofish_agents.loading import is_built_in
 from gofish_agents.records import Record
 from gofish_agents.search import SearchPolicy
 from gofish_app.table.coach import advise
-from gofish_app.table.policy_calls import choose, require_playable
+from gofish_app.table.policy_calls import choose, why_unplayable
 from gofish_app.table.review import Review
 from gofish_env import Game, Policy, Rules
-from gofish_env.utils.checks import Refusal
 from gofish_env.utils.seeding import derive_rng
 
 # With two players, `search` searches only when the pond is nearly empty.
@@ -37,12 +36,9 @@ def warm_up(policies: Iterable[Policy], rule_sets: Iterable[Rules]) -> None:
             continue
         view = game.view(game.mover)
         for policy in rehearsed:
-            try:
-                require_playable(policy, rules)
-            except Refusal:
-                continue
-            choose(policy, view, None, rng)
-            advise(view, policy)
+            if not why_unplayable(policy, rules):
+                choose(policy, view, None, rng)
+                advise(view, policy)
         review = Review(Record.from_game(game.copy(), [""] * rules.players), view.seat)
         review.beats()
         _ = game.win_shares  # as at the end of a game

@@ -417,16 +417,16 @@ class TrainConfig(_RuleSettings):
 
     def model_post_init(self, _: Any, /) -> None:
         """Pydantic's hook, which fills in the defaults that depend on other settings."""
-        # Past the frozen model's guard, which would also count the setting as one that was set.
-        is_for_two = all(each.get("players", self.players) == 2 for each in self.tables or [{}])
-        if is_for_two and "opponents" not in self.model_fields_set:
-            vars(self)["opponents"] = _OPPONENTS_OF_TWO
+        defaults: dict[str, Any] = {}
+        if all(each.get("players", self.players) == 2 for each in self.tables or [{}]):
+            defaults["opponents"] = _OPPONENTS_OF_TWO
         if self.network != "shared" or self.observation not in WITHOUT_LOG:
-            defaults = _DEFAULTS_IN_TORCH | (_DEFAULTS_OF_GRU if self.network == "gru" else {})
-            vars(self).update({k: v for k, v in defaults.items() if k not in self.model_fields_set})
+            defaults |= _DEFAULTS_IN_TORCH | (_DEFAULTS_OF_GRU if self.network == "gru" else {})
         # Self-play settles on a mix of asks, and its likeliest ask alone can be read.
-        if self.is_self_play and "play" not in self.model_fields_set:
-            vars(self)["play"] = "sample"
+        if self.is_self_play:
+            defaults["play"] = "sample"
+        # Past the frozen model's guard, which would also count the setting as one that was set.
+        vars(self).update({k: v for k, v in defaults.items() if k not in self.model_fields_set})
 
     def check_rollout(self, encoding: Encoding, state_size: int = 0) -> None:
         """Check the size of a rollout.

@@ -111,7 +111,7 @@ def test_a_failing_opponent_changes_nothing_and_shows_no_cards(broken):
 
 @pytest.mark.parametrize(
     ("players", "opponents", "reason"),
-    [(5, 4, "from 2 to 4"), (3, 1, "2 against you"), (3, 2, "two-player games only")],
+    [(5, 4, "from 2 to 4"), (3, 2, "two-player games only")],
 )
 def test_a_table_that_cannot_be_seated_is_refused(players, opponents, reason):
     with pytest.raises(ValueError, match=reason):

@@ -18,20 +18,13 @@ from gofish_train.export.capture import capture
 from gofish_train.export.graphs import stock_graph, with_normalizers
 from gofish_train.networks.trainer_policy import TrainerPolicy
 
-_SUPPORTED = "PPO, A2C, MaskablePPO, TRPO, DQN and QR-DQN"
-
 
 def check_policy_class(policy_class: type, name: str) -> None:
-    if issubclass(policy_class, RecurrentActorCriticPolicy):
-        raise Refusal(
-            f"cannot export {name}: the LSTM of RecurrentPPO carries a state from ask to ask, "
-            f"which the export does not reproduce. It takes {_SUPPORTED}."
-        )
     kinds = (ActorCriticPolicy, MaskableActorCriticPolicy, DQNPolicy, QRDQNPolicy)
-    if not issubclass(policy_class, kinds):
+    if not issubclass(policy_class, kinds) or issubclass(policy_class, RecurrentActorCriticPolicy):
         raise Refusal(
-            f"cannot export {name}, whose policy is a {policy_class.__name__}: "
-            f"the export takes {_SUPPORTED}."
+            f"cannot export {name}, whose policy is a {policy_class.__name__}: the export takes "
+            "PPO, A2C, MaskablePPO, TRPO, DQN and QR-DQN, and not the LSTM of RecurrentPPO."
         )
 
 

@@ -9,7 +9,7 @@ from contextlib import chdir
 from dataclasses import dataclass, field, replace
 from itertools import product
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
 import cloudpickle
 
@@ -38,25 +38,17 @@ _INPUTS = "inputs"
 Files = dict[str, bytes]
 
 
-class Permissions(NamedTuple):
-    """The arguments of `train` that have these names."""
-
-    trust: bool = False
-    allow_changes: bool = False
-    transfer: bool = False
-
-
-_UNASKED = Permissions()
-
-
 @dataclass(frozen=True)
 class Job:
-    """One config under one seed. `inputs` are the files that the config names."""
+    """One config under one seed. `inputs` are the files that the config names.
+
+    `permissions` has the arguments `trust`, `allow_changes` and `transfer` of `train`.
+    """
 
     name: str
     config: TrainConfig
     inputs: Files
-    permissions: Permissions = _UNASKED
+    permissions: dict[str, bool] = field(default_factory=dict)
     signatures: Signatures = field(default_factory=dict)
 
     @property
@@ -71,7 +63,7 @@ class Job:
             (*config.opponents, *config.evaluate_against, *config.start_sources)
         )
         own_policies = any(isinstance(each, Policy) or is_import_path(each) for each in policies)
-        return bool(self.config.own_parts) or own_policies or self.permissions.trust
+        return bool(config.own_parts or own_policies or self.permissions.get("trust"))
 
     def folder(self, root: Path) -> RunFolder:
         return RunFolder(root.absolute() / self.path)
@@ -97,7 +89,7 @@ class Job:
             for name, signature in self.signatures.items()
             if not (has_just_run and signature == stored.signatures.get(name))
         }
-        is_allowed = self.permissions.allow_changes
+        is_allowed = self.permissions.get("allow_changes", False)
         return stored.require_same(self.config, signatures, HARDWARE, remedy, is_allowed)
 
     def pickled(self) -> bytes:
@@ -107,15 +99,12 @@ class Job:
     def run(self, root: Path, callback: Callback | None = None) -> None:
         """Train, or go on training. It changes the working folder, so it needs its own process."""
         with chdir(root):
-            allowed = self.permissions._asdict()
+            allowed = self.permissions
             train(self.config, self.path, resume=True, progress=False, callback=callback, **allowed)
 
 
 def plan_jobs(
-    configs: Mapping[str, TrainConfig],
-    seeds: Iterable[int],
-    root: Path,
-    permissions: Permissions = _UNASKED,
+    configs: Mapping[str, TrainConfig], seeds: Iterable[int], root: Path, **permissions: bool
 ) -> list[Job]:
     """Seed by seed, so that a sweep cut short has some of every config."""
     _check_configs(configs)
@@ -176,7 +165,7 @@ def _check_configs(configs: Mapping[str, TrainConfig]) -> None:
 
 
 def _plan(
-    name: str, config: TrainConfig, earlier: dict[str, Any], permissions: Permissions
+    name: str, config: TrainConfig, earlier: dict[str, Any], permissions: dict[str, bool]
 ) -> tuple[Job, list[Policy]]:
     """A job in which each file is replaced by a copy under inputs/, and whom it is scored against.
 
@@ -192,7 +181,7 @@ def _plan(
     def carry(source: str | Policy, policy: Policy) -> str | Policy:
         if weights := read_mixture(source):
             each = config.model_copy(update={"opponents": tuple(weights), "evaluate_against": ()})
-            copies = map(carry, weights, load_opponents(each, *permissions)[0])
+            copies = map(carry, weights, load_opponents(each, **permissions)[0])
             summed = defaultdict[object, float](float)  # equal files share a copy
             for copy, weight in zip(copies, weights.values(), strict=True):
                 summed[copy] += weight
@@ -217,9 +206,9 @@ def _plan(
         return folder
 
     _check_own_code(config)
-    config, starts = read_starts(config, permissions.allow_changes)
+    config, starts = read_starts(config, permissions.get("allow_changes", False))
     config = _changed(config, earlier)
-    opponents, evaluators = load_opponents(config, *permissions)
+    opponents, evaluators = load_opponents(config, **permissions)
     changes: dict[str, object] = {
         "opponents": tuple(map(carry, config.opponents, opponents)),
         "evaluate_against": tuple(map(carry, config.evaluate_against, evaluators)),

@@ -84,11 +84,12 @@ def run_sweep(
         [('books', 2), ('win', 2)]
     """
     # It imports torch, which reading a sweep's results does not need.
-    from gofish_train.sweep.plan import Permissions, plan_jobs
+    from gofish_train.sweep.plan import plan_jobs
 
     check_callback(callback)
     root = check_path(out)
-    jobs = plan_jobs(configs, seeds, root, Permissions(trust, allow_changes, transfer))
+    permissions = {"trust": trust, "allow_changes": allow_changes, "transfer": transfer}
+    jobs = plan_jobs(configs, seeds, root, **permissions)
     if workers is not None:
         whole_number("workers", workers, 1)
     if ray is not None and any(":" in job.config.device for job in jobs):
