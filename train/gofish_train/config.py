@@ -244,7 +244,7 @@ class TrainConfig(_RuleSettings):
             20,000.
         device: A torch device, such as `"cpu"` (the default), `"cuda"` or `"auto"`. It changes no
             other setting. Only the CPU has been tested.
-        threads: Threads that run the network. The default is 2.
+        threads: Threads that run the network and score it. The default is 2.
 
     Examples:
         >>> from gofish_train import TrainConfig

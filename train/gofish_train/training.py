@@ -276,7 +276,7 @@ class _TrainingLoop:
             if series > 1:
                 result = score_episodes(policy, against, games, seed, rules=rules, series=series)
             else:
-                result = evaluate(policy, against, rules, games, seed)
+                result = evaluate(policy, against, rules, games, seed, workers=config.threads)
             name = at_table(result.against, rules, tables)
             self.log.add_evaluation(steps, result, tables)
             self.display.show_result(steps, result, name)
@@ -291,9 +291,9 @@ class _TrainingLoop:
         curve = draw_curve(log, config.table_rules)
         with log.dispensable(folder.curve) as path:
             write_atomically(path, curve)
-        policy, games = self._policy(), config.final_games
+        policy, games, seed = self._policy(), config.final_games, config.seed
         by_table = [
-            [evaluate(policy, bot, rules, games, config.seed) for bot in BOTS]
+            [evaluate(policy, bot, rules, games, seed, workers=config.threads) for bot in BOTS]
             for rules in config.table_rules
         ]
         report = results_json(by_table[0]) | {"steps": steps, "seconds": log.seconds} | self.origin
