@@ -18,7 +18,7 @@ from gofish_agents.mixture import read_mixture, spell_mixture
 from gofish_agents.neural.policy_file import NetworkPolicy
 from gofish_env import Policy
 from gofish_env.utils.checks import Refusal, whole_number
-from gofish_env.utils.user_code import import_named, is_import_path
+from gofish_env.utils.user_code import is_import_path
 from gofish_train.config import TrainConfig, named_members
 from gofish_train.opponents import load_opponents
 from gofish_train.run.code_check import Signatures, require_distinct_evaluators, take_signatures
@@ -205,7 +205,7 @@ def _plan(
         inputs[f"{folder}/{checkpoint.name}"] = content
         return folder
 
-    _check_own_code(config)
+    _check_sendable(config)
     config, starts = read_starts(config, permissions.get("allow_changes", False))
     config = _changed(config, earlier)
     opponents, evaluators = load_opponents(config, **permissions)
@@ -217,6 +217,7 @@ def _plan(
         changes["threads"] = 1  # two runs do more on two cores than one run does
     if copies := tuple(map(carry_start, config.start_sources, starts)):
         changes["start_from"] = copies if isinstance(config.start_from, tuple) else copies[0]
+    # This imports the user's code here, where the working folder is still the user's.
     signatures = take_signatures(config, opponents, evaluators)
     config = _changed(config, changes)
     return Job(name, config, inputs, permissions, signatures), evaluators
@@ -227,12 +228,8 @@ def _changed(config: TrainConfig, settings: dict[str, Any]) -> TrainConfig:
     return config.model_copy(update={k: v for k, v in settings.items() if v != getattr(config, k)})
 
 
-def _check_own_code(config: TrainConfig) -> None:
-    """Imports it here, where the working folder is still the user's."""
+def _check_sendable(config: TrainConfig) -> None:
     config.require_objects()
-    for setting in config.own_parts:
-        if is_import_path(given := getattr(config, setting)):
-            import_named(given)
     try:
         cloudpickle.dumps(config)
     except Exception as error:  # an object's own pickling may raise anything
