@@ -150,6 +150,7 @@ def test_sweep_never_averages_two_rewards_unasked(monkeypatch):
     assert sweep([0, 1], allow_changes=True).to_json()["configs"][0]["changed"] == ["reward"]
 
 
+@pytest.mark.filterwarnings("error:.*plays one batch at a time")
 def test_every_command_that_trusts_a_changed_observation_can_allow_it(gofish):
     quietly(tiny(observation="mine:seen"), "run")
     evaluate("easy", "hard", tiny().rules, games=2, record="games.jsonl")

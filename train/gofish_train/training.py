@@ -17,13 +17,14 @@ from typing import Any
 import torch
 from numba.core import event
 
-from gofish_agents import BOTS, Policy, Result, evaluate
+from gofish_agents import BOTS, Policy, Result, evaluate, load
 from gofish_agents.evaluation.reports import results_json
 from gofish_agents.evaluation.schedule import describe
 from gofish_agents.evaluation.series import score_episodes
 from gofish_agents.evaluation.tournament import ByName
 from gofish_agents.fingerprints import fingerprint
 from gofish_agents.neural.policy_file import NetworkPolicy, open_policy
+from gofish_env import Rules
 from gofish_env.signatures import same_signature
 from gofish_env.utils.checks import Refusal
 from gofish_env.utils.files import write_atomically
@@ -276,12 +277,17 @@ class _TrainingLoop:
             if series > 1:
                 result = score_episodes(policy, against, games, seed, rules=rules, series=series)
             else:
-                result = evaluate(policy, against, rules, games, seed, workers=config.threads)
+                result = self._score(against, rules, games, seed)
             name = at_table(result.against, rules, tables)
             self.log.add_evaluation(steps, result, tables)
             self.display.show_result(steps, result, name)
             results[name] = result
         return results
+
+    def _score(self, against: Policy, rules: Rules, games: int, seed: int) -> Result:
+        policy = self._policy()
+        workers = self.trainer.config.threads if policy.thread_safe and against.thread_safe else 1
+        return evaluate(policy, against, rules, games, seed, workers=workers)
 
     def finish(self) -> Run:
         config, steps, folder, log = self.trainer.config, self.trainer.steps, self.folder, self.log
@@ -291,9 +297,8 @@ class _TrainingLoop:
         curve = draw_curve(log, config.table_rules)
         with log.dispensable(folder.curve) as path:
             write_atomically(path, curve)
-        policy, games, seed = self._policy(), config.final_games, config.seed
         by_table = [
-            [evaluate(policy, bot, rules, games, seed, workers=config.threads) for bot in BOTS]
+            [self._score(load(bot), rules, config.final_games, config.seed) for bot in BOTS]
             for rules in config.table_rules
         ]
         report = results_json(by_table[0]) | {"steps": steps, "seconds": log.seconds} | self.origin
@@ -304,7 +309,7 @@ class _TrainingLoop:
         write_atomically(folder.report, json.dumps(report, indent=2) + "\n")
         return Run(
             folder.path,
-            policy,
+            self._policy(),
             Results(itertools.chain(*by_table)),
             steps,
             log.seconds,
