@@ -85,8 +85,13 @@ def with_flag_groups(command: Callable[..., None]) -> Callable[..., None]:
     declare a flag itself, for a help text of its own, and then gets that one as its own argument.
     """
     own = inspect.signature(command, eval_str=True).parameters
-    rules = {"preset": Preset} | {name: _rule_flag(field) for name, field in RULE_FIELDS.items()}
-    permissions = {"trust": Trust, "allow_changes": AllowChanges, "transfer": Transfer}
+    rules: dict[str, Any] = {"preset": Preset}
+    rules |= {name: _rule_flag(field) for name, field in RULE_FIELDS.items()}
+    permissions: dict[str, Any] = {
+        "trust": Trust,
+        "allow_changes": AllowChanges,
+        "transfer": Transfer,
+    }
     offered = {"rule_flags": (rules, None), "permissions": (permissions, False)}
     keyword = inspect.Parameter.KEYWORD_ONLY
     groups = {

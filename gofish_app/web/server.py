@@ -13,7 +13,7 @@ from pathlib import Path
 
 import jinja2
 import uvicorn
-from fastapi import FastAPI, HTTPException
+from fastapi import FastAPI, HTTPException, Request
 from fastapi.responses import HTMLResponse
 from fastapi.staticfiles import StaticFiles
 
@@ -64,10 +64,14 @@ def _app(pages: Mapping[str, str], host: str) -> FastAPI:
     app = FastAPI(openapi_url=None)
     install_guards(app, {*LOOPBACK_NAMES, host.lower()})
     for path, file in pages.items():
-        markup = _TEMPLATES.get_template(file).render()
-        app.add_route(path, lambda _, markup=markup: HTMLResponse(markup))
+        app.add_route(path, _page(file))
     app.mount("/static", StaticFiles(directory=STATIC))
     return app
+
+
+def _page(file: str) -> Callable[[Request], HTMLResponse]:
+    markup = _TEMPLATES.get_template(file).render()
+    return lambda _: HTMLResponse(markup)
 
 
 def listen(host: str, port: int | None) -> socket.socket:
