@@ -14,7 +14,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from gofish_agents.bots import Bot
-from gofish_agents.loading import is_built_in
+from gofish_agents.loading import is_built_in, names_a_policy
 from gofish_agents.neural.policy_file import NetworkPolicy
 from gofish_agents.neural.shipped import FOLDER, Expert, ShippedPolicy
 from gofish_agents.search import SearchPolicy
@@ -88,13 +88,21 @@ def doubt_about(stored: str | None, now: str) -> str | None:
 
 
 def stated_model(policy: Policy) -> str | bytes | None:
-    """Only text is a statement, since `model` is also what people call a network. The path of a
-    file would outlast its replacement, so the file's contents stand for it."""
-    if not isinstance(model := getattr(policy, "model", None), str):
+    """Only text is a statement, since `model` is also what people call a network. Nor is the name
+    of a policy, which a wrapper keeps there and is cheap to play. A path would outlast the
+    replacement of its files, so their contents stand for it."""
+    if not isinstance(model := getattr(policy, "model", None), str) or not model:
         return None
-    if not os.path.isfile(model):  # noqa: PTH113 (never raises)
+    if names_a_policy(model) and not isinstance(policy, TextPolicy):
+        return None
+    if not os.path.exists(model):  # noqa: PTH110 (never raises)
         return model
-    with Path(model).open("rb") as file:
+    files = sorted(Path(model).iterdir()) if Path(model).is_dir() else [Path(model)]
+    return b"".join(_file_digest(each) for each in files if each.is_file()) or model
+
+
+def _file_digest(path: Path) -> bytes:
+    with path.open("rb") as file:
         return hashlib.file_digest(file, "sha256").digest()
 
 

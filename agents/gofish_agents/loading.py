@@ -106,6 +106,12 @@ def is_built_in(policy: Policy) -> bool:
     return type(policy) in _BUILT_IN_CLASSES and not observes_own and not is_patched
 
 
+def names_a_policy(text: str) -> bool:
+    """Whether it is the name of a built-in, a policy file or a run. Nothing is opened."""
+    is_run = os.path.isfile(Path(text, POLICY_FILE))  # noqa: PTH113 (never raises)
+    return is_run or text.endswith(".onnx") or _built_in(text) is not None
+
+
 def _find(policy: Any, open_file: Callable[[Path, str], Policy]) -> Policy:
     if not isinstance(policy, str | os.PathLike):
         hint = " Wrap a function with gofish_agents.from_function." if callable(policy) else ""

@@ -68,6 +68,8 @@ def _check_weights(weights: Any) -> Array:
             '{"hard": 0.7, "easy": 0.3}.'
         )
     for member, weight in weights.items():
+        if _lone_weight(member):
+            raise Refusal(f'"{member}" is given a second weight: write only its name.')
         is_number = isinstance(weight, numbers.Real) and not isinstance(weight, bool)
         if not (is_number and 0 <= weight < math.inf):
             raise Refusal(f"the weight of {member} must be a number of at least 0, not {weight!r}.")

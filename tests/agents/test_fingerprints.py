@@ -120,6 +120,41 @@ def test_a_wrapper_whose_name_picks_another_model_is_refused(play):
     assert play(Wrapped("hard")) == first
 
 
+class Noisy(Policy):
+    def __init__(self, model, noise):
+        self.model, self.noise = model, noise
+
+    def act_batch(self, views, rng):
+        asks = [load(each).act_batch(views, rng) for each in ("random", self.model)]
+        return np.where(rng.random(len(views)) < self.noise, *asks)
+
+
+@pytest.mark.parametrize("model", ["master", "run", "run/policy.onnx"])
+def test_a_model_attribute_that_names_a_policy_states_nothing(play, user_folder, model):
+    (user_folder / "run").mkdir()
+    save_most_held(user_folder / "run/policy.onnx", Rules())
+    play(Noisy(model, 0))
+    with refused():
+        play(Noisy(model, 1))
+    assert play(Noisy(model, 0)).resumed_games == 12
+
+
+def test_a_stated_folder_is_known_by_its_files(play, tmp_path):
+    (folder := tmp_path / "model").mkdir()
+    (folder / "weights").write_text("first")
+    play(Fickle(str(folder)))
+    assert play(Fickle(str(folder))).resumed_games == 12
+    (folder / "weights").write_text("other")
+    with refused():
+        play(Fickle(str(folder)))
+
+
+def test_games_of_a_player_with_another_name_say_whose_they_are(play):
+    play("easy")
+    with pytest.raises(Refusal, match='played by "easy", who is none of these players'):
+        play("random")
+
+
 @pytest.mark.parametrize("states_its_path", [False, True])
 def test_a_replaced_file_behind_a_session_is_refused_and_a_moved_one_is_not(
     play, tmp_path, states_its_path

@@ -222,3 +222,8 @@ def test_weights_in_a_flag_hold_or_are_refused(gofish):
         ("benchmark", "hard=9", "easy=1"),
     ):
         assert "the weight of hard would do nothing" in gofish(*verb).err
+
+
+def test_a_member_with_two_weights_is_refused():
+    with pytest.raises(Refusal, match="second weight"):
+        Mixture({"hard=9": 1, "easy=1": 1})

@@ -177,3 +177,11 @@ def test_edited_loss_is_noticed_and_a_missing_or_wrong_method_is_refused(monkeyp
     monkeypatch.setattr(WithLoss, "auxiliary_loss", lambda self, _, hands: hands)
     with pytest.raises(Refusal, match=r"must return a tensor of shape \(\)"):
         run(**settings)
+
+
+def test_a_start_that_read_more_asks_is_taken_only_on_request():
+    source = run(observation="history", history_length=4, steps=1).folder
+    config = load_config(**SMALL | {"start_from": source, "history_length": 2, "steps": 1})
+    with pytest.raises(Refusal, match="it read 4 asks"):
+        train(config)
+    assert train(config, progress=False, allow_changes=True).policy.encoding.history_length == 2

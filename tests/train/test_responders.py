@@ -80,3 +80,13 @@ def test_a_responder_finds_most_of_what_can_be_found():
 def test_a_bot_has_no_weights_to_start_from():
     with pytest.raises(Refusal, match="only if that is a shared network"):
         train_responder("hard", start="target")
+
+
+def test_a_target_may_have_a_bots_name_and_the_steps_told_are_those_trained(gofish, user_folder):
+    (user_folder / "bots.py").write_text(
+        "from gofish_agents import from_function\n"
+        "mine = from_function(lambda _, masks: masks.argmax(axis=1), name='hard')"
+    )
+    deck = ["--ranks", 3, "--suits", 3, "--hand-size", 2]
+    done = gofish("exploit", "bots:mine", *deck, "--steps", 1, "--games", 10)
+    assert done.out.startswith("After 16,384 steps")

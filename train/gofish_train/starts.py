@@ -122,16 +122,18 @@ def _suited(config: TrainConfig, start: Start, allow_changes: bool) -> TrainConf
     if config.is_self_play:
         inherited["play"] = "sample"
     settings = _FINE_TUNING | inherited | given
-    for name in ("network", "width", "depth", *([] if allow_changes else ["observation"])):
+    reads_asks = start.settings.get("observation") in ("history", "since_last")
+    inputs = [] if allow_changes else ["observation", *["history_length"] * reads_asks]
+    for name in ("network", "width", "depth", *inputs):
         wanted = settings.get(name, getattr(config, name))
         needed = start.settings.get(name, wanted)
         # The user's code may have been renamed, and is known by its signature.
         if wanted != needed and not (is_own(wanted) and is_own(needed)):
             cause = f"it has {name} = {needed!r}. Give this run the same."
-            if name == "observation":
+            if name in inputs:
+                read = f'"{needed}"' if name == "observation" else f"{needed} asks"
                 cause = (
-                    f'it read "{needed}". To take it anyway, add --allow-changes '
-                    "(allow_changes=True)."
+                    f"it read {read}. To take it anyway, add --allow-changes (allow_changes=True)."
                 )
             raise Refusal(f"the network of {start.name} does not fit this run: {cause}")
     # Made anew, since other defaults follow from the network.

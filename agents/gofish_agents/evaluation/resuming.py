@@ -59,11 +59,11 @@ def saved_rounds(
         ]
     except (ValueError, TypeError, LookupError):
         raise damaged(path) from None
-    if strays := [number for games in recorded.values() for number, _ in games]:
-        raise Refusal(
-            f"game {min(strays):,} of {path} is not of this match: it has other players, "
-            f"rules or seed, or the match had more games. {_START_OVER}"
-        )
+    if strays := {number: line for games in recorded.values() for number, line in games}:
+        number, cause = min(strays), "it has other rules, seats or seed, or there were more games"
+        if absent := set(strays[number].players).difference(*tables):
+            cause = f'it was played by "{min(absent)}", who is none of these players'
+        raise Refusal(f"game {number:,} of {path} is not of this match: {cause}. {_START_OVER}")
     for logs, names in zip(pairings, tables, strict=True):
         for place, name in enumerate(names if logs else ()):
             fingerprints = {each for other, each in known if other == name}

@@ -44,7 +44,7 @@ def test_exploit_is_exact_on_a_small_deck(gofish):
 def test_exploit_with_steps_trains_a_responder(gofish, user_folder):
     run = gofish("exploit", "random", *SMALL, "--steps", 1000, "--games", 500, "--json")
     report = json.loads(run.out)
-    assert (report["method"], report["steps"], report["games"]) == ("trained", 1000, 500)
+    assert (report["method"], report["steps"], report["games"]) == ("trained", 16_384, 500)
     assert report["lower_bound"] == max(report["low"] - 0.5, 0)
 
 

@@ -25,7 +25,7 @@ def write_checkpoint(path: Path, state: dict[str, Any]) -> None:
 
 def read_checkpoint(path: Path) -> dict[str, Any]:
     if not path.is_file():
-        raise Refusal(f"there is no checkpoint at {path}.")
+        raise Refusal(f"there is no checkpoint at {path}. Put it back, or train in another folder.")
     try:
         state: dict[str, Any] = torch.load(path, map_location="cpu", weights_only=True)
         stored = state["format_version"]
