@@ -190,6 +190,17 @@ def test_network_that_does_not_fit_is_refused_before_a_folder_is_made(tmp_path, 
     assert not (tmp_path / "run").exists()
 
 
+class SelfMasking(Net):
+    def forward(self, observations):
+        logits, values = super().forward(observations)
+        return logits.masked_fill(observations[:, : SMALL["ranks"]] == 0, -torch.inf), values
+
+
+def test_network_may_mask_with_infinities():
+    trainer = Trainer(small(network=SelfMasking), [load("random")])
+    assert trainer.train_iteration(lambda steps: None)["entropy_loss"] < 0
+
+
 def test_fault_in_a_network_keeps_its_traceback(tmp_path):
     with pytest.raises(ZeroDivisionError):
         train(small(network=partial(Returning, change=lambda *outputs: 1 / 0)), tmp_path)

@@ -8,14 +8,15 @@ import torch
 from torch import Tensor
 
 # As in sb3-contrib: its exponential is 0, and times 0 it is still a number.
-_MASKED_LOGIT = -1e8
+MASKED_LOGIT = -1e8
 
 
 def masked_log_probs(logits: Tensor, masks: Any) -> Tensor:
     """[action, batch], since torch's softmax is ten times slower along a short row."""
     if masks is not None:
-        illegal = torch.as_tensor(masks, device=logits.device).reshape(logits.shape) == 0
-        logits = logits.masked_fill(illegal, _MASKED_LOGIT)
+        legal = torch.as_tensor(masks, dtype=torch.bool, device=logits.device)
+        # A sum, since `masked_fill` and its gradient take as long as all the rest.
+        logits = logits + MASKED_LOGIT * ~legal.reshape(logits.shape)
     return logits.t().log_softmax(dim=0)
 
 

@@ -14,6 +14,7 @@ from gofish_env import Encoding
 from gofish_env.utils.checks import Refusal, whole_number
 from gofish_env.utils.user_code import import_named, loading_code_of, name_of
 from gofish_train.config import TrainConfig
+from gofish_train.networks.categorical import MASKED_LOGIT
 from gofish_train.networks.trainer_policy import Inputs, ModulePolicy, Outputs
 
 
@@ -129,6 +130,8 @@ class OwnPolicy(ModulePolicy):
 
     def run(self, inputs: Inputs) -> Outputs:
         outputs = super().run(inputs := inputs.to(self.device))
+        # It may mask by itself, with infinities.
+        outputs = outputs._replace(logits=outputs.logits.clamp(min=MASKED_LOGIT))
         if not (self.mlp_extractor.has_loss and self.training):
             return outputs
         loss = self.mlp_extractor.auxiliary_loss(inputs, outputs)
