@@ -19,11 +19,12 @@ import sys, time, gymnasium, numpy as np
 from gofish_env import sample_actions
 envs = gymnasium.make_vec("gofish_env:GoFish-v0", 1024, players={players}, opponents="master")
 rng, info = np.random.default_rng(0), envs.reset(seed=0)[1]
-for steps in (30, 30):  # the first let the games drift apart
+seconds = []
+for _ in range(60):
     start = time.perf_counter()
-    for _ in range(steps):
-        info = envs.step(sample_actions(info["action_mask"], rng))[-1]
-print(1024 * steps / (time.perf_counter() - start))
+    info = envs.step(sample_actions(info["action_mask"], rng))[-1]
+    seconds.append(time.perf_counter() - start)
+print(1024 / np.median(seconds[30:]))  # the first steps let the games drift apart
 """
 
 

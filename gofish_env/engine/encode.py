@@ -103,6 +103,7 @@ def observe_game(
 ) -> None:
     """Encode the parts of a game that make up the seat's view, without copying them first."""
     game = states[slot]
+    seat = observer(game, seat)
     encode(game.public, game.hands[seat], seat, logs[slot], places[0], observation)
     play.write_mask(game.public, game.hands[seat], seat, mask)
 
@@ -118,6 +119,5 @@ def observe_games(
     masks: Array,
 ) -> None:
     for row in range(len(games)):
-        slot = games[row]
-        seat = observer(fetch_ahead(states, games, row), seats[row])
-        observe_game(states, logs, places, slot, seat, observations[row], masks[row])
+        fetch_ahead(states, games, row)
+        observe_game(states, logs, places, games[row], seats[row], observations[row], masks[row])

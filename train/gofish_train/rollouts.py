@@ -7,13 +7,11 @@ from typing import NamedTuple
 import numpy as np
 import torch
 
-from gofish_agents.action_selection import draw_from_logits
 from gofish_env import Encoding, seat_advantages
 from gofish_env.utils.arrays import Array
 from gofish_env.utils.checks import Refusal
 from gofish_env.utils.seeding import derive_rng
 from gofish_train.config import TrainConfig
-from gofish_train.networks.categorical import masked_log_probs, of_actions
 from gofish_train.networks.trainer_policy import Inputs, TrainerPolicy
 from gofish_train.training_env import TrainingEnv, Turn
 
@@ -58,9 +56,9 @@ class _Asks(NamedTuple):
     movers: Array
     sequences: Array
     states: Array
-    logits: Array
     values: Array
     actions: Array
+    log_probs: Array
     rewards: Array
     ends: Array
     truncated: Array
@@ -101,10 +99,8 @@ class Collector:
             raise Diverged
         judge = self._judge_at_next_ask if len(self._carried) else self._judge_at_next_step
         asks, gains = judge(asks)
-        log_probs = masked_log_probs(torch.from_numpy(asks.logits), asks.action_masks)
         return Rollout(
             encoding=self._env.encoding,
-            log_probs=of_actions(log_probs, torch.from_numpy(asks.actions)).numpy(),
             returns=asks.values + gains,
             advantages=gains[:, 0],
             **{name: getattr(asks, name) for name in Rollout._fields if name in asks._fields},
@@ -114,9 +110,7 @@ class Collector:
         turn, movers = self._turn, (self._games, self._turn.movers)
         states, sequences = self._states[movers], self._sequences[movers]
         logits, values, next_states = self._run(turn, states)
-        actions, luck = np.empty(len(logits), np.int64), self._rng.random(len(logits))
-        if not draw_from_logits(logits, turn.action_masks, False, luck, actions):
-            raise Diverged
+        actions, log_probs = _draw(logits, turn.action_masks, self._rng)
         rewards, ends, truncated, cut_off_turns = self._env.step(actions, win_weight)
         if not self._config.is_self_play:
             # The critic knows only views of a seat that is to move, and would pay for a stall. So
@@ -130,13 +124,13 @@ class Collector:
             self._states[ends] = 0
             self._sequences[ends] += self._sequences.size
         self._turn = self._env.turns()
-        return _Asks(*turn, sequences, states, logits, values, actions, rewards, ends, truncated)
+        return _Asks(*turn, sequences, states, values, actions, log_probs, rewards, ends, truncated)
 
     def _run(self, turn: Turn, states: Array) -> list[Array]:
         """The network's `Outputs`, as arrays."""
         inputs = Inputs(self._env.encoding, turn.observations, turn.hands, states, [len(states)])
         outputs = self._policy.run(inputs)
-        return [states if each is None else _array(each) for each in outputs]
+        return [states if each is None else each.cpu().numpy() for each in outputs]
 
     def _room_for(self, played: _Asks) -> _Asks:
         carried = len(self._carried)
@@ -186,8 +180,18 @@ class Collector:
         self._carried[seats, games], asks.rewards[seats, games, seats] = True, paid
 
 
-def _array(tensor: torch.Tensor) -> Array:
-    return np.ascontiguousarray(tensor.cpu().numpy(), np.float32)
+def _draw(logits: Array, masks: Array, rng: np.random.Generator) -> tuple[Array, Array]:
+    """A legal ask from each softmax, and its log-probability."""
+    # [action, game], since sums along a short row are slow.
+    scores = np.where(masks.view(np.bool_), logits, -np.inf).T.copy()
+    if not np.isfinite(best := scores.max(axis=0)).all():
+        raise Diverged
+    scores -= best
+    sums = np.exp(scores)
+    for action in range(1, len(sums)):  # faster than `cumsum`
+        sums[action] += sums[action - 1]
+    actions = (sums <= sums[-1] * rng.random(len(best))).sum(axis=0)
+    return actions, scores[actions, np.arange(len(best))] - np.log(sums[-1])
 
 
 def _listed(by_step: Array) -> Array:

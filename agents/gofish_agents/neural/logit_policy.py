@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import functools
 from abc import abstractmethod
 
 import numpy as np
@@ -96,23 +95,18 @@ class LogitPolicy(CompiledPolicy):
 
     def single_game_asker(self, rules: Rules) -> SingleGameAsker:
         network = self.network(rules)
-        observing = places_of(network.encoding), np.zeros(1, np.int64), _MOVERS, *_room(network, 1)
-        return functools.partial(self._ask, network, observing)
+        places, (seen, masks) = places_of(network.encoding), _room(network, 1)
+        # Made once, since each would cost a twentieth of an ask.
+        observation, mask, uniform = seen[0], masks[0], np.empty(1)
 
-    def _ask(
-        self,
-        network: Network,
-        observing: tuple[Array, ...],
-        store: Store,
-        reward: int,
-        tally: Array,
-        rng: np.random.Generator,
-    ) -> int:
-        encode.observe_games(store.states, store.logs, *observing)
-        *_, seen, masks = observing
-        logits = self._forward(network, seen, store.states["public"]["asks"])
-        action = self._choose(logits, masks, rng.random(1)).item()
-        return loops.step_first(store.states, store.logs, action, reward, tally)
+        def ask(store: Store, reward: int, tally: Array, rng: np.random.Generator) -> int:
+            states, logs, uniform[0] = store.states, store.logs, rng.random()
+            encode.observe_game(states, logs, places, 0, loops.MOVER, observation, mask)
+            logits = self._forward(network, seen, states["public"]["asks"])
+            action = self._choose(logits, masks, uniform).item()
+            return loops.step_first(states, logs, action, reward, tally)
+
+        return ask
 
 
 def _room(network: Network, games: int) -> tuple[Array, Array]:

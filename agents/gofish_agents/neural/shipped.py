@@ -50,7 +50,7 @@ class Master(LogitPolicy):
 
     def _forward(self, network: Network, observations: Array, asks: Array) -> Array:
         logits = network.forward(observations)
-        if np.count_nonzero(asks > patience(network.encoding.rules)):
+        if max(asks.tolist(), default=0) > patience(network.encoding.rules):
             logits -= stall_penalties(network.encoding, observations, asks)
         return logits
 

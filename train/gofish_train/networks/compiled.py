@@ -24,7 +24,7 @@ from gofish_train.networks.trainer_policy import Inputs, ModulePolicy, Outputs
 # Past this width, torch's products are the faster.
 _MAX_WIDTH = 256
 # Waking a thread takes about as long as this many pairs, so the caller does that many more.
-_WAKING_PAIRS = 800
+_WAKING_PAIRS = 1600
 # A smaller gradient is dropped: its products would be denormal numbers, which are slow.
 _LEAST_GRADIENT = 1e-24
 
@@ -60,7 +60,11 @@ class CompiledSharedPolicy(ModulePolicy):
         rules = inputs.encoding.rules
         if rules not in self._passes:
             self._passes[rules] = Passes(self, inputs.encoding, self._threads)
-        outputs = _Pass.apply(self._passes[rules], inputs, *self._passes[rules].tensors)
+        passes = self._passes[rules]
+        if torch.is_grad_enabled():
+            outputs = _Pass.apply(passes, inputs, *passes.tensors)
+        else:
+            outputs = torch.from_numpy(passes.forward(inputs))
         return Outputs(*outputs.split([rules.num_actions, outputs.shape[1] - rules.num_actions], 1))
 
 

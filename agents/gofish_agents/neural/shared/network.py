@@ -22,6 +22,9 @@ from gofish_agents.neural.shared.program import COPIES, ZEROS, Matrix, Operation
 from gofish_env import Encoding
 from gofish_env.utils.arrays import Array
 
+# An empty row for each game of any batch.
+_NO_HANDS = np.empty((2**31, 0), np.float32)
+
 
 class Layers(Program):
     """The forward pass at one table. It has an actor and a critic if the weights have.
@@ -134,13 +137,12 @@ class Network:
     def forward(self, observations: Array, hands: Array | None = None) -> Array:
         """[observation, output]. A critic takes `hands`, as [observation, seat, rank] from the
         observer on. Nothing is checked: both must be this table's, in float32."""
-        rows = len(observations)
-        held = np.empty((rows, 0), np.float32) if hands is None else flat_rows(hands)
+        held = _NO_HANDS if hands is None else flat_rows(hands)
         try:
             memory, links = self._local.workspace
         except AttributeError:
             memory, links = self._local.workspace = self._layers.workspace()
             memory += self._packed
-        outputs = np.zeros((rows, self._layers.outputs), np.float32)
+        outputs = np.zeros((len(observations), self._layers.outputs), np.float32)
         run(self._layers.table, self._code, memory, links, observations, held, outputs)
         return outputs
