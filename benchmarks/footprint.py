@@ -122,8 +122,9 @@ def main() -> None:
         print_table("Import to first step, cold cache", headings, cold_starts(clock))
     headings = ["", f"{few:,} games", f"{many:,} games", "Ratio"]
     print_table("Memory of `evaluate`", headings, arena_memory(few, many))
+    games = 20_000 if flags.short else 200_000
     headings = ["", "`GameBatch`", "`pyspiel` states", "Ratio"]
-    print_table("Resident bytes a dealt game", headings, bytes_a_game(200_000))
+    print_table("Resident bytes a dealt game", headings, bytes_a_game(games))
 
 
 if __name__ == "__main__":
