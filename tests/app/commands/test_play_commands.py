@@ -26,7 +26,7 @@ from tables import bot_record, first_round, nobody_to_ask, plain_ask, play_out, 
 def typing(gofish, monkeypatch):
     def run(lines, verb, *arguments):
         monkeypatch.setattr("sys.stdin", io.StringIO("".join(f"{line}\n" for line in lines)))
-        monkeypatch.setenv("COLUMNS", "300")
+        monkeypatch.setattr("gofish_app.terminal.display.console.width", 300)
         finished = gofish(verb, "--terminal", "--coach", "hard", *arguments)
         assert (finished.code, finished.err) == (0, "")
         return finished.out
