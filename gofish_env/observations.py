@@ -13,11 +13,11 @@ from gymnasium import spaces
 from numpy.typing import ArrayLike
 
 from gofish_env.engine import encode, loops
-from gofish_env.engine.layout import ABSENT, OBSERVATIONS, PLACES, field_shapes
+from gofish_env.engine.layout import ABSENT, EVERY_ASK, OBSERVATIONS, PLACES, field_shapes
 from gofish_env.engine.store import Store
 from gofish_env.rules import Rules, check_rules
 from gofish_env.utils.arrays import Array
-from gofish_env.utils.checks import Refusal, whole_number
+from gofish_env.utils.checks import Refusal, switch, whole_number
 from gofish_env.utils.user_code import call_for_rows, name_of, own_function
 from gofish_env.views import View, Views
 
@@ -75,6 +75,8 @@ class Encoding:
         name: `"hand"`, `"memory"`, `"belief"`, `"history"`, `"since_last"`, a function from `Views`
             to `[view, size]`, or its `"module:function"`.
         history_length: The asks in a `history` or `since_last` observation, from 1 to 10,000.
+        every_ask: Whether it is for an agent that sees every ask. A built-in observation then has
+            at least the latest ask, and ends with `to_move`, `over` and `win_share`.
 
     Attributes:
         observation: The name or function as it was given, to pass on as an `observation`.
@@ -98,6 +100,7 @@ class Encoding:
     rules: Rules
     name: str
     history_length: int
+    every_ask: bool
     observation: ObservationLike = dataclasses.field(init=False)
     function: Callable[[Views], ArrayLike] | None = dataclasses.field(init=False)
     layout: dict[str, Field] = dataclasses.field(init=False)
@@ -110,6 +113,7 @@ class Encoding:
         rules: Rules,
         name: ObservationLike = "memory",
         history_length: int = DEFAULT_HISTORY_LENGTH,
+        every_ask: bool = False,
     ) -> None:
         vars(self).update(
             rules=check_rules(rules),
@@ -117,6 +121,7 @@ class Encoding:
             name=name_of(name),
             observation=name,
             history_length=whole_number("history_length", history_length, 1, MAX_HISTORY_LENGTH),
+            every_ask=switch("every_ask", every_ask),
         )
         if self.function is None:
             self._lay_out_built_in()
@@ -127,7 +132,9 @@ class Encoding:
             vars(self).update(layout=lay_out({"observation": (size,)}), size=size, asks_read=asks)
 
     def _lay_out_built_in(self) -> None:
-        fields, length = OBSERVATIONS[self.name], self.history_length
+        fields = OBSERVATIONS[self.name]
+        length = self.history_length if "ask_seat" in fields else 1
+        fields += EVERY_ASK if self.every_ask else ()
         shapes = field_shapes(self.rules, length)
         layout = lay_out({name: shapes[name] for name in fields})
         starts = [layout[name].slice.start if name in layout else ABSENT for name in shapes]
@@ -143,14 +150,16 @@ class Encoding:
             "rules": self.rules,
             "name": self.observation,
             "history_length": self.history_length,
+            "every_ask": self.every_ask,
         }
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         """The rest is worked out again, so that an SB3 zip of any release opens."""
-        Encoding.__init__(self, state["rules"], state["name"], state["history_length"])
+        given = (state[name] for name in ("rules", "name", "history_length"))
+        Encoding.__init__(self, *given, every_ask=state.get("every_ask", False))  # type: ignore[misc]
 
     def _identity(self) -> tuple[object, ...]:
-        return self.rules, self.name if self.function is None else self.function, self.asks_read
+        return self.rules, self.function or self.name, self.asks_read, self.every_ask
 
     def __eq__(self, other: object) -> bool:
         return isinstance(other, Encoding) and self._identity() == other._identity()
@@ -218,7 +227,8 @@ class Encoding:
         return {name: field.read(observations) for name, field in self.layout.items()}
 
     def __repr__(self) -> str:
-        return f"Encoding({self.rules!r}, {self.observation!r}, {self.history_length})"
+        last = ", every_ask=True" * self.every_ask
+        return f"Encoding({self.rules!r}, {self.observation!r}, {self.history_length}{last})"
 
 
 def asks_read_by(function: Callable[..., Any]) -> int | None:

@@ -31,11 +31,12 @@ def play_turns(
     states: dict[int, SeatStates] | None = None,
     movers: Array | None = None,
     after_step: Callable[[], None] | None = None,
+    once: bool = False,
 ) -> Array:
     """Play `games`, an ask in each and step after step, until each is over or waits on a LEARNER.
 
     `lineups[game, seat]` is an index into `policies`, or LEARNER. The batch must not autoreset.
-    Returns rewards[game, seat], summed, for the whole batch.
+    Returns rewards[game, seat], summed, for the whole batch. With `once` it stops after one step.
 
     A caller that will come back to these games keeps `states`, which is empty at first, for its
     recurrent policies. If it knows each slot's `next_mover` it gives `movers`, which are kept true.
@@ -60,6 +61,8 @@ def play_turns(
             seating.add_rows(earned, games, reward.pay(store, games, hands_before))
         if after_step is not None:
             after_step()
+        if once:
+            return earned
 
 
 def add_states(states: dict[int, SeatStates], policies: Sequence[Policy], batch: GameBatch) -> None:

@@ -12,7 +12,7 @@ from pathlib import Path
 from typing import Any, TypeAlias
 
 from gofish_agents.bots import BOTS, Bot, HardBot, TipsBot, make_bot
-from gofish_agents.bots.population import HELD_OUT, TRAINING, HabitBot
+from gofish_agents.bots.population import HELD_OUT, TRAINING, VALIDATION, HabitBot
 from gofish_agents.function_policy import from_function
 from gofish_agents.mixture import Mixture, read_mixture
 from gofish_agents.neural.logit_policy import PLAY_MODES
@@ -33,8 +33,12 @@ _SHIPPED: dict[str, type[ShippedPolicy]] = {
     Master.family: Master,
     Pupil.family: Pupil,
 }
-#: The habits and the trained member of each part of the benchmark's population.
-_POPULATIONS = {"population-train": (TRAINING, Master), "population-test": (HELD_OUT, Pupil)}
+#: The habits and the trained members of each part of the benchmark's population.
+_POPULATIONS: dict[str, tuple[Any, list[type[ShippedPolicy]]]] = {
+    "population-train": (TRAINING, [Master]),
+    "population-validation": (VALIDATION, []),
+    "population-test": (HELD_OUT, [Pupil]),
+}
 BUILT_IN = (*BOTS, "search", "expert", "master")
 _BUILT_IN_CLASSES = (
     *(Bot, HardBot, TipsBot, HabitBot, SearchPolicy),
@@ -57,9 +61,10 @@ def load(
     Args:
         policy: A built-in name (`random`, `easy`, `medium`, `hard`, `tips`, `search`,
             `search:BUDGET`, `expert`, `master-v1`, `master` for the newest master, or the
-            benchmark's `population-train` or `population-test`), a run folder, an `.onnx` policy
-            file, or `"module:attribute"`, which imports that module. A `Policy` is returned as it
-            is. A dict of weights, or a text such as `"hard=0.7+easy=0.3"`, gives a `Mixture`.
+            benchmark's `population-train`, `population-validation` or `population-test`), a run
+            folder, an `.onnx` policy file, or `"module:attribute"`, which imports that module. A
+            `Policy` is returned as it is. A dict of weights, or a text such as
+            `"hard=0.7+easy=0.3"`, gives a `Mixture`.
         play: `"greedy"` or `"sample"`, in place of the way that a network usually picks its asks.
         observation: The function of your own that a policy file was made for.
         trust: Whether to import the observation that a policy file names, which runs its code.
@@ -146,7 +151,8 @@ def _built_in(name: str) -> Policy | None:
         return _SHIPPED[name](name=name)
     if name in _POPULATIONS:
         habits, trained = _POPULATIONS[name]
-        members = [*(HabitBot(*each) for each in habits.items()), trained(name=trained.family)]
+        networks = [kind(name=kind.family) for kind in trained]
+        members = [*(HabitBot(*each) for each in habits.items()), *networks]
         population = Mixture(dict.fromkeys(members, 1), name)
         population.source = name
         return population

@@ -4,13 +4,13 @@ from __future__ import annotations
 
 import numpy as np
 
-from gofish_env.engine import play
+from gofish_env.engine import play, rewards
 from gofish_env.engine.jit import kernel
 from gofish_env.engine.layout import ABSENT
 from gofish_env.engine.loops import fetch_ahead, observer
 from gofish_env.engine.memory import chance_of_holding
 from gofish_env.engine.simd import floats, load, store_some
-from gofish_env.engine.state import ASK, HIDDEN_DRAW, NOBODY, SHOWN_DRAW, Struct
+from gofish_env.engine.state import ASK, HIDDEN_DRAW, NOBODY, PLAYING, SHOWN_DRAW, Struct
 from gofish_env.utils.arrays import Array
 
 # Scaling by it spends the range on small numbers, where one more or less matters most.
@@ -57,7 +57,7 @@ def write_belief(public: Struct, hand: Array, seat: int, at: Struct, out: Array)
 
 @kernel
 def write_history(public: Struct, seat: int, log: Array, at: Struct, out: Array) -> None:
-    """Reads only the log's asks, which are wholly public. Their fields end the observation."""
+    """Reads only the log's asks, which are wholly public. It clears all from their fields on."""
     players, row = public.players, at.history_length
     asks = out[at.ask_seat :]
     for place in range(len(asks)):
@@ -88,6 +88,10 @@ def encode(public: Struct, hand: Array, seat: int, log: Array, at: Struct, out: 
         write_belief(public, hand, seat, at, out)
     if at.ask_seat != ABSENT:
         write_history(public, seat, log, at, out)
+    if at.to_move != ABSENT:
+        out[at.to_move] = public.status == PLAYING and public.mover == seat
+        if public.status != PLAYING:
+            out[at.over], out[at.win_share] = 1.0, rewards.win_share(public, seat)
 
 
 @kernel

@@ -20,6 +20,8 @@ OBSERVATIONS = {
     "history": (*_HAND, *_ASKS),
     "since_last": (*_HAND, *_ASKS),
 }
+#: What `every_ask` adds to those, as far as they lack it.
+EVERY_ASK = (*_ASKS, "to_move", "over", "win_share")
 
 
 def field_shapes(rules: Rules, history_length: int) -> dict[str, tuple[int, ...]]:
@@ -39,6 +41,9 @@ def field_shapes(rules: Rules, history_length: int) -> dict[str, tuple[int, ...]
         "ask_passed": (history_length,),
         "ask_draw": (history_length, 2),
         "ask_book": (history_length,),
+        "to_move": (1,),
+        "over": (1,),
+        "win_share": (1,),
     }
 
 

@@ -26,6 +26,7 @@ _KEYWORDS = {
     "seat": "_seat_batch._fixed_seat",
     "privileged": "_seat_batch.privileged",
     "series": "_seat_batch.series",
+    "every_ask": "_seat_batch.every_ask",
     "threads": "_seat_batch.batch.threads",
     "keep_log": "_seat_batch.batch.keep_log",
     "max_episode_steps": "_seat_batch._max_steps",
@@ -42,6 +43,8 @@ class Settings:
 
     def __init__(
         self,
+        every_ask: bool = False,
+        /,
         *,
         rules: Rules | Mapping[str, Any] | None = None,
         preset: str | None = None,
@@ -61,7 +64,7 @@ class Settings:
         if rules is None:
             fields = {**(task_rules or {}), **fields}
         self.rules, self.preset = resolve_rules(rules, preset, **fields), preset
-        self.encoding = Encoding(self.rules, observation, history_length)
+        self.encoding = Encoding(self.rules, observation, history_length, every_ask)
         self.reward = Reward(reward)
         self.on_illegal = one_of("on_illegal choice", on_illegal, ("lose", "raise", "random"))
         self.render_mode = _check_render_mode(render_mode)

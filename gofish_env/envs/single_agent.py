@@ -43,6 +43,9 @@ class GoFishEnv(GymnasiumBase, gymnasium.Env[Array, Any]):
         series (int): The games in an episode, 1 by default and up to 1,000. In a longer one, a
             single opponent is drawn for all the other seats and games. Each game pays its reward,
             and `win_share` is their mean.
+        every_ask (bool): Whether a step is one ask by anyone, which the observation then shows.
+            `info["to_move"]` says whether the next action is played. If not, the mask allows only
+            action 0. A series shows the end of each game before the next deal.
         privileged (bool): Whether each info also has what only training may see: `hands`, as
             `[seat, rank]` from you round the table, and the names of the `opponents` in that order.
         load (Callable): Turns `opponents`, here and in `set_opponents`, into a list of policies.
@@ -111,7 +114,7 @@ class GoFishEnv(GymnasiumBase, gymnasium.Env[Array, Any]):
         Returns:
             The observation, the reward, `terminated`, `truncated` and the info. The reward includes
                 what you earned on the opponents' moves. The last info of a game also has
-                `win_share`.
+                `win_share`. If a random ask replaced an illegal one, `replaced_by` is that action.
 
         Raises:
             IllegalAction: The action is outside the space, or is illegal under
@@ -131,6 +134,8 @@ class GoFishEnv(GymnasiumBase, gymnasium.Env[Array, Any]):
         self, reward: float, terminated: bool, truncated: bool
     ) -> tuple[Array, float, bool, bool, dict[str, Any]]:
         observation, info = self._observe()
+        if self._seat_batch.replaced:
+            info["replaced_by"] = self._seat_batch.replaced[0]
         if terminated or truncated:
             info["win_share"] = float(self._seat_batch.win_shares(self._seat_batch.all)[0])
         return observation, reward, terminated, truncated, info
@@ -142,6 +147,8 @@ class GoFishEnv(GymnasiumBase, gymnasium.Env[Array, Any]):
         observation, mask = seat_batch.observe_one()
         self._masks = mask.copy()
         info = {"action_mask": mask, "seat": seat_batch.seats.item()}
+        if seat_batch.every_ask:
+            info["to_move"] = seat_batch.to_move.item()
         if seat_batch.privileged:
             info |= {name: rows[0] for name, rows in seat_batch.secrets(seat_batch.all).items()}
         return observation, info

@@ -39,6 +39,8 @@ class SingleSeatBatch(OwnsArrays):
     `policies`, which has their members first, and then any earlier ones that are still seated.
     In a series a slot is over only after the last game. A game that has ended before the learner's
     first move is `unplayed`: it waits for one step, which ignores the action and pays for it.
+
+    With `every_ask` a game also waits on each opponent's ask, and before the next deal of a series.
     """
 
     def __init__(
@@ -52,11 +54,13 @@ class SingleSeatBatch(OwnsArrays):
         max_episode_steps: int | None = None,
         privileged: bool = False,
         series: int = 1,
+        every_ask: bool = False,
         load: Callable[[Any], list[Policy]] | None = None,
         **settings: Any,
     ) -> None:
-        self.settings = Settings(**settings)
+        self.settings = Settings(every_ask, **settings)
         self.rules, self.encoding = self.settings.rules, self.settings.encoding
+        self.every_ask = self.encoding.every_ask
         self.privileged = switch("privileged", privileged)
         self.series = whole_number("series", series, 1, MAX_SERIES)
         self._load = load
@@ -67,26 +71,28 @@ class SingleSeatBatch(OwnsArrays):
             max_episode_steps = whole_number("max_episode_steps", max_episode_steps, 1)
         self._max_steps = max_episode_steps
         keep_log = keep_log or self.settings.render_mode is not None
-        keep_log = keep_log or any(opponent.needs_log for opponent in pool)
+        keep_log = keep_log or any(each.needs_log for each in (self.encoding, *pool))
         self.batch = GameBatch(
             self.rules,
             size,
-            observation=self.encoding.observation,
             reward=self.settings.reward.given,
-            history_length=self.encoding.history_length,
             threads=threads,
             autoreset=False,
             keep_log=keep_log,
         )
+        self.batch._encoding = self.encoding
         self.all = np.arange(size, dtype=np.int64)
         self.seats = np.zeros(size, np.int64)
         self.lineups = np.full((size, self.rules.players), LEARNER, np.int64)
         self.over, self.unplayed = np.ones(size, np.bool_), np.zeros(size, np.bool_)
         self._movers = np.zeros(size, np.int8)  # each `next_mover`, without a pass over the games
         self._owed = np.zeros(size, np.float32)
+        #: By slot, the random ask that the last step played in place of an illegal one.
+        self.replaced: dict[int, int] = {}
         self._steps = np.zeros(size, np.int64)
         #: The earlier games of each slot's series, and their `totals`.
         self._played, self._earlier = np.zeros(size, np.int64), np.zeros((size, 3))
+        self.idle_mask = (np.arange(self.rules.num_actions) == 0) | (not self.every_ask)
         self._opponent_states: dict[int, SeatStates] = {}
         self._started = False
         self.policies: list[Policy] = []
@@ -153,7 +159,7 @@ class SingleSeatBatch(OwnsArrays):
             self._policy_rng = derive_rng(seed, "policies")
         if games is self.all:
             self._opponent_states = {}  # a trainer may have changed the opponents
-        self._started = False
+        self._started, self.replaced = False, {}
         self.batch.reset(None if games is self.all else games, seed=seed, decks=decks)
         self._take_seats(games, positions or ())
         self._started = True
@@ -195,7 +201,8 @@ class SingleSeatBatch(OwnsArrays):
             if positions:
                 self._take_up(games, positions)
             loops.write_next_movers(self.batch._store.states, games, self._movers)
-            self._play_opponents(games)
+            if not self.every_ask:
+                self._play_opponents(games)
             self._hold_unplayed(games)
 
     def _hold_unplayed(self, dealt: Array) -> None:
@@ -236,11 +243,19 @@ class SingleSeatBatch(OwnsArrays):
             *(self.batch, games, self.lineups, self.policies, self._policy_rng),
             states=self._opponent_states,
             movers=self._movers,
+            once=self.every_ask,
         )
         seating.add_own(self._owed, self.all, self.seats, earned)
         self.over = (self._movers < 0) & ~self.unplayed
+        if self.every_ask and self.series > 1:
+            self.over &= self._played == self.series - 1
         if self._max_steps is not None:
             self.over |= self._steps >= self._max_steps
+
+    @property
+    def to_move(self) -> Array:
+        """[game]: whether the next step plays its action."""
+        return np.equal(self._movers, self.seats) & ~self.over
 
     def require_started(self) -> None:
         if not self._started:
@@ -252,8 +267,10 @@ class SingleSeatBatch(OwnsArrays):
         Returns the learner's rewards, terminated and truncated. `stacklevel` is a warning's.
         """
         self.require_started()
-        batch, was_live = self.batch, ~self.over
-        games = played = np.flatnonzero(was_live & ~self.unplayed)
+        batch, was_live, to_move = self.batch, ~self.over, self.to_move
+        games = played = np.flatnonzero(to_move)
+        # With `every_ask` a game's end is shown for a step before its series goes on.
+        was_shown = self.series > 1 and (self._movers < 0) & ~self.unplayed
         asks = batch._check_in_space(actions, len(batch)).take(games)
         legal = self._settle_illegal(games, asks, stacklevel)
         self._steps += was_live
@@ -264,10 +281,10 @@ class SingleSeatBatch(OwnsArrays):
                 self._forfeit(offenders)
             paid, self._movers[played] = batch._step(played, asks)
             seating.add_own(self._owed, played, self.seats, paid)
-            self._play_opponents(games)
+            self._play_opponents(np.flatnonzero(was_live & ~to_move) if self.every_ask else games)
         rewards, self._owed = self._owed, np.zeros_like(self._owed)
         if self.series > 1:
-            self._go_on(np.flatnonzero(self.over & was_live))
+            self._go_on(np.flatnonzero(was_live & (was_shown if self.every_ask else self.over)))
         ended, terminated = self.over & was_live, self._movers == loops.PLAYED_OUT
         terminated &= self._played == self.series - 1
         return rewards, ended & terminated, ended & ~terminated
@@ -286,7 +303,7 @@ class SingleSeatBatch(OwnsArrays):
 
     def _settle_illegal(self, games: Array, asks: Array, stacklevel: int) -> Array:
         """Apply `on_illegal` to `asks`, and return which are to be played. The others forfeit."""
-        batch, choice = self.batch, self.settings.on_illegal
+        batch, choice, self.replaced = self.batch, self.settings.on_illegal, {}
         legal = batch._legal(games, asks)
         if legal.all():
             return legal
@@ -296,6 +313,7 @@ class SingleSeatBatch(OwnsArrays):
         views = batch._views(offenders, self.seats[offenders], asks=0)
         if choice == "random":
             asks[~legal] = sample_actions(views.action_mask, self._seating_rng)
+            self.replaced = dict(zip(offenders.tolist(), asks[~legal].tolist(), strict=True))
             return np.ones_like(legal)
         reason = explain_illegal(views[0], asks[~legal][0])
         self.settings.warn_of_forfeit(reason, _HOW_TO_MASK, stacklevel)
@@ -308,12 +326,13 @@ class SingleSeatBatch(OwnsArrays):
     def observe(self, games: Array | None = None) -> tuple[Array, Array]:
         """The learner's observations and masks.
 
-        An ended game's mask is all ones, which a masked softmax can take.
+        So that a masked softmax can take it, the mask of a game that ignores its action is all
+        ones, or with `every_ask` allows action 0.
         """
         self.require_started()
         rows = slice(None) if games is None or games is self.all else games
         observations, masks = self.batch._observe(self.all[rows], self.seats[rows])
-        masks[np.flatnonzero(self.over[rows] | self.unplayed[rows])] = 1
+        masks[np.flatnonzero(~self.to_move[rows])] = self.idle_mask
         return observations, masks
 
     def seats_from_learner(self, games: Array) -> tuple[Array, Array]:

@@ -30,7 +30,8 @@ class SingleSeatGame(SingleSeatBatch):
     def __init__(self, opponents: Any, seat: int | None, **settings: Any) -> None:
         super().__init__(1, opponents, seat, **settings)
         is_one_whole_game = self._max_steps is None and self.series == 1
-        self._is_usual = self.settings.reward.function is None and is_one_whole_game
+        has_usual_steps = self.settings.reward.function is None and not self.every_ask
+        self._is_usual = has_usual_steps and is_one_whole_game
         # For the learner's ask and for the replies. Summed apart, they round as in the batch.
         self._own_tally = np.zeros((2, self.rules.players), np.float32)
         self._reply_tally = np.zeros((2, self.rules.players), np.float32)
@@ -51,7 +52,7 @@ class SingleSeatGame(SingleSeatBatch):
         if not (self._is_usual and self._started):
             self.reset()
             return
-        self._started, self._askers = False, {}
+        self._started, self._askers, self.replaced = False, {}, {}
         batch, store, rng = self.batch, self.batch._store, self._seating_rng
         batch._deal(self.all)
         players, fixed = self.rules.players, self._fixed_seat
@@ -61,9 +62,8 @@ class SingleSeatGame(SingleSeatBatch):
         self.lineups[0, seat] = LEARNER
         loops.write_next_movers(store.states, self.all, self._movers)
         mover, self._owed[0] = self._reply(self._movers.item(), seat)
-        self.over[0] = self.unplayed[0] = False
+        self.over[0], self.unplayed[0], self._movers[0] = False, False, mover
         if mover < 0:
-            self._movers[0] = mover
             self._hold_unplayed(self.all)
         self._started = True
 
@@ -78,12 +78,12 @@ class SingleSeatGame(SingleSeatBatch):
             rewards, terminated, truncated = self.step([action], stacklevel=6)
             return float(rewards[0]), bool(terminated[0]), bool(truncated[0])
         reward = self._own_tally[0, seat] + self._owed[0]
-        self._owed[0] = 0
+        self._owed[0], self.replaced = 0, {}
         if mover == seat:
             return float(reward), False, False
         self._started = False  # if an opponent raises, only a reset may follow
         mover, earned = self._reply(mover, seat)
-        self._started = True
+        self._started, self._movers[0] = True, mover
         if mover < 0:
             self.over[0] = True
         return float(reward + earned), mover == loops.PLAYED_OUT, mover == loops.CUT_SHORT
@@ -145,6 +145,6 @@ class SingleSeatGame(SingleSeatBatch):
         mask = np.empty(self.rules.num_actions, np.int8)
         seat = self.seats.item()
         encode.observe_game(store.states, store.logs, encoding._places, 0, seat, observation, mask)
-        if self.over.item() or self.unplayed.item():
-            mask[:] = 1
+        if self.over.item() or self._movers.item() != seat:
+            mask[:] = self.idle_mask
         return observation, mask

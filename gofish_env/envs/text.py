@@ -68,8 +68,8 @@ class GoFishTextEnv(GoFishEnv):
     ) -> None:
         if name := min(settings.keys() & {"observation", "history_length", "keep_log"}, default=""):
             raise Refusal(f"the text environment has no {name}: choose chat= and memory=.")
-        if "series" in settings:
-            raise Refusal("the text environment has no series: a prompt tells of one game.")
+        if name := min(settings.keys() & {"series", "every_ask"}, default=""):
+            raise Refusal(f"the text environment has no {name}: a prompt tells of one game.")
         super().__init__(opponents, observation="hand", **settings)
         self._chat, self._memory = switch("chat", chat), switch("memory", memory)
         rules = self.rules

@@ -140,7 +140,7 @@ class GoFishVectorEnv(GymnasiumBase, VectorEnv[Array, Array, Array]):
 
         Returns:
             The observations, rewards, `terminated`, `truncated` and the info. When games end, the
-                info has their `win_share`.
+                info has their `win_share`. `replaced_by` is as in `GoFishEnv.step`.
 
         Raises:
             IllegalAction: An action is outside the space, or is illegal under `on_illegal="raise"`.
@@ -156,6 +156,9 @@ class GoFishVectorEnv(GymnasiumBase, VectorEnv[Array, Array, Array]):
             )
         rewards, terminated, truncated = seat_batch.step(actions)
         endings = self._describe_endings(terminated | truncated)
+        if replaced := seat_batch.replaced:
+            present = np.bincount(list(replaced), minlength=self.num_envs) > 0
+            endings |= _spread({"replaced_by": np.array(list(replaced.values()))}, present)
         seat_batch.deal(np.flatnonzero(seat_batch.over) if self._same_step else ended_before)
         observations, info = self._observe()
         return observations, rewards, terminated, truncated, info | endings
@@ -184,6 +187,8 @@ class GoFishVectorEnv(GymnasiumBase, VectorEnv[Array, Array, Array]):
     def _observe_games(self, games: Array) -> tuple[Array, Info]:
         observations, masks = self._seat_batch.observe(games)
         info = {"action_mask": masks, "seat": self._seat_batch.seats.take(games)}
+        if self._seat_batch.every_ask:
+            info["to_move"] = self._seat_batch.to_move.take(games)
         return observations, info | self._seat_batch.secrets(games)
 
     def render(self) -> tuple[Any, ...] | None:

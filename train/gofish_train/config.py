@@ -264,6 +264,7 @@ class TrainConfig(_RuleSettings):
     fade_to_win: Fraction = 0.0
     opponents: Names = Field(default=("medium",) * 2 + ("hard",) * 3, min_length=1, max_length=64)
     adapt_opponents: bool = False
+    every_ask: bool = False
     series: Count = Field(default=1, ge=1, le=MAX_SERIES)
 
     league_share: Fraction = 0.0
@@ -359,7 +360,7 @@ class TrainConfig(_RuleSettings):
             return settings
         if settings.get("task") is not None:
             task = find_task(settings["task"])
-            scoring = {"steps": task.steps, "evaluate_against": task.scored_against}
+            scoring = {"steps": task.steps, "evaluate_against": task.validated_against}
             settings = task.settings | scoring | settings
         return ({"network": "flat"} if is_own(settings.get("observation")) else {}) | settings
 

@@ -24,9 +24,9 @@ class GoFishVecEnv(HasOpponents, OwnsArrays, VecEnv):
     """Many games of `GoFish-v0` as one Stable-Baselines3 `VecEnv`.
 
     A game that ends is dealt anew in the same step. Its info has `win_share`, and `episode` as
-    SB3's `Monitor` would write it. `MaskablePPO` finds the masks by itself. With `privileged`, the
-    `hands` and `opponents` of an info go with the observation that is returned, and an ended game's
-    are in `terminal_hands` and `terminal_opponents`. After `reset` they are in `reset_infos`.
+    SB3's `Monitor` would write it. `MaskablePPO` finds the masks by itself. An info's `to_move`,
+    `hands` and `opponents` describe the observation that is returned with it, and an ended game's
+    are in `terminal_hands` and so on. After `reset` they are in `reset_infos`.
 
     Args:
         num_envs: The number of games, from 1 to 16,777,216.
@@ -79,7 +79,7 @@ class GoFishVecEnv(HasOpponents, OwnsArrays, VecEnv):
         self._reset_options()  # first, lest a refused one block every later reset
         self._seat_batch.reset(self._seeds[0], decks, positions=positions)
         self._reset_seeds()
-        self.reset_infos = self._secrets(self._seat_batch.all) or self.reset_infos
+        self.reset_infos = self._extras(self._seat_batch.all) or self.reset_infos
         self._returns[:] = self._lengths[:] = 0
         return self._observe_all()
 
@@ -127,21 +127,23 @@ class GoFishVecEnv(HasOpponents, OwnsArrays, VecEnv):
                     "win_share": share,
                     "episode": {"r": float(self._returns[game]), "l": int(self._lengths[game])},
                 }
-            for game, secrets in zip(
-                ended.tolist(), self._secrets(ended, "terminal_"), strict=False
-            ):
-                infos[game] |= secrets
+            for game, extras in zip(ended.tolist(), self._extras(ended, "terminal_"), strict=False):
+                infos[game] |= extras
             self._returns[ended] = self._lengths[ended] = 0
             self._seat_batch.deal(ended)
-        for info, secrets in zip(infos, self._secrets(self._seat_batch.all), strict=False):
-            info |= secrets
+        for info, extras in zip(infos, self._extras(self._seat_batch.all), strict=False):
+            info |= extras
+        for game, action in self._seat_batch.replaced.items():
+            infos[game]["replaced_by"] = action
         return self._observe_all(), rewards, done, infos
 
-    def _secrets(self, games: Array, prefix: str = "") -> list[dict[str, Any]]:
-        """An info for each of `games`. There are none without `privileged`."""
-        secrets = self._seat_batch.secrets(games)
-        names = [prefix + name for name in secrets]
-        return [dict(zip(names, row, strict=True)) for row in zip(*secrets.values(), strict=True)]
+    def _extras(self, games: Array, prefix: str = "") -> list[dict[str, Any]]:
+        """An info for each of `games`. There are none without `privileged` or `every_ask`."""
+        extras: dict[str, Any] = self._seat_batch.secrets(games)
+        if self._seat_batch.every_ask:
+            extras["to_move"] = self._seat_batch.to_move[games].tolist()
+        names = [prefix + name for name in extras]
+        return [dict(zip(names, row, strict=True)) for row in zip(*extras.values(), strict=True)]
 
     def _observe_all(self) -> Array:
         if self.render_mode == "human":

@@ -59,6 +59,11 @@ _STYLES = {
     ),
 }
 TRAINING = {f"{style}-{n + 1}": each[n] for style, each in _STYLES.items() for n in (0, 1)}
+# Halfway between each style's two training players.
+VALIDATION = {
+    f"{style}-4": Habits(*((a + b) / 2 for a, b in zip(*each[:2], strict=True)))
+    for style, each in _STYLES.items()
+}
 HELD_OUT = {f"{style}-3": each[2] for style, each in _STYLES.items()}
 
 
