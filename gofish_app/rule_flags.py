@@ -14,7 +14,7 @@ def rules_from_flags(policies: list[Policy], preset: str | None = None, **fields
     from gofish_agents.evaluation.arena import choose_rules
 
     own = own_rules(*policies) or Rules()
-    return choose_rules(change_by_flags(own, preset, **fields), *policies)
+    return choose_rules(change_by_flags(own, preset, **fields), *policies, every_ask=True)
 
 
 def change_by_flags(rules: Rules, preset: str | None = None, **fields: Any) -> Rules:

@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from gofish_env.observations import Encoding
 from gofish_env.rule_support import SupportedRules, require_supported
 from gofish_env.rules import Rules
 from gofish_env.utils.arrays import Array
@@ -25,6 +26,8 @@ class Policy(ABC):
         needs_log: Whether its views must carry their logs, for `log` or `recent_asks`.
         asks_read: With `needs_log`, how many of the latest asks are enough. `None` is the whole
             log.
+        needs_every_ask: Whether it must be called on every step of an environment with
+            `every_ask=True`, to keep its state. Only `benchmark` and `evaluate` then seat it.
         rules: The rules that it was made for, which a match then takes as its default, or `None`.
         supported_rules: The values that it can play, by field of `Rules`, such as
             `{"players": (2, 3)}`. Every other field but `max_asks` must then be at its default, so
@@ -43,7 +46,7 @@ class Policy(ABC):
         True
     """
 
-    needs_log = False
+    needs_log = needs_every_ask = False
     asks_read: int | None = None
     rules: Rules | None = None
     supported_rules: SupportedRules | None = None
@@ -135,7 +138,8 @@ class RecurrentPolicy(Policy):
     """The base class of a policy that carries a state from one of its asks to the next.
 
     Whoever seats it keeps the state, a row for each game and seat. It is called only when its seat
-    is to move, and finds the asks in between in the views' logs.
+    is to move, and finds the asks in between in the views' logs. With `needs_every_ask` it is also
+    called while it waits, and its action is then ignored.
 
     Attributes:
         needs_log: True unless a subclass says otherwise.
@@ -219,6 +223,29 @@ class RecurrentPolicy(Policy):
         )
 
 
+class ObservationPolicy(Policy):
+    """It reads only its `encoding`, so an environment with that one hands over its observations."""
+
+    encoding: Encoding
+    rows_at_once = 2**20
+
+    @abstractmethod
+    def act_on_observations(
+        self, observations: Array, masks: Array, state: Array, rng: np.random.Generator
+    ) -> tuple[Any, Array]:
+        """The actions and the next state."""
+
+    def _observe(self, views: Views) -> tuple[Array, Array]:
+        """The observations and masks that an environment would give."""
+        self.check_rules(views.rules)
+        masks = views.action_mask
+        if self.needs_every_ask:
+            masks[:, 0] |= ~masks.any(axis=1)
+        else:
+            views.require_movers()
+        return self.encoding.encode(views), masks
+
+
 def actions_in_space(policy: Policy, chosen: Any, views: Views) -> Array:
     """What the policy has `chosen`, if that is an action for each view. It may yet be illegal."""
     what = f'the actions of policy "{policy.name}"'
@@ -235,8 +262,21 @@ def asks_shown(policy: Policy) -> int | None:
     return policy.asks_read if policy.needs_log else 0
 
 
-def require_rules(policy: Policy, rules: Rules) -> None:
-    """`check_rules`, whose ValueError is a refusal even if a user's class raised it."""
+def refuse_every_ask(policy: Policy) -> None:
+    if policy.needs_every_ask:
+        raise Refusal(
+            f"{policy.name} must be shown every ask, so it can only be scored: by benchmark, or "
+            "by evaluate and gofish eval without a mixed table, records or adjusting."
+        )
+
+
+def require_rules(policy: Policy, rules: Rules, every_ask: bool = False) -> None:
+    """`check_rules`, whose ValueError is a refusal even if a user's class raised it.
+
+    `every_ask` is whether the caller can show the policy every ask.
+    """
+    if not every_ask:
+        refuse_every_ask(policy)
     try:
         policy.check_rules(rules)
     except ValueError as error:

@@ -29,7 +29,9 @@ class SeatStates(OwnsArrays):
         seats = views.seat
         state = self._rows[games, seats]
         ages = views._states["public"]["ask_age"][np.arange(len(games)), seats]
-        fresh = np.flatnonzero(~ages.any(axis=1))
+        fresh = np.flatnonzero(
+            views.asks == 0 if self.policy.needs_every_ask else ~ages.any(axis=1)
+        )
         if len(fresh):
             state[fresh] = _like(state[fresh], self.policy.initial_state(len(fresh)), self.policy)
         actions, self._rows[games, seats] = act_with_state(self.policy, views, state, rng)

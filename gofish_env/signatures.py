@@ -64,7 +64,7 @@ def reward_signature(rules: Rules, reward: RewardLike) -> list[float]:
 
 def fixed_asks(policy: Policy, rules: Rules) -> list[int] | None:
     """Its asks in the fixed games, with fixed random numbers. None if it does not repeat them."""
-    steps = _play(rules)[0]
+    steps = _play(rules, 0)[0] if policy.needs_every_ask else _play(rules)[0]
     try:
         # A few first, since a policy that does not repeat itself may be a costly model.
         for count in _STEPS_REPEATED:
@@ -132,8 +132,8 @@ def seeded_global_streams() -> Iterator[None]:
 
 
 @functools.lru_cache(maxsize=4)
-def _play(rules: Rules) -> tuple[list[Views], list[Step]]:
-    """The movers' views before each step of the fixed games, and what the step did."""
+def _play(rules: Rules, seat: int | None = None) -> tuple[list[Views], list[Step]]:
+    """The seat's views, or the movers', before each step of the fixed games, and what it did."""
     positions: list[Views] = []
     steps: list[Step] = []
 
@@ -144,7 +144,8 @@ def _play(rules: Rules) -> tuple[list[Views], list[Step]]:
     batch = GameBatch(rules, _GAMES, seed=0, reward=note, keep_log=True)
     rng, games = np.random.RandomState(0), np.arange(_GAMES)[:, np.newaxis]
     for _ in range(_ASKS):
-        positions.append(views := batch.views())
+        views = batch.views()
+        positions.append(views if seat is None else batch.views(seats=seat))
         # Half of the asks peek at the hands, since random asks may never end a game with bluffing.
         targets = (views.seat[:, np.newaxis] + np.arange(1, rules.players)) % rules.players
         gains = (batch.hands[games, targets] * views.hand[:, np.newaxis]).reshape(_GAMES, -1)

@@ -43,3 +43,32 @@ def save_counting(path, rules, **settings):
     graph.output.append(helper.make_tensor_value_info("next", TensorProto.FLOAT, ["batch", 2]))
     save_onnx(model, path, rules=rules, observation="since_last", **settings)
     return path
+
+
+def listening_model(encoding):
+    """Asks for the rank that has been named most, which its state counts one ask at a time."""
+    rules, node, typed = encoding.rules, helper.make_node, helper.make_tensor_value_info
+    named = np.zeros((encoding.size, rules.ranks), np.float32)
+    named[encoding.layout["ask_rank"].slice] = np.eye(rules.ranks)
+    spread = np.tile(np.eye(rules.ranks, dtype=np.float32), rules.players - 1)
+    # Without ties its asks need no random number.
+    order = np.arange(rules.num_actions, dtype=np.float32) / 1000
+    constants = {"named": named, "spread": spread, "order": order}
+    graph = helper.make_graph(
+        [
+            node("MatMul", ["x", "named"], ["latest"]),
+            node("Add", ["state", "latest"], ["next"]),
+            node("Gemm", ["next", "spread", "order"], ["y"]),
+        ],
+        "listening",
+        [
+            typed("x", TensorProto.FLOAT, ["batch", encoding.size]),
+            typed("state", TensorProto.FLOAT, ["batch", rules.ranks]),
+        ],
+        [
+            typed("y", TensorProto.FLOAT, ["batch", rules.num_actions]),
+            typed("next", TensorProto.FLOAT, ["batch", rules.ranks]),
+        ],
+        [numpy_helper.from_array(value, name) for name, value in constants.items()],
+    )
+    return helper.make_model(graph, opset_imports=[helper.make_opsetid("", 17)], ir_version=8)

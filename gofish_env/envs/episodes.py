@@ -2,11 +2,13 @@
 
 from __future__ import annotations
 
+from typing import Any
+
 import numpy as np
 
 from gofish_env.engine.state import ASK, EVENT, UNKNOWN
 from gofish_env.envs.single_seat_batch import SingleSeatBatch
-from gofish_env.policy import Policy, RecurrentPolicy, asks_shown
+from gofish_env.policy import ObservationPolicy, Policy, RecurrentPolicy, asks_shown
 from gofish_env.seat_states import act_with_state, initial_state
 from gofish_env.turns import check_asks
 from gofish_env.utils.arrays import Array
@@ -18,20 +20,43 @@ def play_episodes(
 ) -> None:
     """Play each slot from its reset to its end. A state lasts through a series."""
     batch, actions = seat_batch.batch, np.zeros(len(seat_batch.all), np.int64)
-    state = initial_state(policy, len(actions)) if isinstance(policy, RecurrentPolicy) else actions
-    while not seat_batch.over.all():
-        if not len(games := np.flatnonzero(~seat_batch.over & ~seat_batch.unplayed)):
-            seat_batch.step(actions)
-            continue
+    is_recurrent = isinstance(policy, RecurrentPolicy)
+    state = initial_state(policy, len(actions)) if is_recurrent else np.zeros(len(actions))
+
+    def choose(games: Array) -> Any:
         if observed_only:
             views = observed_views(seat_batch, games, asks_shown(policy) or 0)
         else:
             views = batch._views(games, seat_batch.seats[games], asks_shown(policy))
-        if isinstance(policy, RecurrentPolicy):
-            chosen, state[games] = act_with_state(policy, views, state[games], rng)
-        else:
-            chosen = policy.act_batch(views, rng)
-        actions[games] = check_asks(policy, chosen, batch, games)
+        if not isinstance(policy, RecurrentPolicy):
+            return policy.act_batch(views, rng)
+        chosen, state[games] = act_with_state(policy, views, state[games], rng)
+        return chosen
+
+    def feed(policy: ObservationPolicy, games: Array) -> Any:
+        chosen = []
+        for start in range(0, len(games), policy.rows_at_once):
+            some = games[start : start + policy.rows_at_once]
+            own, state[some] = policy.act_on_observations(
+                *seat_batch.observe(some), state[some], rng
+            )
+            chosen.append(own)
+        return np.concatenate(chosen)
+
+    is_fed = isinstance(policy, ObservationPolicy) and policy.encoding == seat_batch.encoding
+    while not seat_batch.over.all():
+        to_move = seat_batch.to_move
+        if len(
+            games := np.flatnonzero(
+                ~seat_batch.over if is_fed or policy.needs_every_ask else to_move
+            )
+        ):
+            chosen = feed(policy, games) if is_fed else choose(games)
+            if to_move[games].all():
+                actions[games] = check_asks(policy, chosen, batch, games)
+            else:
+                actions[games] = batch._check_in_space(chosen, len(games))
+                check_asks(policy, actions[to_move], batch, np.flatnonzero(to_move))
         seat_batch.step(actions)
 
 

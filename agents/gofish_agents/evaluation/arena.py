@@ -14,6 +14,7 @@ from gofish_agents.evaluation.results import Adjusted, Share, StandIns
 from gofish_agents.evaluation.results import Result as Result
 from gofish_agents.evaluation.rounds import Round, play_pairings
 from gofish_agents.evaluation.schedule import Pairing
+from gofish_agents.evaluation.series import score_episodes
 from gofish_agents.evaluation.statistics import AdjustedMean, RunningMean
 from gofish_agents.loading import PolicyLike, load
 from gofish_agents.mixture import read_lineup
@@ -33,11 +34,11 @@ MAX_GAMES = 10**10
 Opponents: TypeAlias = PolicyLike | Sequence[PolicyLike]
 
 
-def choose_rules(rules: Rules | None, *policies: Policy) -> Rules:
+def choose_rules(rules: Rules | None, *policies: Policy, every_ask: bool = False) -> Rules:
     """`rules`, or else those that a policy was made for, or else the default."""
     chosen = check_rules(own_rules(*policies) if rules is None else rules)
     for policy in policies:
-        require_rules(policy, chosen)
+        require_rules(policy, chosen, every_ask)
     return chosen
 
 
@@ -105,7 +106,8 @@ def evaluate(
     """Score a policy in one seat against a table of opponents.
 
     Each deal is played once from every seat, and the interval takes a deal as one sample. The deals
-    depend on the seed alone, and are not those of an environment with that seed.
+    depend on the seed alone, and are not those of an environment with that seed. A policy that
+    needs every ask plays each deal once instead, from a random seat and on one thread.
 
     Args:
         policy: A `Policy`, or anything that `load` takes.
@@ -169,7 +171,12 @@ def evaluate_each(
         raise Refusal("say which match to resume, with --record.")
     player, games = load(policy), whole_number("games", games, 1, MAX_GAMES)
     pairings = [Pairing(player, _load_opponents(each), games) for each in opponents]
-    rules, seed = _rules_for(pairings, rules), check_seed(seed)
+    tables, seed = [each.against for each in pairings], check_seed(seed)
+    alone = [each for each in tables if isinstance(each, Policy)]
+    if player.needs_every_ask and alone == tables and record is None and not adjust:
+        rules = choose_rules(rules, player, *alone, every_ask=True)
+        return [score_episodes(player, each, games, seed, rules=rules) for each in alone]
+    rules = _rules_for(pairings, rules)
     file = None if record is None else RecordFile(check_path(record), resume, allow_changes)
     if file:  # before a slow policy plays the fixed positions
         require_writable(file.path)

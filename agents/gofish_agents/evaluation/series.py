@@ -14,7 +14,7 @@ from gofish_agents.text_policy import noting_stand_ins
 from gofish_env import Policy, Rules
 from gofish_env.envs.episodes import play_episodes
 from gofish_env.envs.single_seat_batch import SingleSeatBatch
-from gofish_env.policy import require_rules
+from gofish_env.policy import ObservationPolicy, require_rules
 from gofish_env.utils.seeding import derive_rng, derive_seed
 
 # Part of what decides the benchmark's deals, so it is frozen with them.
@@ -29,22 +29,30 @@ def score_episodes(
     observed_only: bool = False,
     *,
     rules: Rules,
+    series: int = 1,
     **settings: Any,
 ) -> Result:
     """`settings` are the environment's. The interval takes an episode as one sample."""
-    episodes, shares, totals = -(-games // settings["series"]), RunningMean(), np.zeros(3)
-    for each in (policy, against):
-        require_rules(each, rules)
+    if not observed_only:
+        settings["every_ask"] = policy.needs_every_ask
+        if isinstance(policy, ObservationPolicy):
+            own = policy.encoding
+            settings |= {"observation": own.observation, "history_length": own.history_length}
+    require_rules(policy, rules, settings["every_ask"])
+    require_rules(against, rules)
+    episodes, shares, totals = -(-games // series), RunningMean(), np.zeros(3)
     players = {describe(each): identify(each, rules) for each in (policy, against)}
     with noting_stand_ins() as stood_in:
         for first in range(0, episodes, _EPISODES_AT_ONCE):
             size, keep_log = min(episodes - first, _EPISODES_AT_ONCE), policy.needs_log
-            seat_batch = SingleSeatBatch(size, against, keep_log=keep_log, rules=rules, **settings)
+            seat_batch = SingleSeatBatch(
+                size, against, keep_log=keep_log, rules=rules, series=series, **settings
+            )
             seat_batch.reset(deals := derive_seed(seed, "episodes", first))
             play_episodes(policy, seat_batch, derive_rng(deals, "learner"), observed_only)
             shares.add(seat_batch.win_shares(seat_batch.all))
             totals += seat_batch.totals(seat_batch.all).sum(axis=0)
-    names, games = (describe(policy), describe(against)), episodes * seat_batch.series
+    names, games = (describe(policy), describe(against)), episodes * series
     readers = ", ".join(name for name, each in players.items() if each.text_policies)
     return Result(
         *(*names, rules, seed, games, shares.mean, *shares.interval()),

@@ -188,7 +188,7 @@ def _require_distinct(policies: list[Policy], rules: Rules) -> None:
 
 def _plays(policy: Policy, rules: Rules) -> bool:
     try:
-        require_rules(policy, rules)
+        require_rules(policy, rules, every_ask=True)
     except Refusal:
         return False
     return True
@@ -198,9 +198,10 @@ def _try(policy: Policy, task: Task) -> TaskScore | str:
     """Its score, or why it has none."""
     if not _plays(policy, task.rules):
         return f"it does not play {task.rules}"
-    settings = {
-        name: getattr(task, name) for name in ("rules", "observation", "history_length", "series")
-    }
+    if policy.needs_every_ask and not task.every_ask:
+        return "it must be shown every ask"
+    names = "rules", "observation", "history_length", "series", "every_ask"
+    settings = {name: getattr(task, name) for name in names}
     try:
         against = load(task.scored_against)
         return TaskScore(task, score_episodes(policy, against, GAMES, SEED, True, **settings))

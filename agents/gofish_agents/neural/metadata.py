@@ -21,7 +21,7 @@ from gofish_env.signatures import observation_signature, same_signature
 from gofish_env.utils.checks import Refusal, one_of, whole_number
 from gofish_env.utils.user_code import is_import_path
 
-FORMAT_VERSION = 2
+FORMAT_VERSION = 3
 METADATA_KEY = "gofish"
 MAX_STATE_SIZE = 2**16
 
@@ -43,6 +43,8 @@ class Metadata(Stored):
     observation_signature: list[float] | None = Field(default=None, description="a list of numbers")
     #: Every table of a shared network that trained at several. Its graph is that of `rules`.
     tables: list[_Rules] | None = Field(default=None, description="a list of rules")
+    #: From version 3 on: whether the observation is that of an environment with `every_ask`.
+    every_ask: bool = Field(default=False, description="true or false")
 
     @model_validator(mode="after")
     def _check_values(self) -> Self:
@@ -62,12 +64,11 @@ class Metadata(Stored):
         if self.observation_size is None:
             if given not in (None, self.observation):
                 raise Refusal(f'{name} plays the built-in observation "{self.observation}" only.')
-            return Encoding(self.rules, self.observation, self.history_length)
+            return Encoding(self.rules, self.observation, self.history_length, self.every_ask)
         if given is None:
             self._check_importable(name, trust)
-        encoding = Encoding(
-            self.rules, self.observation if given is None else given, self.history_length
-        )
+        own = self.observation if given is None else given
+        encoding = Encoding(self.rules, own, self.history_length, self.every_ask)
         if encoding.size != self.observation_size:
             raise Refusal(
                 f'{name} was made for the {self.observation_size} values of "{self.observation}", '
@@ -124,6 +125,7 @@ def write_metadata(
         "state_shape": state_shape,
         "observation_signature": observation_signature(encoding) or None,
         "tables": tables if len(tables) > 1 else None,
+        "every_ask": encoding.every_ask or None,
     }
     given = {name: value for name, value in fields.items() if value is not None}
     text = json.dumps(given, default=vars)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import functools
+import math
 import os
 from collections.abc import Sequence
 from pathlib import Path
@@ -17,6 +18,7 @@ from gofish_agents.neural.shared.from_onnx import agrees, read_weights
 from gofish_agents.neural.shared.network import Network
 from gofish_env import Encoding, RecurrentPolicy, Rules, Views
 from gofish_env.observations import DEFAULT_HISTORY_LENGTH, ObservationLike
+from gofish_env.policy import ObservationPolicy
 from gofish_env.rule_support import RULES_V1, require_supported
 from gofish_env.rules import same_game
 from gofish_env.utils.arrays import Array
@@ -30,6 +32,8 @@ if TYPE_CHECKING:
 
 # Each table's network holds a megabyte or two, and a policy that transfers may meet any number.
 _SPARE_NETWORKS = 32
+# Floats of state in one pass, so that it stays in the processor's cache.
+_STATE_AT_ONCE = 2**15
 
 
 class NetworkPolicy(LogitPolicy):
@@ -118,11 +122,13 @@ class NetworkPolicy(LogitPolicy):
         """Logits, and the next state if there is one. Further outputs are ignored."""
         return self._session.run(None, dict(zip(self._inputs, inputs, strict=True)))[: len(inputs)]
 
-    def _outputs(self, views: Views, *state: Array) -> list[Array]:
-        inputs, count = (self.encoding.encode(views), *state), len(views)
+    def _outputs(self, *inputs: Array) -> list[Array]:
+        count = len(inputs[0])
+        if 0 < count <= ROWS_PER_RUN:
+            return self._run(*inputs)
         outputs = [
-            np.empty((count, views.rules.num_actions), np.float32),
-            *map(np.empty_like, state),
+            np.empty((count, self.encoding.rules.num_actions), np.float32),
+            *map(np.empty_like, inputs[1:]),
         ]
         for start in range(0, count, ROWS_PER_RUN):
             rows = slice(start, start + ROWS_PER_RUN)
@@ -131,27 +137,43 @@ class NetworkPolicy(LogitPolicy):
         return outputs
 
     def _logits(self, views: Views) -> Array:
-        return self._outputs(views)[0] if self.weights is None else super()._logits(views)
+        if self.weights is not None:
+            return super()._logits(views)
+        return self._outputs(self.encoding.encode(views))[0]
 
 
-class RecurrentNetworkPolicy(RecurrentPolicy, NetworkPolicy):
+class RecurrentNetworkPolicy(RecurrentPolicy, NetworkPolicy, ObservationPolicy):
     """A model from (observations, state) to (logits, next state). The state starts at zero."""
+
+    def __init__(
+        self, model: bytes, name: str, session: Any, about: Metadata, encoding: Encoding
+    ) -> None:
+        super().__init__(model, name, session, about, encoding)
+        self.needs_every_ask = encoding.every_ask
+        self.rows_at_once = min(
+            max(_STATE_AT_ONCE // math.prod(self._state_shapes[0]), 8), ROWS_PER_RUN
+        )
 
     def initial_state(self, count: int) -> Array:
         return np.zeros((count, *self._state_shapes[0]), np.float32)
 
+    def act_on_observations(
+        self, observations: Array, masks: Array, state: Array, rng: np.random.Generator
+    ) -> tuple[Array, Array]:
+        logits, state = self._outputs(observations, state)
+        return self._choose(logits, masks, rng.random(len(masks))), state
+
     def act_with_state(
         self, views: Views, state: Array, rng: np.random.Generator
     ) -> tuple[Array, Array]:
-        logits, state = self._outputs(views, self._check_state(views, state))
-        return self._choose(logits, views.action_mask, rng.random(len(views))), state
+        return self.act_on_observations(*self._observe(views), self._check_state(views, state), rng)
 
     def probabilities_with_state(self, views: Views, state: Array) -> Array:
-        return self._chances(views, self._outputs(views, self._check_state(views, state))[0])
+        views.require_movers()
+        logits = self._outputs(self._observe(views)[0], self._check_state(views, state))[0]
+        return self._chances(views, logits)
 
     def _check_state(self, views: Views, state: Array) -> Array:
-        self.check_rules(views.rules)
-        views.require_movers()
         if np.shape(state) != (wanted := (len(views), *self._state_shapes[0])):
             raise Refusal(f"{self.name} needs a state of shape {wanted}, not {np.shape(state)}.")
         return np.asarray(state, np.float32)

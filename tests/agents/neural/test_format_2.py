@@ -82,7 +82,7 @@ def test_edited_observation_is_refused_unless_changes_are_allowed(own_file, user
 
 
 def test_new_files_have_the_newest_version(tmp_path):
-    assert about(save_most_held(tmp_path / "new.onnx", RULES))["format_version"] == 2
+    assert about(save_most_held(tmp_path / "new.onnx", RULES))["format_version"] == 3
 
 
 def test_state_without_a_next_state_is_refused(tmp_path):
