@@ -224,16 +224,20 @@ class RecurrentPolicy(Policy):
 
 
 class ObservationPolicy(Policy):
-    """It reads only its `encoding`, so an environment with that one hands over its observations."""
+    """It reads only an observation, which an environment that has the same one can hand it."""
 
-    encoding: Encoding
+    #: If not, it is scored with the environment's rule for illegal asks.
+    masked = True
     rows_at_once = 2**20
 
     @abstractmethod
+    def encoding_at(self, rules: Rules) -> Encoding: ...
+
+    @abstractmethod
     def act_on_observations(
-        self, observations: Array, masks: Array, state: Array, rng: np.random.Generator
-    ) -> tuple[Any, Array]:
-        """The actions and the next state."""
+        self, observations: Array, masks: Array, state: Array | None, rng: np.random.Generator
+    ) -> Any:
+        """The actions. With a `state`, those and the next state."""
 
     def _observe(self, views: Views) -> tuple[Array, Array]:
         """The observations and masks that an environment would give."""
@@ -243,7 +247,7 @@ class ObservationPolicy(Policy):
             masks[:, 0] |= ~masks.any(axis=1)
         else:
             views.require_movers()
-        return self.encoding.encode(views), masks
+        return self.encoding_at(views.rules).encode(views), masks
 
 
 def actions_in_space(policy: Policy, chosen: Any, views: Views) -> Array:

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from gofish_env.policy import RecurrentPolicy
+from gofish_env.policy import Policy, RecurrentPolicy
 from gofish_env.utils.arrays import Array
 from gofish_env.utils.checks import Refusal
 from gofish_env.utils.pickling import OwnsArrays
@@ -54,16 +54,18 @@ def act_with_state(
     policy: RecurrentPolicy, views: Views, state: Array, rng: np.random.Generator
 ) -> tuple[Any, Array]:
     """`policy.act_with_state`, with the new state checked. The policy may write over `state`."""
-    answer = policy.act_with_state(views, state, rng)
+    return checked_answer(policy, policy.act_with_state(views, state, rng), state)
+
+
+def checked_answer(policy: Policy, answer: Any, state: Array) -> tuple[Any, Array]:
     if not isinstance(answer, tuple | list) or len(answer) != 2:
         raise Refusal(
-            f'act_with_state of policy "{policy.name}" must return (actions, state), '
-            f"not {type(answer).__name__}."
+            f'policy "{policy.name}" must return (actions, state), not {type(answer).__name__}.'
         )
     return answer[0], _like(state, answer[1], policy)
 
 
-def _like(model: Array, returned: Any, policy: RecurrentPolicy) -> Array:
+def _like(model: Array, returned: Any, policy: Policy) -> Array:
     state = np.asarray(returned)
     if state.shape != model.shape or not np.can_cast(state.dtype, model.dtype, "same_kind"):
         raise Refusal(

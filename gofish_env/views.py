@@ -66,9 +66,15 @@ class _Fields(Generic[Number]):
             self._states["public"][name][:, : self.rules.players, : self.rules.ranks]
         )
 
+    def _require_whole(self, part: str) -> None:
+        """The benchmark's views are erased, and a policy must not play on by what they lack."""
+        if len(self._states) and self._states["public"]["asks"].item(0) == UNKNOWN:
+            raise NotCarried(f"this view has no {part}, since its observation has none.")
+
     @property
     def has_log(self) -> bool:
         """Whether the whole log is carried, as `log` needs."""
+        self._require_whole("log")
         return self._whole_log or len(self._logs) == 0
 
     def _require_log(self) -> Array:
@@ -79,13 +85,15 @@ class _Fields(Generic[Number]):
             )
         return self._logs
 
-    def _require_asks(self, count: int) -> Array:
-        """Logs that hold at least the latest `count` asks."""
-        if not self.has_log and 0 < (held := self._logs.shape[1]) < count:
+    def _require_asks(self, count: int, before_own: bool = False) -> Array:
+        """Logs that hold at least the latest `count` asks, also from `before_own` last ask."""
+        if count > (held := self._logs.shape[1]) or (before_own and count > 1):
+            self._require_whole(f"list of the latest {count} asks")
+        if 0 < held < count and not self.has_log:
             raise NotCarried(
                 f"this view carries its latest {held} asks, not {count}: raise asks_read."
             )
-        return self._logs if count <= self._logs.shape[1] else self._require_log()
+        return self._logs if count <= held else self._require_log()
 
     @property
     def seat(self) -> Number:
@@ -100,6 +108,7 @@ class _Fields(Generic[Number]):
     @property
     def asks(self) -> Number:
         """How many asks have been played."""
+        self._require_whole("count of the asks")
         return self._number(self._states["public"]["asks"])
 
     @property
@@ -157,7 +166,7 @@ class _Fields(Generic[Number]):
     def _recent_asks(self, count: int) -> Array:
         count = whole_number("the number of recent asks", count, 1, MAX_RECENT_ASKS)
         asks = np.zeros((len(self._states), count), EVENT)
-        loops.write_recent_asks(self._states, self._require_asks(count), asks)
+        loops.write_recent_asks(self._states, self._require_asks(count, before_own=True), asks)
         return asks
 
     def _masks(self) -> Array:
@@ -328,7 +337,8 @@ class View(_Fields[int]):
         return self._display().html(f"View of {seat_name(self.seat)}")
 
     def __repr__(self) -> str:
-        return f"<View of seat {self.seat} after {self.asks} asks: {self.rules}>"
+        asks = self._states["public"]["asks"].item()
+        return f"<View of seat {self.seat} after {asks if asks >= 0 else '?'} asks: {self.rules}>"
 
 
 class Views(_Fields[Array]):
@@ -364,9 +374,9 @@ class Views(_Fields[Array]):
             raise Refusal(f"stack takes a list of views, not of {type(strays[0]).__name__}.")
         if len({part.rules for part in parts}) != 1:
             raise Refusal("stack needs at least one view, and all under the same rules.")
-        whole_log = all(part.has_log for part in parts)
+        whole_log = all(part._whole_log or not len(part._logs) for part in parts)
         widths = [part._logs.shape[1] for part in parts]
-        same_asks = len(set(widths)) == 1 and not any(part.has_log for part in parts)
+        same_asks = len(set(widths)) == 1 and not any(part._whole_log for part in parts)
         width = max(widths) if whole_log or same_asks else 0
         states = join_structs([part._states for part in parts])
         logs, row = np.zeros((len(states), width), EVENT), 0

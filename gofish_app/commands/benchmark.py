@@ -4,13 +4,17 @@ from __future__ import annotations
 
 import dataclasses
 import json
-from typing import Annotated
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Annotated, Any
 
 import typer
 
 from gofish_app.commands import options
-from gofish_env.tasks import SUITE_VERSION, TASKS, Task, find_task
+from gofish_env.envs.task_encodings import task_encoding
+from gofish_env.tasks import SUITE, Task, find_task
 from gofish_env.utils.checks import Refusal
+from gofish_env.utils.user_code import is_import_path
 
 
 def command(
@@ -30,30 +34,51 @@ def command(
     """Score a policy on the benchmark's tasks.
 
     It plays the fixed deals of each task that the policy can play, showing it only that task's
-    observation. For example: gofish benchmark runs/gru/seed-* --task GoFishMemoryEasy-v0
+    observation. For example: gofish benchmark runs/gru/seed-* --task GoFishMemoryEasy-v1
+
+    With --trust it also takes the .zip of a Stable-Baselines3 model, whose pickles it then runs.
     """
-    from gofish_agents import benchmark, load
+    from gofish_agents import benchmark
     from gofish_agents.mixture import read_lineup
 
     if as_list == bool(policies):
         raise Refusal("give either a policy to score or --list.")
     if not policies:
-        _list_tasks(list(map(find_task, task or TASKS)), as_json)
+        _list_tasks([*map(find_task, task)] if task else SUITE, as_json)
         return
-    policies = read_lineup(policies)
-    loaded = [load(each, play=play, transfer=transfer, trust=trust) for each in policies]
+    loaded = [_load(each, task, play, transfer, trust) for each in read_lineup(policies)]
     results = benchmark(loaded, task or None)
     print(json.dumps(results.to_json()) if as_json else results)
 
 
-def _list_tasks(tasks: list[Task], as_json: bool) -> None:
+def _load(name: str, tasks: list[str] | None, play: str | None, transfer: bool, trust: bool) -> Any:
+    from gofish_agents import load
+
+    if is_import_path(name) and not (play or transfer or Path(name).exists()):
+        return name  # `benchmark` gives a function each task's observation
+    if not (trust and name.endswith(".zip")):
+        return load(name, play=play, transfer=transfer, trust=trust)
+    with options.needs_extra("train", "scoring a zip"):
+        from gofish_train.export import saved, to_policy
+
+    model = saved.load_model(Path(name))
+    encoding = tasks[0] if tasks and len(tasks) == 1 else saved.known_encoding(model)
+    if encoding is None:
+        raise Refusal(f"say with one --task what {name} was trained on.")
+    return to_policy(model, encoding, play=play or "greedy", name=name)
+
+
+def _list_tasks(tasks: Sequence[Task], as_json: bool) -> None:
+    from gofish_agents.evaluation.suite import suite_of
     from gofish_agents.grids import Grid
 
-    listed = {"suite_version": SUITE_VERSION, "tasks": list(map(dataclasses.asdict, tasks))}
+    listed = [dataclasses.asdict(task) | {"size": task_encoding(task).size} for task in tasks]
+    headings = "id", "observation", "history_length", "every_ask", "size", "series", "steps"
     rows = [
-        [each.id, each.observation, f"{each.steps:,}", f"{each.floor:.1%}", f"{each.ceiling:.1%}"]
-        for each in tasks
+        [*(str(each[name]) for name in headings), f"{each['floor']:.1%}", f"{each['ceiling']:.1%}"]
+        for each in listed
     ]
-    headings = "task", "observation", "steps", "floor", "ceiling"
-    grid = Grid(f"Go Fish benchmark, suite {SUITE_VERSION}", headings, rows)
-    print(json.dumps(listed) if as_json else grid)
+    grid = Grid(
+        f"Go Fish benchmark, suite {suite_of(*tasks)}", (*headings, "floor", "ceiling"), rows
+    )
+    print(json.dumps({"suite_version": suite_of(*tasks), "tasks": listed}) if as_json else grid)

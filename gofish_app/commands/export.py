@@ -11,6 +11,7 @@ import typer
 from gofish_app.commands import options
 from gofish_app.rule_flags import change_by_flags
 from gofish_env import Rules
+from gofish_env.envs.task_encodings import task_encoding
 from gofish_env.observations import ENCODINGS
 from gofish_env.utils.checks import Refusal, one_of
 from gofish_env.utils.files import check_path, set_aside, write_atomically
@@ -23,6 +24,9 @@ def command(
     policy: Annotated[Path, typer.Argument(help="The .onnx file to write.")],
     *,
     rule_flags: dict[str, Any],
+    task: Annotated[
+        str | None, typer.Option(metavar="ID", help="The benchmark's task that it trained on.")
+    ] = None,
     normalize: Annotated[
         Path | None,
         typer.Option(
@@ -50,9 +54,9 @@ def command(
     The policy file plays without torch, in every command that takes a policy. The algorithm is
     read from the zip. An earlier policy file of the same name is kept as earlier-N.NAME.
 
-    A zip records neither its rules nor its wrappers. Give the rules as flags and VecNormalize with
-    --normalize. If any other wrapper changed observations or actions, the file would not play as
-    the model did, and the zip does not always show it.
+    A zip records neither its rules nor its wrappers. Give --task or the rules as flags, and
+    VecNormalize with --normalize. If any other wrapper changed observations or actions, the file
+    would not play as the model did, and the zip does not always show it.
 
     Opening a zip or a statistics file runs the pickles in it, which can do anything: export only
     files that you trust.
@@ -67,16 +71,21 @@ def command(
         raise Refusal(f"the policy file's name must end in .onnx, as {policy} does not.")
     sources = [_existing(path) for path in (model, normalize) if path is not None]
     with options.needs_extra("train", "exporting a model"):
-        from gofish_train.export import inputs, saved, to_policy
+        from gofish_train.export import saved, to_policy
 
     check_destination(policy)
     names = " and ".join(map(str, sources))
     print(f"Opening {names} runs the pickles inside, as a program would run.", file=sys.stderr)
     loaded = saved.load_model(sources[0])
     statistics = None if normalize is None else saved.load_statistics(sources[1])
-    own = inputs.recorded_encoding(loaded)
+    own = saved.known_encoding(loaded) if task is None else task_encoding(task)
     rules = change_by_flags(Rules() if own is None else own.rules, **rule_flags)
-    encoding = saved.choose_encoding(loaded, rules, observation, history_length)
+    if task is None:
+        encoding = saved.choose_encoding(loaded, rules, observation, history_length)
+    else:
+        encoding = task_encoding(
+            task, rules=rules, observation=observation, history_length=history_length
+        )
     exported = to_policy(loaded, encoding, play=play, normalize=statistics)
     set_aside(check_path(policy))
     write_atomically(policy, exported.model)

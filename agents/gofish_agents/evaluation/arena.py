@@ -16,6 +16,7 @@ from gofish_agents.evaluation.rounds import Round, play_pairings
 from gofish_agents.evaluation.schedule import Pairing
 from gofish_agents.evaluation.series import score_episodes
 from gofish_agents.evaluation.statistics import AdjustedMean, RunningMean
+from gofish_agents.function_policy import FunctionPolicy
 from gofish_agents.loading import PolicyLike, load
 from gofish_agents.mixture import read_lineup
 from gofish_agents.values.value_functions import ValueFunction, values_to_adjust
@@ -106,8 +107,11 @@ def evaluate(
     """Score a policy in one seat against a table of opponents.
 
     Each deal is played once from every seat, and the interval takes a deal as one sample. The deals
-    depend on the seed alone, and are not those of an environment with that seed. A policy that
-    needs every ask plays each deal once instead, from a random seat and on one thread.
+    depend on the seed alone, and are not those of an environment with that seed.
+
+    A policy that needs every ask, or a function that was given a task, plays in the single-seat
+    environment instead: each deal once, on one thread, with illegal asks replaced and counted. With
+    a mixed table, `record` or `adjust`, the first is refused and the second is like any other.
 
     Args:
         policy: A `Policy`, or anything that `load` takes.
@@ -173,7 +177,8 @@ def evaluate_each(
     pairings = [Pairing(player, _load_opponents(each), games) for each in opponents]
     tables, seed = [each.against for each in pairings], check_seed(seed)
     alone = [each for each in tables if isinstance(each, Policy)]
-    if player.needs_every_ask and alone == tables and record is None and not adjust:
+    for_task = isinstance(player, FunctionPolicy) and not player.masked
+    if (for_task or player.needs_every_ask) and alone == tables and record is None and not adjust:
         rules = choose_rules(rules, player, *alone, every_ask=True)
         return [score_episodes(player, each, games, seed, rules=rules) for each in alone]
     rules = _rules_for(pairings, rules)

@@ -50,10 +50,10 @@ class Share:
 
 @dataclass(frozen=True)
 class StandIns:
-    """How often a random ask stood in for a text policy that gave no playable answer.
+    """How often a random ask stood in for an illegal one, or a text player's unplayable answer.
 
     Attributes:
-        policy: The text policy's name.
+        policy: The policy's name.
         asks: All its asks.
         random: Those of them that were random.
     """
@@ -88,7 +88,8 @@ class Result:
             as they stood.
         adjusted: The win share with the luck taken out, if that was asked for.
         table: At a mixed table, the policy's `Share` and then the others' in the order given.
-        stand_ins: A `StandIns` for each text policy at the table.
+        stand_ins: A `StandIns` for each text policy at the table, and for a policy whose illegal
+            asks were replaced.
         resumed_games: How many of the games were taken from a file of records.
         fingerprints: By each player's name, who played: a hash of its contents, its asks or its
             stated model, or `"unknown"`.

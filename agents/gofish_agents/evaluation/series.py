@@ -36,28 +36,32 @@ def score_episodes(
     if not observed_only:
         settings["every_ask"] = policy.needs_every_ask
         if isinstance(policy, ObservationPolicy):
-            own = policy.encoding
+            own = policy.encoding_at(rules)
             settings |= {"observation": own.observation, "history_length": own.history_length}
+            settings["every_ask"] = own.every_ask
     require_rules(policy, rules, settings["every_ask"])
     require_rules(against, rules)
+    settings |= {"rules": rules, "series": series, "on_illegal": "random"}
+    counts = np.zeros(2, np.int64)
     episodes, shares, totals = -(-games // series), RunningMean(), np.zeros(3)
     players = {describe(each): identify(each, rules) for each in (policy, against)}
     with noting_stand_ins() as stood_in:
         for first in range(0, episodes, _EPISODES_AT_ONCE):
             size, keep_log = min(episodes - first, _EPISODES_AT_ONCE), policy.needs_log
-            seat_batch = SingleSeatBatch(
-                size, against, keep_log=keep_log, rules=rules, series=series, **settings
-            )
+            seat_batch = SingleSeatBatch(size, against, keep_log=keep_log, **settings)
             seat_batch.reset(deals := derive_seed(seed, "episodes", first))
-            play_episodes(policy, seat_batch, derive_rng(deals, "learner"), observed_only)
+            counts += play_episodes(policy, seat_batch, derive_rng(deals, "learner"), observed_only)
             shares.add(seat_batch.win_shares(seat_batch.all))
             totals += seat_batch.totals(seat_batch.all).sum(axis=0)
     names, games = (describe(policy), describe(against)), episodes * series
     readers = ", ".join(name for name, each in players.items() if each.text_policies)
+    stand_ins = [StandIns(readers, len(stood_in), sum(stood_in))] * bool(stood_in)
+    if isinstance(policy, ObservationPolicy) and not policy.masked:
+        stand_ins.append(StandIns(names[0], *counts.tolist()))
     return Result(
         *(*names, rules, seed, games, shares.mean, *shares.interval()),
         mean_books=float(totals[1] / games),
         truncated=int(totals[2]),
-        stand_ins=(StandIns(readers, len(stood_in), sum(stood_in)),) * bool(stood_in),
+        stand_ins=tuple(stand_ins),
         fingerprints={name: each.fingerprint for name, each in players.items()},
     )

@@ -6,13 +6,10 @@ import math
 from dataclasses import dataclass
 from typing import NamedTuple
 
-import numpy as np
-
 from gofish_env.utils.arrays import Array
 
 CONFIDENCE = 0.95
 _ADJUSTED_DOUBT = 0.2
-_RESAMPLES = 2_000
 
 
 def student_margin(deviation: float, count: int) -> float:
@@ -40,16 +37,18 @@ class Estimate(NamedTuple):
         return f"{self.value:.2f}{interval}"
 
 
-def interquartile_mean(groups: list[Array]) -> Estimate:
-    """Of all the samples, with a bootstrap within each group, as in arXiv 2108.13264."""
-    from scipy.stats import trim_mean  # slow to import
+def mean_over_tasks(groups: list[Array]) -> Estimate:
+    """Each group is the scores[run, task] of some tasks, and is independent of the others.
 
-    value, rng = float(trim_mean(np.concatenate(groups), 0.25)), np.random.default_rng(0)
-    if min(map(len, groups)) < 2:
+    Their Student margins add as squares (Banerjee's interval), which covers at least 95% whatever
+    their variances. Welch's covers less with two runs of each.
+    """
+    sums = [each.sum(axis=1) / sum(each.shape[1] for each in groups) for each in groups]
+    value = float(sum(each.mean() for each in sums))
+    if min(map(len, sums)) < 2:
         return Estimate(value)
-    resampled = np.hstack([rng.choice(np.sort(each), (_RESAMPLES, len(each))) for each in groups])
-    tails = (1 - CONFIDENCE) / 2, (1 + CONFIDENCE) / 2
-    return Estimate(value, *np.quantile(trim_mean(resampled, 0.25, axis=1), tails).tolist())
+    margin = math.hypot(*(student_margin(each.std(ddof=1), len(each)) for each in sums))
+    return Estimate(value, value - margin, value + margin)
 
 
 @dataclass

@@ -2,29 +2,34 @@
 
 from __future__ import annotations
 
-import itertools
+from collections import defaultdict
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 
+from gofish_agents.evaluation.departures import departures
 from gofish_agents.evaluation.reports import details_json
 from gofish_agents.evaluation.results import Result
 from gofish_agents.evaluation.schedule import describe
 from gofish_agents.evaluation.series import score_episodes
-from gofish_agents.evaluation.statistics import Estimate, interquartile_mean
+from gofish_agents.evaluation.statistics import Estimate, mean_over_tasks
 from gofish_agents.fingerprints import fingerprint
+from gofish_agents.function_policy import FunctionPolicy, from_function
 from gofish_agents.grids import Grid
 from gofish_agents.loading import PolicyLike, load
 from gofish_agents.mixture import read_lineup
-from gofish_env import TASKS, Policy, Refusal, Rules, Task, __version__
+from gofish_agents.records.names import Labels
+from gofish_env import TASKS, Policy, Refusal, Task, __version__
+from gofish_env.envs.task_encodings import spell_encoding, task_encoding
 from gofish_env.policy import require_rules
 from gofish_env.signatures import same_signature
-from gofish_env.tasks import SUITE_VERSION, find_task
+from gofish_env.tasks import FAMILIES, SUITE, SUITE_VERSION, find_task
+from gofish_env.utils.user_code import import_named, is_import_path
 from gofish_env.views import NotCarried
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 #: Frozen with the tasks.
 GAMES, SEED = 20_000, 2028
 
@@ -36,15 +41,23 @@ class TaskScore:
     Attributes:
         task: The `Task`.
         result: The win share with its 95% interval, and whatever qualifies it.
+        departures: Each way in which its run left the protocol, as far as its config tells. A
+            policy with no config has one, which says that nothing is known.
     """
 
     task: Task
     result: Result
+    departures: tuple[str, ...] = ()
 
     @property
     def score(self) -> float:
         """The win share on a scale from the task's floor, 0, to its ceiling, 1, or past them."""
         return (self.result.win_share - self.task.floor) / (self.task.ceiling - self.task.floor)
+
+    @property
+    def illegal_asks(self) -> int:
+        """How many of its asks the task's environment replaced with a random one."""
+        return sum(each.random for each in self.result.stand_ins)
 
 
 @dataclass(frozen=True, repr=False)
@@ -59,27 +72,48 @@ class BenchmarkResults:
     scores: tuple[TaskScore, ...]
     skipped: tuple[tuple[str, str, str], ...] = ()
 
-    def interquartile_mean(self, task: str | None = None) -> Estimate:
-        """Give the mean of the middle half of the scores, taking each policy as one run.
+    def mean(self, name: str) -> Estimate:
+        """Give the mean score on a task, or over the tasks of a family. Each policy is one run.
 
         Args:
-            task: The id of one task. None takes all that were played.
+            name: The id of a task, or a family: `"play"`, `"memory"` or `"adapt"`.
 
         Returns:
-            The mean, with a bootstrap interval that resamples each task's runs, if each has two
-                or more.
+            The mean. With two or more runs on each task it has a 95% interval over the runs.
 
         Raises:
-            Refusal: No policy has played that task.
+            Refusal: A task was not played, or a run played only some of another run's tasks.
         """
-        ids = self._ids() if task is None else [find_task(task).id]
-        runs = [[each.score for each in self.scores if each.task.id == name] for name in ids]
-        if not all(runs):
-            raise Refusal(f"no policy has played {task}.")
-        return interquartile_mean(list(map(np.array, runs)))
+        ids = [task.id for task in FAMILIES.get(name) or [find_task(name)]]
+        runs = defaultdict[tuple[str, int], dict[str, float]](dict)
+        for task in ids:
+            if not (scores := [each for each in self.scores if each.task.id == task]):
+                raise Refusal(f"no policy has played {task}.")
+            names = [each.result.policy for each in scores]
+            for place, each in enumerate(scores):
+                runs[names[place], names[:place].count(names[place])][task] = each.score
+        groups = defaultdict[tuple[str, ...], list[list[float]]](list)
+        for run in runs.values():
+            groups[tuple(run)].append(list(run.values()))
+        if sum(map(len, groups)) > len(ids):
+            raise Refusal("a run has played only some of the tasks that another has.")
+        return mean_over_tasks(list(map(np.array, groups.values())))
 
-    def _ids(self) -> list[str]:
-        return list(dict.fromkeys(each.task.id for each in self.scores))
+    @property
+    def families(self) -> dict[str, Estimate]:
+        """The `mean` of each family that has one."""
+        return {
+            name: each for name, each in self._means(FAMILIES).items() if isinstance(each, Estimate)
+        }
+
+    def _means(self, names: Iterable[str]) -> dict[str, Estimate | Refusal]:
+        means: dict[str, Estimate | Refusal] = {}
+        for name in names:
+            try:
+                means[name] = self.mean(name)
+            except Refusal as refusal:
+                means[name] = refusal
+        return means
 
     def to_json(self) -> dict[str, Any]:
         """Give the results as plain values.
@@ -90,44 +124,60 @@ class BenchmarkResults:
         figures = "policy", "games", "win_share", "low", "high", "truncated"
         return {
             "format_version": FORMAT_VERSION,
-            "suite_version": SUITE_VERSION,
+            "suite_version": suite_of(*(each.task for each in self.scores)),
             "version": __version__,
             "results": [
-                {"task": each.task.id, "floor": each.task.floor, "ceiling": each.task.ceiling}
+                {"task": each.task.id, "suite_version": suite_of(each.task)}
+                | {"floor": each.task.floor, "ceiling": each.task.ceiling}
                 | {name: getattr(each.result, name) for name in figures}
-                | {"score": each.score, **details_json(each.result)}
+                | {"score": each.score, "illegal_asks": each.illegal_asks}
+                | {"departures": list(each.departures), **details_json(each.result)}
                 for each in self.scores
             ],
             "skipped": [
                 {"policy": policy, "task": task, "reason": reason}
                 for policy, task, reason in self.skipped
             ],
-            "interquartile_mean": self.interquartile_mean()._asdict()
-            | {"tasks": {name: self.interquartile_mean(name)._asdict() for name in self._ids()}},
+            "tasks": {each.task.id: self.mean(each.task.id)._asdict() for each in self.scores},
+            "families": {name: each._asdict() for name, each in self.families.items()},
         }
 
     def _grid(self) -> Grid:
         rows, notes = [], [f"{GAMES:,} games each. A task's floor scores 0, and its ceiling 1."]
+        remarks = defaultdict[str, dict[str, None]](dict)
         for each in self.scores:
             result, interval = each.result, f"{each.result.low:.1%} - {each.result.high:.1%}"
             figures = f"{result.win_share:.1%}", interval, f"{each.score:.2f}"
-            rows.append([each.task.id, result.policy, *figures])
+            counts = f"{each.illegal_asks:,}", str(len(each.departures))
+            rows.append([each.task.id, result.policy, *figures, *counts])
             notes += [f"{result.policy} on {each.task.id}: {note}." for note in result.notes]
-        ids = self._ids()
-        for name in (each for each in ids if [row[0] for row in rows].count(each) > 1):
-            notes.append(f"Interquartile mean on {name}: {self.interquartile_mean(name)}.")
-        if len(ids) > 1:
-            notes.append(f"Interquartile mean on {len(ids)} tasks: {self.interquartile_mean()}.")
-        unplayed = {task: reason for _, task, reason in self.skipped if task not in ids}
-        notes += [f"Not {task}: {reason}." for task, reason in unplayed.items()]
-        headings = "task", "policy", "win share", "95% interval", "score"
-        return Grid(f"Go Fish benchmark, suite {SUITE_VERSION}", headings, rows, notes)
+            for departure in each.departures:
+                remarks[f"Departure: {departure}"][result.policy] = None
+        for policy, task, reason in self.skipped:
+            remarks[f"Not {task}: {reason}"][policy] = None
+        notes += [f"{remark} ({', '.join(names)})." for remark, names in remarks.items()]
+        ids = [row[0] for row in rows]
+        for name, mean in self._means([*(n for n in ids if ids.count(n) > 1), *FAMILIES]).items():
+            notes.append(
+                f"No score on {name}: {mean}"
+                if isinstance(mean, Refusal)
+                else f"Mean score on {name}: {mean}."
+            )
+        headings = "task", "policy", "win share", "95% interval", "score", "illegal", "departures"
+        version = suite_of(*(each.task for each in self.scores))
+        return Grid(f"Go Fish benchmark, suite {version}", headings, rows, notes)
 
     def __repr__(self) -> str:
         return str(self._grid())
 
     def _repr_html_(self) -> str:
         return self._grid().html()
+
+
+def suite_of(*tasks: Task) -> int:
+    """1 if some are of suite 1 alone, and all are of it. The play tasks are of both suites."""
+    is_first = all(task.id.endswith("-v0") for task in tasks) and not set(tasks) <= set(SUITE)
+    return 1 if is_first else SUITE_VERSION
 
 
 def benchmark(
@@ -139,15 +189,18 @@ def benchmark(
     for other rules, skips that task. A recurrent policy keeps its state through a series.
 
     Args:
-        policies: Anything that `load` takes, or a list of several runs of one method.
-        tasks: The id of a task, or several. None tries all of `gofish_env.TASKS`.
+        policies: Anything that `load` takes, or a list of several runs of one method. With `tasks`,
+            a `"module:function"` is given each task's observation.
+        tasks: The id of a task, or several. None tries those of the suite, and for a policy that
+            can play none of them, those of suite 1.
 
     Returns:
         The scores, and the tasks that were skipped.
 
     Raises:
         Refusal: If a task is unknown, a policy can play none of the tasks, or two play alike.
-        IllegalAction: If a policy breaks the rules.
+        IllegalAction: If a policy breaks the rules, unless it is a function that was given the task
+            or a model that trained without masks.
 
     Examples:
         >>> from gofish_agents import benchmark
@@ -156,54 +209,66 @@ def benchmark(
         (20000, True)
     """
     given: Any = read_lineup(policies) if isinstance(policies, list | tuple) else [policies]
-    names = TASKS if tasks is None else [tasks] if isinstance(tasks, str) else tasks
-    players, chosen = list(map(load, given)), dict.fromkeys(map(find_task, names))
-    if not (players and chosen):
+    names = [tasks] if isinstance(tasks, str) else tasks
+    players, chosen = list(map(load, given)), SUITE if names is None else map(find_task, names)
+    if not (players and (chosen := tuple(dict.fromkeys(chosen)))):
         raise Refusal("name at least one policy and one task.")
-    for rules in dict.fromkeys(task.rules for task in chosen) if len(players) > 1 else ():
-        _require_distinct([player for player in players if _plays(player, rules)], rules)
-    scores, skipped = list[TaskScore](), []
-    for player in players:
-        outcomes = {task.id: _try(player, task) for task in chosen}
-        reasons = {name: each for name, each in outcomes.items() if isinstance(each, str)}
-        if len(reasons) == len(chosen):
-            why = "; ".join(f"{name}: {reason}" for name, reason in reasons.items())
+    scores, skipped, labels = list[TaskScore](), [], Labels()
+    rivals = defaultdict[Task, list[tuple[Policy, str]]](list)
+    for number, (source, player) in enumerate(zip(given, players, strict=True)):
+        seated = {task: _for_task(source, player, task) if names else player for task in chosen}
+        outcomes = {task: _try(policy, task) for task, policy in seated.items()}
+        if not names and all(isinstance(each, str) for each in outcomes.values()):
+            outcomes |= {task: _try(player, task) for task in TASKS.values() if task not in SUITE}
+        label = labels[describe(player), str(number)]
+        if all(isinstance(each, str) for each in outcomes.values()):
+            why = "; ".join(f"{task.id}: {outcomes[task]}" for task in chosen)
             raise Refusal(f"{player.name} can play no task. {why}.")
-        scores += [each for each in outcomes.values() if isinstance(each, TaskScore)]
-        skipped += [(describe(player), *each) for each in reasons.items()]
+        for task, outcome in outcomes.items():
+            if isinstance(outcome, str):
+                skipped.append((label, task.id, outcome))
+                continue
+            if len(players) > 1:
+                _add_distinct(seated.get(task, player), task, rivals[task])
+            scores.append(TaskScore(task, replace(outcome, policy=label), departures(player, task)))
     scores.sort(key=lambda each: list(TASKS).index(each.task.id))
     return BenchmarkResults(tuple(scores), tuple(skipped))
 
 
-def _require_distinct(policies: list[Policy], rules: Rules) -> None:
+def _for_task(source: PolicyLike, player: Policy, task: Task) -> Policy:
+    """A function that is named has not said what it observes."""
+    is_named = isinstance(player, FunctionPolicy) and is_import_path(source)
+    if is_named and (function := import_named(str(source))) is not player:
+        return from_function(function, task=task.id, name=player.name)
+    return player
+
+
+def _add_distinct(policy: Policy, task: Task, rivals: list[tuple[Policy, str]]) -> None:
     """By their play, since the files of one network may differ in a setting that it never uses."""
-    known = [(policy, fingerprint(policy, rules, by_play=True)) for policy in policies]
-    for (one, a), (other, b) in itertools.combinations(known, 2):
-        if one is other or same_signature(a, b):
+    own = fingerprint(policy, task.rules, by_play=True)
+    for rival, theirs in rivals:
+        if rival is policy or same_signature(theirs, own):
             raise Refusal(
-                f"two of these policies are the same, and would count as two runs: {one.name} and "
-                f"{other.name} play alike ({rules})."
+                f"two of these policies are the same, and would count as two runs: {rival.name} "
+                f"and {policy.name} play alike ({task.rules})."
             )
+    rivals.append((policy, own))
 
 
-def _plays(policy: Policy, rules: Rules) -> bool:
+def _try(policy: Policy, task: Task) -> Result | str:
+    """Its result, or why it has none."""
     try:
-        require_rules(policy, rules, every_ask=True)
+        require_rules(policy, task.rules, every_ask=True)
     except Refusal:
-        return False
-    return True
-
-
-def _try(policy: Policy, task: Task) -> TaskScore | str:
-    """Its score, or why it has none."""
-    if not _plays(policy, task.rules):
         return f"it does not play {task.rules}"
     if policy.needs_every_ask and not task.every_ask:
         return "it must be shown every ask"
     names = "rules", "observation", "history_length", "series", "every_ask"
     settings = {name: getattr(task, name) for name in names}
     try:
-        against = load(task.scored_against)
-        return TaskScore(task, score_episodes(policy, against, GAMES, SEED, True, **settings))
-    except NotCarried:
-        return f'it reads more than the observation "{task.observation}"'
+        return score_episodes(policy, load(task.scored_against), GAMES, SEED, True, **settings)
+    except Exception as error:
+        # The error of a user's own observation is wrapped.
+        if not isinstance(error.__cause__ or error, NotCarried):
+            raise
+        return f"it reads more than the observation {spell_encoding(task_encoding(task))}"

@@ -12,7 +12,7 @@ from gofish_env import Rules, Views
 from gofish_env.engine import encode, loops, seating
 from gofish_env.engine.store import Store
 from gofish_env.engine.threads import run_split
-from gofish_env.kernel_api import CompiledPolicy, SingleGameAsker, Turns, places_of
+from gofish_env.kernel_api import CompiledPolicy, SingleGameAsker, Turns, places_of, view_states
 from gofish_env.utils.arrays import Array
 from gofish_env.utils.checks import Refusal
 
@@ -40,7 +40,8 @@ class LogitPolicy(CompiledPolicy):
 
     def _logits(self, views: Views) -> Array:
         network = self.network(views.rules)
-        return self._forward(network, network.encoding.encode(views), views.asks)
+        asks = view_states(views, remembers=False)["public"]["asks"]  # only to end a stall
+        return self._forward(network, network.encoding.encode(views), asks)
 
     def _forward(self, network: Network, observations: Array, asks: Array) -> Array:
         """The logits on every path to an ask. `asks` has how many each game has had."""

@@ -45,6 +45,8 @@ class Metadata(Stored):
     tables: list[_Rules] | None = Field(default=None, description="a list of rules")
     #: From version 3 on: whether the observation is that of an environment with `every_ask`.
     every_ask: bool = Field(default=False, description="true or false")
+    #: Whether the model trained with masks.
+    masked: bool = Field(default=True, description="true or false")
 
     @model_validator(mode="after")
     def _check_values(self) -> Self:
@@ -112,7 +114,11 @@ def read_metadata(stored: dict[str, str], name: str) -> Metadata:
 
 
 def write_metadata(
-    encoding: Encoding, play: str, state_shape: list[int] | None, tables: Sequence[Rules]
+    encoding: Encoding,
+    play: str,
+    state_shape: list[int] | None,
+    tables: Sequence[Rules],
+    masked: bool,
 ) -> dict[str, str]:
     """The entry that `read_metadata` reads."""
     fields = {
@@ -126,6 +132,7 @@ def write_metadata(
         "observation_signature": observation_signature(encoding) or None,
         "tables": tables if len(tables) > 1 else None,
         "every_ask": encoding.every_ask or None,
+        "masked": None if masked is True else masked,
     }
     given = {name: value for name, value in fields.items() if value is not None}
     text = json.dumps(given, default=vars)

@@ -17,6 +17,7 @@ from gofish_agents.neural.onnx_errors import has_external_data, weights_elsewher
 from gofish_agents.neural.shared.from_onnx import agrees, read_weights
 from gofish_agents.neural.shared.network import Network
 from gofish_env import Encoding, RecurrentPolicy, Rules, Views
+from gofish_env.envs.task_encodings import spell_encoding, task_encoding
 from gofish_env.observations import DEFAULT_HISTORY_LENGTH, ObservationLike
 from gofish_env.policy import ObservationPolicy
 from gofish_env.rule_support import RULES_V1, require_supported
@@ -36,7 +37,7 @@ _SPARE_NETWORKS = 32
 _STATE_AT_ONCE = 2**15
 
 
-class NetworkPolicy(LogitPolicy):
+class NetworkPolicy(LogitPolicy, ObservationPolicy):
     """An ONNX model that maps observations to logits. `open_policy` makes one.
 
     A shared network runs in our kernel, and any other model in onnxruntime.
@@ -49,7 +50,7 @@ class NetworkPolicy(LogitPolicy):
         self, model: bytes, name: str, session: Any, about: Metadata, encoding: Encoding
     ) -> None:
         self.model, self.name, self.play = model, name, about.play
-        self._session, self.encoding = session, encoding
+        self._session, self.encoding, self.masked = session, encoding, about.masked
         self.rules, self.tables = about.rules, tuple(about.tables or [about.rules])
         self._networks: dict[Rules, Network] = {}
         self.needs_log, self.asks_read = encoding.needs_log, encoding.asks_read
@@ -57,6 +58,9 @@ class NetworkPolicy(LogitPolicy):
         self._inputs = [each.name for each in self._session.get_inputs()]
         self._state_shapes = [] if about.state_shape is None else [tuple(about.state_shape)]
         self._check_shapes()
+        if about.state_shape is not None:
+            self.needs_every_ask = encoding.every_ask
+            self.rows_at_once = 1 + _STATE_AT_ONCE // math.prod(about.state_shape)
 
     def __reduce__(self) -> tuple[Any, ...]:
         reopen = functools.partial(
@@ -79,8 +83,8 @@ class NetworkPolicy(LogitPolicy):
             state = " Its second output must be the next state, in the shape of its second input."
             raise Refusal(
                 f"{self.name} must map one float32 input of shape (any batch, {size}) to logits of "
-                f'shape (batch, {actions}) to play "{self.encoding.name}" under {self.rules}.'
-                + (state if self._state_shapes else "")
+                f"shape (batch, {actions}) to play {spell_encoding(self.encoding)} under "
+                f"{self.rules}.{state * len(self._state_shapes)}"
             )
 
     @functools.cached_property
@@ -141,32 +145,30 @@ class NetworkPolicy(LogitPolicy):
             return super()._logits(views)
         return self._outputs(self.encoding.encode(views))[0]
 
+    def encoding_at(self, rules: Rules) -> Encoding:
+        return self.encoding
 
-class RecurrentNetworkPolicy(RecurrentPolicy, NetworkPolicy, ObservationPolicy):
+    def act_on_observations(
+        self, observations: Array, masks: Array, state: Array | None, rng: np.random.Generator
+    ) -> Any:
+        logits, *states = self._outputs(observations, *() if state is None else [state])
+        allowed = masks if self.masked else masks | np.isfinite(logits)
+        actions = self._choose(logits, allowed, rng.random(len(masks)))
+        return (actions, *states) if states else actions
+
+
+class RecurrentNetworkPolicy(RecurrentPolicy, NetworkPolicy):
     """A model from (observations, state) to (logits, next state). The state starts at zero."""
-
-    def __init__(
-        self, model: bytes, name: str, session: Any, about: Metadata, encoding: Encoding
-    ) -> None:
-        super().__init__(model, name, session, about, encoding)
-        self.needs_every_ask = encoding.every_ask
-        self.rows_at_once = min(
-            max(_STATE_AT_ONCE // math.prod(self._state_shapes[0]), 8), ROWS_PER_RUN
-        )
 
     def initial_state(self, count: int) -> Array:
         return np.zeros((count, *self._state_shapes[0]), np.float32)
 
-    def act_on_observations(
-        self, observations: Array, masks: Array, state: Array, rng: np.random.Generator
-    ) -> tuple[Array, Array]:
-        logits, state = self._outputs(observations, state)
-        return self._choose(logits, masks, rng.random(len(masks))), state
-
     def act_with_state(
         self, views: Views, state: Array, rng: np.random.Generator
     ) -> tuple[Array, Array]:
-        return self.act_on_observations(*self._observe(views), self._check_state(views, state), rng)
+        observations, masks = self._observe(views)
+        logits, state = self._outputs(observations, self._check_state(views, state))
+        return self._choose(logits, masks, rng.random(len(views))), state
 
     def probabilities_with_state(self, views: Views, state: Array) -> Array:
         views.require_movers()
@@ -226,7 +228,9 @@ def open_session(model: bytes, name: str) -> Any:
         raise Refusal(why_unreadable(model, name, error)) from None
 
 
-def tag_model(model: bytes, encoding: Encoding, play: str, tables: Sequence[Rules] = ()) -> bytes:
+def tag_model(
+    model: bytes, encoding: Encoding, play: str, tables: Sequence[Rules] = (), masked: bool = True
+) -> bytes:
     """`model` with the metadata that makes it a policy file. It trained at all of `tables`."""
     import onnx
 
@@ -235,7 +239,7 @@ def tag_model(model: bytes, encoding: Encoding, play: str, tables: Sequence[Rule
     proto = _parse(model, "the model")
     if has_external_data(proto):
         raise Refusal(weights_elsewhere("the model"))
-    about = write_metadata(encoding, play, _state_shape(proto), tables)
+    about = write_metadata(encoding, play, _state_shape(proto), tables, masked)
     others = {entry.key: entry.value for entry in proto.metadata_props}
     onnx.helper.set_model_props(proto, others | about)
     return proto.SerializeToString()
@@ -260,10 +264,13 @@ def save_onnx(
     model: bytes | str | Path | ModelProto,
     path: str | Path,
     *,
-    rules: Rules,
-    observation: ObservationLike = "memory",
-    history_length: int = DEFAULT_HISTORY_LENGTH,
+    task: str | None = None,
+    rules: Rules | None = None,
+    observation: ObservationLike | None = None,
+    history_length: int | None = None,
+    every_ask: bool | None = None,
     play: str = "greedy",
+    masked: bool = True,
 ) -> None:
     """Write an ONNX model from any framework as a policy file.
 
@@ -273,18 +280,22 @@ def save_onnx(
         model: The path of an ONNX file, its bytes or a `ModelProto`. It maps float32 observations
             of shape `[batch, size]` to logits of shape `[batch, action]`, for any size of batch,
             and need not mask. A recurrent model maps `(observations, state)` to
-            `(logits, next state)`, and its state starts each game as zeros.
+            `(logits, next state)`, and its state starts each episode as zeros.
         path: The file to write. An earlier policy file there is replaced, and so is `model` itself.
-        rules: The rules that the model was trained under.
+        task: The id of the task that the model was trained on, which gives the next four settings.
+        rules: The rules that the model was trained under. Give those or a task.
         observation: A built-in observation's name, your own function, or its `"module:function"`.
-            The file stores the name of your function and a summary of what it gives, not its code.
-        history_length: How many asks the `history` and `since_last` observations hold.
+            The default is `"memory"`. The file stores the name of your function and a summary of
+            what it gives, not its code.
+        history_length: How many asks the `history` and `since_last` hold, 32 by default.
+        every_ask: Whether its environment had `every_ask=True`.
         play: `"greedy"` makes the best legal ask, and `"sample"` draws one from the softmax.
+        masked: Whether it trained with masks. If not, `benchmark` scores it without them too.
 
     Raises:
         Refusal: If the model is not ONNX, does not fit the observation or the actions, or is over
-            1 GiB; or if `path` is the policy of a training run or a file of another kind. Nothing
-            is written then.
+            1 GiB; if a setting differs from the task's; or if `path` is the policy of a training
+            run or a file of another kind. Nothing is written then.
 
     Examples:
         >>> import torch
@@ -300,8 +311,16 @@ def save_onnx(
         >>> load("mine.onnx").rules == rules
         True
     """
+    if task is not None:
+        settings = {"observation": observation, "history_length": history_length}
+        encoding = task_encoding(task, rules=rules, every_ask=every_ask, **settings)
+    elif rules is None:
+        raise Refusal("say what the model was trained on, with task= or rules=.")
+    else:
+        length = DEFAULT_HISTORY_LENGTH if history_length is None else history_length
+        encoding = Encoding(rules, observation or "memory", length, every_ask or False)
     source = _model_bytes(model)
-    tagged = tag_model(source, Encoding(rules, observation, history_length), play)
+    tagged = tag_model(source, encoding, play, masked=masked)
     _check_size(len(tagged), "the model")
     open_policy(tagged, "the model", observation=observation, allow_changes=True)
     if isinstance(model, str | os.PathLike):

@@ -10,13 +10,23 @@ import pytest
 
 from gofish_agents import BenchmarkResults, TaskScore, benchmark, from_function, from_text, load
 from gofish_agents.evaluation import suite
-from gofish_agents.evaluation.statistics import interquartile_mean
 from gofish_agents.fingerprints import fingerprint
-from gofish_env import TASKS, Encoding, RecurrentPolicy, Refusal, sample_actions
+from gofish_env import (
+    TASKS,
+    Encoding,
+    Policy,
+    RecurrentPolicy,
+    Refusal,
+    Rules,
+    Views,
+    sample_actions,
+)
 from gofish_env.envs.episodes import observed_views
 from gofish_env.envs.single_seat_batch import SingleSeatBatch
+from gofish_env.tasks import FAMILIES, SUITE
 
 EASY, ADAPT = "GoFishMemoryEasy-v0", "GoFishAdapt-v0"
+PLAY2, PLAY3, EASY_1 = "GoFishPlay2-v0", "GoFishPlay3-v0", "GoFishMemoryEasy-v1"
 # Of each task: its definition and play, and the win share of the first legal ask on its deals.
 PINNED = {
     "GoFishPlay2-v0": ("b6502b1a728d7639", 0.270500),
@@ -40,7 +50,10 @@ def few_games(monkeypatch):
 def digest_of(task):
     envs, rng = gymnasium.make_vec(task.id, 32), np.random.default_rng(0)
     players = [fingerprint(load(name)) for name in (task.opponents, task.scored_against)]
-    digest = hashlib.sha256(json.dumps([dataclasses.asdict(task), players]).encode())
+    fields = dataclasses.asdict(task)
+    if not task.every_ask:  # suite 1 was pinned without these
+        del fields["every_ask"], fields["validated_against"]
+    digest = hashlib.sha256(json.dumps([fields, players]).encode())
     # The rounding of a network may differ between processors, and its fingerprint pins it.
     members = getattr(load(task.opponents), "members", [load(task.opponents)])
     envs.unwrapped.set_opponents([each for each in members if each.play is None])
@@ -52,7 +65,7 @@ def digest_of(task):
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("name", TASKS)
+@pytest.mark.parametrize("name", PINNED)
 def test_a_task_never_changes_under_its_name(name):
     [score] = benchmark(from_function(first_legal, "hand"), name).scores
     assert (digest_of(TASKS[name]), score.result.games) == (PINNED[name][0], 20_000)
@@ -70,49 +83,97 @@ def test_the_population_is_of_different_players_and_split():
 @pytest.mark.parametrize("name", TASKS)
 def test_the_views_follow_from_the_observation_and_give_it_back(name):
     task, rng = TASKS[name], np.random.default_rng(0)
-    settings = task.settings | {"opponents": load("hard")}
-    seat_batch, hidden = SingleSeatBatch(50, **settings), 0
+    seat_batch = SingleSeatBatch(50, **task.settings | {"opponents": load("hard")})
     seat_batch.reset(0)
     for _ in range(12):
-        games = np.flatnonzero(~seat_batch.over)
+        games = np.flatnonzero(seat_batch.to_move)
         observations, masks = seat_batch.observe()
-        views = observed_views(seat_batch, games, 40)
+        views = observed_views(seat_batch, games)
         assert np.array_equal(seat_batch.encoding.encode(views), observations[games])
         assert np.array_equal(views.action_mask, masks[games])
-        seen = seat_batch.encoding.decode(observations[games])
-        if task.observation == "since_last":
-            shown = seen["ask_rank"].sum(axis=(1, 2))
-            assert np.array_equal((views.recent_asks(40)["rank"] >= 0).sum(axis=1), shown)
-            assert np.array_equal(views.asks, shown)
-            for field in ("known", "could", "ask_age"):
-                assert np.ptp(views._states["public"][field]) == 0
-                with pytest.raises(Refusal, match="no table memory"):
-                    getattr(views[0], field)
-            with pytest.raises(Refusal, match="no table memory"):
-                Encoding(task.rules).encode(views)
-        else:
-            assert views._logs.size == views.asks.max() == 0
-        with pytest.raises(Refusal, match="no log"):
-            views[0].log  # noqa: B018
-        hidden += (seat_batch.views().asks[games] - views.asks).sum()
+        seen, public = seat_batch.encoding.decode(observations[games]), views._states["public"]
+        shown = seen["ask_rank"].sum(axis=(1, 2)) if "ask_rank" in seen else 0
+        assert ((views._logs["kind"] != 0).sum(axis=1) == shown).all()
+        assert (public["events"] == shown).all()
+        for field in ("asks", *["known", "could", "ask_age"] * ("known" not in seen)):
+            assert len(np.unique(public[field])) <= 1
+        assert all("? asks" in repr(view) for view in views)
         seat_batch.step(sample_actions(masks, rng))
-    assert hidden > 1000
+
+
+class Reader(Policy):
+    needs_log = True
+
+    def __init__(self, read):
+        self.read = read
+
+    def act_batch(self, views, rng):
+        self.read(views)
+        return views.action_mask.argmax(axis=1)
 
 
 @pytest.mark.parametrize(
-    ("policy", "tasks"),
+    ("read", "played"),
     [
-        ("random", 6),
-        ("hard", 3),
-        ("master", 3),
-        ("expert", 2),
-        (from_function(first_legal, "since_last"), 3),
+        (lambda views: Views.stack([views, views]).hand, {PLAY3, EASY, EASY_1}),
+        (lambda views: views.ask_age, {PLAY3}),
+        (lambda views: views.recent_asks(1), {EASY, EASY_1}),
+        (Encoding(Rules(3), "since_last", 12).encode, {EASY}),
+        (Encoding(Rules(3), "since_last", 13).encode, set()),
+        (Encoding(Rules(3), lambda views: views.known[:, 0]).encode, {PLAY3}),
+        (lambda views: views.recent_asks(2), set()),
+        (lambda views: views.asks, set()),
+        (lambda views: views[0].asks, set()),
+        (lambda views: views.has_log, set()),
+        (lambda views: views[0].log, set()),
+        (lambda views: views[0].prompt(), set()),
     ],
 )
-def test_a_policy_skips_the_tasks_that_it_cannot_play(policy, tasks, few_games):
-    results = benchmark(policy)
-    assert (len(results.scores), len(results.skipped)) == (tasks, 6 - tasks)
-    assert all(f"Not {name}: it " in repr(results) for _, name, _ in results.skipped)
+def test_a_policy_that_reads_more_is_skipped_and_never_blinded(read, played, few_games):
+    outcomes = {name: suite._try(Reader(read), TASKS[name]) for name in (PLAY3, EASY, EASY_1)}
+    reasons = {name: each for name, each in outcomes.items() if isinstance(each, str)}
+    assert outcomes.keys() - reasons.keys() == played
+    assert all("reads more" in each for each in reasons.values())
+
+
+def test_a_text_player_is_not_scored_without_its_history():
+    with pytest.raises(Refusal, match=r"can play no task.*reads more"):
+        benchmark(from_text(lambda prompt: "", 1, retries=0), PLAY2)
+
+
+def test_a_policys_own_fault_is_no_skip(few_games):
+    with pytest.raises(ZeroDivisionError):
+        benchmark(Reader(lambda views: 1 / 0))
+
+
+def test_families_that_a_policy_skips_have_no_score(few_games):
+    results = benchmark(["expert", "hard"])
+    assert len(results.scores) + len(results.skipped) == 2 * len(SUITE)
+    assert (
+        results.families.keys()
+        == results.to_json()["families"].keys()
+        == {"play"} | ({"adapt"} & FAMILIES.keys())
+    )
+    lines = repr(results).splitlines()
+    for policy, task, _ in results.skipped:
+        assert any(line.startswith(f"Not {task}: it ") and policy in line for line in lines)
+    assert f"No score on memory: no policy has played {EASY_1}." in lines
+    assert f"Mean score on play: {results.mean('play')}." in lines
+    assert benchmark("random").families.keys() == FAMILIES.keys()
+
+
+def test_a_run_of_suite_1_is_scored_on_its_task_unasked(few_games):
+    results = benchmark(from_function(first_legal, "since_last", history_length=12))
+    report = results.to_json()
+    assert (report["results"][0]["task"], report["suite_version"]) == (EASY, 1)
+    assert report["families"] == {}
+    assert repr(results).startswith("Go Fish benchmark, suite 1")
+    mixed = benchmark("random", [PLAY2, EASY, EASY_1]).to_json()
+    assert {each["task"]: each["suite_version"] for each in mixed["results"]} == {
+        PLAY2: 2,
+        EASY: 1,
+        EASY_1: 2,
+    }
 
 
 class Counter(RecurrentPolicy):
@@ -135,40 +196,89 @@ def test_a_state_lasts_through_a_series(name, deals, few_games):
     assert counter.most == deals
 
 
-def test_a_text_players_stand_ins_are_counted(monkeypatch):
-    monkeypatch.setattr(suite, "GAMES", 2)
-    assert "(100.0%)" in repr(benchmark(from_text(lambda prompt: "", 1, retries=0), EASY))
+@pytest.fixture
+def results_of(few_games):
+    """From {policy: {task: score}}."""
+    result = benchmark("random", PLAY2).scores[0].result
+
+    def score(policy, task, value):
+        share = task.floor + value * (task.ceiling - task.floor)
+        return TaskScore(task, dataclasses.replace(result, policy=policy, win_share=share))
+
+    return lambda runs: BenchmarkResults(
+        tuple(score(name, *each) for name, run in runs.items() for each in run.items())
+    )
 
 
-def test_the_interquartile_mean_drops_the_extremes_and_resamples_each_task():
-    assert interquartile_mean([np.array([-9.0, 1, 2, 3]), np.array([4.0, 5, 6, 99])]).value == 3.5
-    assert interquartile_mean([np.zeros(4), np.ones(4)]) == (0.5, 0.5, 0.5)
-    assert interquartile_mean([np.arange(4.0), np.ones(1)]).low is None
-    value, low, high = interquartile_mean([np.random.default_rng(0).normal(size=400)])
-    assert low < value < high
-    assert high - low == pytest.approx(2 * 1.96 * 1.09 / 20, rel=0.2)
-
-
-def test_a_score_runs_from_floor_to_ceiling(few_games):
-    [played], task = benchmark("random", EASY).scores, TASKS[EASY]
-    ends = [dataclasses.replace(played.result, win_share=w) for w in (task.floor, task.ceiling)]
-    results = BenchmarkResults(tuple(TaskScore(task, each) for each in ends))
+def test_a_score_runs_from_floor_to_ceiling(results_of):
+    task = TASKS[EASY]
+    results = results_of({"a": {task: 0}, "b": {task: 1}})
+    assert [each.result.win_share for each in results.scores] == [task.floor, task.ceiling]
     assert [each.score for each in results.scores] == [0, 1]
-    assert results.interquartile_mean(EASY) == (0.5, 0, 1)
+    assert results.mean(EASY) == pytest.approx((0.5, -5.853, 6.853), abs=1e-3)
     with pytest.raises(Refusal, match="no policy has played"):
-        results.interquartile_mean(ADAPT)
+        results.mean(ADAPT)
+
+
+def test_a_family_weighs_its_tasks_alike_and_needs_whole_runs(results_of):
+    two, three = FAMILIES["play"]
+    apart = {"a": {two: 0}, "b": {two: 0.2}, "c": {two: 0.7}, "d": {three: 1}}
+    assert results_of(apart).families == {"play": (pytest.approx(0.65), None, None)}
+    partial = results_of({"a": {two: 0, three: 0}, "b": {two: 1}})
+    assert partial.families == {}
+    assert "No score on play: a run has played only some" in repr(partial)
+
+
+@pytest.mark.parametrize(
+    ("runs", "deviations"),
+    [
+        (2, (1, 1, 1)),
+        (5, (1, 1, 1)),
+        ((2, 2, 2), (1, 0.1, 0.1)),
+        ((5, 5, 3), (1, 1, 1)),
+        ((5, 5, 2), (0.1, 0.1, 1)),
+    ],
+)
+def test_a_familys_interval_covers_95_percent(results_of, runs, deviations):
+    """One number is of policies that play all the tasks, and whose scores go together."""
+    rng, tasks, trials, covered = np.random.default_rng(0), FAMILIES["memory"], 1500, 0
+    for _ in range(trials):
+        if isinstance(runs, int):
+            scores = rng.normal((0, 3, 6), deviations, (runs, 3)) + rng.normal(0, 2, (runs, 1))
+            drawn = [dict(zip(tasks, each, strict=True)) for each in scores]
+        else:
+            drawn = [
+                {tasks[n]: each}
+                for n in range(3)
+                for each in rng.normal(3 * n, deviations[n], runs[n])
+            ]
+        _, low, high = results_of({str(n): run for n, run in enumerate(drawn)}).mean("memory")
+        covered += low <= 3 <= high
+    assert 0.935 < covered / trials < (0.965 if isinstance(runs, int) else 0.995 + (runs[0] == 2))
+
+
+def test_runs_of_one_name_are_told_apart(few_games):
+    def run(task, sign):
+        return from_function(
+            lambda _, masks: (masks * (99 + sign * np.arange(masks.shape[1]))).argmax(1), task=task
+        )
+
+    results = benchmark([run(PLAY2, 1), run(PLAY2, -1), run(PLAY3, 1)], [PLAY2, PLAY3])
+    assert len({each.result.policy for each in results.scores}) == 3
+    assert "play" in results.families
 
 
 def test_the_command_lists_and_scores(gofish, few_games):
     listed = json.loads(gofish("benchmark", "--list", "--json").out)["tasks"]
-    assert [(each["id"], each["floor"]) for each in listed] == [
-        (t.id, t.floor) for t in TASKS.values()
-    ]
-    assert EASY in gofish("benchmark", "--list").out
+    assert [(each["id"], each["floor"]) for each in listed] == [(t.id, t.floor) for t in SUITE]
+    for each in listed:
+        assert gymnasium.make(each["id"]).observation_space.shape == (each["size"],)
+    row = gofish("benchmark", "--list", "--task", EASY).out.splitlines()[-1]
+    assert row.split()[:5] == [EASY, "since_last", "12", "False", "332"]
     report = json.loads(gofish("benchmark", "easy", "tips", "--task", ADAPT, "--json").out)
     assert report == benchmark(["easy", "tips"], f"gofish_env:{ADAPT}").to_json()
-    assert (report["suite_version"], len(report["results"])) == (1, 2)
-    assert report["interquartile_mean"]["low"] < report["interquartile_mean"]["high"]
+    assert (report["format_version"], report["suite_version"], len(report["results"])) == (2, 1, 2)
+    assert report["tasks"][ADAPT]["low"] < report["tasks"][ADAPT]["high"]
 
 
 @pytest.mark.parametrize(
@@ -176,11 +286,14 @@ def test_the_command_lists_and_scores(gofish, few_games):
     [
         ([], "either a policy"),
         (["hard", "--task", "GoFishPlay"], "no task named"),
-        (["hard", "--task", EASY], 'reads more than the observation "since_last"'),
+        (
+            ["hard", "--task", EASY],
+            'reads more than the observation "since_last" (history_length=12',
+        ),
         (["master", "master-v1"], "are the same"),
     ],
 )
-def test_the_command_says_what_is_wrong(gofish, arguments, reason):
+def test_the_command_says_what_is_wrong(gofish, arguments, reason, few_games):
     finished = gofish("benchmark", *arguments)
     assert (finished.code, finished.out) == (2, "")
     assert reason in finished.err

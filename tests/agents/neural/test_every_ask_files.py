@@ -74,7 +74,8 @@ def test_stored_file_of_version_3_is_scored(gofish, monkeypatch):
     assert (score.task.id, score.result.mean_books) == (TASK, printed["mean_books"])
 
 
-def test_it_is_known_by_its_play():
+def test_it_is_known_by_its_play(monkeypatch):
+    monkeypatch.setattr(suite, "GAMES", 10)
     model = listening_model(ENCODING)
     first, other = policy_of(model), policy_of(model, "sample")
     model.doc_string = "another file"

@@ -6,7 +6,7 @@ import zipfile
 
 import pytest
 from gymnasium.wrappers import NormalizeObservation
-from sb3_contrib import QRDQN, TRPO, MaskablePPO, RecurrentPPO
+from sb3_contrib import QRDQN, TRPO, MaskablePPO
 from stable_baselines3 import A2C, DQN, PPO
 from stable_baselines3.common.vec_env import VecFrameStack, VecNormalize
 
@@ -104,8 +104,6 @@ def test_zip_that_shows_another_wrapper_is_refused(export):
     assert "No other wrapper's change can be exported" in refusal(export("--observation", "hand"))
     saved(VecFrameStack(batch_env(observation="hand"), 3))
     assert "Stacked frames" in refusal(export())
-    saved(batch_env(), RecurrentPPO, policy="MlpLstmPolicy", lstm_hidden_size=4)
-    assert "RecurrentPPO" in refusal(export())
 
 
 def test_history_length_is_found_and_a_wrong_size_is_explained(export):

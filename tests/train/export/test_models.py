@@ -4,7 +4,7 @@ import gymnasium
 import numpy as np
 import pytest
 import torch
-from sb3_contrib import TRPO, MaskablePPO, RecurrentPPO
+from sb3_contrib import TRPO, MaskablePPO
 from sb3_contrib.common.maskable.policies import MaskableActorCriticPolicy
 from stable_baselines3 import A2C, DQN, PPO
 from stable_baselines3.common.torch_layers import BaseFeaturesExtractor
@@ -179,8 +179,6 @@ def test_encoding_must_fit_a_model_without_an_environment(tmp_path):
 
 def test_what_a_file_cannot_be_is_named():
     env = batch_env()
-    with pytest.raises(Refusal, match="cannot export RecurrentPPO"):
-        to_policy(model_on(env, RecurrentPPO, policy="MlpLstmPolicy", lstm_hidden_size=4), MEMORY)
     with pytest.raises(Refusal, match="no probabilities to sample"):
         to_policy(model_on(env, DQN), MEMORY, play="sample")
     with pytest.raises(Refusal, match=r"PPO\.load\(path\), not str"):

@@ -10,17 +10,18 @@ from stable_baselines3.common.vec_env import VecNormalize
 
 from gofish_agents.neural.destination import check_destination
 from gofish_agents.neural.policy_file import NetworkPolicy, open_policy, tag_model
-from gofish_env import Encoding, Refusal
+from gofish_env import TASKS, Encoding, Refusal
+from gofish_env.envs.task_encodings import task_encoding
 from gofish_env.signatures import seeded_global_streams
 from gofish_env.utils.files import write_atomically
-from gofish_train.export.actor import check_kind, trace_actor
+from gofish_train.export.actor import check_kind, takes_masks, trace_actor
 from gofish_train.export.agreement import check_agreement
 from gofish_train.export.inputs import check_inputs
 
 
 def to_policy(
     model: Any,
-    encoding: Encoding,
+    encoding: Encoding | str,
     *,
     play: str = "greedy",
     name: str = "model",
@@ -30,15 +31,16 @@ def to_policy(
     """Turn a Stable-Baselines3 model into a policy that plays as the model does now.
 
     The policy is a copy, so further training does not change it. Its scores are compared with the
-    model's on 512 played positions. It always masks: where a model that was trained without masks
-    would make an illegal ask, the policy makes its best legal one. The first export of a network
-    takes a few seconds, and later ones in the same process reuse its graph.
+    model's on 512 played positions. Where a model that takes no masks would make an illegal ask,
+    the policy makes its best legal one. But `benchmark` scores it as it trained, with a random ask
+    in place of the illegal one, and so does `evaluate` if it needs every ask. The first export of a
+    network takes a few seconds, and later ones in the same process reuse its graph.
 
     Args:
-        model: A PPO, MaskablePPO, A2C, TRPO, DQN or QR-DQN model, with any network that
-            `torch.export` can capture.
-        encoding: The observation that the model was trained on, usually `env.encoding`. Its rules
-            may differ from those of training in anything but the players and the ranks.
+        model: A PPO, MaskablePPO, RecurrentPPO, A2C, TRPO, DQN or QR-DQN model, with any network
+            that `torch.export` can capture.
+        encoding: The observation that the model was trained on, usually `env.encoding`, or the id
+            of its task. The rules may differ from those of training, but not in players or ranks.
         play: `"greedy"` makes the best ask, and `"sample"` draws one by the model's probabilities.
             DQN and QR-DQN can only be greedy.
         name: What results call the policy.
@@ -54,7 +56,7 @@ def to_policy(
 
     Raises:
         Refusal: If the policy might not play as the model does. The message names the cause, such
-            as an unknown wrapper, another observation, missing statistics or a recurrent model.
+            as an unknown wrapper, another observation or missing statistics.
 
     Examples:
         >>> from sb3_contrib import MaskablePPO
@@ -66,12 +68,16 @@ def to_policy(
         100
     """
     check_kind(model, play)
+    if str(encoding).removeprefix("gofish_env:") in TASKS:
+        encoding = task_encoding(str(encoding))
     if not isinstance(encoding, Encoding):
-        raise Refusal(f"encoding must be an Encoding, such as env.encoding, not {encoding!r}.")
+        raise Refusal(
+            f"encoding must be a task's id or an Encoding, such as env.encoding, not {encoding!r}."
+        )
     with seeded_global_streams():
         normalizers = check_inputs(model, encoding, normalize, _class_names(harmless))
         graph = trace_actor(model.policy, normalizers, encoding.size, name)
-        file = tag_model(graph, encoding, play)
+        file = tag_model(graph, encoding, play, masked=takes_masks(model))
         policy = open_policy(file, name, observation=encoding.observation, allow_changes=True)
         check_agreement(policy, model, normalizers)
     return policy
@@ -79,7 +85,7 @@ def to_policy(
 
 def save_policy(
     model: Any,
-    encoding: Encoding,
+    encoding: Encoding | str,
     path: str | Path,
     *,
     play: str = "greedy",
@@ -92,8 +98,8 @@ def save_policy(
     command that takes a policy open it.
 
     Args:
-        model: A PPO, MaskablePPO, A2C, TRPO, DQN or QR-DQN model.
-        encoding: The observation that the model was trained on, usually `env.encoding`.
+        model: A PPO, MaskablePPO, RecurrentPPO, A2C, TRPO, DQN or QR-DQN model.
+        encoding: What the model was trained on: usually `env.encoding`, or the id of its task.
         path: The file to write. An earlier policy file there is replaced.
         play: `"greedy"` or `"sample"`: how the file plays unless it is told otherwise.
         normalize: The `VecNormalize` of a model that was loaded without it.

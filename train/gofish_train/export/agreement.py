@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import copy
-import inspect
 from typing import Any
 
 import numpy as np
@@ -14,7 +13,7 @@ from gofish_agents.neural.policy_file import NetworkPolicy, open_session
 from gofish_env import Refusal
 from gofish_env.signatures import played_positions
 from gofish_env.utils.arrays import Array
-from gofish_train.export.actor import Actor, has_action_values
+from gofish_train.export.actor import Actor, has_action_values, state_shape_of, takes_masks
 from gofish_train.export.capture import copy_module
 
 # Of the scores' size, and at least of 1. Two runtimes round float32 apart by far less.
@@ -25,18 +24,24 @@ def check_agreement(file: NetworkPolicy, model: Any, normalizers: list[VecNormal
     views = played_positions(file.encoding.rules)
     # Once for both, since a user's observation may be noisy.
     observations, legal = file.encoding.encode(views), views.action_mask != 0
-    exported = open_session(file.model, file.name).run(None, {"observations": observations})[0]
-    if not np.isfinite(exported[legal]).all():
-        raise Refusal(f"{file.name} gave a logit that is not a finite number.")
+    session, given = open_session(file.model, file.name), {"observations": observations}
     fed = _as_fed(observations, model.policy.observation_space.shape[0], normalizers)
     twin = copy.copy(model)
     twin.policy = copy_module(model.policy).cpu().eval()
-    own = _scores(twin.policy, fed)
+    state = None
+    if shape := state_shape_of(model.policy):
+        # Each takes a second step from the state that its own first step gave.
+        given["state"] = np.zeros((len(fed), *shape), np.float32)
+        given["state"], state = session.run(None, given)[1], twin.predict(fed)[1]
+    exported = session.run(None, given)[0]
+    if not np.isfinite(exported[legal]).all():
+        raise Refusal(f"{file.name} gave a logit that is not a finite number.")
+    own = _scores(twin.policy, fed, state)
     allowed = _TOLERANCE * np.abs(np.where(legal, own, 1)).max(axis=1).clip(min=1)
     gaps = _lags(exported, legal) - _lags(own, legal)
     alike = np.abs(np.where(legal, gaps, 0)).max(axis=1) <= allowed
     # Without masks a model takes its best ask of all, where the file takes its best legal one.
-    chosen = np.arange(len(fed)), _choices(twin, fed, legal)
+    chosen = np.arange(len(fed)), _choices(twin, fed, legal, state)
     rivals = np.where(legal[chosen][:, np.newaxis], legal, True)
     alike &= _lags(own, rivals)[chosen] <= allowed
     if not alike.all():
@@ -79,19 +84,21 @@ def _as_fed(observations: Array, width: int, normalizers: list[VecNormalize]) ->
     return fed
 
 
-def _scores(policy: Any, fed: Array) -> Array:
+def _scores(policy: Any, fed: Array, state: Any) -> Array:
     """The model's own action values or log probabilities."""
     observations = torch.as_tensor(fed)
     with torch.no_grad():
         if has_action_values(policy):
             return Actor(policy)(observations).numpy()
-        return policy.get_distribution(observations).distribution.logits.numpy()
+        if state is None:
+            return policy.get_distribution(observations).distribution.logits.numpy()
+        memory = tuple(map(torch.as_tensor, state)), torch.zeros(len(fed))
+        return policy.get_distribution(observations, *memory)[0].distribution.logits.numpy()
 
 
-def _choices(model: Any, fed: Array, legal: Array) -> Array:
-    predict = getattr(model, "predict", model.policy.predict)
-    takes_masks = "action_masks" in inspect.signature(predict).parameters
-    return predict(fed, deterministic=True, **({"action_masks": legal} if takes_masks else {}))[0]
+def _choices(model: Any, fed: Array, legal: Array, state: Any) -> Array:
+    more = {"action_masks": legal} if takes_masks(model) else {"state": state} if state else {}
+    return getattr(model, "predict", model.policy.predict)(fed, deterministic=True, **more)[0]
 
 
 def _lags(scores: Array, rivals: Array) -> Array:

@@ -10,15 +10,17 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
-from sb3_contrib import QRDQN, TRPO, MaskablePPO
+from sb3_contrib import QRDQN, TRPO, MaskablePPO, RecurrentPPO
 from sb3_contrib.common.maskable.policies import MaskableActorCriticPolicy
+from sb3_contrib.common.recurrent.policies import RecurrentActorCriticPolicy
 from sb3_contrib.qrdqn.policies import QRDQNPolicy
 from stable_baselines3 import A2C, DQN, PPO
 from stable_baselines3.common.save_util import json_to_data
 from stable_baselines3.common.vec_env import VecNormalize
 from stable_baselines3.dqn.policies import DQNPolicy
 
-from gofish_env import Encoding, Refusal, Rules
+from gofish_env import TASKS, Encoding, Refusal, Rules
+from gofish_env.envs.task_encodings import spell_encoding, task_encoding
 from gofish_env.observations import ENCODINGS, MAX_HISTORY_LENGTH
 from gofish_train.export.actor import check_policy_class
 from gofish_train.export.inputs import check_actions, recorded_encoding, view_size
@@ -29,7 +31,12 @@ _FOR_TRAINING: dict[str, Any] = {
     **dict.fromkeys(("clip_range_vf", "replay_buffer_class", "rollout_buffer_class", "seed")),
     **{"replay_buffer_kwargs": {}, "rollout_buffer_kwargs": {}, "buffer_size": 1},
 }
-_ALGORITHMS = {MaskableActorCriticPolicy: MaskablePPO, DQNPolicy: DQN, QRDQNPolicy: QRDQN}
+_ALGORITHMS: dict[type, Any] = {
+    MaskableActorCriticPolicy: MaskablePPO,
+    DQNPolicy: DQN,
+    QRDQNPolicy: QRDQN,
+}
+_ALGORITHMS[RecurrentActorCriticPolicy] = RecurrentPPO
 
 
 def load_model(path: Path) -> Any:
@@ -80,14 +87,22 @@ def _reading(path: Path, what: str) -> Iterator[None]:
         raise Refusal(f"cannot open {path} as {what} ({reason}).") from error
 
 
+def known_encoding(model: Any) -> Encoding | None:
+    """The one that it recorded, or that of a task with `every_ask`, which its size gives away."""
+    spaces = model.observation_space, getattr(model.action_space, "n", None)
+    encodings = (task_encoding(task) for task in TASKS.values() if task.every_ask)
+    fitting = (each for each in encodings if (each.space(), each.rules.num_actions) == spaces)
+    return recorded_encoding(model) or next(fitting, None)
+
+
 def choose_encoding(
     model: Any, rules: Rules, observation: str | None, history_length: int | None
 ) -> Encoding:
     """The one encoding that fits the model and what the command's flags say."""
-    own, size = recorded_encoding(model), view_size(model)
+    own, size = known_encoding(model), view_size(model)
     check_actions(model, rules)
     if own is not None and observation is None and history_length is None:
-        return Encoding(rules, own.observation, own.history_length)
+        return Encoding(rules, own.observation, own.history_length, own.every_ask)
     fitting = _fitting(model, rules, observation, history_length)
     if len(fitting) == 1:
         return fitting[0]
@@ -100,12 +115,15 @@ def choose_encoding(
     sizes = ", ".join(f"{name} has {Encoding(rules, name).size}" for name in names)
     raise Refusal(
         f"the model observes {model.observation_space} and its actor takes {size} values; under "
-        f"({rules}) {sizes}. Give the rules that it was trained under, and an observation of your "
-        "own as --observation MODULE:FUNCTION. Stacked frames cannot be exported."
+        f"({rules}) {sizes}. Give its --task, or the rules that it was trained under and an "
+        "observation of your own as --observation MODULE:FUNCTION. Stacked frames cannot be "
+        "exported."
     )
 
 
 def flags_of(encoding: Encoding) -> str:
+    if encoding.every_ask:
+        return spell_encoding(encoding)
     length = f" --history-length {encoding.history_length}" if encoding.asks_read else ""
     return f"--observation {encoding.name}{length}"
 
