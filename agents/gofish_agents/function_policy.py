@@ -116,7 +116,7 @@ def from_function(
         policy.rules, policy.masked = own.rules, False
         policy.needs_every_ask = own.every_ask and state_shape is not None
     if isinstance(policy, RecurrentFunctionPolicy):
-        sides = np.ravel(state_shape).tolist()  # type: ignore[arg-type]
+        sides: Any = state_shape if isinstance(state_shape, Sequence) else [state_shape]
         policy.state_shape = tuple(whole_number("a side of state_shape", n, 1) for n in sides)
     policy.name = name or getattr(function, "__name__", "function")
     return policy

@@ -128,8 +128,6 @@ class NetworkPolicy(LogitPolicy, ObservationPolicy):
 
     def _outputs(self, *inputs: Array) -> list[Array]:
         count = len(inputs[0])
-        if 0 < count <= ROWS_PER_RUN:
-            return self._run(*inputs)
         outputs = [
             np.empty((count, self.encoding.rules.num_actions), np.float32),
             *map(np.empty_like, inputs[1:]),

@@ -184,7 +184,7 @@ def test_model_without_metadata_points_to_save_onnx(path):
 @pytest.mark.parametrize(
     ("change", "message"),
     [
-        (lambda about: {"format_version": 3}, "version 3, .* upgrade"),
+        (lambda about: {"format_version": 4}, "version 4, .* upgrade"),
         (lambda about: about | {"format_version": "1"}, "damaged metadata"),
         (lambda about: [], "damaged metadata"),
         (lambda about: {"format_version": 1}, '"rules" is missing'),
