@@ -6,14 +6,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from gofish_env.policy import (
-    Policy,
-    RecurrentPolicy,
-    actions_in_space,
-    asks_shown,
-    own_rules,
-    refuse_every_ask,
-)
+from gofish_env.policy import Policy, RecurrentPolicy, actions_in_space, asks_shown, own_rules
 from gofish_env.rules import Rules
 from gofish_env.seat_states import act_with_state, initial_state
 from gofish_env.utils.arrays import Array
@@ -29,8 +22,6 @@ class BaseMixture(RecurrentPolicy):
     def __init__(self, policies: Sequence[Policy], weights: Array) -> None:
         members, weights = members_of(policies, weights)
         self.members, self.weights = tuple(members), tuple((weights / weights.sum()).tolist())
-        for member in members:
-            refuse_every_ask(member)
         shown = [asks_shown(each) for each in members]
         self.asks_read = None if None in shown else max(each or 0 for each in shown)
         self.needs_log = self.asks_read != 0

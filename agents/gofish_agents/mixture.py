@@ -12,6 +12,7 @@ import numpy as np
 
 from gofish_env import Policy
 from gofish_env.mixture import BaseMixture
+from gofish_env.policy import refuse_every_ask
 from gofish_env.utils.arrays import Array
 from gofish_env.utils.checks import Refusal
 
@@ -56,6 +57,8 @@ class Mixture(BaseMixture):
 
         shares = _check_weights(weights)
         policies = list(map(_load or load, weights))
+        for policy in policies:
+            refuse_every_ask(policy)
         super().__init__(policies, shares / shares.max())
         self.name = name or _spell([each.name for each in policies], shares)
         self.source = spell_mixture(weights)

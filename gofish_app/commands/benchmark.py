@@ -11,7 +11,7 @@ from typing import Annotated, Any
 import typer
 
 from gofish_app.commands import options
-from gofish_env.envs.task_encodings import task_encoding
+from gofish_env.envs.task_encodings import WITH_HISTORY, task_encoding
 from gofish_env.tasks import SUITE, Task, find_task
 from gofish_env.utils.checks import Refusal
 from gofish_env.utils.user_code import is_import_path
@@ -74,11 +74,10 @@ def _list_tasks(tasks: Sequence[Task], as_json: bool) -> None:
 
     listed = [dataclasses.asdict(task) | {"size": task_encoding(task).size} for task in tasks]
     headings = "id", "observation", "history_length", "every_ask", "size", "series", "steps"
-    rows = [
-        [*(str(each[name]) for name in headings), f"{each['floor']:.1%}", f"{each['ceiling']:.1%}"]
-        for each in listed
-    ]
-    grid = Grid(
-        f"Go Fish benchmark, suite {suite_of(*tasks)}", (*headings, "floor", "ceiling"), rows
-    )
-    print(json.dumps({"suite_version": suite_of(*tasks), "tasks": listed}) if as_json else grid)
+    rows, ends = [], ("floor", "ceiling")
+    for task, fields in zip(tasks, listed, strict=True):
+        shown = fields if task.observation in WITH_HISTORY else fields | {"history_length": "-"}
+        rows.append([*(str(shown[n]) for n in headings), *(f"{shown[n]:.1%}" for n in ends)])
+    version = suite_of(*tasks)
+    grid = Grid(f"Go Fish benchmark, suite {version}", headings + ends, rows)
+    print(json.dumps({"suite_version": version, "tasks": listed}) if as_json else grid)

@@ -47,19 +47,14 @@ def play_episodes(
 
     fed = _fed_directly(policy, seat_batch.encoding)
     at_once, counts = fed.rows_at_once if fed else len(actions), np.zeros(2, np.int64)
+    what, choices = f'the actions of policy "{policy.name}"', batch.rules.num_actions
     while not seat_batch.over.all():
         movers = np.flatnonzero(seat_batch.to_move)
         games = np.flatnonzero(~seat_batch.over) if fed or policy.needs_every_ask else movers
         for start in range(0, len(games), at_once):
             some = games[start : start + at_once]
             chosen = feed(fed, some) if fed else show_views(some)
-            actions[some] = integer_array(
-                f'the actions of policy "{policy.name}"',
-                chosen,
-                some.shape,
-                batch.rules.num_actions,
-                IllegalAction,
-            )
+            actions[some] = integer_array(what, chosen, some.shape, choices, IllegalAction)
         if not isinstance(policy, ObservationPolicy) or policy.masked:
             check_asks(policy, actions[movers], batch, movers)
         seat_batch.step(actions)

@@ -8,6 +8,8 @@ from gofish_env.observations import Encoding
 from gofish_env.tasks import Task, find_task
 from gofish_env.utils.checks import Refusal
 
+WITH_HISTORY = ("history", "since_last")
+
 
 def task_encoding(task: str | Task, **given: Any) -> Encoding:
     """Each of the `given` settings must be None, or the task's own."""
@@ -19,7 +21,5 @@ def task_encoding(task: str | Task, **given: Any) -> Encoding:
 
 
 def spell_encoding(encoding: Encoding) -> str:
-    return (
-        f'"{encoding.name}" (history_length={encoding.history_length}, '
-        f"every_ask={encoding.every_ask}, {encoding.size} values)"
-    )
+    length = f"history_length={encoding.history_length}, " * (encoding.name in WITH_HISTORY)
+    return f'"{encoding.name}" ({length}every_ask={encoding.every_ask}, {encoding.size} values)'

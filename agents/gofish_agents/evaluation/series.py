@@ -33,13 +33,10 @@ def score_episodes(
     **settings: Any,
 ) -> Result:
     """`settings` are the environment's. The interval takes an episode as one sample."""
-    if not observed_only:
-        settings["every_ask"] = policy.needs_every_ask
-        if isinstance(policy, ObservationPolicy):
-            own = policy.encoding_at(rules)
-            settings |= {"observation": own.observation, "history_length": own.history_length}
-            settings["every_ask"] = own.every_ask
-    require_rules(policy, rules, settings["every_ask"])
+    if not observed_only and isinstance(policy, ObservationPolicy):
+        own = policy.encoding_at(rules)
+        settings |= {n: getattr(own, n) for n in ("observation", "history_length", "every_ask")}
+    require_rules(policy, rules, settings.setdefault("every_ask", policy.needs_every_ask))
     require_rules(against, rules)
     settings |= {"rules": rules, "series": series, "on_illegal": "random"}
     counts = np.zeros(2, np.int64)

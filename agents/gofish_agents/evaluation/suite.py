@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -102,17 +103,10 @@ class BenchmarkResults:
     @property
     def families(self) -> dict[str, Estimate]:
         """The `mean` of each family that has one."""
-        return {
-            name: each for name, each in self._means(FAMILIES).items() if isinstance(each, Estimate)
-        }
-
-    def _means(self, names: Iterable[str]) -> dict[str, Estimate | Refusal]:
-        means: dict[str, Estimate | Refusal] = {}
-        for name in names:
-            try:
+        means = {}
+        for name in FAMILIES:
+            with suppress(Refusal):
                 means[name] = self.mean(name)
-            except Refusal as refusal:
-                means[name] = refusal
         return means
 
     def to_json(self) -> dict[str, Any]:
@@ -155,14 +149,13 @@ class BenchmarkResults:
                 remarks[f"Departure: {departure}"][result.policy] = None
         for policy, task, reason in self.skipped:
             remarks[f"Not {task}: {reason}"][policy] = None
-        notes += [f"{remark} ({', '.join(names)})." for remark, names in remarks.items()]
+        notes += [f"{remark}. For {', '.join(names)}." for remark, names in remarks.items()]
         ids = [row[0] for row in rows]
-        for name, mean in self._means([*(n for n in ids if ids.count(n) > 1), *FAMILIES]).items():
-            notes.append(
-                f"No score on {name}: {mean}"
-                if isinstance(mean, Refusal)
-                else f"Mean score on {name}: {mean}."
-            )
+        for name in (*dict.fromkeys(each for each in ids if ids.count(each) > 1), *FAMILIES):
+            try:
+                notes.append(f"Mean score on {name}: {self.mean(name)}.")
+            except Refusal as reason:
+                notes.append(f"No score on {name}: {reason}")
         headings = "task", "policy", "win share", "95% interval", "score", "illegal", "departures"
         version = suite_of(*(each.task for each in self.scores))
         return Grid(f"Go Fish benchmark, suite {version}", headings, rows, notes)

@@ -16,7 +16,7 @@ def why_unreadable(model: bytes, name: str, error: Exception) -> str:
     if is_zip and b"policy.pth" in model:
         return (
             f"{name} is a Stable-Baselines3 model, not a policy file: "
-            "make one with gofish export MODEL.zip POLICY.onnx. Or use benchmark --trust."
+            "make one with gofish export MODEL.zip POLICY.onnx, or give gofish benchmark --trust."
         )
     if is_zip:
         return f"{name} is a zip archive or a torch file, not an ONNX model."

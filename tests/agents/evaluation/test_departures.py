@@ -129,4 +129,4 @@ def test_they_are_printed_and_in_the_json(run, monkeypatch):
     results = benchmark([run(critic="hands"), "hard"], PLAY.id)
     listed = [each["departures"] for each in results.to_json()["results"]]
     assert listed == [['its critic saw every hand (critic = "hands")'], [UNKNOWN]]
-    assert all(f"Departure: {each[0]} (" in repr(results) for each in listed)
+    assert all(f"Departure: {each[0]}. For " in repr(results) for each in listed)
