@@ -10,8 +10,16 @@ from jax import Array
 
 from gofish_env.engine.encode import COULD_MIDPOINT
 from gofish_env.engine.state import HIDDEN_DRAW, SHOWN_DRAW
-from gofish_env.jax.table import View, chances_of_holding, require_table, round_from
+from gofish_env.jax.table import (
+    View,
+    chances_of_holding,
+    is_to_move,
+    require_table,
+    round_from,
+    win_shares,
+)
 from gofish_env.observations import Encoding
+from gofish_env.utils.checks import Refusal
 
 
 @partial(jax.jit, static_argnums=0)
@@ -21,7 +29,9 @@ def encode(encoding: Encoding, view: View) -> Array:
     require_table(rules, table)
     seats = round_from(rules, view.seat)
     could, ages = table.could[seats], table.ask_age[seats]
-    asks = table.recent_asks
+    if (spare := len(table.recent_asks) - (encoding.asks_read or 0)) < 0:
+        raise Refusal(f"{encoding} reads more asks than the game of this view keeps.")
+    asks = table.recent_asks[spare:]
     if encoding.name == "since_last":
         own = (asks[:, 0] == view.seat) * jnp.arange(len(asks))
         asks = jnp.where(jnp.arange(len(asks))[:, None] >= own.max(), asks, -1)
@@ -41,5 +51,8 @@ def encode(encoding: Encoding, view: View) -> Array:
         "ask_passed": jnp.maximum(passed, 0) / rules.suits,
         "ask_draw": draw == jnp.array([HIDDEN_DRAW, SHOWN_DRAW]),
         "ask_book": book > 0,
+        "to_move": is_to_move(view),
+        "over": table.over,
+        "win_share": win_shares(table)[view.seat],
     }
     return jnp.concatenate([fields[name].ravel().astype(jnp.float32) for name in encoding.layout])

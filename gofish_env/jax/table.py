@@ -10,7 +10,7 @@ from typing import NamedTuple, TypeAlias
 import jax.numpy as jnp
 from jax import Array
 
-from gofish_env.engine.state import MAX_AGE, NOBODY
+from gofish_env.engine.state import MAX_AGE, NOBODY, PLAYING
 from gofish_env.rules import Rules
 from gofish_env.utils.checks import Refusal
 
@@ -31,6 +31,8 @@ class Table(NamedTuple):
         ask_age: `[seat, rank]`: how long ago it asked for the rank, or 0 for never.
         recent_asks: `[ask, 6]`, oldest first: the seat, target, rank, cards passed, draw and book
             of each ask that the observation can show.
+        status: 0 while the game goes on, 1 once it is terminated, and 2 once it is truncated.
+        forfeiter: The seat that lost by an illegal ask, or -1.
     """
 
     mover: Array
@@ -42,11 +44,19 @@ class Table(NamedTuple):
     could: Array
     ask_age: Array
     recent_asks: Array
+    status: Array
+    forfeiter: Array
 
     @property
     def books(self) -> Array:
         """`[seat]`: how many books each seat has laid down."""
-        return (self.book_owners == jnp.arange(len(self.hand_sizes))[:, None]).sum(axis=1)
+        seats = jnp.arange(len(self.hand_sizes), dtype=self.book_owners.dtype)
+        return (self.book_owners[None] == seats[:, None]).sum(axis=1)
+
+    @property
+    def over(self) -> Array:
+        """Whether the game has ended."""
+        return self.status != PLAYING
 
 
 class View(NamedTuple):
@@ -73,6 +83,13 @@ def cell(table: Table, seat: Number, rank: Number) -> Array:
     return is_seat(table, seat)[:, None] & (jnp.arange(len(table.book_owners)) == rank)
 
 
+def win_shares(table: Table) -> Array:
+    """1/k for each of the k seats with the most books. After a forfeit all the others share."""
+    books, others = table.books, ~is_seat(table, table.forfeiter)
+    winners = table.over & jnp.where(others.all(), books == books.max(), others)
+    return winners / jnp.maximum(winners.sum(), 1)
+
+
 def require_table(rules: Rules, table: Table) -> None:
     """JAX would clamp the seats that a smaller table lacks."""
     if table.known.shape != (rules.players, rules.ranks):
@@ -94,6 +111,17 @@ def legal_asks(rules: Rules, view: View) -> Array:
     can_be_asked = has_cards | (jnp.arange(rules.players - 1) == 0) & ~has_cards.any()
     may_name = view.hand > 0 if rules.must_hold else view.table.book_owners == NOBODY
     return can_be_asked[:, None] & may_name
+
+
+def seat_mask(rules: Rules, view: View) -> Array:
+    """[action]. A seat whose action is ignored may take action 0, since a softmax needs one."""
+    return jnp.where(
+        is_to_move(view), legal_asks(rules, view).ravel(), jnp.arange(rules.num_actions) == 0
+    )
+
+
+def is_to_move(view: View) -> Array:
+    return (view.table.mover == view.seat) & ~view.table.over
 
 
 def note_hidden_cards(table: Table, seat: Number, count: Number) -> Table:

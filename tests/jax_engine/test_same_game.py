@@ -12,7 +12,7 @@ from scipy.stats import chisquare
 from gofish_agents import BOTS, load
 from gofish_agents.jax import policy
 from gofish_env import Encoding, GameBatch, Refusal, Rules, sample_actions
-from gofish_env.jax import GoFish, play
+from gofish_env.jax import GoFish, arrays, play
 from gofish_env.observations import ENCODINGS
 from gofish_env.rules import RULE_FIELDS
 
@@ -60,7 +60,9 @@ def test_every_mask_observation_reward_ending_and_policy_is_the_main_engines(nth
     state = jax.jit(jax.vmap(lambda deck: env.init(jax.random.key(0), deck)))(decks)
     step = jax.jit(jax.vmap(env.step))
     # For any seat: the whole table memory, or at one table each what is read from the asks.
-    other = env if nth in (3, 4) else GoFish(rules, "belief")
+    other = (
+        GoFish(rules, observation, reward, 5, True) if nth in (3, 4) else GoFish(rules, "belief")
+    )
     observe = jax.jit(jax.vmap(other.observe))
     names = POLICIES.get(nth, [])
     chances = jax.jit(jax.vmap(lambda s: [jnp.exp(policy(n, rules)(env.view(s))) for n in names]))
@@ -101,7 +103,7 @@ def test_the_tables_have_every_choice_and_size():
 
 
 def test_the_shuffle_is_fair():
-    keys = jax.random.split(jax.random.key(0), 45_000)
+    keys = arrays.streams(jax.random.key(0), 45_000)
     small = jax.jit(jax.vmap(lambda key: play.shuffle(Rules(2, 3, 2, 1), key)))(keys)
     counts = np.unique(small, axis=0, return_counts=True)[1]
     assert len(counts) == 90
@@ -112,9 +114,8 @@ def test_the_shuffle_is_fair():
     assert (decks[:, 1:] == decks[:, :-1]).mean() == pytest.approx(3 / 51, abs=0.001)
 
 
-@pytest.mark.parametrize("observation", ["belief", "since_last"])
-def test_an_observation_does_not_change_with_the_hidden_cards(observation):
-    env = GoFish(Rules(players=3, must_hold=False), observation)
+def test_an_observation_does_not_change_with_the_hidden_cards():
+    env = GoFish(Rules(players=3, must_hold=False), "belief", every_ask=True)
     # Seat 0 is dealt the same, and nobody holds or draws a king. All else differs.
     decks = np.tile(np.arange(52) // 4, (2, 1))
     hidden = np.r_[1:21:3, 2:21:3, 21:48]
@@ -139,14 +140,15 @@ def test_an_autoreset_pays_the_old_game_and_shows_a_live_new_one():
 
     def step(state, key):
         state = env.step_and_reset(state, state.legal_action_mask.argmax(), key)
-        return state, state
+        return state, (state, env.final_observation(state, 1))
 
     keys = jax.random.split(jax.random.key(0), 60)
-    states = jax.jit(lambda: jax.lax.scan(step, env.init(keys[0]), keys)[1])()
+    states, finals = jax.jit(lambda: jax.lax.scan(step, env.init(keys[0]), keys)[1])()
     assert states.terminated.tolist() == [False, True] * 30
     assert np.array_equal(states.game.table.asks, ~states.terminated)
     assert (states.rewards[1::2] == jnp.array([1, -1])).all()
     assert len(np.unique(states.game.deck, axis=0)) == 4
+    assert (env.encoding.decode(finals[1::2])["books"].sum(axis=2) == jnp.array([0, 2])).all()
 
 
 def test_bad_input_loses_or_is_refused():
@@ -154,7 +156,7 @@ def test_bad_input_loses_or_is_refused():
     state, misdealt = (jax.jit(env.init)(None, np.arange(52) % ranks) for ranks in (13, 14))
     lost = jax.jit(jax.vmap(env.step, (None, 0)))(state, jnp.array([-1, 13]))
     assert lost.rewards.tolist() == [[-1, 1]] * 2
-    assert play.one_integer("an action", np.int64(2**32)) > 13
+    assert arrays.one_integer("an action", np.int64(2**32)) > 13
     shown = jax.vmap(lambda seat: (env.view(state, seat).hand, env.observe(state, seat)))
     hands, seen = map(np.array, jax.jit(shown)(np.array([-1, 0, 1, 2])))
     assert hands.sum(axis=1).tolist() == [0, 7, 7, 0]

@@ -1,91 +1,126 @@
-"""The single-seat form, against the arena."""
-
-import dataclasses
+"""What the twins do not show: who is drawn, opponents of your own, and refusals."""
 
 import jax
 import jax.numpy as jnp
 import numpy as np
 import pytest
+from scipy.stats import chisquare
 
-from gofish_agents import evaluate, from_function
-from gofish_agents.jax import SingleSeat, make
-from gofish_env import TASKS, Refusal, Rules
-from gofish_env.jax import GoFish
+from gofish_agents import Mixture, from_function, load
+from gofish_agents.bots import TipsBot
+from gofish_agents.jax import SingleSeat, make, policy
+from gofish_agents.jax.policies import by_number
+from gofish_env import TASKS, GameBatch, Refusal, Rules, sample_actions
+from gofish_env.jax import GoFish, Table, View, arrays
+from playing import ROOT
 
 pytestmark = pytest.mark.slow
 
-SMALL = Rules(players=3, ranks=5, hand_size=3)
+SMALL = Rules(players=3, ranks=3, hand_size=3, must_hold=False)
 
 
-def played(env, step, games, steps):
-    """[step, game] of each field, for the last legal ask."""
-
-    def one_game(key):
-        def advance(state, key):
-            last = env.num_actions - 1 - state.legal_action_mask[::-1].argmax()
-            state = step(state, last, key)
-            return state, state._replace(game=state.game.table.books)
-
-        first, *keys = jax.random.split(key, steps + 1)
-        return jax.lax.scan(advance, env.init(first), jnp.stack(keys))[1]
-
-    states = jax.jit(jax.vmap(one_game, out_axes=1))(jax.random.split(jax.random.key(0), games))
-    return jax.tree.map(np.array, states)
+def test_seats_and_members_are_drawn_independently_and_by_weight():
+    env = SingleSeat(GoFish(SMALL), ["hard", {"easy": 1, "tips": 3}], every_ask=True)
+    keys = jax.random.split(jax.random.key(0), 30_000)
+    drawn = jax.jit(jax.vmap(lambda key: ((s := env.init(key)).seat, *s.opponents)))(keys)
+    counts = np.bincount(np.ravel_multi_index(np.array(drawn), (3,) * 4))
+    odds = np.einsum("s,a,b,c->sabc", [1 / 3] * 3, *[[4 / 8, 1 / 8, 3 / 8]] * 3)
+    assert chisquare(counts, len(keys) * odds.ravel()).pvalue > 0.001
 
 
-def test_it_scores_as_the_arena_does_and_pays_every_book_once():
-    env = SingleSeat(GoFish(SMALL, "hand", "books"), "medium")
-    states = played(env, env.step, 3000, 24)
-    assert states.terminated[-1].all()
-    last_legal = from_function(lambda _, masks: masks.shape[1] - 1 - masks[:, ::-1].argmax(axis=1))
-    wanted = evaluate(last_legal, "medium", SMALL, 60_000).win_share
-    assert states.win_share.sum(axis=0).mean() == pytest.approx(wanted, abs=0.02)
-    books = states.game[-1, np.arange(3000), states.seat[-1]]
-    assert states.reward.sum(axis=0) == pytest.approx((3 * books - 5) / 2, abs=1e-5)
-    assert np.bincount(states.seat[0]) == pytest.approx([1000] * 3, abs=100)
+def test_every_bot_of_the_populations_has_its_own_probabilities():
+    rules, rng = TASKS["GoFishAdapt-v1"].rules, np.random.default_rng(0)
+    parts = (load(f"population-{part}").members for part in ("train", "validation", "test"))
+    bots = [TipsBot([2, 5]), TipsBot(), *(e for part in parts for e in part if hasattr(e, "style"))]
+    batch = GameBatch(rules, 400, seed=0)
+    for step in range(90):  # each game stops at an ask of its own
+        games = np.flatnonzero(np.arange(400) % 90 > step)
+        batch.step(sample_actions(batch.observe()[1], rng)[games], games)
+    views, logits = batch.views(), by_number(bots, rules)
+    names = ["mover", "asks", "pond_size", "hand_sizes", "book_owners", "known", "could", "ask_age"]
+    table = Table(*(getattr(views, name).astype(int) for name in names), None, None, None)
+    view = View(table.mover, views.hand.astype(int), table)
+    chances = jax.jit(jax.vmap(lambda *given: jax.nn.softmax(logits(*given)), (0, None)))
+    for number, bot in enumerate(bots):
+        np.testing.assert_allclose(chances(view, number), bot.probabilities(views), atol=1e-6)
 
 
-def test_an_autoreset_goes_on_against_an_opponent_of_your_own():
-    rules = dataclasses.replace(SMALL, max_asks=14)
-    env = SingleSeat(GoFish(rules, "since_last"), lambda view: jnp.full(10, -jnp.inf))
-    states = played(env, env.step_and_reset, 20, 60)
-    assert (states.terminated | states.truncated).sum(axis=0).min() > 3
-    assert states.terminated.any()
-    assert states.reward == pytest.approx((3 * states.win_share - 1) / 2 * states.terminated)
-    held = np.tile(env.encoding.decode(states.observation)["hand"] > 0, 2)
-    assert states.legal_action_mask.any(axis=2).all()
-    assert not (states.legal_action_mask & ~held).any()
-    assert states.game.sum(axis=2).max() < 5
+def test_your_own_network_changes_its_weights_without_compiling_again():
+    game, traces = GoFish(SMALL), []
+
+    @jax.jit
+    def opponents_asks(weights):
+        traces.append(None)
+        env = SingleSeat(game, lambda view: game.encode(view) @ weights, every_ask=True)
+
+        def first_ask(key):
+            state = env.init(key)
+            return env.step(state, 0, key).game.table.recent_asks[0, 2], state.to_move
+
+        return jax.vmap(first_ask)(jax.random.split(jax.random.key(0), 30))
+
+    for rank in (1, 2):
+        ranks, own = opponents_asks(np.tile(50 * np.eye(6)[rank], (game.encoding.size, 1)))
+        assert set(np.array(ranks)[~np.array(own)]) == {rank}
+    assert len(traces) == 1
 
 
-def test_equal_players_win_par_although_some_seats_get_no_move():
-    rules = Rules(players=4, ranks=5, suits=2, hand_size=2, ends="first_out_or_empty_pond")
-    env = SingleSeat(GoFish(rules, "hand"), lambda _: 1e3 * jnp.arange(rules.num_actions))
-    states = played(env, env.step_and_reset, 2000, 12)
-    ends = states.terminated.cumsum(axis=0)
-    second, shares = (ends == 1).argmax(axis=0), states.win_share[states.terminated & (ends == 2)]
-    assert len(shares) == 2000
-    assert abs(shares.mean() - rules.par) < 4 * shares.std() / 2000**0.5
-    seats = np.bincount(states.seat[second, np.arange(2000)])
-    assert seats / 2000 == pytest.approx([rules.par] * rules.players, abs=0.035)
-    assert states.terminated[1:][states.unplayed[:-1]].all()
-    won = (rules.players * states.win_share - 1) / (rules.players - 1)
-    assert states.reward == pytest.approx(won * states.terminated, abs=1e-6)
+@pytest.mark.parametrize(
+    ("logits", "odds"),
+    [
+        ([0, 9, np.log(3), 9], [1, 0, 3, 0]),
+        ([-np.inf] * 4, [1, 0, 1, 0]),
+        ([np.nan] * 4, [1, 0, 1, 0]),
+    ],
+)
+def test_an_ask_is_legal_and_from_the_softmax_whatever_the_logits(logits, odds):
+    uniforms = np.r_[0, np.arange(1, 2000, 2) / 2000, 1 - 2**-24]
+    draws = jax.jit(jax.vmap(arrays.draw, (None, None, 0)))
+    asks = draws(np.float32(logits), np.arange(4) % 2 == 0, uniforms)
+    assert set(asks.tolist()) == {0, 2}
+    assert np.bincount(asks[1:-1], minlength=4).tolist() == [
+        1000 * each / sum(odds) for each in odds
+    ]
 
 
-def test_it_makes_the_tasks_of_one_game():
-    *tasks, series = TASKS.values()
-    for task in tasks:
-        encoding = make(task.id).encoding
-        assert (encoding.rules, encoding.name) == (task.rules, task.observation)
-        assert encoding.history_length == task.history_length
+def test_step_keeps_a_finished_series_and_reports_it_once():
+    env = SingleSeat(GoFish(SMALL, "hand"), "random", "random", every_ask=True, series=2)
+
+    def run(key):
+        keys = jax.random.split(key, 150)
+        return jax.lax.scan(lambda s, key: 2 * (env.step(s, 0, key),), env.init(key), keys)[1]
+
+    states = jax.tree.map(np.array, jax.jit(jax.vmap(run))(jax.random.split(jax.random.key(0), 20)))
+    assert (np.diff(states.terminated.astype(int)) >= 0).all()
+    assert states.terminated[:, -1].all()
+    assert (states.games_played[:, -1] == 1).all()
+    assert states.win_share.any()
+    assert states.reward.sum(axis=1) == pytest.approx(
+        3 * states.win_share.sum(axis=1) - 1, abs=1e-5
+    )
+
+
+def test_what_jax_cannot_play_is_refused():
+    game, key = GoFish(), jax.random.key(0)
+    files = (
+        ROOT / "tests/train/data/run_version_1",
+        ROOT / "tests/agents/neural/data/policy_v1.onnx",
+    )
     for call, reason in [
-        (lambda: make(series.id), "a series of games"),
-        (lambda: SingleSeat(GoFish(), "expert"), "no JAX policy named"),
-        (
-            lambda: SingleSeat(GoFish(), lambda view: view.hand[1:]).init(jax.random.key(0)),
-            "13 logits",
-        ),
+        (lambda: make("GoFishAdapt-v9"), "no task named"),
+        (lambda: SingleSeat(game, "expert"), 'cannot play "expert"'),
+        (lambda: SingleSeat(game, "hard=1+search=1"), 'cannot play "search'),
+        (lambda: SingleSeat(game, from_function(lambda _, masks: masks.argmax(1))), "cannot play"),
+        (lambda: SingleSeat(game, files[1]), "JAX cannot play"),
+        (lambda: SingleSeat(game, files[0]), "was made for"),
+        (lambda: SingleSeat(game, []), "at least one"),
+        (lambda: SingleSeat(game, {jnp.sin: -1}), "at least 0"),
+        (lambda: SingleSeat(game, on_illegal="raise"), "lose, random"),
+        (lambda: SingleSeat(game, series=0), "series"),
+        (lambda: SingleSeat(game, every_ask="yes"), "every_ask"),
+        (lambda: policy(Mixture({"hard": 1, "easy": 1})), "SingleSeat also takes mixtures"),
+        (lambda: SingleSeat(game, lambda view: view.hand[1:]).init(key), "13 logits"),
+        (lambda: SingleSeat(game, GoFish(observation="history").encode).init(key), "more asks"),
     ]:
         with pytest.raises(Refusal, match=reason):
-            call()
+            jax.eval_shape(call)

@@ -5,7 +5,7 @@ from __future__ import annotations
 import jax.numpy as jnp
 from jax import Array
 
-from gofish_agents.bots import HardBot
+from gofish_agents.bots import scores
 from gofish_agents.bots.scores import EASY_MEMORY, ENDING, LAST_RESORT, TRUST
 from gofish_env import Rules
 from gofish_env.jax.table import View, chances_of_holding, round_from
@@ -37,8 +37,8 @@ def _easy(rules: Rules, view: View) -> Array:
     return jnp.where(is_recent, _medium(rules, view), -1.0 * (view.hand == 0))
 
 
-def _hard(rules: Rules, view: View) -> Array:
-    likely, certain, closeness, close_odds, gives_away, exposes = HardBot().weights(rules).tolist()
+def _hard(rules: Rules, view: View, weights: Array) -> Array:
+    likely, certain, closeness, close_odds, gives_away, exposes = weights
     odds = chances_of_holding(rules, view)
     odds += TRUST * (1 - odds) * _others(rules, view, _claims(rules, view))
     near_book = view.hand / (rules.suits - 1)
@@ -65,16 +65,33 @@ def _worth_of_emptying_a_hand(rules: Rules, view: View) -> Array | float:
     return table.pond_size / rules.suits * jnp.where(mover_out, -1 / seats_in, gained)
 
 
-def _tips(rules: Rules, view: View) -> Array:
+def _tips(rules: Rules, view: View, followed: Array) -> Array:
     known_there = _medium(rules, view) > 0
     could_be_there = known_there | (_others(rules, view, view.table.could) > 0)
     cards = _others(rules, view, view.table.hand_sizes)[:, None] / rules.deck_size
-    own = 2 * (view.hand == 1) + _seems_to_hold(rules, view)
-    return 8 * known_there + 4 * could_be_there + own + cards
+    tips = 8 * known_there, 4 * could_be_there, 2 * (view.hand == 1), _seems_to_hold(rules, view)
+    return sum(
+        (weight * tip for weight, tip in zip(followed, tips, strict=False)), followed[4] * cards
+    )
 
 
-def score_asks(name: str, rules: Rules, view: View) -> Array:
-    if name == "random":
+def _habits(rules: Rules, view: View, weights: Array) -> Array:
+    memory, lapse, known, trust, odds, greed, secrecy, bluff, size, distance = weights
+    table, lacks = view.table, view.hand == 0
+    cards, places = _others(rules, view, table.hand_sizes), jnp.arange(1, rules.players)
+    score = (size * cards / rules.hand_size + distance * places / rules.players)[:, None]
+    score += greed * view.hand / rules.suits + secrecy * _seems_to_hold(rules, view) + bluff * lacks
+    heard = jnp.where(table.known > 0, known, trust * _claims(rules, view))
+    score += _others(rules, view, heard * ((table.ask_age > 0) & (table.ask_age <= memory)))
+    score += odds * chances_of_holding(rules, view)
+    return jnp.where((lapse > 0) & (table.asks % lapse == 0), lacks * bluff.clip(max=0), score)
+
+
+def score_asks(style: int, rules: Rules, view: View, weights: Array) -> Array:
+    if style == scores.RANDOM:
         return jnp.zeros((rules.players - 1, rules.ranks))
-    scores = {"easy": _easy, "medium": _medium, "hard": _hard, "tips": _tips}[name](rules, view)
-    return jnp.where((view.hand == 0) & (rules.go_again == "never"), LAST_RESORT, scores)
+    if weighted := {scores.HARD: _hard, scores.TIPS: _tips, scores.HABITS: _habits}.get(style):
+        rated = weighted(rules, view, weights)
+    else:
+        rated = {scores.EASY: _easy, scores.MEDIUM: _medium}[style](rules, view)
+    return jnp.where((view.hand == 0) & (rules.go_again == "never"), LAST_RESORT, rated)

@@ -1,34 +1,37 @@
-"""From a built-in's name to a JAX function."""
+"""From a bot or a shared network to a JAX function."""
 
 from __future__ import annotations
 
-from collections.abc import Callable
-from typing import TypeAlias
+from collections.abc import Callable, Sequence
+from typing import Any, TypeAlias
 
 import jax
 import jax.numpy as jnp
+import numpy as np
 from jax import Array
 
 from gofish_agents.action_selection import TIE
-from gofish_agents.bots import BOTS
+from gofish_agents.bots import Bot
 from gofish_agents.jax import bots, network
+from gofish_agents.loading import PolicyLike, is_built_in, load
 from gofish_agents.neural.shipped import OBSERVATION, Master, shipped_weights
 from gofish_agents.stalls import stall_penalties
-from gofish_env import Encoding, Rules
+from gofish_env import Encoding, Policy, Rules
+from gofish_env.jax.arrays import usual_promotion
 from gofish_env.jax.observations import encode
 from gofish_env.jax.table import View, legal_asks
-from gofish_env.rule_support import RULES_V1, require_supported
 from gofish_env.rules import check_rules
-from gofish_env.utils.checks import one_of
+from gofish_env.utils.checks import Refusal
 
 JaxPolicy: TypeAlias = Callable[[View], Array]
 
 
-def policy(name: str, rules: Rules | None = None) -> JaxPolicy:
-    """Give a built-in policy as a pure function, with the probabilities of the usual one.
+def policy(name: PolicyLike, rules: Rules | None = None) -> JaxPolicy:
+    """Give a bot or a shared network as a pure function, with the probabilities of the usual one.
 
     Args:
-        name: One of `BOTS`, `"master"` or `"master-v1"`.
+        name: One of `BOTS`, `"master"`, or a run or policy file of the shared network without a
+            history or a state, as anything that `load` takes.
         rules: The rules of the table. None takes the default.
 
     Returns:
@@ -36,7 +39,7 @@ def policy(name: str, rules: Rules | None = None) -> JaxPolicy:
             `jax.random.categorical`. An illegal ask has `-inf`.
 
     Raises:
-        Refusal: If there is no such policy in JAX.
+        Refusal: If JAX cannot play the policy, or the policy cannot play these rules.
 
     Examples:
         >>> import jax
@@ -48,19 +51,64 @@ def policy(name: str, rules: Rules | None = None) -> JaxPolicy:
         >>> bool(state.legal_action_mask[action])
         True
     """
-    one_of("JAX policy", name, (*BOTS, "master", Master.family))
-    encoding = Encoding(table := check_rules(rules), OBSERVATION)
-    require_supported(name, RULES_V1, table)
+    logits = by_number([load(name)], table := check_rules(rules))
 
+    @usual_promotion()
     def log_probabilities(view: View) -> Array:
-        legal = legal_asks(table, view)
-        if name in BOTS:
-            scores = jnp.where(legal, bots.score_asks(name, table, view), -jnp.inf)
-            logits, legal = jnp.zeros(legal.shape), scores >= scores.max() - TIE
-        else:
-            observation = encode(encoding, view)
-            logits = network.logits(shipped_weights(Master.family), encoding, observation)
-            logits -= stall_penalties(encoding, observation, view.table.asks).reshape(logits.shape)
-        return jax.nn.log_softmax(jnp.where(legal, logits, -jnp.inf).ravel())
+        legal = legal_asks(table, view).ravel()
+        return jax.nn.log_softmax(jnp.where(legal, logits(view, 0), -jnp.inf))
 
     return log_probabilities
+
+
+def by_number(members: Sequence[Any], rules: Rules) -> Callable[[View, Any], Array]:
+    """From a view and a member's number to its logits. A batch runs every member in every game,
+    so the bots of one style share a pass, in which their weights are data."""
+    groups: dict[Any, list[int]] = {}
+    for number, member in enumerate(members):
+        if isinstance(member, Policy):
+            _require_playable(member, rules)
+        groups.setdefault(member.style if isinstance(member, Bot) else ~number, []).append(number)
+
+    def logits(view: View, number: Any) -> Array:
+        chosen = None
+        for numbers in groups.values():
+            first, is_member = members[numbers[0]], number == np.array(numbers)
+            if isinstance(first, Bot):
+                table = np.array([members[each].weights(rules) for each in numbers], np.float32)
+                weights = (table * is_member[:, None]).sum(axis=0) if numbers[1:] else table[0]
+                own = _best(rules, view, bots.score_asks(first.style, rules, view, weights))
+            elif isinstance(first, Policy):
+                own = _network(first, rules, view)
+            elif (shape := jnp.shape(own := first(view))) != (rules.num_actions,):
+                raise Refusal(f"an opponent gives {rules.num_actions} logits, not {shape}.")
+            chosen = own if chosen is None else jnp.where(is_member.any(), own, chosen)
+        return jnp.asarray(chosen)
+
+    return logits
+
+
+def _require_playable(member: Any, rules: Rules) -> None:
+    is_known = isinstance(member, Bot | Master) or getattr(member, "weights", None) is not None
+    if not (is_built_in(member) and is_known):
+        raise Refusal(
+            f'JAX cannot play "{member.name}". It plays the bots, master, and a shared network '
+            "without a history or a state. SingleSeat also takes mixtures, and JAX functions."
+        )
+    member.check_rules(rules)
+
+
+def _network(member: Any, rules: Rules, view: View) -> Array:
+    is_shipped = isinstance(member, Master)
+    encoding = Encoding(rules, OBSERVATION if is_shipped else member.encoding.name)
+    weights = shipped_weights(member.family) if is_shipped else member.weights
+    logits = network.logits(weights, encoding, observation := encode(encoding, view))
+    if is_shipped:
+        logits -= stall_penalties(encoding, observation, view.table.asks).reshape(logits.shape)
+    return _best(rules, view, logits) if member.play == "greedy" else logits.ravel()
+
+
+def _best(rules: Rules, view: View, scores: Array) -> Array:
+    """Logits that choose evenly among the best legal asks."""
+    scores = jnp.where(legal_asks(rules, view), scores, -jnp.inf).ravel()
+    return jnp.where(scores >= scores.max() - TIE, 0.0, -jnp.inf)
