@@ -81,9 +81,10 @@ def write_guesses(
     walk, public = walks[0], views[0].public
     for chain in range(len(keys)):
         deck_walk.start(walk, public, logs[0], keys[chain])
-        deck_walk.wander(walk, _FIRST_STEPS)
         for sample in range(out.shape[1]):
-            deck_walk.wander(walk, _STEPS_BETWEEN)
-            for nth in range(len(asks)):
-                deck_walk.write_game(walk, public, out[chain, sample, nth])
+            deck_walk.wander(walk, _STEPS_BETWEEN + (_FIRST_STEPS if sample == 0 else 0))
+            # Inside the loop over asks, this would take ten seconds more to compile.
+            deck_walk.write_game(walk, public, out[chain, sample, 0])
+            for nth in range(len(asks) - 1, -1, -1):
+                out[chain, sample, nth] = out[chain, sample, 0]
                 play.ask(out[chain, sample, nth], no_log, asks[nth])

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import importlib
+import os
 import site
 import sys
 import sysconfig
@@ -24,11 +25,12 @@ _NOT_CARRIED = (
 def own_sources() -> Files:
     """The Python files that this process has imported from outside the installed packages."""
     installed = [sysconfig.get_path("stdlib"), *site.getsitepackages(), site.getusersitepackages()]
+    folders = tuple(f"{Path(each)}{os.sep}" for each in installed)
     sources = {}
     for name, module in list(sys.modules.items()):
         # Not getattr, which would make a lazy module import.
         file = Path(getattr(module, "__dict__", {}).get("__file__") or "")
-        if name.partition(".")[0] in _NOT_CARRIED or any(map(file.is_relative_to, installed)):
+        if name.partition(".")[0] in _NOT_CARRIED or str(file).startswith(folders):
             continue
         ending = "/__init__.py" if file.name == "__init__.py" else ".py"
         path = name.replace(".", "/") + ending
