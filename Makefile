@@ -19,11 +19,16 @@ quickstart: $(VENV)/.train  ## Install, train a 2-player policy and score it aga
 
 setup: $(VENV)/.dev  ## Install everything that a developer needs
 
+# Each worker takes one half of the tests, so that few of them load or compile the same things.
+# Bytecode is kept, because many tests start a Python of their own.
+PYTEST := PYTHONDONTWRITEBYTECODE= PYTHONPATH="$(CURDIR)/tests/startup" \
+	$(BIN)/pytest -n 2 --dist worksteal
+
 test: $(VENV)/.dev
-	$(BIN)/pytest -n 2
+	$(PYTEST)
 
 test-quick: $(VENV)/.dev  ## The tests that are not marked slow, in about a minute
-	$(BIN)/pytest -n 2 -m "not slow"
+	$(PYTEST) -m "not slow"
 
 # RLlib and Tianshou hold other packages back, so they get an environment of their own. It is
 # large and little of it is imported: bytecode is written on import, not on installing.

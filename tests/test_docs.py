@@ -60,7 +60,7 @@ def parse_gofish(arguments):
 @pytest.mark.parametrize(
     "page", [page for page in PAGES if blocks(page, "python")], ids=lambda page: page.name
 )
-def test_python_blocks_run(page, user_folder):
+def test_python_blocks_run(page, user_folder, quick_jax_examples):
     namespace = {"__name__": "__main__"}
     for block in blocks(page, "python"):
         # Padded, so that a traceback gives the page's own line numbers.

@@ -150,7 +150,7 @@ def examples():
 
 
 @pytest.mark.parametrize("example", list(examples()))
-def test_docstring_example_runs_in_an_empty_folder(example, user_folder):
+def test_docstring_example_runs_in_an_empty_folder(example, user_folder, quick_jax_examples):
     report = []
     runner = doctest.DocTestRunner(
         verbose=False, optionflags=doctest.ELLIPSIS | doctest.NORMALIZE_WHITESPACE

@@ -16,6 +16,7 @@ from gofish_train.opponents import load_opponents
 from gofish_train.sweep import run_sweep
 from gofish_train.trainer import Trainer
 from small_runs import SMALL, flags
+from sweep_fixtures import train_in_this_process
 
 pytestmark = [pytest.mark.slow, pytest.mark.usefixtures("user_folder", "no_pictures")]
 WITHOUT_WIDTH = {name: value for name, value in SMALL.items() if name != "width"}
@@ -60,12 +61,13 @@ def test_results_by_name_and_metrics_for_a_tracker():
 
 def test_fine_tuning_takes_the_shape_of_master_and_resumes():
     settings = {"base": WITHOUT_WIDTH, "start_from": "master", "steps": 61_440, "keep_every": 3072}
+    settings["callback"] = lambda iteration: iteration["steps"] < 6144
     whole = run("whole", **settings)
     config = load_config("whole/config.toml")
     assert (config.width, config.depth, config.play, config.reward) == (64, 3, "sample", "win")
     assert np.allclose(logits(whole.kept[0]), logits("master"), atol=1e-5)  # the critic's time
     assert not np.allclose(logits(whole.kept[1]), logits("master"), atol=1e-3)
-    run("broken", callback=lambda _: False, **settings)
+    run("broken", **settings | {"callback": lambda _: False})
     assert run("broken", **settings).policy.model == whole.policy.model
 
 
@@ -111,11 +113,13 @@ def test_mixture_sets_the_odds_in_every_form(user_folder, gofish):
     assert load("broken").model == load("flag").model == whole.policy.model != run().policy.model
 
 
-def test_sweep_carries_the_files_of_a_mixture_and_of_a_start(user_folder):
+def test_sweep_carries_the_files_of_a_mixture_and_of_a_start(user_folder, monkeypatch):
+    started = train_in_this_process(monkeypatch)
     file = str(run("source", depth=2).folder / "policy.onnx")
     settings = {"opponents": {"source": 1, "hard": 1}, "start_from": file, "keep_every": 6144}
     for _ in range(2):  # the second finds it finished
         run_sweep({"tuned": load_config(**WITHOUT_WIDTH | settings)}, [0], "out", progress=False)
+    assert started == ["tuned/seed-0"]
     config = load_config("out/tuned/seed-0/config.toml")
     assert re.fullmatch(r"inputs/source-\w+\.onnx=1\+hard=1", config.opponents[0])
     assert config.depth == 2

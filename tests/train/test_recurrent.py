@@ -20,11 +20,12 @@ from trainers import make_trainer, shaken, watch
 pytestmark = [pytest.mark.slow, pytest.mark.usefixtures("no_pictures")]
 
 GRU = {"network": "gru", "observation": "since_last", "history_length": 6}
+TABLE = {"players": 3, "ranks": 5, "suits": 4, "hand_size": 3}
 
 
 def trainer_with(**settings):
-    small = {"players": 3, "ranks": 5, "hand_size": 3, "parallel_games": 5, "width": 8}
-    return shaken(make_trainer(**small | {"rollout_steps": 7, "minibatch": 12} | settings))
+    small = {"parallel_games": 5, "width": 8, "rollout_steps": 7, "minibatch": 12}
+    return shaken(make_trainer(**TABLE | small | settings))
 
 
 @pytest.mark.parametrize(
@@ -100,7 +101,11 @@ def test_the_policy_file_carries_the_grus_state():
 
 @pytest.mark.parametrize(
     "settings",
-    [GRU | LEAGUE | {"magnet": 0.1}, {"network": Lstm, "series": 2, "steps": 8192}],
+    [
+        # The same network as above, whose graph takes seconds to export and is then kept.
+        GRU | TABLE | LEAGUE | {"critic": "hands", "magnet": 0.1, "steps": 3072},
+        {"network": Lstm, "series": 2, "steps": 5120},
+    ],
     ids=["gru", "own"],
 )
 def test_a_stopped_run_ends_as_an_unbroken_one(settings, tmp_path):

@@ -138,7 +138,7 @@ def test_the_reward_fades_into_the_win(opponents):
     ids=["magnet", "mixed", "own network", "soap"],
 )
 def test_a_resumed_run_ends_as_an_unbroken_one(tmp_path, settings):
-    config, options = load_config(**SELF_PLAY | settings), {"progress": False}
+    config, options = load_config(**SELF_PLAY | {"steps": 6144} | settings), {"progress": False}
     whole = train(config, tmp_path / "whole", **options)
     half = train(config, tmp_path / "broken", callback=lambda iteration: False, **options)
     assert half.policy.model != whole.policy.model

@@ -49,6 +49,9 @@ READ_TABLE = """() => [...document.querySelectorAll(".seat")]
         open: [...seat.querySelectorAll(".card text:not(.small)")].map((e) => e.textContent),
         books: [...seat.querySelectorAll(".book")].map((e) => e.textContent),
     }))"""
+PAINT_NOTHING = """const sheet = new CSSStyleSheet();
+    sheet.replaceSync("html, dialog, ::backdrop { opacity: 0 }");
+    document.adoptedStyleSheets = [sheet];"""
 FIND_UNSEEN = """(selector) => [...document.querySelectorAll(selector)].flatMap((element) => {
     const boxes = [...element.getClientRects()].filter((box) => box.width > 8);
     const seen = (x, y) => element.contains(document.elementFromPoint(x, y));
@@ -82,9 +85,10 @@ def browser(downloads):
 
 
 def new_window(browser):
-    # Painting is costly without a GPU: so few pixels, and no transitions.
+    # Painting is costly without a GPU: so few pixels, all clear, and no transitions.
     page = browser.new_page(has_touch=True, device_scale_factor=0.25, reduced_motion="reduce")
     page.set_default_timeout(PATIENCE_MS)
+    page.add_init_script(PAINT_NOTHING)
     page.add_init_script("""if (location.host) localStorage["gofish.pace"] ??= '"instant"'""")
     return page
 
@@ -93,6 +97,12 @@ def new_window(browser):
 def window(browser):
     """Shared among the tests, since a window is slow to open."""
     return new_window(browser)
+
+
+@pytest.fixture
+def own_window(browser):
+    with new_window(browser) as page:
+        yield page
 
 
 @pytest.fixture
@@ -295,8 +305,8 @@ def test_undo_takes_back_a_question_and_a_reload_keeps_the_game(sit):
     assert_shows(page, twin.beats()[-1].scene)
 
 
-def test_asks_play_out_one_by_one_and_can_be_skipped_or_undone(sit, browser):
-    page, twin = sit(Rules(players=4), seed=1, page=new_window(browser))
+def test_asks_play_out_one_by_one_and_can_be_skipped_or_undone(own_window, sit):
+    page, twin = sit(Rules(players=4), seed=1, page=own_window)
     page.emulate_media(reduced_motion="no-preference")
     page.clock.install(time=0)
     page.clock.pause_at(3600)

@@ -18,9 +18,8 @@ RULES = Rules(players=3, ranks=6, suits=3, hand_size=3)
 ID = "gofish_env:GoFish-v0"
 
 pytestmark = pytest.mark.filterwarnings("ignore:.*fork.*:DeprecationWarning")
-start_methods = pytest.mark.parametrize(
-    "method", sorted({"fork", "spawn"} & set(multiprocessing.get_all_start_methods()))
-)
+METHODS = sorted({"fork", "spawn"} & set(multiprocessing.get_all_start_methods()))
+start_methods = pytest.mark.parametrize("method", METHODS)
 
 
 @pytest.fixture
@@ -92,8 +91,9 @@ def test_async_vector_env_plays_as_the_synchronous_one(pool, method):
 
 
 @pytest.mark.slow
-@start_methods
-def test_subproc_vec_env_plays_as_the_one_in_process(pool, method):
+def test_subproc_vec_env_plays_as_the_one_in_process(pool):
+    # The test above spawns the same makers, and here a spawned worker would import torch.
+    method = METHODS[0]
     vec_env = pytest.importorskip("stable_baselines3.common.vec_env")
 
     def run(envs):
