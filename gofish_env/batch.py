@@ -138,8 +138,7 @@ class GameBatch(OwnsArrays):
         return self._store.keep_log
 
     def _public(self, field: str) -> Array:
-        values: Array = self._store.states["public"][field]
-        return values
+        return self._store.states["public"][field]
 
     @property
     def movers(self) -> Array:

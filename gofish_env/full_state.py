@@ -6,11 +6,11 @@ import functools
 
 import numpy as np
 
-from gofish_env.engine import encode
 from gofish_env.engine.store import Store
 from gofish_env.observations import Encoding, Field, lay_out
 from gofish_env.rules import Rules
 from gofish_env.utils.arrays import Array
+from gofish_env.views import Views
 
 
 @functools.lru_cache(maxsize=32)
@@ -26,10 +26,8 @@ def state_layout(rules: Rules) -> dict[str, Field]:
 def full_states(store: Store) -> Array:
     """[game, value]"""
     rules, games = store.rules, np.arange(len(store.states), dtype=np.int64)
-    memory, seat_0 = _memory(rules), np.zeros_like(games)
-    seen = np.empty((len(games), memory.size), np.float32)
-    masks = np.empty((len(games), rules.num_actions), np.int8)
-    encode.observe_games(store.states, store.logs, memory._places, games, seat_0, seen, masks)
+    of_seat_0 = Views(rules, *store.views(games, np.zeros_like(games), asks=0), whole_log=False)
+    public = _memory(rules).encode(of_seat_0)[:, rules.ranks :]  # all but its hand
     hands = store.hands(games).reshape(len(games), -1) / rules.suits
     mover = store.states["public"]["mover"][:, np.newaxis] == np.arange(rules.players)
-    return np.hstack([hands, seen[:, memory.layout["hand"].slice.stop :], mover], dtype=np.float32)
+    return np.hstack([hands, public, mover], dtype=np.float32)

@@ -18,9 +18,10 @@ from gofish_env.observations import Encoding
 from gofish_env.rules import Rules, check_decks, check_rules
 from gofish_env.utils.arrays import Array
 from gofish_env.utils.checks import IllegalAction, Refusal, whole_number
+from gofish_env.utils.fixed import Fixed
 from gofish_env.utils.pickling import OwnsArrays
 from gofish_env.utils.seeding import check_seed
-from gofish_env.views import View, explain_illegal
+from gofish_env.views import TableFields, View, explain_illegal
 
 #: The slots of a store that holds one game.
 ONLY = np.zeros(1, np.int64)
@@ -30,7 +31,7 @@ def new_tally(rules: Rules) -> Array:
     return np.zeros((2, rules.players))
 
 
-class Game(OwnsArrays):
+class Game(TableFields[int], OwnsArrays):
     """One game of Go Fish, played an ask at a time.
 
     It holds every card, so give a policy `game.view(seat)` and never the game. `print(game)` shows
@@ -55,6 +56,8 @@ class Game(OwnsArrays):
         >>> Game.replay(game.rules, game.deck, game.actions).winners == game.winners
         True
     """
+
+    _rules, _states = Fixed("_store.rules"), Fixed("_store.states")
 
     def __init__(
         self, rules: Rules | None = None, seed: int | None = None, deck: ArrayLike | None = None
@@ -111,16 +114,6 @@ class Game(OwnsArrays):
         return self._store.logs[0, : self._public("events")]
 
     @property
-    def rules(self) -> Rules:
-        """The rules of the table."""
-        return self._store.rules
-
-    @property
-    def mover(self) -> int:
-        """The seat that is to ask."""
-        return int(self._public("mover"))
-
-    @property
     def over(self) -> bool:
         """Whether the game is terminated or truncated. A small deck may end it at the deal."""
         return bool(self._public("status") != PLAYING)
@@ -138,33 +131,12 @@ class Game(OwnsArrays):
     @property
     def hands(self) -> Array:
         """`[seat, rank]`: how many cards of each rank each seat holds."""
-        hands: Array = self._store.hands(ONLY)[0]
-        return hands
-
-    @property
-    def books(self) -> Array:
-        """`[seat]`: how many books each seat has laid down."""
-        return np.array(self._public("books")[: self.rules.players], np.int64)
-
-    @property
-    def book_owners(self) -> Array:
-        """`[rank]`: the seat that laid down the rank's book, or -1."""
-        return np.array(self._public("book_owners")[: self.rules.ranks], np.int64)
-
-    @property
-    def pond_size(self) -> int:
-        """How many cards are left to draw."""
-        return int(self._public("pond_size"))
-
-    @property
-    def asks(self) -> int:
-        """How many asks have been played."""
-        return int(self._public("asks"))
+        return self._store.hands(ONLY)[0]
 
     @property
     def deck(self) -> list[int]:
         """The whole deck as it was before the deal. Its last `pond_size` cards are the pond."""
-        return list(self._store.states["deck"][0, : self.rules.deck_size].tolist())
+        return self._states["deck"][0, : self.rules.deck_size].tolist()
 
     @property
     def actions(self) -> list[int]:
@@ -172,7 +144,7 @@ class Game(OwnsArrays):
         asks = self._log[self._log["kind"] == ASK]
         offsets = (asks["target"].astype(int) - asks["seat"] - 1) % self.rules.players
         offsets[asks["target"] == NOBODY] = 0
-        return list((offsets * self.rules.ranks + asks["rank"]).tolist())
+        return (offsets * self.rules.ranks + asks["rank"]).tolist()
 
     @property
     def log(self) -> tuple[Event, ...]:
@@ -187,8 +159,7 @@ class Game(OwnsArrays):
     @property
     def win_shares(self) -> Array:
         """`[seat]`: 1/k for each of the k seats with the most books so far, and 0 for the rest."""
-        shares: Array = self._store.win_shares(ONLY)[0]
-        return shares
+        return self._store.win_shares(ONLY)[0]
 
     @property
     def winners(self) -> list[int]:
@@ -231,7 +202,9 @@ class Game(OwnsArrays):
         return Outcome._from_log(self._log[start:])
 
     def _check_in_space(self, action: int) -> int:
-        return whole_number("an action", action, 0, self.rules.num_actions - 1, IllegalAction)
+        return whole_number(
+            "an action", action, 0, self._store.rules.num_actions - 1, IllegalAction
+        )
 
     def _step(self, action: int, reward: int, tally: Array) -> int:
         """Play one ask, write its rewards into `tally[0]`, and return the `next_mover`."""
@@ -265,7 +238,8 @@ class Game(OwnsArrays):
 
     def _masks(self) -> Array:
         """[seat, action]"""
-        masks = np.empty((self.rules.players, self.rules.num_actions), np.int8)
+        rules = self._store.rules
+        masks = np.empty((rules.players, rules.num_actions), np.int8)
         loops.write_seat_masks(self._store.states, masks)
         return masks
 

@@ -57,8 +57,7 @@ RewardLike: TypeAlias = str | Callable[[Step], ArrayLike]
 
 def win_rewards(shares: Array, players: int) -> Array:
     """What "win" pays for each of these win shares."""
-    paid: Array = win_reward.py_func(shares, players)  # type: ignore[attr-defined]
-    return paid
+    return win_reward.py_func(shares, players)  # type: ignore[attr-defined]
 
 
 class Reward:

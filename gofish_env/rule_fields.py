@@ -6,9 +6,7 @@ import dataclasses
 from dataclasses import dataclass
 from typing import Any
 
-import numpy as np
-
-from gofish_env.utils.checks import Refusal, one_of, whole_number
+from gofish_env.utils import checks
 
 
 @dataclass(frozen=True)
@@ -23,12 +21,10 @@ class RuleField:
 
     def check(self, name: str, value: Any) -> Any:
         if self.kind is int:
-            return whole_number(name, value, self.low, self.high)
+            return checks.whole_number(name, value, self.low, self.high)
         if self.kind is str:
-            return one_of(f"{name} rule", value, self.choices)
-        if not isinstance(value, bool | np.bool_):
-            raise Refusal(f"{name} must be true or false, not {value!r}.")
-        return bool(value)
+            return checks.one_of(f"{name} rule", value, self.choices)
+        return checks.switch(name, value)
 
     @property
     def help(self) -> str:

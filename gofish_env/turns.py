@@ -54,9 +54,17 @@ def play_turns(
             return earned
         hands_before = None if reward.function is None else store.hands(games)
         for number, (start, stop) in enumerate(itertools.pairwise(starts)):
-            if start < stop:
-                turns = Turns(store, games[start:stop], reward.code, earned, movers, batch._threads)
-                _take_turns(policies[number], states.get(number), batch, turns, rng)
+            if start == stop:
+                continue
+            policy, some = policies[number], games[start:stop]
+            if isinstance(policy, CompiledPolicy) and policy.plays_in_place:
+                store.make_room_for_step()
+                turns = Turns(store, some, reward.code, earned, movers, batch._threads)
+                policy.play_in_place(turns, rng)
+            else:
+                actions = choose_asks(policy, states.get(number), batch, some, rng)
+                paid, movers[some] = batch._ask(some, actions, autoreset=False)
+                seating.add_rows(earned, some, paid)
         if hands_before is not None:
             seating.add_rows(earned, games, reward.pay(store, games, hands_before))
         if after_step is not None:
@@ -70,22 +78,6 @@ def add_states(states: dict[int, SeatStates], policies: Sequence[Policy], batch:
     for number, policy in enumerate(policies):
         if isinstance(policy, RecurrentPolicy) and number not in states:
             states[number] = SeatStates(policy, len(batch), batch.rules.players)
-
-
-def _take_turns(
-    policy: Policy,
-    states: SeatStates | None,
-    batch: GameBatch,
-    turns: Turns,
-    rng: np.random.Generator,
-) -> None:
-    if isinstance(policy, CompiledPolicy) and policy.plays_in_place:
-        turns.store.make_room_for_step()
-        policy.play_in_place(turns, rng)
-        return
-    actions = choose_asks(policy, states, batch, turns.games, rng)
-    paid, turns.movers[turns.games] = batch._ask(turns.games, actions, autoreset=False)
-    seating.add_rows(turns.earned, turns.games, paid)
 
 
 def choose_asks(

@@ -27,11 +27,60 @@ class NotCarried(Refusal):
     """A part of a view was read that it does not hold."""
 
 
-class _Fields(Generic[Number]):
-    """The fields of a view. In `Views` each has one more axis in front, for the batch.
+class TableFields(Generic[Number]):
+    """What everyone can see of a game, which a `Game` and its views read alike.
 
-    Seats are numbered as at the table, not relative to the observer. Every array is a copy.
+    Seats are numbered as at the table, not relative to an observer. Every array is a copy.
     """
+
+    _rules: Rules
+    _states: Array
+    #: Picks the one game of the arrays. `Views` keeps them all, as one more axis in front.
+    _rows: Any = 0
+
+    @property
+    def rules(self) -> Rules:
+        """The rules of the table."""
+        return self._rules
+
+    def _copy(self, field: Array) -> Any:
+        picked = field[self._rows]
+        return picked.astype(np.int64) if picked.ndim else int(picked)
+
+    def _require_whole(self, part: str) -> None:
+        """The benchmark's views are erased, and a policy must not play on by what they lack."""
+        if len(self._states) and self._states["public"]["asks"].item(0) == UNKNOWN:
+            raise NotCarried(f"this view has no {part}, since its observation has none.")
+
+    @property
+    def mover(self) -> Number:
+        """The seat that is to ask."""
+        return self._copy(self._states["public"]["mover"])
+
+    @property
+    def asks(self) -> Number:
+        """How many asks have been played."""
+        self._require_whole("count of the asks")
+        return self._copy(self._states["public"]["asks"])
+
+    @property
+    def pond_size(self) -> Number:
+        """How many cards are left to draw."""
+        return self._copy(self._states["public"]["pond_size"])
+
+    @property
+    def books(self) -> Array:
+        """`[seat]`: how many books each seat has laid down."""
+        return self._copy(self._states["public"]["books"][:, : self.rules.players])
+
+    @property
+    def book_owners(self) -> Array:
+        """`[rank]`: the seat that laid down the rank's book, or -1."""
+        return self._copy(self._states["public"]["book_owners"][:, : self.rules.ranks])
+
+
+class _Fields(TableFields[Number]):
+    """The fields of a view. In `Views` each has one more axis in front, for the batch."""
 
     def __init__(self, rules: Rules, records: Array, logs: Array, whole_log: bool = True) -> None:
         """Views come from a `Game` or a `GameBatch`. Unless `whole_log`, `logs` has asks alone."""
@@ -40,36 +89,13 @@ class _Fields(Generic[Number]):
         self._logs = logs
         self._whole_log = whole_log
 
-    @property
-    def rules(self) -> Rules:
-        """The rules of the table."""
-        return self._rules
-
-    def _shape(self, field: Array) -> Any:
-        raise NotImplementedError
-
-    def _number(self, field: Array) -> Number:
-        number: Number = self._shape(field)
-        return number
-
-    def _array(self, field: Array) -> Array:
-        array: Array = self._shape(field)
-        return array
-
     def _require_memory(self) -> None:
         if len(self._states) and self._states["public"]["known"].item(0) == UNKNOWN:
             raise NotCarried("this view has no table memory, since its observation has none.")
 
     def _memory(self, name: str) -> Array:
         self._require_memory()
-        return self._array(
-            self._states["public"][name][:, : self.rules.players, : self.rules.ranks]
-        )
-
-    def _require_whole(self, part: str) -> None:
-        """The benchmark's views are erased, and a policy must not play on by what they lack."""
-        if len(self._states) and self._states["public"]["asks"].item(0) == UNKNOWN:
-            raise NotCarried(f"this view has no {part}, since its observation has none.")
+        return self._copy(self._states["public"][name][:, : self.rules.players, : self.rules.ranks])
 
     @property
     def has_log(self) -> bool:
@@ -98,43 +124,17 @@ class _Fields(Generic[Number]):
     @property
     def seat(self) -> Number:
         """Whose view this is."""
-        return self._number(self._states["seat"])
-
-    @property
-    def mover(self) -> Number:
-        """The seat that is to ask."""
-        return self._number(self._states["public"]["mover"])
-
-    @property
-    def asks(self) -> Number:
-        """How many asks have been played."""
-        self._require_whole("count of the asks")
-        return self._number(self._states["public"]["asks"])
-
-    @property
-    def pond_size(self) -> Number:
-        """How many cards are left to draw."""
-        return self._number(self._states["public"]["pond_size"])
+        return self._copy(self._states["seat"])
 
     @property
     def hand(self) -> Array:
         """`[rank]`: how many cards of each rank the seat holds."""
-        return self._array(self._states["hand"][:, : self.rules.ranks])
+        return self._copy(self._states["hand"][:, : self.rules.ranks])
 
     @property
     def hand_sizes(self) -> Array:
         """`[seat]`: how many cards each seat holds."""
-        return self._array(self._states["public"]["hand_sizes"][:, : self.rules.players])
-
-    @property
-    def books(self) -> Array:
-        """`[seat]`: how many books each seat has laid down."""
-        return self._array(self._states["public"]["books"][:, : self.rules.players])
-
-    @property
-    def book_owners(self) -> Array:
-        """`[rank]`: the seat that laid down the rank's book, or -1."""
-        return self._array(self._states["public"]["book_owners"][:, : self.rules.ranks])
+        return self._copy(self._states["public"]["hand_sizes"][:, : self.rules.players])
 
     @property
     def known(self) -> Array:
@@ -163,16 +163,33 @@ class _Fields(Generic[Number]):
     def _as_batch(self) -> Views:
         return Views(self.rules, self._states, self._logs, self._whole_log)
 
-    def _recent_asks(self, count: int) -> Array:
+    @property
+    def action_mask(self) -> Array:
+        """`[action]`, int8: 1 for each legal ask. It is all zeros unless the seat is to move."""
+        masks = np.empty((len(self._states), self.rules.num_actions), np.int8)
+        loops.write_view_masks(self._states, masks)
+        return masks[self._rows]
+
+    def recent_asks(self, count: int) -> Array:
+        """Give the latest asks, oldest first.
+
+        Args:
+            count: How many, from 1 to 10,000.
+
+        Returns:
+            `[ask]`, or for `Views` `[view, ask]`: a structured array of int8. Its fields are
+                `seat`, `target` (-1 for nobody), `rank`, `passed`, `draw` (0 none, 1 hidden, 2
+                shown) and `book` (1 if the ask made one). Places from before the first ask have -1
+                as `seat`, `target` and `rank`.
+
+        Raises:
+            Refusal: The view does not carry that many asks. Set `needs_log` on the policy, or
+                `keep_log` on the batch.
+        """
         count = whole_number("the number of recent asks", count, 1, MAX_RECENT_ASKS)
         asks = np.zeros((len(self._states), count), EVENT)
         loops.write_recent_asks(self._states, self._require_asks(count, before_own=True), asks)
-        return asks
-
-    def _masks(self) -> Array:
-        masks = np.empty((len(self._states), self.rules.num_actions), np.int8)
-        loops.write_view_masks(self._states, masks)
-        return masks
+        return asks[self._rows]
 
 
 class View(_Fields[int]):
@@ -193,34 +210,10 @@ class View(_Fields[int]):
         [0, 2, 4]
     """
 
-    def _shape(self, field: Array) -> Any:
-        return int(field[0]) if field.ndim == 1 else field[0].astype(np.int64)
-
     @property
     def over(self) -> bool:
         """Whether the game is terminated or truncated."""
         return bool(self._states["public"]["status"][0] != PLAYING)
-
-    @property
-    def action_mask(self) -> Array:
-        """`[action]`, int8: 1 for each legal ask. It is all zeros unless the seat is to move."""
-        mask: Array = self._masks()[0]
-        return mask
-
-    def recent_asks(self, count: int) -> Array:
-        """Give the latest asks, oldest first.
-
-        Args:
-            count: How many, from 1 to 10,000.
-
-        Returns:
-            `[ask]`, a structured array with the fields that `Views.recent_asks` lists.
-
-        Raises:
-            Refusal: The view does not carry that many asks.
-        """
-        asks: Array = self._recent_asks(count)[0]
-        return asks
 
     def legal_actions(self) -> list[int]:
         """List the actions that the seat may take. There are none unless it is to move."""
@@ -354,6 +347,8 @@ class Views(_Fields[Array]):
         ((8, 13), (8, 3, 13), 2)
     """
 
+    _rows = ...
+
     @classmethod
     def stack(cls, views: Sequence[View | Views]) -> Views:
         """Join views into one batch.
@@ -386,32 +381,6 @@ class Views(_Fields[Array]):
             row += rows
         return cls(parts[0].rules, states, logs, whole_log)
 
-    def _shape(self, field: Array) -> Any:
-        return field.astype(np.int64)
-
-    @property
-    def action_mask(self) -> Array:
-        """`[view, action]`, int8: 1 for each legal ask. A waiting seat has all zeros."""
-        return self._masks()
-
-    def recent_asks(self, count: int) -> Array:
-        """Give the latest asks of each game, oldest first.
-
-        Args:
-            count: How many, from 1 to 10,000.
-
-        Returns:
-            `[view, ask]`, a structured array of int8. Its fields are `seat`, `target` (-1 for
-                nobody), `rank`, `passed`, `draw` (0 none, 1 hidden, 2 shown) and `book` (1 if the
-                ask made one). Places from before the first ask have -1 as `seat`, `target` and
-                `rank`.
-
-        Raises:
-            Refusal: The views do not carry that many asks. Set `needs_log` on the policy, or
-                `keep_log` on the batch.
-        """
-        return self._recent_asks(count)
-
     def require_movers(self) -> None:
         """Raise `Refusal` unless every view is of the seat to move: no other has an action."""
         row = loops.find_waiting(self._states)
@@ -430,15 +399,13 @@ class Views(_Fields[Array]):
 
     def __getitem__(self, rows: Any) -> View | Views:
         if isinstance(rows, int | np.integer):
-            return View(self.rules, *self._take([int(rows)]))
+            row = [int(rows)]
+            return View(self.rules, self._states[row], self._logs[row], self._whole_log)
         if isinstance(rows, slice):
             rows = np.arange(len(self))[rows]
         if isinstance(rows, tuple) or np.ndim(rows) != 1:
             raise IndexError("index views with a number, a slice, or a flat list or mask.")
-        return Views(self.rules, *self._take(rows))
-
-    def _take(self, rows: Any) -> tuple[Array, Array, bool]:
-        return self._states[rows], self._logs[rows], self._whole_log
+        return Views(self.rules, self._states[rows], self._logs[rows], self._whole_log)
 
     def __iter__(self) -> Iterator[View]:
         return (self[row] for row in range(len(self)))

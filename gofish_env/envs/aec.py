@@ -71,8 +71,7 @@ class PettingZooBase(ShowsSettings):
                 Its seats are numbered as at the table, and `state_layout` says where each field
                 lies.
         """
-        state: Array = full_states(self._live_game()._store)[0]
-        return state
+        return full_states(self._live_game()._store)[0]
 
     def render(self) -> Any:
         """Show the table with all hands open, as `render_mode` says."""

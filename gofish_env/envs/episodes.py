@@ -10,7 +10,7 @@ from gofish_env.engine.state import ASK, UNKNOWN
 from gofish_env.envs.single_seat_batch import SingleSeatBatch
 from gofish_env.observations import Encoding
 from gofish_env.policy import ObservationPolicy, Policy, RecurrentPolicy, asks_shown
-from gofish_env.seat_states import act_with_state, checked_answer, initial_state
+from gofish_env.seat_states import checked_answer, initial_state
 from gofish_env.turns import check_asks
 from gofish_env.utils.arrays import Array
 from gofish_env.utils.checks import IllegalAction, integer_array
@@ -26,26 +26,19 @@ def play_episodes(
     """
     batch, actions = seat_batch.batch, np.zeros(len(seat_batch.all), np.int64)
     state = initial_state(policy, len(actions)) if isinstance(policy, RecurrentPolicy) else None
+    fed = _fed_directly(policy, seat_batch.encoding)
 
-    def show_views(games: Array) -> Any:
+    def answer(games: Array, before: Array | None) -> Any:
+        if fed:
+            return fed.act_on_observations(*seat_batch.observe(games), before, rng)
         if observed_only:
             views = observed_views(seat_batch, games)
         else:
             views = batch._views(games, seat_batch.seats[games], asks_shown(policy))
-        if state is None:
+        if before is None:
             return policy.act_batch(views, rng)
-        chosen, state[games] = act_with_state(cast("Any", policy), views, state[games], rng)
-        return chosen
+        return cast(RecurrentPolicy, policy).act_with_state(views, before, rng)
 
-    def feed(fed: ObservationPolicy, games: Array) -> Any:
-        if state is None:
-            return fed.act_on_observations(*seat_batch.observe(games), None, rng)
-        before = state[games]
-        answer = fed.act_on_observations(*seat_batch.observe(games), before, rng)
-        chosen, state[games] = checked_answer(fed, answer, before)
-        return chosen
-
-    fed = _fed_directly(policy, seat_batch.encoding)
     at_once, counts = fed.rows_at_once if fed else len(actions), np.zeros(2, np.int64)
     what, choices = f'the actions of policy "{policy.name}"', batch.rules.num_actions
     while not seat_batch.over.all():
@@ -53,7 +46,11 @@ def play_episodes(
         games = np.flatnonzero(~seat_batch.over) if fed or policy.needs_every_ask else movers
         for start in range(0, len(games), at_once):
             some = games[start : start + at_once]
-            chosen = feed(fed, some) if fed else show_views(some)
+            if state is None:
+                chosen = answer(some, None)
+            else:
+                before = state[some]
+                chosen, state[some] = checked_answer(policy, answer(some, before), before)
             actions[some] = integer_array(what, chosen, some.shape, choices, IllegalAction)
         if not isinstance(policy, ObservationPolicy) or policy.masked:
             check_asks(policy, actions[movers], batch, movers)

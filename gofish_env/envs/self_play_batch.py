@@ -54,5 +54,4 @@ class SelfPlayBatch(SingleSeatBatch):
     def win_shares(self, games: Array) -> Array:
         """The mean over the learner's seats."""
         own = self.lineups[games] == LEARNER
-        shares: Array = (self.batch.win_shares(games) * own).sum(axis=1) / own.sum(axis=1)
-        return shares
+        return (self.batch.win_shares(games) * own).sum(axis=1) / own.sum(axis=1)

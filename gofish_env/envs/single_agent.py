@@ -8,8 +8,8 @@ import gymnasium
 from gymnasium import spaces
 
 from gofish_env import rendering
-from gofish_env.envs.gymnasium_base import GymnasiumBase
 from gofish_env.envs.settings import reset_options
+from gofish_env.envs.single_seat_base import GymnasiumBase
 from gofish_env.envs.single_seat_game import SingleSeatGame
 from gofish_env.utils.arrays import Array
 from gofish_env.utils.checks import IllegalAction, whole_number

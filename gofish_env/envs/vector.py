@@ -10,9 +10,9 @@ from gymnasium import spaces
 from gymnasium.vector import AutoresetMode, VectorEnv
 from gymnasium.vector.utils import batch_space
 
-from gofish_env.envs.gymnasium_base import GymnasiumBase
 from gofish_env.envs.settings import reset_options
 from gofish_env.envs.single_agent import GoFishEnv
+from gofish_env.envs.single_seat_base import GymnasiumBase
 from gofish_env.envs.single_seat_batch import SingleSeatBatch
 from gofish_env.utils.arrays import Array
 from gofish_env.utils.checks import Refusal

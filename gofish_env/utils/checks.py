@@ -27,12 +27,12 @@ def suggestion(word: object, known: Iterable[str]) -> str:
     return f' Did you mean "{close[0]}"?' if close else ""
 
 
-def one_of(what: str, value: Any, choices: Iterable[str]) -> str:
+def one_of(what: str, value: Any, choices: Iterable[str], otherwise: str = "") -> str:
     choices = list(choices)
     if not isinstance(value, str) or value not in choices:
         raise Refusal(
             f'no {what} named "{value}".{suggestion(value, choices)} '
-            f"Choose from: {', '.join(choices)}."
+            f"Choose from: {', '.join(choices)}.{otherwise}"
         )
     return value
 
@@ -40,7 +40,7 @@ def one_of(what: str, value: Any, choices: Iterable[str]) -> str:
 def switch(what: str, value: Any) -> bool:
     """Not `bool(value)`, to which "false" is true."""
     if not isinstance(value, _BOOLS):
-        raise Refusal(f"{what} must be True or False, not {value!r}.")
+        raise Refusal(f"{what} must be true or false, not {value!r}.")
     return bool(value)
 
 

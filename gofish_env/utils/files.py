@@ -8,7 +8,7 @@ import os
 import secrets
 import shutil
 from collections.abc import Iterator, Mapping
-from contextlib import ExitStack, contextmanager
+from contextlib import AbstractContextManager, ExitStack, contextmanager
 from pathlib import Path
 from typing import BinaryIO
 
@@ -89,20 +89,14 @@ def set_aside(*paths: Path, label: str = "earlier") -> None:
         )
 
 
-@contextmanager
-def locked(lock_file: Path, busy: str) -> Iterator[None]:
+def locked(lock_file: Path, busy: str) -> AbstractContextManager[object]:
     """Keeps a second writer out, and refuses it with `busy`. A killed one's lock is freed."""
     import filelock  # slow to import, and the environments do without it
 
-    lock = filelock.FileLock(lock_file)
     try:
-        lock.acquire(blocking=False)
+        return filelock.FileLock(lock_file).acquire(blocking=False)
     except filelock.Timeout:
         # Where a disk has no locks the file itself is the lock, and outlives a killed process.
         raise Refusal(
             f"{busy}. If none is, on any machine that shares this disk, delete {lock_file}."
         ) from None
-    try:
-        yield
-    finally:
-        lock.release()

@@ -11,7 +11,6 @@ import sys
 from collections.abc import Callable, Collection, Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from types import ModuleType
 from typing import Any
 
 import numpy as np
@@ -48,22 +47,18 @@ def import_named(name: str) -> Any:
     if str(Path.cwd()) not in sys.path:
         sys.path.append(str(Path.cwd()))
     with loading_code_of(name):
-        imported = _import_if_there(module)
+        try:
+            imported = importlib.import_module(module)
+        except ModuleNotFoundError as error:
+            if not f"{module}.".startswith(f"{error.name}."):
+                raise  # the module is there, and something that it imports is not
+            imported = None
     if imported is None:
         raise Refusal(f'cannot load "{name}": No module named {module!r}.')
     try:
         return operator.attrgetter(attribute)(imported)
     except AttributeError as error:
         raise Refusal(f'cannot load "{name}": {error}.') from None
-
-
-def _import_if_there(module: str) -> ModuleType | None:
-    try:
-        return importlib.import_module(module)
-    except ModuleNotFoundError as error:
-        if f"{module}.".startswith(f"{error.name}."):
-            return None
-        raise  # the module is there, and something that it imports is not
 
 
 @contextmanager
@@ -80,12 +75,7 @@ def own_function(job: str, given: Any, built_in: Collection[str]) -> Callable[[A
     if callable(given):
         return given
     if not is_import_path(given):
-        try:
-            one_of(job, given, built_in)
-        except Refusal as error:
-            raise Refusal(
-                f'{error} Or give a function of your own, or "module:function".'
-            ) from None
+        one_of(job, given, built_in, ' Or give a function of your own, or "module:function".')
         return None
     found = import_named(given)
     if not callable(found):

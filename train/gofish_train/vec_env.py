@@ -12,8 +12,8 @@ from stable_baselines3.common.vec_env.base_vec_env import VecEnvIndices
 
 from gofish_agents.envs import Opponents, load_pool
 from gofish_env import GoFishEnv
-from gofish_env.envs.opponents import HasOpponents
 from gofish_env.envs.settings import reset_options
+from gofish_env.envs.single_seat_base import HasOpponents
 from gofish_env.envs.single_seat_batch import SingleSeatBatch
 from gofish_env.utils.arrays import Array
 from gofish_env.utils.checks import Refusal

@@ -101,6 +101,6 @@ def create_numbered(name: str) -> Path:
     return path
 
 
-def lock_folder(path: Path) -> AbstractContextManager[None]:
+def lock_folder(path: Path) -> AbstractContextManager[object]:
     path.mkdir(parents=True, exist_ok=True)
     return locked(path / _LOCK, f"another process is training in {path}")
