@@ -32,11 +32,11 @@ def check_policy_class(policy_class: type, name: str) -> None:
 
 def check_kind(model: Any, play: str) -> None:
     name = type(model).__name__
-    if not isinstance(getattr(model, "policy", None), nn.Module):
+    if not isinstance(model, BaseAlgorithm):
         raise Refusal(
             f"the model must be a Stable-Baselines3 model, such as PPO.load(path), not {name}."
         )
-    check_policy_class(type(model.policy), name if isinstance(model, BaseAlgorithm) else "a model")
+    check_policy_class(type(model.policy), name)
     if play == "sample" and has_action_values(model.policy):
         raise Refusal(f'{name} has values and no probabilities to sample: its play is "greedy".')
 
@@ -46,8 +46,7 @@ def has_action_values(policy: Any) -> bool:
 
 
 def takes_masks(model: Any) -> bool:
-    predict = getattr(model, "predict", model.policy.predict)
-    return "action_masks" in inspect.signature(predict).parameters
+    return "action_masks" in inspect.signature(model.predict).parameters
 
 
 def state_shape_of(policy: Any) -> tuple[int, ...]:

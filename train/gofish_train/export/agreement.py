@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import copy
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -24,16 +25,11 @@ def check_agreement(file: NetworkPolicy, model: Any, normalizers: list[VecNormal
     views = played_positions(file.encoding.rules)
     # Once for both, since a user's observation may be noisy.
     observations, legal = file.encoding.encode(views), views.action_mask != 0
-    session, given = open_session(file.model, file.name), {"observations": observations}
     fed = _as_fed(observations, model.policy.observation_space.shape[0], normalizers)
     twin = copy.copy(model)
     twin.policy = copy_module(model.policy).cpu().eval()
-    state = None
-    if shape := state_shape_of(model.policy):
-        # Each takes a second step from the state that its own first step gave.
-        given["state"] = np.zeros((len(fed), *shape), np.float32)
-        given["state"], state = session.run(None, given)[1], twin.predict(fed)[1]
-    exported = session.run(None, given)[0]
+    exported = _run_file(file, observations, state_shape_of(model.policy))[0]
+    state = twin.predict(fed)[1] if state_shape_of(model.policy) else None
     if not np.isfinite(exported[legal]).all():
         raise Refusal(f"{file.name} gave a logit that is not a finite number.")
     own = _scores(twin.policy, fed, state)
@@ -41,7 +37,8 @@ def check_agreement(file: NetworkPolicy, model: Any, normalizers: list[VecNormal
     gaps = _lags(exported, legal) - _lags(own, legal)
     alike = np.abs(np.where(legal, gaps, 0)).max(axis=1) <= allowed
     # Without masks a model takes its best ask of all, where the file takes its best legal one.
-    chosen = np.arange(len(fed)), _choices(twin, fed, legal, state)
+    more = {"action_masks": legal} if takes_masks(model) else {"state": state} if state else {}
+    chosen = np.arange(len(fed)), twin.predict(fed, deterministic=True, **more)[0]
     rivals = np.where(legal[chosen][:, np.newaxis], legal, True)
     alike &= _lags(own, rivals)[chosen] <= allowed
     if not alike.all():
@@ -53,25 +50,28 @@ def check_agreement(file: NetworkPolicy, model: Any, normalizers: list[VecNormal
         )
 
 
+@torch.no_grad()
 def check_own_agreement(file: NetworkPolicy, policy: Any) -> None:
-    """For a user's module in a run. Over two steps, so that a state is not zero."""
-    seen = file.encoding.encode(played_positions(file.encoding.rules))
-    actor = copy_module(Actor(policy)).cpu().eval()
-    session, given = open_session(file.model, file.name), {"observations": seen}
-    if policy.state_shape:
-        given["state"] = np.zeros((len(seen), *policy.state_shape), np.float32)
-    for _ in range(len(given)):
-        with torch.no_grad():
-            own = actor(*map(torch.tensor, given.values()))
-        own = [each.numpy() for each in (own if policy.state_shape else [own])]
-        for exported, wanted in zip(session.run(None, given), own, strict=True):
-            size = np.abs(wanted[np.isfinite(wanted)]).max(initial=1)
-            if not np.allclose(exported, wanted, rtol=0, atol=_TOLERANCE * size):
-                raise Refusal(
-                    f"cannot export {file.name}: the file would differ from the network, as it "
-                    "does if the network adds random noise."
-                )
-        given |= {"state": own[-1]}
+    """For a user's module in a run."""
+    seen, shape = file.encoding.encode(played_positions(file.encoding.rules)), policy.state_shape
+    step = partial(copy_module(Actor(policy)).cpu().eval(), torch.tensor(seen))
+    own = step(step(torch.zeros(len(seen), *shape))[1]) if shape else [step()]
+    for exported, wanted in zip(_run_file(file, seen, shape), map(np.asarray, own), strict=True):
+        size = np.abs(wanted[np.isfinite(wanted)]).max(initial=1)
+        if not np.allclose(exported, wanted, rtol=0, atol=_TOLERANCE * size):
+            raise Refusal(
+                f"cannot export {file.name}: the file would differ from the network, as it does "
+                "if the network adds random noise."
+            )
+
+
+def _run_file(file: NetworkPolicy, observations: Array, state_shape: tuple[int, ...]) -> Any:
+    """Its outputs. With a state, those of a second step, so that the state is not zero."""
+    session, given = open_session(file.model, file.name), {"observations": observations}
+    if state_shape:
+        given["state"] = np.zeros((len(observations), *state_shape), np.float32)
+        given["state"] = session.run(None, given)[1]
+    return session.run(None, given)
 
 
 def _as_fed(observations: Array, width: int, normalizers: list[VecNormalize]) -> Array:
@@ -94,11 +94,6 @@ def _scores(policy: Any, fed: Array, state: Any) -> Array:
             return policy.get_distribution(observations).distribution.logits.numpy()
         memory = tuple(map(torch.as_tensor, state)), torch.zeros(len(fed))
         return policy.get_distribution(observations, *memory)[0].distribution.logits.numpy()
-
-
-def _choices(model: Any, fed: Array, legal: Array, state: Any) -> Array:
-    more = {"action_masks": legal} if takes_masks(model) else {"state": state} if state else {}
-    return getattr(model, "predict", model.policy.predict)(fed, deterministic=True, **more)[0]
 
 
 def _lags(scores: Array, rivals: Array) -> Array:

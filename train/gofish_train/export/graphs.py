@@ -39,7 +39,7 @@ def stock_graph(actor: nn.Module, size: int) -> bytes | None:
             return None
     actor, example = copy_module(actor).cpu(), torch.zeros(1, size)
     g = _Graph(actor.state_dict(keep_vars=True) | {_INPUT: example})
-    with torch.no_grad(), _Tracer(g):
+    with torch.no_grad(), g:
         logits = actor(example)
     g.nodes.append(helper.make_node("Identity", [g.name(logits)], [_OUTPUT]))
     taken, given = (
@@ -69,18 +69,20 @@ def with_normalizers(model: bytes, normalizers: list[VecNormalize], size: int) -
     return proto.SerializeToString()
 
 
-class _Graph:
+class _Graph(TorchFunctionMode):
     """`graph.Add(a, b)` adds that ONNX operator, and returns the name of its result.
 
     An operand is such a name, a tensor, an array, a list of integers, a number, or None for one
-    that is left out. The `named` tensors are stored under their names.
+    that is left out. The `named` tensors are stored under their names. In its `with` block each
+    torch call is added too. The batch must be the first axis of what is reshaped there.
     """
 
     def __init__(self, named: Mapping[str, Tensor], prefix: str = "") -> None:
+        super().__init__()
         self.nodes: list[Any] = []
         self.stored: dict[str, Any] = {}
         #: By id, each tensor's name. With the tensor, so that its id is not used again.
-        self.known = {id(each): (name, each) for name, each in named.items()}
+        self._known = {id(each): (name, each) for name, each in named.items()}
         self._weights, self._prefix = named.keys() - {_INPUT}, prefix
 
     def __getattr__(self, operator: str) -> Callable[..., str]:
@@ -94,7 +96,7 @@ class _Graph:
     def name(self, operand: Any) -> str:
         if operand is None or isinstance(operand, str):
             return operand or ""
-        name, _ = self.known.get(id(operand), (None, None))
+        name, _ = self._known.get(id(operand), (None, None))
         if name is None or name in self._weights:
             name = name or f"{self._prefix}constant{len(self.stored)}"
             kind = np.float32 if isinstance(operand, int | float) else None
@@ -102,19 +104,10 @@ class _Graph:
             self.stored[name] = numpy_helper.from_array(np.asarray(values, kind), name)
         return name
 
-
-class _Tracer(TorchFunctionMode):
-    """Adds each torch call to a graph. The batch must be the first axis of what is reshaped."""
-
-    def __init__(self, graph: _Graph) -> None:
-        super().__init__()
-        self._graph = graph
-
     def __torch_function__(self, func: Any, types: Any, args: Any = (), kwargs: Any = None) -> Any:
         result, called = func(*args, **kwargs or {}), func.__name__.strip("_")
         if isinstance(result, Tensor) and called != "new_tensor":
-            name = _operator(self._graph, called, result, *args, **kwargs or {})
-            self._graph.known[id(result)] = name, result
+            self._known[id(result)] = _operator(self, called, result, *args, **kwargs or {}), result
         return result
 
 

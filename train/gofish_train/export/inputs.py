@@ -15,7 +15,7 @@ from gofish_env import Encoding, Refusal, Rules
 from gofish_env.signatures import played_positions
 from gofish_env.utils.arrays import Array
 from gofish_train.export.actor import has_action_values
-from gofish_train.export.wrappers import check_environment, layers_of, require_encoding
+from gofish_train.export.wrappers import checked_layers, require_encoding
 
 _GIVE_STATISTICS = (
     "If it was trained under VecNormalize, give its statistics: --normalize STATS.pkl to "
@@ -31,22 +31,22 @@ def check_inputs(
     model: Any, encoding: Encoding, normalize: VecNormalize | None, harmless: Collection[str]
 ) -> list[VecNormalize]:
     """The normalisers between `encoding` and the model, in the order in which they apply."""
-    env = getattr(model, "env", None)
-    if env is not None:
-        check_environment(env, encoding, harmless)
+    layers = [] if model.env is None else checked_layers(model.env, encoding, harmless)
     if (own := recorded_encoding(model)) is not None:
         require_encoding(encoding, own, "the model")
-    _check_spaces(model, encoding)
-    layers = [] if env is None else layers_of(env)
+    if (size := view_size(model, encoding.rules)) != encoding.size:
+        raise Refusal(
+            f"the model takes {size} values, but {encoding!r} gives {encoding.size}: "
+            "give the observation that it was trained on. Stacked frames cannot be exported."
+        )
     wrappers = [layer for layer in reversed(layers) if isinstance(layer, VecNormalize)]
     if normalize is not None and normalize not in wrappers:
         _check_statistics(model, normalize, wrappers)
         wrappers.append(normalize)
-    normalizers = [each for each in wrappers if each.norm_obs]
-    if not normalizers:
-        _check_last_fed(model, encoding)
+    normalizers, fed = [each for each in wrappers if each.norm_obs], _last_fed(model)
+    if not normalizers and fed is not None:
+        _check_last_fed(fed[:, :size], encoding)
     _check_fields_were_fed(model, encoding)
-    fed = _last_fed(model)
     # Values that are all 0 or above show that it normalised the rewards alone.
     if not wrappers and _had_vec_normalize(model) and (fed is None or (fed < 0).any()):
         raise Refusal(f"the model was saved under a VecNormalize that it lacks. {_GIVE_STATISTICS}")
@@ -60,12 +60,12 @@ def check_inputs(
 
 def recorded_encoding(model: Any) -> Encoding | None:
     """The encoding that its policy was built with, as `SharedPolicy` can be."""
-    encoding = getattr(model, "policy_kwargs", {}).get("encoding")
+    encoding = model.policy_kwargs.get("encoding")
     return encoding if isinstance(encoding, Encoding) else None
 
 
-def view_size(model: Any) -> int:
-    """How many values its actor reads."""
+def view_size(model: Any, rules: Rules) -> int:
+    """How many values its actor reads, if its spaces fit these rules."""
     observations, actions = model.policy.observation_space, model.policy.action_space
     if not isinstance(observations, spaces.Box) or len(observations.shape) != 1:
         raise Refusal(
@@ -73,27 +73,13 @@ def view_size(model: Any) -> int:
         )
     if not isinstance(actions, spaces.Discrete) or actions.start != 0:
         raise Refusal(f"the model acts in {actions}, not in the Discrete asks of Go Fish.")
-    sees_hands = getattr(model, "policy_kwargs", {}).get("critic_sees_hands", False)
-    return observations.shape[0] - (int(actions.n) if sees_hands else 0)
-
-
-def check_actions(model: Any, rules: Rules) -> None:
-    actions = model.policy.action_space.n
-    if actions != rules.num_actions:
+    if actions.n != rules.num_actions:
         raise Refusal(
-            f"the model has {actions} actions, but the rules ({rules}) have {rules.num_actions}, "
+            f"the model has {actions.n} actions, but the rules ({rules}) have {rules.num_actions}, "
             "one for each opponent and rank: give the players and ranks that it was trained with."
         )
-
-
-def _check_spaces(model: Any, encoding: Encoding) -> None:
-    size = view_size(model)
-    check_actions(model, encoding.rules)
-    if size != encoding.size:
-        raise Refusal(
-            f"the model takes {size} values, but {encoding!r} gives {encoding.size}: "
-            "give the observation that it was trained on. Stacked frames cannot be exported."
-        )
+    sees_hands = model.policy_kwargs.get("critic_sees_hands", False)
+    return observations.shape[0] - rules.num_actions * bool(sees_hands)
 
 
 def _last_fed(model: Any) -> Array | None:
@@ -125,11 +111,9 @@ def _check_statistics(model: Any, normalize: Any, wrappers: list[VecNormalize]) 
         raise Refusal("the model was trained without VecNormalize: leave out the statistics.")
 
 
-def _check_last_fed(model: Any, encoding: Encoding) -> None:
+def _check_last_fed(values: Array, encoding: Encoding) -> None:
     """A model without its environment still shows whether its last batch was rescaled."""
-    if (fed := _last_fed(model)) is None:
-        return
-    plain, values = encoding.space(), fed[:, : encoding.size]
+    plain = encoding.space()
     altered = ((values < plain.low) | (values > plain.high)).any()
     if not altered and (values < 0).any():
         unsigned = (encoding.encode(played_positions(encoding.rules)) >= 0).all(axis=0)

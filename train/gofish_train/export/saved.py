@@ -5,7 +5,7 @@ from __future__ import annotations
 import pickle
 import warnings
 import zipfile
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
@@ -21,9 +21,9 @@ from stable_baselines3.dqn.policies import DQNPolicy
 
 from gofish_env import TASKS, Encoding, Refusal, Rules
 from gofish_env.envs.task_encodings import spell_encoding, task_encoding
-from gofish_env.observations import ENCODINGS, MAX_HISTORY_LENGTH
+from gofish_env.observations import DEFAULT_HISTORY_LENGTH, ENCODINGS, MAX_HISTORY_LENGTH
 from gofish_train.export.actor import check_policy_class
-from gofish_train.export.inputs import check_actions, recorded_encoding, view_size
+from gofish_train.export.inputs import recorded_encoding, view_size
 
 # Only training needs these. Schedules are bytecode of one Python, and a buffer can take gigabytes.
 _FOR_TRAINING: dict[str, Any] = {
@@ -33,10 +33,10 @@ _FOR_TRAINING: dict[str, Any] = {
 }
 _ALGORITHMS: dict[type, Any] = {
     MaskableActorCriticPolicy: MaskablePPO,
+    RecurrentActorCriticPolicy: RecurrentPPO,
     DQNPolicy: DQN,
     QRDQNPolicy: QRDQN,
 }
-_ALGORITHMS[RecurrentActorCriticPolicy] = RecurrentPPO
 
 
 def load_model(path: Path) -> Any:
@@ -99,19 +99,21 @@ def choose_encoding(
     model: Any, rules: Rules, observation: str | None, history_length: int | None
 ) -> Encoding:
     """The one encoding that fits the model and what the command's flags say."""
-    own, size = known_encoding(model), view_size(model)
-    check_actions(model, rules)
+    own, size = known_encoding(model), view_size(model, rules)
     if own is not None and observation is None and history_length is None:
         return Encoding(rules, own.observation, own.history_length, own.every_ask)
-    fitting = _fitting(model, rules, observation, history_length)
+    names = ENCODINGS if observation is None else [observation]
+    # No built-in one is unbounded, so an equal size would be chance.
+    built_in = _of_size(size, rules, ENCODINGS) if model.observation_space.is_bounded() else []
+    fitting = built_in if observation is None else _of_size(size, rules, names)
+    fitting = [each for each in fitting if history_length in (None, each.asks_read)]
     if len(fitting) == 1:
         return fitting[0]
-    choices = " or ".join(map(flags_of, fitting or _fitting(model, rules, None, None)))
+    choices = " or ".join(map(flags_of, fitting or built_in))
     if fitting:
         raise Refusal(f"several observations have the model's {size} values: give {choices}.")
     if choices:
         raise Refusal(f"the model takes {size} values, which under ({rules}) needs {choices}.")
-    names = ENCODINGS if observation is None else [observation]
     sizes = ", ".join(f"{name} has {Encoding(rules, name).size}" for name in names)
     raise Refusal(
         f"the model observes {model.observation_space} and its actor takes {size} values; under "
@@ -128,24 +130,13 @@ def flags_of(encoding: Encoding) -> str:
     return f"--observation {encoding.name}{length}"
 
 
-def _fitting(
-    model: Any, rules: Rules, observation: str | None, history_length: int | None
-) -> list[Encoding]:
-    """The encodings of the model's size, of all the built-in ones where a choice is None."""
-    size, fitting = view_size(model), []
-    if observation is None and not model.policy.observation_space.is_bounded():
-        return []  # no built-in one is unbounded, so an equal size would be chance
-    for name in ENCODINGS if observation is None else [observation]:
-        length = _length_for(size, rules, name) if history_length is None else history_length
-        encoding = Encoding(rules, name) if length is None else Encoding(rules, name, length)
-        if encoding.size == size and history_length in (None, encoding.asks_read):
-            fitting.append(encoding)
-    return fitting
-
-
-def _length_for(size: int, rules: Rules, observation: str) -> int | None:
-    """The history length that comes nearest to `size`. None if the length makes no difference."""
-    of_one, of_two = (Encoding(rules, observation, length).size for length in (1, 2))
-    if of_one == of_two:
-        return None
-    return min(max(1 + (size - of_one) // (of_two - of_one), 1), MAX_HISTORY_LENGTH)
+def _of_size(size: int, rules: Rules, observations: Iterable[str]) -> list[Encoding]:
+    """The encodings of those that give `size` values, with the right history length if any does."""
+    encodings = []
+    for name in observations:
+        of_one, of_two = (Encoding(rules, name, length).size for length in (1, 2))
+        length = DEFAULT_HISTORY_LENGTH
+        if of_two > of_one:
+            length = 1 + (size - of_one) // (of_two - of_one)
+        encodings.append(Encoding(rules, name, min(max(length, 1), MAX_HISTORY_LENGTH)))
+    return [each for each in encodings if each.size == size]

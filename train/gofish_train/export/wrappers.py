@@ -39,12 +39,12 @@ _SUPERSUIT_BATCHES = ("SB3VecEnvWrapper", "ConcatVecEnv", "MarkovVectorEnv")
 _ASKS_TO_COMPARE_MASKS = 256
 
 
-def check_environment(env: VecEnv, encoding: Encoding, harmless: Collection[str]) -> None:
-    """Refuse unless `env` shows the model what `encoding` gives, and plays the model's asks."""
-    outer = layers_of(env)
+def checked_layers(env: VecEnv, encoding: Encoding, harmless: Collection[str]) -> list[Any]:
+    """Its outer layers, if `env` shows the model what `encoding` gives and plays its asks."""
+    outer = _layers_of(env)
     last = outer[-1]
     joined = last.envs if isinstance(last, DummyVecEnv) else vars(last).get("vec_envs", [])
-    layers = outer + [layer for each in joined for layer in layers_of(each)]
+    layers = outer + [layer for each in joined for layer in _layers_of(each)]
     for layer in layers:
         # Not `getattr`, which a wrapper passes on with a warning.
         if "encoding" in dir(layer) and isinstance(layer.encoding, Encoding):
@@ -62,6 +62,7 @@ def check_environment(env: VecEnv, encoding: Encoding, harmless: Collection[str]
             f"with harmless={list(unknown)}. Otherwise make the change in an observation of your "
             "own, or in a features extractor." + unseen * isinstance(last, vec_env.SubprocVecEnv)
         )
+    return outer
 
 
 def require_encoding(given: Encoding, own: Encoding, owner: str) -> None:
@@ -80,7 +81,7 @@ def require_encoding(given: Encoding, own: Encoding, owner: str) -> None:
         raise Refusal(f"{owner} observes by {own!r}, not by {given!r}.")
 
 
-def layers_of(env: Any) -> list[Any]:
+def _layers_of(env: Any) -> list[Any]:
     """`env` and all that it wraps, down to a game or to a batch of several environments."""
     layers = [env]
     while True:
