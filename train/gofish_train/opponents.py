@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from contextlib import suppress
-from functools import partial
+from functools import cache, partial
 
 import onnx
 
@@ -23,35 +23,26 @@ def load_opponents(
     config: TrainConfig, trust: bool = False, allow_changes: bool = False, transfer: bool = False
 ) -> tuple[list[Policy], list[Policy]]:
     """`opponents` and `evaluate_against`. What is named twice is one object."""
-    loaded: dict[str, Policy] = {}
 
+    @cache
     def read(source: str) -> Policy:
+        if weights := read_mixture(source):
+            return Mixture(weights, _load=seated)
         opener = partial(load, source, allow_changes=allow_changes, transfer=transfer)
         try:
-            return opener(trust=trust)
+            return SELF if source == SELF.name else opener(trust=trust)
         except Refusal:
             if not _has_the_runs_observation(source, config):
                 raise
             return opener(observation=config.observation)
 
-    def once(source: str | Policy) -> Policy:
-        if isinstance(source, Policy):
-            return _seated(source, config)
-        if source == SELF.name:
-            return SELF
-        if source not in loaded and (weights := read_mixture(source)):
-            loaded[source] = Mixture(weights, _load=once)
-        if source not in loaded:
-            loaded[source] = _seated(read(source), config)
-        return loaded[source]
+    def seated(source: str | Policy) -> Policy:
+        policy = source if isinstance(source, Policy) else read(source)
+        for rules in config.table_rules:
+            require_rules(policy, rules)
+        return policy
 
-    return list(map(once, config.opponents)), list(map(once, config.evaluate_against))
-
-
-def _seated(policy: Policy, config: TrainConfig) -> Policy:
-    for rules in config.table_rules:
-        require_rules(policy, rules)
-    return policy
+    return list(map(seated, config.opponents)), list(map(seated, config.evaluate_against))
 
 
 def _has_the_runs_observation(source: str, config: TrainConfig) -> bool:

@@ -11,6 +11,7 @@ import time
 from collections.abc import Iterator
 from contextlib import closing, contextmanager, suppress
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
@@ -187,8 +188,6 @@ class _TrainingLoop:
     folder: RunFolder
     log: RunLog
     display: Display
-    #: The policy as of the last update, once it has been exported.
-    _exported: NetworkPolicy | None = None
 
     def train_iterations(self, callback: Callback | None, resume_hint: str) -> None:
         trainer, config, folder = self.trainer, self.trainer.config, self.folder
@@ -199,7 +198,7 @@ class _TrainingLoop:
         timing = event.install_listener("numba:compile", timer)
         with self.display, timing, deferred_interrupt() as interrupted:
             say(f"{start} {config.total_steps:,} steps in {folder.path} ({tables}).")
-            while not trainer.finished and not interrupted.is_set():
+            while not trainer.finished and not interrupted:
                 before, trained = trainer.steps, trainer.train_iteration(self._after_update)
                 compiling = timer.duration if timer.done else 0.0
                 seconds = time.perf_counter() - started - compiling
@@ -210,7 +209,7 @@ class _TrainingLoop:
                     if not figures["results"]:
                         self._evaluate()  # so that the curve ends where the run does
                     break
-            if interrupted.is_set():
+            if interrupted:
                 if trainer.steps:
                     self._save_policy()
                 say(f"Saved at step {trainer.steps:,}. To go on: {resume_hint}")
@@ -237,23 +236,21 @@ class _TrainingLoop:
         return about | {"metrics": metrics_of(figures, results)} | log.progress[-1]
 
     def _after_update(self, steps: int) -> None:
-        config, self._exported = self.trainer.config, None
+        config = self.trainer.config
+        vars(self).pop("_policy", None)
         self.display.show_steps(steps)
         if config.keep_every and passed_multiple(
             config.keep_every, steps - config.rollout_size, steps
         ):
             self.trainer.require_finite()
             self.folder.policies.mkdir(exist_ok=True)
-            write_atomically(self.folder.policies / f"{steps}.onnx", self._policy().model)
+            write_atomically(self.folder.policies / f"{steps}.onnx", self._policy.model)
 
+    @cached_property
     def _policy(self) -> NetworkPolicy:
-        if self._exported is None:
-            self._exported = self._export()
-        return self._exported
-
-    def _export(self) -> NetworkPolicy:
-        """A scored policy keeps its file. Matches know it by bytes, which a release may change."""
+        """As of the last update."""
         new = self.trainer.policy(str(self.folder.path))
+        # A scored policy keeps its file. Matches know it by bytes, which a release may change.
         if self.folder.reported("steps", None) == self.trainer.steps:
             with suppress(OSError, Refusal):
                 old = open_policy(
@@ -264,7 +261,7 @@ class _TrainingLoop:
         return new
 
     def _save_policy(self) -> None:
-        write_atomically(self.folder.policy, self._policy().model)
+        write_atomically(self.folder.policy, self._policy.model)
 
     def _evaluate(self) -> dict[str, Result]:
         config, steps = self.trainer.config, self.trainer.steps
@@ -273,7 +270,7 @@ class _TrainingLoop:
         results = {}
         by_name = {describe(each): each for each in self.evaluators}
         for rules, against in itertools.product(tables := config.table_rules, by_name.values()):
-            policy, games, series = self._policy(), config.evaluation_games, config.series
+            policy, games, series = self._policy, config.evaluation_games, config.series
             if series > 1:
                 result = score_episodes(policy, against, games, seed, rules=rules, series=series)
             else:
@@ -285,7 +282,7 @@ class _TrainingLoop:
         return results
 
     def _score(self, against: Policy, rules: Rules, games: int, seed: int) -> Result:
-        policy = self._policy()
+        policy = self._policy
         workers = self.trainer.config.threads if policy.thread_safe and against.thread_safe else 1
         return evaluate(policy, against, rules, games, seed, workers=workers)
 
@@ -295,8 +292,7 @@ class _TrainingLoop:
         self._save_policy()
         log.write()
         curve = draw_curve(log, config.table_rules)
-        with log.dispensable(folder.curve) as path:
-            write_atomically(path, curve)
+        log.try_to_write(folder.curve, curve)
         by_table = [
             [self._score(load(bot), rules, config.final_games, config.seed) for bot in BOTS]
             for rules in config.table_rules
@@ -309,7 +305,7 @@ class _TrainingLoop:
         write_atomically(folder.report, json.dumps(report, indent=2) + "\n")
         return Run(
             folder.path,
-            self._policy(),
+            self._policy,
             Results(itertools.chain(*by_table)),
             steps,
             log.seconds,

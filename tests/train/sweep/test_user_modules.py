@@ -4,7 +4,7 @@ import sys
 import pytest
 
 from gofish_env import Refusal
-from gofish_train.sweep.user_modules import importable, own_sources
+from gofish_train.sweep.user_modules import make_importable, own_sources
 
 
 def test_only_the_users_modules_are_carried():
@@ -14,12 +14,13 @@ def test_only_the_users_modules_are_carried():
     assert not any(path.startswith(("torch", "json", "gofish_")) for path in sources)
 
 
-def test_carried_package_imports(tmp_path):
-    with importable({"carried/__init__.py": b"", "carried/part.py": b"x = 7"}, tmp_path):
-        assert importlib.import_module("carried.part").x == 7
+def test_carried_package_imports(tmp_path, monkeypatch):
+    monkeypatch.setattr(sys, "path", sys.path.copy())
+    make_importable({"carried/__init__.py": b"", "carried/part.py": b"x = 7"}, tmp_path)
+    assert importlib.import_module("carried.part").x == 7
     del sys.modules["carried"], sys.modules["carried.part"]
 
 
 def test_a_nodes_own_copy_must_not_differ(tmp_path):
-    with pytest.raises(Refusal, match="differs"), importable({"own_training.py": b""}, tmp_path):
-        pass
+    with pytest.raises(Refusal, match="differs"):
+        make_importable({"own_training.py": b""}, tmp_path)

@@ -8,7 +8,7 @@ from typing import Any
 
 import torch
 
-from gofish_agents.formats import check_format_version
+from gofish_agents.formats import TooNew, check_format_version
 from gofish_env.utils.checks import Refusal
 from gofish_env.utils.files import write_atomically
 
@@ -28,16 +28,13 @@ def read_checkpoint(path: Path) -> dict[str, Any]:
         raise Refusal(f"there is no checkpoint at {path}. Put it back, or train in another folder.")
     try:
         state: dict[str, Any] = torch.load(path, map_location="cpu", weights_only=True)
-        stored = state["format_version"]
+        check_format_version(str(path), state["format_version"], FORMAT_VERSION)
+        # Not isfinite: a user's network may keep a mask of infinities.
+        sound = not any(each.isnan().any() for each in state["learner"]["weights"].values())
+    except TooNew:
+        raise
     except Exception:  # torch's errors share no base class
         raise Refusal(f"{path} is damaged or is not a checkpoint.") from None
-    check_format_version(str(path), stored, FORMAT_VERSION)
-    try:
-        # Not isfinite: a user's network may keep a mask of infinities.
-        weights = state["learner"]["weights"].values()
-        sound = not any(each.isnan().any() for each in weights)
-    except (AttributeError, KeyError, TypeError):
-        raise Refusal(f"{path} is damaged: it holds no weights.") from None
     if not sound:
         raise Refusal(
             f"{path} holds weights that are not finite numbers: the file is damaged, or its run "

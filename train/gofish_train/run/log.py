@@ -4,8 +4,7 @@ from __future__ import annotations
 
 import logging
 import re
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -14,8 +13,9 @@ from torch.utils.tensorboard import SummaryWriter
 
 from gofish_agents import Result
 from gofish_agents.evaluation.reports import qualifiers
-from gofish_agents.formats import write_csv
+from gofish_agents.formats import csv_text
 from gofish_env import Rules
+from gofish_env.utils.files import write_atomically
 from gofish_train.config import at_table
 from gofish_train.run.folder import RunFolder
 from gofish_train.run.result import Row
@@ -67,20 +67,19 @@ class RunLog:
         self._board.add_scalar(f"win_share/{name}", result.win_share, steps)
 
     def write(self) -> None:
-        with self.dispensable(self._folder.progress) as path:
-            write_csv(path, self.progress)
-        with self.dispensable(self._folder.evaluations) as path:
-            write_csv(path, self.evaluations)
+        if self.progress:
+            self.try_to_write(self._folder.progress, csv_text(self.progress))
+        if self.evaluations:
+            self.try_to_write(self._folder.evaluations, csv_text(self.evaluations))
         self._board.flush()
 
-    @contextmanager
-    def dispensable(self, path: Path) -> Iterator[Path]:
-        """For writing a file that the checkpoint can give again, and is not worth the run.
+    def try_to_write(self, path: Path, content: bytes | str) -> None:
+        """For a file that the checkpoint can give again, and is not worth the run.
 
         Windows cannot replace a file that a spreadsheet or a viewer holds open.
         """
         try:
-            yield path
+            write_atomically(path, content)
         except OSError as error:
             if path not in self._warned_of:
                 self._warned_of.add(path)

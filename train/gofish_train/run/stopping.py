@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import signal
-import threading
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import Any
@@ -29,23 +28,21 @@ def goes_on(callback: Callback | None, figures: dict[str, Any]) -> bool:
 
 
 @contextmanager
-def deferred_interrupt() -> Iterator[threading.Event]:
-    """In the block either signal only sets the event, and it strikes when the block ends.
+def deferred_interrupt() -> Iterator[list[int]]:
+    """In the block either signal is only added to the list, and it strikes when the block ends.
 
     A second Ctrl-C strikes at once. SIGTERM never does, since one stop often sends it twice: to
     a process and to its group.
     """
-    interrupted = threading.Event()
     received: list[int] = []
 
     def note(number: int, _: object) -> None:
         if number == signal.SIGINT and number in received:
             raise KeyboardInterrupt
         received.append(number)
-        interrupted.set()
 
     with handling(signal.SIGINT, note), handling(signal.SIGTERM, note):
-        yield interrupted
+        yield received
     if received:
         signal.raise_signal(received[0])
         raise KeyboardInterrupt  # its usual handler let it pass

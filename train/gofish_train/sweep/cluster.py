@@ -20,7 +20,7 @@ from gofish_env.utils.files import write_atomically
 from gofish_train.config import TrainConfig
 from gofish_train.run.folder import RunFolder
 from gofish_train.sweep.plan import MAX_CONFIGS, MAX_SEEDS, Files, Job
-from gofish_train.sweep.user_modules import importable, own_sources
+from gofish_train.sweep.user_modules import make_importable, own_sources
 from gofish_train.sweep.workers import Ending, OnIteration, attempt
 
 _CONNECT_SECONDS = 10
@@ -154,11 +154,8 @@ def _fits(needs: Resources, nodes: list[Resources]) -> bool:
 def _needs(config: TrainConfig) -> Resources:
     """For the device "auto", a GPU if a node can give one, lest the run take another's."""
     with_gpu: Resources = {"CPU": config.threads, "GPU": 1}
-    if config.device.startswith("cuda") or (
-        config.device == "auto" and _fits(with_gpu, _live_nodes())
-    ):
-        return with_gpu
-    return with_gpu | {"GPU": 0}
+    finds_one = config.device == "auto" and _fits(with_gpu, _live_nodes())
+    return with_gpu | {"GPU": int(finds_one or config.device.startswith("cuda"))}
 
 
 def _connect(address: str) -> None:
@@ -199,11 +196,10 @@ def _train_in_scratch(
         root.mkdir()
         _write_files(files, root)
         try:
-            with importable(sources, Path(scratch, "sources")):
-                error = attempt(pickled_job, root, report if mailbox else None)
+            make_importable(sources, Path(scratch, "sources"))  # the worker exits after this run
         except Refusal as refusal:
             return str(refusal), {}
-        return error, _read_run(path, root)
+        return attempt(pickled_job, root, report if mailbox else None), _read_run(path, root)
 
 
 def _read_run(path: str, root: Path) -> Files:

@@ -17,6 +17,8 @@ from gofish_train.sweep.results import Entry, Score, SweepResults, notes_on
 _COLOURS = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#333333")
 _MARKERS = "os^DvP"
 _GREY = "0.35"
+# For a label to the right of the axes.
+_RIGHT: Any = {"xycoords": ("axes fraction", "data"), "textcoords": "offset points", "va": "center"}
 _STYLE: Any = {
     "text.parse_math": False,  # names are the user's text
     "font.size": 10,
@@ -67,8 +69,7 @@ def _draw_curve(axes: Axes, curve: list[Score], look: Look) -> None:
 
 def _label_curves(axes: Axes, par: float, seeds: int) -> None:
     axes.axhline(par, color=_GREY, linestyle=":", linewidth=1, zorder=1)
-    beside = {"xycoords": ("axes fraction", "data"), "textcoords": "offset points"}
-    axes.annotate("par", (1, par), (3, 0), color=_GREY, va="center", **beside)  # type: ignore[arg-type]
+    axes.annotate("par", (1, par), (3, 0), color=_GREY, **_RIGHT)
     title = f"Mean of {seeds} seeds; a band runs from the worst seed to the best"
     axes.set(title=title if seeds > 1 else "One seed", xlabel="steps", ylabel="win share")
     axes.set_xlim(left=0)
@@ -88,14 +89,7 @@ def _draw_finals(axes: Axes, entries: list[Entry], against: str, looks: dict[str
             beneath = [place + 0.2] * len(score.win_shares)
             axes.plot(score.win_shares, beneath, "|", color=look["color"], markersize=6)
         axes.plot(score.mean, place, markersize=7, **look)
-        axes.annotate(
-            f"{score.mean:.1%}",
-            (1, place),
-            (4, 0),
-            xycoords=("axes fraction", "data"),
-            textcoords="offset points",
-            va="center",
-        )
+        axes.annotate(f"{score.mean:.1%}", (1, place), (4, 0), **_RIGHT)
     axes.set_yticks(range(len(ranked)), [textwrap.fill(entry.name, 24) for entry in ranked])
     for label, entry in zip(axes.get_yticklabels(), ranked, strict=True):
         label.set(color=looks[entry.name]["color"], fontweight="bold")

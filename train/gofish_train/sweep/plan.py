@@ -7,7 +7,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Mapping
 from contextlib import chdir
 from dataclasses import dataclass, field, replace
-from itertools import product
+from itertools import islice, product
 from pathlib import Path
 from typing import Any
 
@@ -130,8 +130,7 @@ def plan_jobs(
 def _check_seeds(seeds: Iterable[int]) -> list[int]:
     if not isinstance(seeds, Iterable):
         raise Refusal(f"seeds must be a list or a range, such as range(3), not {seeds!r}.")
-    first = zip(seeds, range(MAX_SEEDS + 1), strict=False)
-    chosen = [whole_number("a seed", seed, 0, 2**63 - 1) for seed, _ in first]
+    chosen = [whole_number("a seed", seed, 0, 2**63 - 1) for seed in islice(seeds, MAX_SEEDS + 1)]
     if not 1 <= len(chosen) <= MAX_SEEDS or len(set(chosen)) < len(chosen):
         raise Refusal(f"a sweep takes from 1 to {MAX_SEEDS:,} seeds, all different.")
     return chosen

@@ -6,20 +6,21 @@ import csv
 import dataclasses
 import json
 import statistics
+from collections import defaultdict
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import TYPE_CHECKING, Any
 
 from rich.console import Group
 
 from gofish_agents.evaluation import reports
 from gofish_agents.evaluation.statistics import student_margin
-from gofish_agents.formats import check_format_version, write_csv
+from gofish_agents.formats import TooNew, check_format_version, write_csv
 from gofish_agents.grids import Grid
 from gofish_env import Rules
-from gofish_env.utils.checks import Refusal, whole_number
+from gofish_env.utils.checks import Refusal
 from gofish_env.utils.files import write_atomically
 from gofish_train.run.display import caveats, html_picture
 from gofish_train.run.folder import RunFolder
@@ -253,83 +254,49 @@ def check_outputs(root: Path) -> None:
         )
 
 
-class _RunScores(NamedTuple):
-    """One run's report, and at one table its curve by (opponent, steps) and its final scores."""
-
-    report: dict[str, Any]
-    fingerprint: str | None
-    curve: dict[tuple[str, int], Score]
-    final: dict[str, Score]
-
-
 def gather_results(jobs: list[Job], root: Path, allowed: dict[str, list[str]]) -> SweepResults:
     """`allowed` has, by each job's path, the settings that differ from its stored run."""
-    names = dict.fromkeys(job.name for job in jobs)
-    entries = []
-    for own in ([job for job in jobs if job.name == name] for name in names):
-        changed = {setting for job in own for setting in allowed[job.path]}
-        for table, rules in enumerate(own[0].config.table_rules):
-            runs = [_read_run(job.folder(root), table, rules) for job in own]
-            entries.append(_gather_entry(own[0].name, rules, runs, changed))
-    return SweepResults(tuple(dict.fromkeys(job.config.seed for job in jobs)), tuple(entries))
+    runs = defaultdict[tuple[str, Rules], list[Entry]](list)
+    for job in jobs:
+        folder = job.folder(root)
+        try:
+            for entry in _read_run(job, folder, allowed[job.path]):
+                runs[entry.name, entry.rules].append(entry)
+        except TooNew:
+            raise
+        except (LookupError, TypeError, ValueError, csv.Error):
+            raise Refusal(
+                f"the results in {folder.path} are damaged: delete its {folder.report.name}, "
+                "and the sweep will write them again from the checkpoint."
+            ) from None
+    seeds = dict.fromkeys(job.config.seed for job in jobs)
+    return SweepResults(tuple(seeds), tuple(map(_over_seeds, runs.values())))
 
 
-def _gather_entry(name: str, rules: Rules, runs: list[_RunScores], changed: set[str]) -> Entry:
-    changed = changed.union(*(run.report.get("changed", ()) for run in runs))
-    curves: dict[str, list[Score]] = {against: [] for against, _ in runs[0].curve}
-    for point in runs[0].curve:
-        if all(point in run.curve for run in runs):
-            curves[point[0]].append(_over_seeds([run.curve[point] for run in runs]))
-    final = {
-        against: _over_seeds([run.final[against] for run in runs])
-        for against in runs[0].final
-        if all(against in run.final for run in runs)
-    }
-    return Entry(
-        name=name,
-        rules=rules,
-        seconds=statistics.fmean(run.report["seconds"] for run in runs),
-        # Seeds that a callback stopped early may share no evaluation.
-        curves={against: curve or [final[against]] for against, curve in curves.items()},
-        final=final,
-        changed=tuple(sorted(changed)),
-        versions=tuple(run.report.get("version") for run in runs),
-        fingerprints=tuple(run.fingerprint for run in runs),
-    )
-
-
-def _over_seeds(scores: list[Score]) -> Score:
-    def total(counts: list[Any]) -> int | None:
-        return None if None in counts else sum(counts)
-
-    return dataclasses.replace(
-        scores[0],
-        steps=sum(score.steps for score in scores) // len(scores),
-        win_shares=tuple(score.mean for score in scores),
-        truncated=total([score.truncated for score in scores]),
-        stand_ins=total([score.stand_ins for score in scores]),
-    )
-
-
-def _read_run(folder: RunFolder, table: int, rules: Rules) -> _RunScores:
-    with _reading_results(folder):
-        report = json.loads(folder.report.read_bytes())
-        version = whole_number("format_version", report["format_version"], 1)
-    check_format_version(str(folder.report), version, reports.FORMAT_VERSION)
-    with _reading_results(folder):
-        with folder.evaluations.open(encoding="utf-8-sig", newline="") as file:
-            rows = rows_at(rules, csv.DictReader(file))
-        curve = {(s.against, s.steps): s for s in map(_score_in, rows)}
-        if max(steps for _, steps in curve) != report["steps"]:
+def _read_run(job: Job, folder: RunFolder, allowed: list[str]) -> Iterator[Entry]:
+    """An entry of one seed for each table."""
+    report = json.loads(folder.report.read_bytes())
+    check_format_version(str(folder.report), report["format_version"], reports.FORMAT_VERSION)
+    with folder.evaluations.open(encoding="utf-8-sig", newline="") as file:
+        evaluations = list(csv.DictReader(file))
+    ending = {"steps": report["steps"], "stand_ins": 0}  # no bot answers in text
+    for rules, table in zip(job.config.table_rules, report.get("tables", [report]), strict=True):
+        points = list(map(_score_in, rows_at(rules, evaluations)))
+        if max(point.steps for point in points) != report["steps"]:
             raise Refusal("the curve is cut short")
-        report["seconds"] = float(report["seconds"])
-        ending = {"steps": report["steps"], "stand_ins": 0}  # no bot answers in text
-        scored = report.get("tables", [report])[table]["results"]
-        final = {row["against"]: _score_in(row | ending) for row in scored}
+        last = {point.against: point for point in points}
         # The report covers the bots. For any other opponent the last evaluation stands.
-        final |= {against: score for (against, _), score in curve.items() if against not in final}
-        fingerprint = report["results"][0].get("fingerprints", {}).get(report.get("policy"))
-        return _RunScores(report, fingerprint, curve, final)
+        final = {row["against"]: _score_in(row | ending) for row in table["results"]}
+        yield Entry(
+            name=job.name,
+            rules=rules,
+            seconds=float(report["seconds"]),
+            curves={name: [each for each in points if each.against == name] for name in last},
+            final=final | {name: score for name, score in last.items() if name not in final},
+            changed=(*report.get("changed", ()), *allowed),
+            versions=(report.get("version"),),
+            fingerprints=(report["results"][0].get("fingerprints", {}).get(report.get("policy")),),
+        )
 
 
 def _score_in(row: Row) -> Score:
@@ -339,12 +306,37 @@ def _score_in(row: Row) -> Score:
     return Score(row["against"], int(row["steps"]), int(row["games"]), shares, *counts)
 
 
-@contextmanager
-def _reading_results(folder: RunFolder) -> Iterator[None]:
-    try:
-        yield
-    except (LookupError, TypeError, ValueError, csv.Error):
-        raise Refusal(
-            f"the results in {folder.path} are damaged: delete its {folder.report.name}, "
-            "and the sweep will write them again from the checkpoint."
-        ) from None
+def _over_seeds(runs: list[Entry]) -> Entry:
+    final, curves = _pooled([run.final for run in runs]), {}
+    for against in runs[0].curves:
+        by_steps = [{each.steps: each for each in run.curves.get(against, ())} for run in runs]
+        # Seeds that a callback stopped early may share no evaluation.
+        curves[against] = list(_pooled(by_steps).values()) or [final[against]]
+    return dataclasses.replace(
+        runs[0],
+        seconds=statistics.fmean(run.seconds for run in runs),
+        curves=curves,
+        final=final,
+        changed=tuple(sorted({setting for run in runs for setting in run.changed})),
+        versions=tuple(run.versions[0] for run in runs),
+        fingerprints=tuple(run.fingerprints[0] for run in runs),
+    )
+
+
+def _pooled(seeds: list[dict[Any, Score]]) -> dict[Any, Score]:
+    """One score for each key that every seed has."""
+
+    def total(counts: list[Any]) -> int | None:
+        return None if None in counts else sum(counts)
+
+    return {
+        key: dataclasses.replace(
+            first,
+            steps=sum(seed[key].steps for seed in seeds) // len(seeds),
+            win_shares=tuple(seed[key].mean for seed in seeds),
+            truncated=total([seed[key].truncated for seed in seeds]),
+            stand_ins=total([seed[key].stand_ins for seed in seeds]),
+        )
+        for key, first in seeds[0].items()
+        if all(key in seed for seed in seeds)
+    }

@@ -7,8 +7,6 @@ import os
 import site
 import sys
 import sysconfig
-from collections.abc import Iterator
-from contextlib import contextmanager
 from pathlib import Path
 
 from gofish_env.utils.checks import Refusal
@@ -39,8 +37,7 @@ def own_sources() -> Files:
     return sources
 
 
-@contextmanager
-def importable(sources: Files, folder: Path) -> Iterator[None]:
+def make_importable(sources: Files, folder: Path) -> None:
     """A module that this machine has itself comes first, since it may need the files beside it."""
     for path, content in sources.items():
         copies = (Path(entry, path) for entry in sys.path)
@@ -52,7 +49,3 @@ def importable(sources: Files, folder: Path) -> Iterator[None]:
         write_atomically(folder / path, content)
     sys.path.append(str(folder))
     importlib.invalidate_caches()
-    try:
-        yield
-    finally:
-        sys.path.remove(str(folder))
