@@ -1,25 +1,22 @@
-"""The entry point: gathers the commands, and turns refusals into one line."""
+"""The entry point: it gathers the commands, and sees to how the process ends."""
 
 from __future__ import annotations
 
 import errno
 import inspect
+import os
 import sys
-from importlib import import_module
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from importlib.metadata import version
-from typing import Annotated, NoReturn
+from typing import Annotated, Any, NoReturn, TextIO
 
 import typer
 
+from gofish_app.commands import games, scoring, training
 from gofish_app.commands.options import with_flag_groups
-from gofish_app.commands.process import outliving_readers
 from gofish_env import Refusal
 from gofish_env.utils.signals import sigterm_as_interrupt
-
-_VERBS = (
-    *("train", "eval", "benchmark", "play", "replay"),
-    *("analyse", "tournament", "exploit", "sweep", "export"),
-)
 
 app = typer.Typer(
     add_completion=False,
@@ -27,10 +24,15 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
-for verb in _VERBS:
-    command = import_module(f"gofish_app.commands.{verb}").command
+for command in (
+    *(training.train_command, scoring.eval_command, scoring.benchmark_command),
+    *(games.play_command, games.replay_command, games.analyse_command),
+    *(scoring.tournament_command, scoring.exploit_command),
+    *(training.sweep_command, training.export_command),
+):
     # Given outright, since Click cuts a summary that it finds itself to fit the terminal.
-    summary = inspect.cleandoc(command.__doc__).partition("\n")[0]
+    summary = inspect.cleandoc(str(command.__doc__)).partition("\n")[0]
+    verb = command.__name__.removesuffix("_command")
     app.command(verb, short_help=summary)(with_flag_groups(command))
 
 
@@ -51,7 +53,7 @@ def _options(
 
 def main() -> None:
     try:
-        with outliving_readers(), sigterm_as_interrupt():
+        with _outliving_readers(), sigterm_as_interrupt():
             app(prog_name="gofish")
     except Refusal as error:
         _fail(str(error))
@@ -64,6 +66,49 @@ def main() -> None:
 
 
 def _fail(reason: str) -> NoReturn:
-    with outliving_readers():
+    with _outliving_readers():
         print(f"error: {reason}", file=sys.stderr)
     sys.exit(2)
+
+
+class _Output:
+    """A stream that goes on into the void once its reader has left, as `head` does."""
+
+    def __init__(self, stream: TextIO) -> None:
+        self._stream = stream
+
+    def write(self, text: str) -> int:
+        self._attempt(self._stream.write, text)
+        return len(text)
+
+    def flush(self) -> None:
+        self._attempt(self._stream.flush)
+
+    def _attempt(self, action: Callable[..., object], *arguments: str) -> None:
+        try:
+            action(*arguments)
+        except OSError as error:
+            void = os.open(os.devnull, os.O_WRONLY)
+            os.dup2(void, self._stream.fileno())
+            os.close(void)
+            closed_on_windows = sys.platform == "win32" and error.errno == errno.EINVAL
+            if not isinstance(error, BrokenPipeError) and not closed_on_windows:
+                error.filename = self._stream.name
+                raise
+
+    def __getattr__(self, name: str) -> Any:
+        return getattr(self._stream, name)
+
+
+@contextmanager
+def _outliving_readers() -> Iterator[None]:
+    """A closed pipe on standard output or error stops no work."""
+    usual = sys.stdout, sys.stderr
+    sys.stdout, sys.stderr = (stream and _Output(stream) for stream in usual)
+    try:
+        yield
+    finally:
+        output = sys.stdout
+        sys.stdout, sys.stderr = usual
+        if output:
+            output.flush()  # the interpreter's own last flush would complain of the pipe

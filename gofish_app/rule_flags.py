@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from typing import Any
 
+from gofish_agents.evaluation.arena import choose_rules
 from gofish_env import Policy, Refusal, Rules
 from gofish_env.policy import own_rules
 from gofish_env.rules import PRESET_FIELDS, change_rules, nearest_preset
@@ -11,8 +12,6 @@ from gofish_env.rules import PRESET_FIELDS, change_rules, nearest_preset
 
 def rules_from_flags(policies: list[Policy], preset: str | None = None, **fields: Any) -> Rules:
     """The rules that a policy was made for, or else the defaults, changed by the flags given."""
-    from gofish_agents.evaluation.arena import choose_rules
-
     own = own_rules(*policies) or Rules()
     return choose_rules(change_by_flags(own, preset, **fields), *policies, every_ask=True)
 

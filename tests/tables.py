@@ -188,10 +188,11 @@ def replay_of(records, folder, coach="hard", file="games.jsonl"):
     """The replay's app for a file of `records`. None is a damaged line. `coach` may be a menu."""
     from gofish_app.table.menu import Menu
     from gofish_app.table.record_index import RecordIndex
-    from gofish_app.web.replay_api import Opening
-    from gofish_app.web.server import replay_app
+    from gofish_app.web.replay_api import replay_app
 
     path = folder / "replayed.jsonl"
     path.write_text("".join(f"{each and each.to_json()}\n" for each in records), "utf-8")
     menu = Menu(coach=coach) if isinstance(coach, str) else coach
-    return replay_app(RecordIndex(path), menu, Opening(file))
+    return replay_app(
+        RecordIndex(path), menu, {"file": file, "game": 1, "ask": 0, "seat": None, "player": None}
+    )

@@ -5,9 +5,9 @@ from gofish_agents.analysis.reports import Analysis
 from gofish_agents.bots import BOTS
 from gofish_agents.evaluation.arena import Result, evaluate
 from gofish_agents.evaluation.comparison import Comparison, compare, games_needed
+from gofish_agents.evaluation.reports import save_tournament
 from gofish_agents.evaluation.suite import BenchmarkResults, TaskScore, benchmark
 from gofish_agents.evaluation.tournament import Tournament, play_tournament
-from gofish_agents.evaluation.tournament_reports import save_tournament
 from gofish_agents.function_policy import from_function
 from gofish_agents.loading import load
 from gofish_agents.mixture import Mixture

@@ -10,11 +10,10 @@ from typing import Any
 
 import numpy as np
 
-from gofish_env import Policy
+from gofish_env import Policy, Refusal
 from gofish_env.mixture import BaseMixture
 from gofish_env.policy import refuse_every_ask
 from gofish_env.utils.arrays import Array
-from gofish_env.utils.checks import Refusal
 
 MAX_MEMBERS = 256
 

@@ -19,13 +19,12 @@ from gofish_agents.action_selection import draw
 from gofish_agents.loading import PolicyLike, load
 from gofish_agents.sampling.sampler import sample_game
 from gofish_agents.solving.exact import checked_probabilities
-from gofish_env import RANK_NAMES, Encoding, Event, Game, Policy, Rules, View, Views
+from gofish_env import RANK_NAMES, Encoding, Event, Game, Policy, Refusal, Rules, View, Views
 from gofish_env.engine.rewards import win_reward
 from gofish_env.events import seat_name
 from gofish_env.policy import require_rules
 from gofish_env.rules import MAX_PLAYERS, check_rules
 from gofish_env.utils.arrays import Array
-from gofish_env.utils.checks import Refusal
 
 __all__ = ["NAME", "from_openspiel", "information_state", "load_game", "to_openspiel"]
 

@@ -70,7 +70,7 @@ class WorkerPool:
             notice.cancel()
 
     def in_order(
-        self, work: Callable[[Job], Done], jobs: Iterable[Job], at_once: bool
+        self, work: Callable[[Job], Done], jobs: Iterable[Job], at_once: bool = True
     ) -> Iterator[Done]:
         """`work` of each job. Few are done ahead, so memory does not grow with their number."""
         if self.workers == 1 or not at_once:

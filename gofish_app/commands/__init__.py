@@ -1,1 +1,1 @@
-"""One module for each verb. They import what is slow only when they run."""
+"""The verbs, by subject. They import torch, FastAPI and Matplotlib only when they run."""

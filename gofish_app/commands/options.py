@@ -3,11 +3,11 @@
 from __future__ import annotations
 
 import functools
-import inspect
 import re
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from decimal import Decimal
+from inspect import Parameter, Signature, signature
 from typing import Annotated, Any
 
 import typer
@@ -22,6 +22,7 @@ POLICY_HELP = (
 )
 # A point needs an exponent, since 20.000 is twenty to some and twenty thousand to others.
 _COUNT = re.compile(r"[+-]?(\d+(_\d+)*|\d{1,3}(,\d{3})+|\d+(\.\d+)?[eE]\+?\d{1,2})")
+_KEYWORD = Parameter.KEYWORD_ONLY
 
 Preset = Annotated[str | None, typer.Option(help=f"The rules to start from: {', '.join(PRESETS)}.")]
 Seed = Annotated[int, typer.Option(help="Decides the deals and the policies' random choices.")]
@@ -52,14 +53,6 @@ Workers = Annotated[
 Adjust = Annotated[
     bool, typer.Option("--adjust", help="Also give each win share with the luck taken out.")
 ]
-Settings = Annotated[
-    list[str] | None,
-    typer.Option(
-        "--set",
-        metavar="NAME=VALUE",
-        help="Any setting of TrainConfig, such as width=64. May be repeated.",
-    ),
-]
 Json = Annotated[bool, typer.Option("--json", help="Print one JSON object, for programs.")]
 
 
@@ -84,40 +77,31 @@ def with_flag_groups(command: Callable[..., None]) -> Callable[..., None]:
     The command gets each group as a dict, without the rules that the user left unset. It may
     declare a flag itself, for a help text of its own, and then gets that one as its own argument.
     """
-    own = inspect.signature(command, eval_str=True).parameters
-    rules: dict[str, Any] = {"preset": Preset}
-    rules |= {name: _rule_flag(field) for name, field in RULE_FIELDS.items()}
-    permissions: dict[str, Any] = {
-        "trust": Trust,
-        "allow_changes": AllowChanges,
-        "transfer": Transfer,
-    }
-    offered = {"rule_flags": (rules, None), "permissions": (permissions, False)}
-    keyword = inspect.Parameter.KEYWORD_ONLY
+    own = signature(command, eval_str=True).parameters
+    rules = {name: _rule_flag(field) for name, field in RULE_FIELDS.items() if name not in own}
     groups = {
-        group: [
-            inspect.Parameter(name, keyword, default=default, annotation=flag)
-            for name, flag in flags.items()
-            if name not in own
-        ]
-        for group, (flags, default) in offered.items()
-        if group in own
+        "rule_flags": _flags(None, preset=Preset, **rules),
+        "permissions": _flags(False, trust=Trust, allow_changes=AllowChanges, transfer=Transfer),
     }
     parameters = [
-        each for name in own for each in groups.get(name, [own[name].replace(kind=keyword)])
+        each for name in own for each in groups.get(name, [own[name].replace(kind=_KEYWORD)])
     ]
 
     @functools.wraps(command)
     def run(**arguments: Any) -> None:
-        for group, flags in groups.items():
-            values = {flag.name: arguments.pop(flag.name) for flag in flags}
+        for group in groups.keys() & own.keys():
+            values = {flag.name: arguments.pop(flag.name) for flag in groups[group]}
             arguments[group] = {name: value for name, value in values.items() if value is not None}
         command(**arguments)
 
     # Typer reads both.
-    run.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]
+    run.__signature__ = Signature(parameters)  # type: ignore[attr-defined]
     run.__annotations__ = {parameter.name: parameter.annotation for parameter in parameters}
     return run
+
+
+def _flags(default: Any, **flags: Any) -> list[Parameter]:
+    return [Parameter(name, _KEYWORD, default=default, annotation=flags[name]) for name in flags]
 
 
 def _rule_flag(field: RuleField) -> Any:

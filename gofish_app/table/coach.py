@@ -5,7 +5,6 @@ from __future__ import annotations
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
-from typing import NamedTuple
 
 import numpy as np
 
@@ -17,11 +16,10 @@ from gofish_app.table.policy_calls import (
     probabilities_of,
     require_playable,
 )
-from gofish_env import Encoding, Policy, RecurrentPolicy, Rules, View
+from gofish_env import Encoding, Policy, RecurrentPolicy, Refusal, Rules, View
 from gofish_env.rules import RANK_WORDS
 from gofish_env.text.ask_reader import Ask, ask_of
 from gofish_env.utils.arrays import Array
-from gofish_env.utils.checks import Refusal
 from gofish_env.utils.seeding import derive_rng
 
 # Of the favourite's probability. A policy that samples makes asks above this in any game.
@@ -61,14 +59,6 @@ class Advice:
     plausible: tuple[Ask, ...] = ()
 
 
-class Preferences(NamedTuple):
-    """A policy's probabilities, if it has any, the actions it likes best, and all it may take."""
-
-    probabilities: Array | None
-    favourites: list[int]
-    plausible: list[int]
-
-
 def legal_asks(view: View) -> dict[Ask, int]:
     """The seat's legal asks, each with its action."""
     return {ask_of(view, action): action for action in view.legal_actions()}
@@ -90,29 +80,29 @@ def advise(view: View, policy: Policy | None = None, earlier: Iterable[View] = (
     asks = legal_asks(view)
     encoding = Encoding(view.rules, "belief")
     odds = encoding.layout["chance"].read(encoding.encode(view)).ravel()
-    liked, note = Preferences(None, [], []), None
+    chances, note = np.zeros(len(odds)), None
     if policy is not None and asks:
         try:
-            liked = consult(policy, view, follow(policy, earlier))
+            chances, note = consult(policy, view, follow(policy, earlier))
         except Refusal as error:
             note = str(error)
-        else:
-            if liked.probabilities is None:
-                note = f"{policy.name} gives no probabilities, so this is one ask that it made."
-    probabilities, favourites, plausible = liked
     options = [
         Option(
             *ask,
             odds=None if ask.target is None else float(odds[action]),
-            probability=None if probabilities is None else round(float(probabilities[action]), 4),
-            favourite=action in favourites,
+            probability=None if note or policy is None else round(float(chances[action]), 4),
+            favourite=bool(chances[action] > 0 and chances[action] >= chances.max() - TIE),
         )
         for ask, action in asks.items()
     ]
     options.sort(key=lambda o: (not o.favourite, -(o.probability or 0), -(o.odds or 0), o.rank))
     misses = (_explain_miss(view, o.rank) for o in options if o.favourite and o.odds == 0)
-    likely = tuple(ask for ask, action in asks.items() if action in plausible)
+    likely = tuple(ask for ask, action in asks.items() if is_plausible(action, chances))
     return Advice(tuple(options), note, next(misses, None), likely)
+
+
+def is_plausible(action: int, chances: Array) -> bool:
+    return bool(chances[action] > 0 and chances[action] >= _PLAUSIBLE * chances.max())
 
 
 def _explain_miss(view: View, rank: int) -> str:
@@ -138,17 +128,26 @@ def follow(policy: Policy, views: Iterable[View], state: State = None) -> State:
     return state
 
 
-def consult(policy: Policy, view: View, state: State) -> Preferences:
-    """Raises Refusal if the policy cannot say."""
+def consult(policy: Policy, view: View, state: State) -> tuple[Array, str | None]:
+    """The chance of each action, and a note if they only stand for one ask that the policy made.
+    Raises Refusal if the policy cannot say."""
+    actions, note = view.rules.num_actions, None
     with _as_coach(policy, view.rules):
         try:
-            liked = _preferences(policy, view, probabilities_of(policy, view, state))
+            chances = probabilities_of(policy, view, state)
         except NotImplementedError:
-            action, _ = _try_ask(policy, view, state)
-            liked = Preferences(None, [action], [action])
-    if not liked.favourites or not set(liked.favourites) <= set(view.legal_actions()):
+            chances = np.eye(actions)[_try_ask(policy, view, state)[0]]
+            note = f"{policy.name} gives no probabilities, so this is one ask that it made."
+    if len(chances) != actions:
+        raise Refusal(
+            f"{policy.name} gave {len(chances)} probabilities, "
+            f"not one for each of the {actions} actions."
+        )
+    if not np.isfinite(chances).all():
+        raise Refusal(f"{policy.name} gave a probability that is not a finite number.")
+    if not view.action_mask[chances >= chances.max() - TIE].all():
         raise Refusal(f"{policy.name} did not choose a legal ask.")
-    return liked
+    return chances, note
 
 
 @contextmanager
@@ -166,17 +165,3 @@ def _as_coach(policy: Policy, rules: Rules) -> Iterator[None]:
 def _try_ask(policy: Policy, view: View, state: State) -> tuple[int, State]:
     # The same question gets the same answer, from a stream that knows nothing of the deal.
     return choose(policy, view, state, derive_rng(view.asks, "advice"))
-
-
-def _preferences(policy: Policy, view: View, probabilities: Array) -> Preferences:
-    if len(probabilities) != view.rules.num_actions:
-        raise Refusal(
-            f"{policy.name} gave {len(probabilities)} probabilities, "
-            f"not one for each of the {view.rules.num_actions} actions."
-        )
-    if not np.isfinite(probabilities).all():
-        raise Refusal(f"{policy.name} gave a probability that is not a finite number.")
-    top = probabilities.max()
-    favourites = np.flatnonzero(probabilities >= top - TIE).tolist()
-    plausible = np.flatnonzero(probabilities >= top * _PLAUSIBLE).tolist()
-    return Preferences(probabilities, favourites, plausible)

@@ -70,6 +70,11 @@ class Menu:
         advisers = [each for name, each in self._advisers.items() if each is not self[name]]
         return [*self._policies.values(), *advisers]
 
+    def describe(self) -> dict[str, Any]:
+        """For a page: the policies, and the coaches in the order in which it should try them."""
+        policies = [{"name": name, "label": label} for name, label in self.labels.items()]
+        return {"policies": policies, "coaches": [self.coach, DEFAULT_COACH]}
+
     def refusals(self, rules: Rules) -> dict[str, str]:
         """Why each policy that cannot play under `rules` cannot."""
         if rules not in self._refusals:

@@ -5,6 +5,7 @@ from __future__ import annotations
 import itertools
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from typing import Any
 
 from gofish_env import Event, Game, Rules
 from gofish_env.rules import RANK_WORDS
@@ -139,7 +140,7 @@ class _Narrator:
             self._receive(seat, rank, event.passed)
             text = f"{self._does(target, 'hand')} over {_spell(event.passed, word)}."
             text += self._sits_out(target)
-            yield self._beat("hit", text, seat, target, rank, event.passed, [rank] * event.passed)
+            yield self._beat("hit", text, seat, target, rank, event.passed, (rank,) * event.passed)
         else:
             next_step = "Go fish!" if self._pond else "The pond is empty."
             text = f"{self._does(target, 'have', 'has')} none. {next_step}"
@@ -151,7 +152,7 @@ class _Narrator:
         self._books[seat].append(rank)
         text = f"{self._does(seat, 'lay')} down the book of {RANK_WORDS[rank]}s."
         text += self._sits_out(seat)
-        yield self._beat("book", text, seat, None, rank, size, [rank] * size)
+        yield self._beat("book", text, seat, None, rank, size, (rank,) * size)
 
     def _sits_out(self, seat: int) -> str:
         """Said only where a player might have expected a refill."""
@@ -170,7 +171,7 @@ class _Narrator:
         else:
             ending = ": a lucky catch!" if kind == "show" else "."
             text = f"{self._does(seat, 'draw')} {_listed(cards)}{ending}"
-        return self._beat(kind, text, seat, None, None, len(events), seen)
+        return self._beat(kind, text, seat, None, None, len(events), tuple(seen))
 
     def _does(self, seat: int, verb: str, third_person: str = "", you: str = "You") -> str:
         if seat == self._you:
@@ -191,19 +192,11 @@ class _Narrator:
         if seat in self._open:
             self._open[seat] = [card for card in self._open[seat] if card != rank]
 
-    def _beat(
-        self,
-        kind: str,
-        text: str,
-        seat: int | None = None,
-        target: int | None = None,
-        rank: int | None = None,
-        count: int = 0,
-        cards: Sequence[int] = (),
-    ) -> Beat:
+    def _beat(self, kind: str, text: str, *details: Any) -> Beat:
+        """The `details` are a beat's fields from `seat` on."""
         hands = tuple(
             tuple(sorted(self._open[each])) if each in self._open else None
             for each in range(self._rules.players)
         )
         scene = Scene(hands, tuple(self._sizes), tuple(map(tuple, self._books)), self._pond)
-        return Beat(kind, self._asks, text, scene, seat, target, rank, count, tuple(cards))
+        return Beat(kind, self._asks, text, scene, *details)

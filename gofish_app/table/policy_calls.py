@@ -13,12 +13,11 @@ import numpy as np
 from gofish_agents.loading import is_built_in
 from gofish_agents.neural.shipped import Expert
 from gofish_app.table.rule_words import title
-from gofish_env import Policy, RecurrentPolicy, Rules, View, Views
+from gofish_env import Policy, RecurrentPolicy, Refusal, Rules, View, Views
 from gofish_env.policy import actions_in_space, require_rules
 from gofish_env.rules import same_game
 from gofish_env.seat_states import act_with_state, initial_state
 from gofish_env.utils.arrays import Array
-from gofish_env.utils.checks import Refusal
 
 #: What a recurrent policy remembers in one seat. None before its first ask, and for other policies.
 State: TypeAlias = Array | None

@@ -5,9 +5,9 @@ from __future__ import annotations
 import itertools
 import threading
 import time
-from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
@@ -24,6 +24,7 @@ from gofish_env.utils.checks import Refusal, one_of, whole_number
 MAX_GAMES = 10**6
 OUTCOMES = ("won", "tied", "lost", "unfinished")
 GAMES_PER_PAGE = 50
+_PLAYERS_OFFERED = 200
 _GAMES_AT_ONCE = 2048
 _SECONDS_PER_LOOK = 0.4
 # Codes of an empty seat, and of a name that the file does not hold.
@@ -42,26 +43,6 @@ class Entry:
     books: list[int]
     winners: list[int]
     seat: int | None
-
-
-@dataclass(frozen=True)
-class Page:
-    """Some of the `matches` among the `listed` games that have been read so far.
-
-    `skipped` matches come before the `entries`. `earlier` and `later` are the numbers of games on
-    the neighbouring pages. `previous` and `next` are the undamaged matches on either side of the
-    game that was looked at.
-    """
-
-    entries: list[Entry]
-    matches: int
-    listed: int
-    skipped: int
-    earlier: int | None
-    later: int | None
-    previous: Entry | None
-    next: Entry | None
-    players: list[str]
 
 
 class RecordIndex:
@@ -88,8 +69,12 @@ class RecordIndex:
             raise Refusal(f"{self._path} holds {held}, so it has no game {number:,}.")
         return read_line(self._path, *self._lines[number - 1])
 
-    def look(self, player: str | None, outcome: str | None, at: int) -> Page:
+    def look(self, player: str | None, outcome: str | None, at: int) -> dict[str, Any]:
         """The games of `player` with that outcome: the page on which game `at` has its place.
+
+        It has some of the `matches` among the `listed` games that have been read so far. `skipped`
+        matches come before its `entries`. `earlier` and `later` are the numbers of games on the
+        neighbouring pages. `previous` and `next` are the undamaged matches on either side of `at`.
 
         A long file takes several looks to list, so that none keeps the page waiting.
         """
@@ -101,24 +86,25 @@ class RecordIndex:
                 self._listed = end
             return self._page(player, outcome, whole_number("the game's number", at, 1, MAX_GAMES))
 
-    def _page(self, player: str | None, outcome: str | None, at: int) -> Page:
+    def _page(self, player: str | None, outcome: str | None, at: int) -> dict[str, Any]:
         code = None if player is None else self._players.get(composed(player), _STRANGER)
         numbers, names = 1 + np.flatnonzero(self._matching(code, outcome)), list(self._players)
         place = max(min(int(np.searchsorted(numbers, at)), len(numbers) - 1), 0)
         start = place - place % GAMES_PER_PAGE
         stop, whole = start + GAMES_PER_PAGE, numbers[self._seated[numbers - 1, 0] != _NOBODY]
         before, after = whole[whole < at], whole[whole > at]
-        return Page(
-            entries=[self._entry(number, names, code) for number in numbers[start:stop]],
-            matches=len(numbers),
-            listed=self._listed,
-            skipped=start,
-            earlier=int(numbers[start - 1]) if start else None,
-            later=int(numbers[stop]) if stop < len(numbers) else None,
-            previous=self._entry(before[-1], names, code) if len(before) else None,
-            next=self._entry(after[0], names, code) if len(after) else None,
-            players=names,
-        )
+        labels = zip(names, display_names(names[:_PLAYERS_OFFERED], "player"), strict=False)
+        return {
+            "entries": [self._entry(number, names, code) for number in numbers[start:stop]],
+            "matches": len(numbers),
+            "listed": self._listed,
+            "skipped": start,
+            "earlier": int(numbers[start - 1]) if start else None,
+            "later": int(numbers[stop]) if stop < len(numbers) else None,
+            "previous": self._entry(before[-1], names, code) if len(before) else None,
+            "next": self._entry(after[0], names, code) if len(after) else None,
+            "players": [{"name": name, "label": label} for name, label in labels],
+        }
 
     def _matching(self, code: int | None, outcome: str | None) -> Array:
         seated, won = self._seated[: self._listed], self._won[: self._listed]
@@ -147,24 +133,19 @@ class RecordIndex:
         return Entry(int(number), display_names(seated), books, winners, seat)
 
     def _list(self, start: int, stop: int) -> None:
+        """A damaged game is left out, and says what is wrong when it is opened."""
         try:
-            blocks = list(read_blocks(self._path, self._lines[start:stop], start + 1))
+            for block in read_blocks(self._path, self._lines[start:stop], start + 1):
+                self._enter(block)
         except Refusal:
-            # The other games are listed, and a damaged one says what is wrong when it is opened.
-            blocks = []
-            for row in range(start, stop):
-                with suppress(Refusal):
-                    blocks += read_blocks(self._path, self._lines[row : row + 1], row + 1)
-        for block in blocks:
-            self._enter(block)
+            for row in range(start, stop) if stop - start > 1 else ():
+                self._list(row, row + 1)
 
     def _enter(self, block: Block) -> None:
         known, places = self._players, (block.numbers - 1, slice(block.games.rules.players))
-        lineups = [line.identities for line in block.lines]
-        codes = {
-            lineup: [known.setdefault(self._labels[each], len(known)) for each in lineup]
-            for lineup in dict.fromkeys(lineups)
-        }
-        self._seated[places] = [codes[lineup] for lineup in lineups]
-        self._books[places] = block.books
-        self._won[places] = (block.win_shares > 0) & block.over[:, np.newaxis]
+        self._seated[places] = [
+            [known.setdefault(self._labels[each], len(known)) for each in line.identities]
+            for line in block.lines
+        ]
+        self._books[places] = block.ends.books
+        self._won[places] = (block.ends.win_shares() > 0) & block.ends.over[:, np.newaxis]

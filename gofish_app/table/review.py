@@ -9,7 +9,7 @@ from gofish_agents.analysis.decisions import MOST_ASKS_RATED, Turn, turns_of
 from gofish_agents.records import Record
 from gofish_agents.records.names import composed
 from gofish_agents.values.action_values import Rating, in_points
-from gofish_app.table.coach import Advice, Memory, advise, consult, follow, table_memory
+from gofish_app.table import coach
 from gofish_app.table.names import display_names
 from gofish_app.table.narration import Beat, count_of, describe_ask, narrate, verdict
 from gofish_app.table.policy_calls import State
@@ -18,6 +18,7 @@ from gofish_env.text.ask_reader import Ask, ask_of
 from gofish_env.utils.checks import Refusal, whole_number
 
 MAX_ASKS = 10_000
+_UNFINISHED = "The record stops here, before the end of the game."
 
 
 @dataclass(frozen=True)
@@ -28,11 +29,11 @@ class Position:
     """
 
     step: int
-    memory: list[Memory]
+    memory: list[coach.Memory]
     mover: int | None = None
     played: Ask | None = None
     coming: str = ""
-    advice: Advice | None = None
+    advice: coach.Advice | None = None
 
 
 @dataclass(frozen=True)
@@ -46,8 +47,9 @@ class Comment:
 class Review:
     """A record, as `seat` saw it or with all cards open.
 
-    `names` take the place of the record's, and the seat `you` is addressed as such. Only the
-    asks of the `subject` are judged: that is `seat`, or else `you`, or for None every seat.
+    `names` take the place of the record's, `labels` name their policies, and the seat `you` is
+    addressed as such. Only the asks of the `subject` are judged: that is `seat`, or else `you`, or
+    for None every seat.
     """
 
     def __init__(
@@ -56,8 +58,9 @@ class Review:
         seat: int | None = None,
         names: Sequence[str] | None = None,
         you: int | None = None,
+        labels: Sequence[str | None] = (),
     ) -> None:
-        self.record, self.asks, self.you = record, len(record.actions), you
+        self.record, self.asks, self.you, self.labels = record, len(record.actions), you, labels
         if self.asks > MAX_ASKS:
             raise Refusal(f"this game has {self.asks:,} asks, and a replay shows {MAX_ASKS:,}.")
         last_seat = record.rules.players - 1
@@ -67,12 +70,7 @@ class Review:
         self._called = ["you" if at == you else name for at, name in enumerate(self.names)]
         self._end = record.replay()
         self.winners = self._end.winners
-
-    @property
-    def verdict(self) -> str:
-        if not self._end.over:
-            return "The record stops here, before the end of the game."
-        return verdict(self._end, self.names, self.you)
+        self.verdict = verdict(self._end, self.names, you) if self._end.over else _UNFINISHED
 
     def beats(self) -> list[Beat]:
         return narrate(self._end, self.names, self.seat, you=self.you)
@@ -80,15 +78,15 @@ class Review:
     def position(self, step: int, policy: Policy | None = None) -> Position:
         view = self._view_at(whole_number("step", step, 0, self.asks))
         if step == self.asks:
-            return Position(step, table_memory(view))
+            return Position(step, coach.table_memory(view))
         earlier = (turn.view for turn in self._turns(view.seat, step))
-        advice = advise(view, policy, earlier) if self.seat in (None, view.seat) else None
+        advice = coach.advise(view, policy, earlier) if self.seat in (None, view.seat) else None
         played = ask_of(view, self.record.actions[step])
         coming = f"Next, {self._called[view.seat]} will {describe_ask(*played, self._called)}."
-        return Position(step, table_memory(view), view.seat, played, coming, advice)
+        return Position(step, coach.table_memory(view), view.seat, played, coming, advice)
 
-    def comment(self, position: Position, coach: str) -> Comment | None:
-        """What the coming ask cost, or else what the `coach` makes of it."""
+    def comment(self, position: Position, name: str) -> Comment | None:
+        """What the coming ask cost, or else what the coach, called `name`, makes of it."""
         if position.played is None:
             return None
         if position.advice is None:
@@ -101,19 +99,19 @@ class Review:
         if not liked or self.subject not in (None, position.mover):
             return None
         if position.played in liked:
-            return Comment("agrees", f"{coach} agrees.")
+            return Comment("agrees", f"{name} agrees.")
         if position.played in position.advice.plausible:
-            return Comment("agrees", f"{coach} might make this ask too.")
-        return Comment("differs", f"{coach} would {describe_ask(*liked[0], self._called)} instead.")
+            return Comment("agrees", f"{name} might make this ask too.")
+        return Comment("differs", f"{name} would {describe_ask(*liked[0], self._called)} instead.")
 
     def differences(self, policy: Policy) -> list[int]:
         """The steps at which the subject made an ask that the policy would hardly ever make."""
         states: list[State] = [None] * self.record.rules.players
         steps = []
         for view, action in self._turns(self.subject, self.asks):
-            if action not in consult(policy, view, states[view.seat]).plausible:
+            if not coach.is_plausible(action, coach.consult(policy, view, states[view.seat])[0]):
                 steps.append(view.asks)
-            states[view.seat] = follow(policy, [view], states[view.seat])
+            states[view.seat] = coach.follow(policy, [view], states[view.seat])
         return steps
 
     def rated_steps(self) -> list[int]:

@@ -4,35 +4,32 @@ from __future__ import annotations
 
 from gofish_app.table.narration import count_of
 from gofish_env import Rules
-from gofish_env.rules import nearest_preset
+from gofish_env.rules import RANK_NAMES, RANK_WORDS, nearest_preset
 
 _AFTER_MISS = {"next": "the next player", "asked": "the player who was asked"}
+# The next two have each value's phrase in a title, and its sentence in a summary.
 _ENDS = {
-    "all_books": "",
-    "first_out": "The first empty hand ends the game.",
-    "empty_pond": "An empty pond ends the game.",
-    "first_out_or_empty_pond": "The first empty hand, or an empty pond, ends the game.",
-}
-_ENDS_IN_TITLE = {
-    "all_books": "played to the last book",
-    "first_out": "first out ends it",
-    "empty_pond": "an empty pond ends it",
-    "first_out_or_empty_pond": "first out or an empty pond ends it",
+    "all_books": ("played to the last book", ""),
+    "first_out": ("first out ends it", "The first empty hand ends the game."),
+    "empty_pond": ("an empty pond ends it", "An empty pond ends the game."),
+    "first_out_or_empty_pond": (
+        "first out or an empty pond ends it",
+        "The first empty hand, or an empty pond, ends the game.",
+    ),
 }
 _GO_AGAIN = {
-    "hit_or_lucky": "",
-    "hit": "Only a hit lets you go again, and no draw is shown.",
-    "never": "After a hit, the next player goes. No draw is shown.",
-}
-_GO_AGAIN_IN_TITLE = {
-    "hit_or_lucky": "a hit or a lucky draw goes again",
-    "hit": "only a hit goes again",
-    "never": "one ask a turn",
+    "hit_or_lucky": ("a hit or a lucky draw goes again", ""),
+    "hit": ("only a hit goes again", "Only a hit lets you go again, and no draw is shown."),
+    "never": ("one ask a turn", "After a hit, the next player goes. No draw is shown."),
 }
 
 
 def preset_title(preset: str) -> str:
     return preset.replace("_", " ").capitalize()
+
+
+def describe_deck(rules: Rules) -> list[dict[str, str]]:
+    return [{"name": RANK_NAMES[n], "plural": f"{RANK_WORDS[n]}s"} for n in range(rules.ranks)]
 
 
 def title(rules: Rules) -> str:
@@ -52,8 +49,8 @@ def _phrases(rules: Rules) -> dict[str, str]:
         "after_miss": f"{_AFTER_MISS[rules.after_miss]} goes after a miss",
         "max_asks": f"at most {count_of(rules.max_asks, 'ask')}",
         "must_hold": "no bluffing" if rules.must_hold else "bluffing",
-        "ends": _ENDS_IN_TITLE[rules.ends],
-        "go_again": _GO_AGAIN_IN_TITLE[rules.go_again],
+        "ends": _ENDS[rules.ends][0],
+        "go_again": _GO_AGAIN[rules.go_again][0],
     }
 
 
@@ -72,8 +69,8 @@ def summarise(rules: Rules) -> str:
     sentences += [
         f"Hands of {rules.hand_size}.",
         "" if "first_out" in rules.ends else f"An empty hand {refill}.",
-        _ENDS[rules.ends],
-        _GO_AGAIN[rules.go_again],
+        _ENDS[rules.ends][1],
+        _GO_AGAIN[rules.go_again][1],
         f"After a miss, {_AFTER_MISS[rules.after_miss]} goes.",
     ]
     if not rules.must_hold:

@@ -12,9 +12,8 @@ from gofish_app.table.names import display_name
 from gofish_app.table.rule_words import summarise, title
 from gofish_app.terminal import display
 from gofish_app.terminal.display import console
-from gofish_env import Policy, Rules
+from gofish_env import Policy, Refusal, Rules
 from gofish_env.text.ask_reader import read_ask
-from gofish_env.utils.checks import Refusal
 from gofish_env.utils.files import check_path
 
 SECONDS_PER_ASK = 0.7

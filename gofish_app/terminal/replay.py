@@ -8,8 +8,7 @@ from gofish_app.table.review import Review
 from gofish_app.table.rule_words import title
 from gofish_app.terminal import display
 from gofish_app.terminal.display import console
-from gofish_env import Policy
-from gofish_env.utils.checks import Refusal
+from gofish_env import Policy, Refusal
 
 HELP = (
     "Enter: next ask | b: back | d: next difference | c: costliest ask | "

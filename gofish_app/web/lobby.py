@@ -10,20 +10,37 @@ from contextlib import contextmanager
 from dataclasses import dataclass, field
 
 from fastapi import HTTPException
+from pydantic import BaseModel, ConfigDict
 
-from gofish_app.table.human_game import HumanGame, check_table_size, round_seeds
+from gofish_app.table.human_game import YOU, HumanGame, check_table_size, round_seeds
 from gofish_app.table.menu import Menu, RulesChoice
+from gofish_app.table.review import Review
 from gofish_env import Rules
 from gofish_env.utils.checks import one_of
 
 MAX_GAMES = 100
 
 
+class Body(BaseModel):
+    model_config = ConfigDict(strict=True, extra="forbid")
+
+
+class Deal(Body):
+    preset: str
+    opponents: list[str]
+    must_hold: bool = True
+    ends: str = "all_books"
+    go_again: str = "hit_or_lucky"
+    refills: bool = True
+
+
 @dataclass
 class OpenGame:
     key: str
-    choice: RulesChoice
-    opponents: list[str]
+    #: The request that dealt it, which the page sends again for the next round.
+    deal: Deal
+    #: The policy in each seat.
+    labels: list[str | None]
     human_game: HumanGame
     #: Counts every change, undo too, so that a click made on an older position can be told.
     revision: int = 0
@@ -58,16 +75,17 @@ class Lobby:
         self._games: OrderedDict[str, OpenGame] = OrderedDict()
         self._lock = threading.Lock()
 
-    def deal(self, choice: RulesChoice, opponents: list[str]) -> OpenGame:
-        check_table_size(choice.players)
-        presets = (each.preset for each in self.rule_sets if each.players == choice.players)
-        one_of("preset", choice.preset, dict.fromkeys(presets))
-        rules = choice.applied_to(self.rule_sets[RulesChoice(choice.preset, choice.players)])
-        policies = [self.menu[name] for name in opponents]
+    def deal(self, deal: Deal) -> OpenGame:
+        players, chosen = len(deal.opponents) + 1, deal.model_dump(exclude={"opponents"})
+        check_table_size(players)
+        presets = (each.preset for each in self.rule_sets if each.players == players)
+        plain = RulesChoice(one_of("preset", deal.preset, dict.fromkeys(presets)), players)
+        rules = plain._replace(**chosen).applied_to(self.rule_sets[plain])
+        policies = [self.menu[name] for name in deal.opponents]
+        labels = [None, *(self.menu.labels[name] for name in deal.opponents)]
         with self._lock:
             seed = next(self._seeds)
-        human_game = HumanGame(rules, policies, seed)
-        game = OpenGame(secrets.token_urlsafe(16), choice, opponents, human_game)
+        game = OpenGame(secrets.token_urlsafe(16), deal, labels, HumanGame(rules, policies, seed))
         with self._lock:
             self._games[game.key] = game
             if len(self._games) > MAX_GAMES:
@@ -81,6 +99,8 @@ class Lobby:
             self._games.move_to_end(key)
             return self._games[key]
 
-    def labels(self, game: OpenGame) -> list[str | None]:
-        """The policy in each seat."""
-        return [None, *(self.menu.labels[name] for name in game.opponents)]
+    def review(self, key: str, seat: int | None) -> Review:
+        """Of a game that is over."""
+        game = self.find(key)
+        with game.lock:
+            return Review(game.human_game.record(), seat, game.human_game.names, YOU, game.labels)

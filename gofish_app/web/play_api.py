@@ -2,31 +2,18 @@
 
 from __future__ import annotations
 
-from fastapi import APIRouter, Response
-from pydantic import BaseModel, ConfigDict
+from fastapi import FastAPI, Response
 
 from gofish_app.table.coach import advise, legal_asks, table_memory
 from gofish_app.table.human_game import NAMES, TABLE_SIZES
-from gofish_app.table.menu import RulesChoice
-from gofish_app.table.rule_words import preset_title, summarise
-from gofish_app.web.lobby import Lobby, OpenGame
-from gofish_app.web.responses import answer, describe_deck, describe_policies
+from gofish_app.table.rule_words import describe_deck, preset_title, summarise
+from gofish_app.web import LOOPBACK
+from gofish_app.web.lobby import Body, Deal, Lobby, OpenGame
+from gofish_app.web.replay_api import add_replay_routes
+from gofish_app.web.server import answer, make_app
 
 
-class _Body(BaseModel):
-    model_config = ConfigDict(strict=True, extra="forbid")
-
-
-class Deal(_Body):
-    preset: str
-    opponents: list[str]
-    must_hold: bool = True
-    ends: str = "all_books"
-    go_again: str = "hit_or_lucky"
-    refills: bool = True
-
-
-class Click(_Body):
+class Click(Body):
     revision: int
 
 
@@ -35,23 +22,22 @@ class Question(Click):
     rank: int
 
 
-def play_routes(lobby: Lobby) -> APIRouter:
-    routes = APIRouter(prefix="/api")
-    menu = lobby.menu
+def play_app(lobby: Lobby, host: str = LOOPBACK) -> FastAPI:
+    app, menu = make_app({"/": "play.html", "/replay": "replay.html"}, host), lobby.menu
+    add_replay_routes(app, lobby.review, menu)
 
     def state(game: OpenGame) -> Response:
         with game.lock:
-            human_game, chosen = game.human_game, game.choice._asdict()
-            del chosen["players"]
+            human_game = game.human_game
             return answer(
                 key=game.key,
                 revision=game.revision,
-                deal=Deal(opponents=game.opponents, **chosen),
+                deal=game.deal,
                 summary=summarise(human_game.rules),
                 refusals=menu.refusals(human_game.rules),
                 ranks=describe_deck(human_game.rules),
                 names=human_game.names,
-                labels=lobby.labels(game),
+                labels=game.labels,
                 beats=human_game.beats(),
                 asks=[ask._asdict() for ask in legal_asks(human_game.view)],
                 can_undo=human_game.can_undo,
@@ -59,7 +45,7 @@ def play_routes(lobby: Lobby) -> APIRouter:
                 verdict=human_game.verdict,
             )
 
-    @routes.get("/menu")
+    @app.get("/api/menu")
     def on_offer() -> Response:
         rule_sets = [
             {
@@ -72,47 +58,42 @@ def play_routes(lobby: Lobby) -> APIRouter:
             for choice, rules in lobby.rule_sets.items()
         ]
         opponents = menu.opponents(TABLE_SIZES[-1])
-        return answer(
-            rule_sets=rule_sets, names=NAMES, opponents=opponents, **describe_policies(menu)
-        )
+        return answer(rule_sets=rule_sets, names=NAMES, opponents=opponents, **menu.describe())
 
-    @routes.get("/index")
+    @app.get("/api/index")
     def no_index() -> Response:
         """Tells the replay page that it shows a game of this table, and not a file."""
-        return answer(index=None, **describe_policies(menu))
+        return answer(index=None, **menu.describe())
 
-    @routes.post("/games")
+    @app.post("/api/games")
     def deal(body: Deal) -> Response:
-        choice = RulesChoice(
-            players=len(body.opponents) + 1, **body.model_dump(exclude={"opponents"})
-        )
-        return state(lobby.deal(choice, body.opponents))
+        return state(lobby.deal(body))
 
-    @routes.get("/games/{key}")
+    @app.get("/api/games/{key}")
     def look(key: str) -> Response:
         return state(lobby.find(key))
 
-    @routes.post("/games/{key}/ask")
+    @app.post("/api/games/{key}/ask")
     def ask(key: str, body: Question) -> Response:
         game = lobby.find(key)
         with game.changing(body.revision) as human_game:
             human_game.ask(body.target, body.rank, lambda seat: setattr(game, "thinking", seat))
         return state(game)
 
-    @routes.post("/games/{key}/undo")
+    @app.post("/api/games/{key}/undo")
     def undo(key: str, body: Click) -> Response:
         game = lobby.find(key)
         with game.changing(body.revision) as human_game:
             human_game.undo()
         return state(game)
 
-    @routes.get("/games/{key}/thinking")
+    @app.get("/api/games/{key}/thinking")
     def thinking(key: str) -> Response:
         game = lobby.find(key)
         seat = game.thinking
         return answer(name=None if seat is None else game.human_game.names[seat])
 
-    @routes.get("/games/{key}/coach")
+    @app.get("/api/games/{key}/coach")
     def coach(key: str, policy: str | None = None) -> Response:
         game = lobby.find(key)
         with game.lock:
@@ -122,4 +103,4 @@ def play_routes(lobby: Lobby) -> APIRouter:
         advice = advise(view, None if policy is None else menu.adviser(policy), earlier)
         return answer(revision=revision, memory=table_memory(view), advice=advice)
 
-    return routes
+    return app

@@ -19,6 +19,7 @@ from gofish_agents import (
     save_tournament,
 )
 from gofish_agents.evaluation.arena import evaluate_each
+from gofish_agents.evaluation.recorder import Recorder
 from gofish_agents.evaluation.results import StandIns
 from gofish_agents.evaluation.series import score_episodes
 from gofish_env import Game, GameBatch, Refusal, Rules
@@ -108,7 +109,7 @@ def test_a_reader_never_meets_a_deal_twice(tmp_path):
             return self.inner.act_batch(views, rng)
 
     path = tmp_path / "games.jsonl"
-    results = evaluate_each(Wrapper(), ["hard", "easy"], SMALL, 36, 0, record=path)
+    results = evaluate_each(Wrapper(), ["hard", "easy"], SMALL, 36, 0, Recorder(path, False, False))
     assert len({record.deck for record in read_records(path)}) == 72
     assert sum(result.stand_ins[0].asks for result in results) == Wrapper.inner.asks
 

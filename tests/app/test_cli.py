@@ -8,7 +8,6 @@ from unittest import mock
 import pytest
 
 from gofish_app import cli
-from gofish_app.commands import process
 
 pytestmark = pytest.mark.usefixtures("user_folder")
 
@@ -70,10 +69,10 @@ def test_closed_pipe_stops_no_work(gofish, user_folder, monkeypatch):
 
 
 def test_closed_pipe_on_windows_is_no_error(user_folder, monkeypatch):
-    monkeypatch.setattr(process, "sys", mock.Mock(platform="win32"))
+    monkeypatch.setattr(cli, "sys", mock.Mock(platform="win32"))
     with (user_folder / "out").open("w") as file:
         closed = mock.Mock(fileno=file.fileno, **{"write.side_effect": OSError(errno.EINVAL, "")})
-        assert process._Output(closed).write("text") == 4
+        assert cli._Output(closed).write("text") == 4
 
 
 @pytest.mark.parametrize("on_ctrl_c", [signal.default_int_handler, signal.SIG_IGN])

@@ -28,11 +28,23 @@ class Figure:
     count: int
 
 
-def mean_of(deals: Array, totals: Array, counts: Array, is_share: bool = False) -> Figure | None:
-    """The sum of `totals` over that of `counts`. `deals` numbers the deal of each entry."""
+def mean_of(
+    deals: Array, totals: Array, counts: Array, is_share: bool, score: RunningMean | None = None
+) -> Figure | None:
+    """The sum of `totals` over that of `counts`. `deals` numbers the deal of each entry.
+
+    With an empty `score`, the interval is the one that a match gets from it.
+    """
     if not counts.any():
         return None
-    value, count, samples = _by_deal(deals, totals, counts)
+    totals, counts = np.bincount(deals, totals), np.bincount(deals, counts)
+    totals, counts = totals[counts > 0], counts[counts > 0]
+    value, count = float(totals.sum() / counts.sum()), round(counts.sum())
+    # A sample for each deal: its own ratio, if all count the same.
+    samples = value + (totals - value * counts) / counts.mean()
+    if score is not None:
+        score.add(samples)
+        return Figure(value, *score.interval(), count)
     if len(samples) == 1:
         return Figure(value, None, None, count)
     deviation = float(np.std(samples, ddof=1))
@@ -40,23 +52,6 @@ def mean_of(deals: Array, totals: Array, counts: Array, is_share: bool = False) 
         return Figure(value, *_wilson(value, deviation, len(samples)), count)
     margin = student_margin(deviation, len(samples))
     return Figure(value, value - margin, value + margin, count)
-
-
-def score_of(deals: Array, totals: Array, counts: Array, mean: RunningMean) -> Figure | None:
-    """As `mean_of`, with the interval that a match gets from the empty `mean`."""
-    if not counts.any():
-        return None
-    value, count, samples = _by_deal(deals, totals, counts)
-    mean.add(samples)
-    return Figure(value, *mean.interval(), count)
-
-
-def _by_deal(deals: Array, totals: Array, counts: Array) -> tuple[float, int, Array]:
-    """The ratio, its count, and a sample for each deal: its own ratio, if all count the same."""
-    totals, counts = np.bincount(deals, totals), np.bincount(deals, counts)
-    totals, counts = totals[counts > 0], counts[counts > 0]
-    value = float(totals.sum() / counts.sum())
-    return value, round(counts.sum()), value + (totals - value * counts) / counts.mean()
 
 
 def _wilson(share: float, deviation: float, deals: int) -> tuple[float, float]:

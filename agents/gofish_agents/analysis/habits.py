@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections import defaultdict
 from typing import NamedTuple
 
 import numpy as np
@@ -20,23 +21,15 @@ class Count(NamedTuple):
     out_of: Array
 
 
-def count_habits(games: Games) -> dict[str, Count]:
+def count_habits(games: Games) -> defaultdict[str, Count]:
+    """A habit that had no occasion is missing, and reads as zeros."""
     batch, belief = games.deal(), Encoding(games.rules, "belief")
-    shape = len(batch), games.rules.players
-    counts = {name: Count(*np.zeros((2, *shape), np.float32)) for name in _names(games.rules)}
-    counts["cards_lost_once_named"].out_of[:] = 1
+    shape = 2, len(batch), games.rules.players
+    counts = defaultdict[str, Count](lambda: Count(*np.zeros(shape, np.float32)))
     for played, positions, actions in games.positions(batch):
         _count_asks(positions, played, actions, belief, counts)
+    counts["cards_lost_once_named"].out_of[:] = 1
     return counts
-
-
-def _names(rules: Rules) -> list[str]:
-    return [
-        *("hit_rate", *(f"hit_rate_{stage}" for stage in POND_STAGES)),
-        *("sure_hits_passed_over", "sure_misses", "needless_sure_misses"),
-        *("ranks_given_away", "cards_lost_once_named"),
-        *(() if rules.must_hold else ("bluffs",)),
-    ]
 
 
 def _count_asks(
@@ -67,10 +60,10 @@ def _count_asks(
     note("sure_misses", chosen == 0, asks_a_seat)
     note("needless_sure_misses", (chosen == 0) & (best > 0), asks_a_seat)
     note("ranks_given_away", (held > 0) & ~is_exposed[rows, movers])
-    if not rules.must_hold:
-        note("bluffs", held == 0)
     lost = passed * (is_exposed & has_named)[rows, targets]
     np.add.at(counts["cards_lost_once_named"].times, (games, targets), lost)
+    if not rules.must_hold:
+        note("bluffs", held == 0)
 
 
 def _pond_stages(rules: Rules, pond_sizes: Array) -> Array:

@@ -22,16 +22,15 @@ _PANELS = {
 }
 
 
-def draw_analyses(analyses: Sequence[Analysis], names: Sequence[Sequence[str]]) -> figure.Figure:
-    """`names` are each analysis's players, made fit to show."""
+def draw_analyses(analyses: Sequence[Analysis]) -> figure.Figure:
     picture = figure.Figure(figsize=(8 * len(analyses), 9), dpi=130, layout="constrained")
     sides = picture.subfigures(1, len(analyses), squeeze=False)[0]
-    for side, analysis, shown in zip(sides, analyses, names, strict=True):
-        _draw_analysis(side, analysis, shown)
+    for side, analysis in zip(sides, analyses, strict=True):
+        _draw_analysis(side, analysis)
     return picture
 
 
-def _draw_analysis(side: Any, analysis: Analysis, names: Sequence[str]) -> None:
+def _draw_analysis(side: Any, analysis: Analysis) -> None:
     panels: dict[str, dict[str, list[Figure | None]]] = {}
     for name, (label, figures) in figure_rows(analysis).items():
         title = next(title for title, starts in _PANELS.items() if name.startswith(starts))
@@ -58,12 +57,12 @@ def _draw_analysis(side: Any, analysis: Analysis, names: Sequence[str]) -> None:
         if title == "Wins":
             axes.axvline(analysis.rules.par, color="0.4", linestyle=":")
     title = f"{analysis.games:,} games: {analysis.rules}. Bars are 95% intervals."
-    notes = figures_grid(analysis, names).notes[1:]
+    notes = figures_grid(analysis).notes[1:]
     side.suptitle("\n".join([title, *notes]), wrap=True, parse_math=False)
     legend = side.legend(dots.values(), ["name"] * len(dots), loc="outside lower center", ncols=3)
     # Given as labels, a name that starts with "_" would be left out, and one with "$" parsed.
     for text, player in zip(legend.get_texts(), dots, strict=True):
-        text.set(text=names[player], parse_math=False)
+        text.set(text=analysis.players[player].player, parse_math=False)
 
 
 def _draw_dot(axes: Any, shown: Figure, height: float, player: int) -> Any:

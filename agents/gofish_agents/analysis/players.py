@@ -13,11 +13,11 @@ from typing import NamedTuple
 import numpy as np
 
 from gofish_agents.analysis.decisions import MOST_ASKS_RATED, Turn, turns_of
-from gofish_agents.analysis.figures import Figure, mean_of, score_of
+from gofish_agents.analysis.figures import Figure, mean_of
 from gofish_agents.analysis.habits import Count, count_habits
 from gofish_agents.analysis.reports import Analysis, Decision, Profile
 from gofish_agents.evaluation.results import Adjusted, StandIns
-from gofish_agents.evaluation.resume_file import notes_of_version_1
+from gofish_agents.evaluation.resuming import notes_of_version_1
 from gofish_agents.evaluation.rounds import MAX_WORKERS
 from gofish_agents.evaluation.statistics import AdjustedMean, RunningMean
 from gofish_agents.records import Record
@@ -100,7 +100,7 @@ def analyse(
     values = values_to_adjust(adjust)
     fingerprints = {label: each for (_, each), label in labels.items() if each}
     with WorkerPool(threads) as pool:
-        parts = list(pool.in_order(lambda p: _count(p, values), parts, True))
+        parts = list(pool.in_order(lambda p: _count(p, values), parts))
         tables = [
             _Table([part for part in parts if part.games.rules == rules], fingerprints, versions)
             for rules in dict.fromkeys(part.games.rules for part in parts)
@@ -125,7 +125,7 @@ def _read(
     for block in blocks:
         if (games := games + len(block.numbers)) > MAX_GAMES:
             raise Refusal(f"an analysis takes up to {MAX_GAMES:,} games: split the records.")
-        lines, shares = block.lines, block.win_shares
+        lines, ends, shares = block.lines, block.ends, block.ends.win_shares()
         versions.update(line.arena["version"] for line in lines if line.arena)
         names = np.array([[labels[each] for each in line.identities] for line in lines], object)
         fair = np.array([not (e.arena.get("early") or bytes(e.actions) in early) for e in lines])
@@ -135,10 +135,10 @@ def _read(
                 text_asks[row] = line.text_asks
         for name in totals.keys() & set(names[fair].flat):
             text_asks[*np.argwhere((names == name) & fair[:, np.newaxis])[0]] = totals.pop(name)
-        over = np.broadcast_to(block.over[:, np.newaxis], shares.shape)
+        over = np.broadcast_to(ends.over[:, np.newaxis], shares.shape)
         counts = {"win_share": Count(shares * over, over)}
         fresh = np.array([line.arena.get("fresh_deal", False) for line in lines])
-        flags = fair, ~block.over, block.truncated, fresh
+        flags = fair, ~ends.over, ends.truncated, fresh
         yield _Part(block.games, block.numbers, names, *flags, text_asks, counts)
     if not games:
         raise Refusal(f"{source} holds no games.")
@@ -156,11 +156,9 @@ def _count(part: _Part, values: ValueFunction | None) -> _Part:
 
 
 def _figure(name: str, deals: Array, times: Array, out_of: Array) -> Figure | None:
-    if name.startswith("win_share"):
-        return score_of(deals, times, out_of, RunningMean())
-    if name == "adjusted":
-        return score_of(deals, times, out_of, AdjustedMean())
-    return mean_of(deals, times, out_of, is_share=name != "cards_lost_once_named")
+    kind = AdjustedMean if name == "adjusted" else RunningMean
+    score = kind() if name.startswith(("win_share", "adjusted")) else None
+    return mean_of(deals, times, out_of, name != "cards_lost_once_named", score)
 
 
 class _Table:
@@ -207,7 +205,7 @@ class _Table:
         sits = plays & self._fair[:, np.newaxis]
         deals, games = self._deals[sits.nonzero()[0]], np.flatnonzero(sits.any(axis=1))
         figures: dict[str, Figure | None] = {}
-        for name in self._parts[0].counts:
+        for name in dict.fromkeys(name for part in self._parts for name in part.counts):
             times, out_of = np.concatenate([part.counts[name] for part in self._parts], axis=1)
             figures[name] = _figure(name, deals, times[sits], out_of[sits])
         less = figures.pop("adjusted", None)
@@ -240,13 +238,13 @@ class _Table:
             return [(turn.rate(_FIRST_SAMPLES, game), row, turn) for turn in turns]
 
         losses, counts, suspects = [], [], list[tuple[Rating, int, Turn]]()
-        for rated in pool.in_order(rate_game, rows, True):
+        for rated in pool.in_order(rate_game, rows):
             losses.append(sum(rating.fair_cost for rating, _, _ in rated))
             counts.append(len(rated))
             suspects = heapq.nlargest(_RATED_AGAIN, suspects + rated, lambda each: each[0].cost)
-        decisions = pool.in_order(lambda each: self._decision(*each[1:]), suspects, True)
+        decisions = pool.in_order(lambda each: self._decision(*each[1:]), suspects)
         costliest = sorted((each for each in decisions if each.cost > 0), key=lambda d: -d.cost)
-        loss = mean_of(self._deals[rows], np.array(losses), np.array(counts))
+        loss = mean_of(self._deals[rows], np.array(losses), np.array(counts), is_share=False)
         return loss, tuple(costliest[:COSTLIEST_KEPT])
 
     def _decision(self, row: int, turn: Turn) -> Decision:

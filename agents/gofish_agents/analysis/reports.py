@@ -103,32 +103,26 @@ class Analysis:
     @property
     def notes(self) -> list[str]:
         """A phrase for each thing that qualifies the figures."""
-        return _notes(self, [each.player for each in self.players])
+        early = (
+            f"{self.left_out:,} games are left out: their match stopped, and short games finish "
+            "first. Resume it to count them"
+        )
+        return [
+            *[early] * bool(self.left_out),
+            *[f"{self.unfinished:,} unfinished games have no result"] * bool(self.unfinished),
+            *stall_notes(self.truncated, self.games),
+            *(
+                str(dataclasses.replace(each.stand_ins, policy=each.player))
+                for each in self.players
+                if each.stand_ins and each.stand_ins.random
+            ),
+        ]
 
-    def __str__(self) -> str:
-        return str(figures_grid(self, [each.player for each in self.players]))
-
-    __repr__ = __str__
+    def __repr__(self) -> str:
+        return str(figures_grid(self))
 
     def _repr_html_(self) -> str:
-        return figures_grid(self, [each.player for each in self.players]).html()
-
-
-def _notes(analysis: Analysis, names: Sequence[str]) -> list[str]:
-    early = (
-        f"{analysis.left_out:,} games are left out: their match stopped, and short games finish "
-        "first. Resume it to count them"
-    )
-    return [
-        *[early] * bool(analysis.left_out),
-        *[f"{analysis.unfinished:,} unfinished games have no result"] * bool(analysis.unfinished),
-        *stall_notes(analysis.truncated, analysis.games),
-        *(
-            str(dataclasses.replace(each.stand_ins, policy=name))
-            for each, name in zip(analysis.players, names, strict=True)
-            if each.stand_ins and each.stand_ins.random
-        ),
-    ]
+        return figures_grid(self).html()
 
 
 def figure_rows(analysis: Analysis) -> dict[str, tuple[str, list[Figure | None]]]:
@@ -150,16 +144,15 @@ def analyses_json(analyses: Sequence[Analysis]) -> dict[str, Any]:
     }
 
 
-def figures_grid(analysis: Analysis, names: Sequence[str]) -> Grid:
-    """`names` are the players', made fit to show."""
+def figures_grid(analysis: Analysis) -> Grid:
     players = analysis.players
     rows = [["games", *(f"{each.games:,}" for each in players)]]
     for name, (label, figures) in figure_rows(analysis).items():
         rows.append([label, *(_cell(figure, name) for figure in figures)])
     about = f"± is the wider side of the 95% interval. Par is {analysis.rules.par:.1%}."
-    notes = [f"{note[0].upper()}{note[1:]}." for note in _notes(analysis, names)]
+    notes = [f"{note[0].upper()}{note[1:]}." for note in analysis.notes]
     title = f"{analysis.games:,} game{'s' * (analysis.games != 1)}: {analysis.rules}"
-    return Grid(title, ["", *names], rows, [about, *notes])
+    return Grid(title, ["", *(each.player for each in players)], rows, [about, *notes])
 
 
 def _figure(profile: Profile, name: str) -> Figure | None:
@@ -179,11 +172,11 @@ def _cell(figure: Figure | None, name: str) -> str:
     return f"{text} ±{factor * margin:.{decimals}f}"
 
 
-def decisions_grid(profile: Profile, name: str) -> Grid:
+def decisions_grid(profile: Profile) -> Grid:
     rows = [
         [str(each.game), str(each.ask), str(in_points(each.cost)), each.played, each.best]
         for each in profile.costliest
     ]
-    title = f"The costliest of the rated asks by {name}"
+    title = f"The costliest of the rated asks by {profile.player}"
     about = "The cost is in points of the chance of winning, from the asker's view."
     return Grid(title, ["game", "ask", "cost", "asked for", "better"], rows, [about])

@@ -5,27 +5,27 @@ from __future__ import annotations
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from pathlib import Path
-from typing import TypeAlias, cast
+from typing import Any, TypeAlias, cast
 
 import numpy as np
 
-from gofish_agents.evaluation.recorder import RecordFile
+from gofish_agents.evaluation.recorder import Recorder, recorder_for
 from gofish_agents.evaluation.results import Adjusted, Share, StandIns
 from gofish_agents.evaluation.results import Result as Result
-from gofish_agents.evaluation.rounds import Round, play_pairings
+from gofish_agents.evaluation.round_play import Round
+from gofish_agents.evaluation.rounds import play_pairings
 from gofish_agents.evaluation.schedule import Pairing
 from gofish_agents.evaluation.series import score_episodes
 from gofish_agents.evaluation.statistics import AdjustedMean, RunningMean
 from gofish_agents.function_policy import FunctionPolicy
 from gofish_agents.loading import PolicyLike, load
 from gofish_agents.mixture import read_lineup
-from gofish_agents.values.value_functions import ValueFunction, values_to_adjust
+from gofish_agents.values.value_functions import ValueFunction
 from gofish_env import Policy, Rules
 from gofish_env.policy import own_rules, require_rules
 from gofish_env.rules import MAX_PLAYERS, check_rules
 from gofish_env.utils.arrays import Array
 from gofish_env.utils.checks import Refusal, whole_number
-from gofish_env.utils.files import check_path, require_writable
 from gofish_env.utils.seeding import check_seed
 
 MAX_GAMES = 10**10
@@ -53,11 +53,10 @@ def score_match(rounds: Iterable[Round]) -> Result:
         plan = played.plan
         for place, player in enumerate(plan.players):
             if place == 0 or plan.is_mixed:
-                means[place][0].add(played.deal_shares(place))
-                if played.luck is not None:
-                    means[place][1].add(played.deal_shares(place, adjusted=True))
+                for mean, by_deal in zip(means[place], played.deal_shares(place), strict=False):
+                    mean.add(by_deal)
             if plan.has_text:
-                text_asks[player.name] += played.own(played.text_asks, place).sum(axis=0)
+                text_asks[player.name] += played.own(played.log.text_asks, place).sum(axis=0)
         books += int(played.own(played.batch.books).sum())
         truncated += int(played.batch.truncated.sum())
         resumed += played.resumed
@@ -143,14 +142,9 @@ def evaluate(
         >>> result.par < result.low < result.win_share < result.high
         True
     """
+    recorder = recorder_for(record, resume, allow_changes)
     return evaluate_each(
-        *(policy, [against], rules, games, seed),
-        record=record,
-        resume=resume,
-        allow_changes=allow_changes,
-        adjust=adjust,
-        workers=workers,
-        progress=progress,
+        policy, [against], rules, games, seed, recorder, adjust, workers=workers, progress=progress
     )[0]
 
 
@@ -160,35 +154,23 @@ def evaluate_each(
     rules: Rules | None,
     games: int,
     seed: int,
-    *,
-    record: str | Path | None = None,
-    resume: bool = False,
-    allow_changes: bool = False,
+    recorder: Recorder | None,
     adjust: bool | ValueFunction = False,
-    workers: int | None = 1,
-    progress: bool = False,
+    **playing: Any,
 ) -> list[Result]:
     """`evaluate` against each opponent in turn, on the same deals and into one file of records."""
     if not opponents:
         raise Refusal("name at least one policy to play against.")
-    if resume and record is None:
-        raise Refusal("say which match to resume, with --record.")
     player, games = load(policy), whole_number("games", games, 1, MAX_GAMES)
     pairings = [Pairing(player, _load_opponents(each), games) for each in opponents]
     tables, seed = [each.against for each in pairings], check_seed(seed)
     alone = [each for each in tables if isinstance(each, Policy)]
     for_task = isinstance(player, FunctionPolicy) and not player.masked
-    if (for_task or player.needs_every_ask) and alone == tables and record is None and not adjust:
+    if (for_task or player.needs_every_ask) and alone == tables and not (recorder or adjust):
         rules = choose_rules(rules, player, *alone, every_ask=True)
         return [score_episodes(player, each, games, seed, rules=rules) for each in alone]
     rules = _rules_for(pairings, rules)
-    file = None if record is None else RecordFile(check_path(record), resume, allow_changes)
-    if file:  # before a slow policy plays the fixed positions
-        require_writable(file.path)
-    values = values_to_adjust(adjust)
-    with play_pairings(
-        pairings, rules, seed, values=values, record=file, workers=workers, progress=progress
-    ) as matches:
+    with play_pairings(pairings, rules, seed, recorder, adjust=adjust, **playing) as matches:
         return list(map(score_match, matches))
 
 

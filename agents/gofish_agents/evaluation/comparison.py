@@ -11,11 +11,12 @@ import numpy as np
 
 from gofish_agents.evaluation.arena import choose_rules, score_match
 from gofish_agents.evaluation.results import Result, notes_by_pairing, results_grid
-from gofish_agents.evaluation.rounds import Round, play_pairings
+from gofish_agents.evaluation.round_play import Round
+from gofish_agents.evaluation.rounds import play_pairings
 from gofish_agents.evaluation.schedule import Pairing
 from gofish_agents.evaluation.statistics import AdjustedMean, RunningMean
 from gofish_agents.loading import PolicyLike, load
-from gofish_agents.values.value_functions import ValueFunction, values_to_adjust
+from gofish_agents.values.value_functions import ValueFunction
 from gofish_env import Rules
 from gofish_env.utils.arrays import Array
 from gofish_env.utils.checks import Refusal, whole_number
@@ -97,40 +98,30 @@ class Match(NamedTuple):
     """A result, and the win share on each deal behind it."""
 
     result: Result
+    #: As `Round.deal_shares` gives them.
     deal_shares: Array
     books_down: float  # by all seats, in the mean game
-    adjusted_shares: Array | None = None
 
     def minus(self, other: Match) -> Comparison:
-        deals = min(len(self.deal_shares), len(other.deal_shares))
-        gaps = RunningMean(lowest=-1.0)
-        gaps.add(self.deal_shares[:deals] - other.deal_shares[:deals])
+        deals = min(self.deal_shares.shape[1], other.deal_shares.shape[1])
+        raw, less = means = RunningMean(lowest=-1.0), AdjustedMean(lowest=-1.0)
+        for mean, own, others in zip(means, self.deal_shares, other.deal_shares, strict=False):
+            mean.add(own[:deals] - others[:deals])
+        adjusted = AdjustedDifference(less.mean, *less.interval()) if less.count else None
         games = deals * self.result.rules.players
-        raw = self.result, other.result, games, gaps.mean, *gaps.interval()
-        if self.adjusted_shares is None or other.adjusted_shares is None:
-            return Comparison(*raw)
-        gaps = AdjustedMean(lowest=-1.0)
-        gaps.add(self.adjusted_shares[:deals] - other.adjusted_shares[:deals])
-        return Comparison(*raw, AdjustedDifference(gaps.mean, *gaps.interval()))
+        return Comparison(self.result, other.result, games, raw.mean, *raw.interval(), adjusted)
 
 
 def keep_match(rounds: Iterable[Round]) -> Match:
-    shares, adjusted, books = [], [], []
+    shares, books = [], []
 
     def keep(played: Round) -> Round:
         shares.append(played.deal_shares())
-        if played.luck is not None:
-            adjusted.append(played.deal_shares(adjusted=True))
         books.append(int(played.batch.books.sum()))
         return played
 
     result = score_match(map(keep, rounds))
-    return Match(
-        result,
-        np.concatenate(shares),
-        sum(books) / result.games,
-        np.concatenate(adjusted) if adjusted else None,
-    )
+    return Match(result, np.hstack(shares), sum(books) / result.games)
 
 
 def compare(
@@ -171,8 +162,7 @@ def compare(
     rules, seed = choose_rules(rules, one, other, opponent), check_seed(seed)
     games = whole_number("games", games, 1, MAX_GAMES)
     pairings = [Pairing(policy, opponent, games) for policy in (one, other)]
-    values = values_to_adjust(adjust)
-    with play_pairings(pairings, rules, seed, workers=workers, values=values) as rounds:
+    with play_pairings(pairings, rules, seed, workers=workers, adjust=adjust) as rounds:
         matches = list(map(keep_match, rounds))
     return matches[0].minus(matches[1])
 

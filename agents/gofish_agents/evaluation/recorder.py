@@ -10,76 +10,75 @@ import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import BinaryIO, NamedTuple
 
 import numpy as np
 
-from gofish_agents.evaluation import resume_file
-from gofish_agents.evaluation.action_log import ActionLog, ResumePoint
-from gofish_agents.evaluation.resuming import saved_rounds
+from gofish_agents.evaluation import resuming
+from gofish_agents.evaluation.round_play import ActionLog, ResumePoint, Round
 from gofish_agents.evaluation.schedule import RoundPlan, Schedule
 from gofish_agents.records.games import unpad_actions
 from gofish_agents.records.record import ARENA, Line
 from gofish_agents.records.storage import packed, require_records
-from gofish_env import __version__
-from gofish_env.utils.files import atomic_writer, locked, set_aside
+from gofish_env import Refusal, __version__
+from gofish_env.utils.files import atomic_writer, check_path, locked, set_aside
 
 # Each save writes the file anew, and the next waits this many times as long as that took.
 _PLAY_PER_SAVE = 10
 
 
-class RecordFile(NamedTuple):
-    """Where a match is recorded, and the arguments of `evaluate` that say how."""
-
-    path: Path
-    resume: bool
-    allow_changes: bool
-
-
-@contextmanager
-def recording(file: RecordFile, schedule: Schedule) -> Iterator[Recorder]:
-    """The file is this match's alone. What it held is resumed or set aside, and never lost."""
-    path = file.path
-    lock_file = path.resolve().with_name(f".{path.resolve().name}.lock")
-    with (
-        locked(lock_file, f"another match is being recorded to {path}"),
-        tempfile.TemporaryFile(dir=lock_file.parent) as settled,
-    ):
-        try:
-            recorder = Recorder(file, schedule, settled)
-            try:
-                yield recorder
-            except BaseException:
-                recorder.stop()
-                raise
-            recorder.finish()
-        finally:
-            with suppress(OSError):  # Windows deletes it as the lock is freed
-                lock_file.unlink()
+def recorder_for(path: str | Path | None, resume: bool, allow_changes: bool) -> Recorder | None:
+    if resume and path is None:
+        raise Refusal("say which match to resume, with --record.")
+    return None if path is None else Recorder(path, resume, allow_changes)
 
 
 class Recorder:
     """The file is always whole: the finished games, in the order of the match.
 
-    Rounds that are over wait in the nameless file `settled`, so that memory does not grow.
+    Rounds that are over wait in the nameless file `_settled`, so that memory does not grow.
     """
 
-    def __init__(self, file: RecordFile, schedule: Schedule, settled: BinaryIO) -> None:
-        require_records(path := file.path)
-        stored = resume_file.read_resume_file(path)
-        logs = saved_rounds(path, stored, schedule, file.allow_changes) if file.resume else []
-        is_unfinished = stored is not None and not stored.finished
-        if not file.resume:
-            label = "unfinished" if is_unfinished else "earlier"
-            set_aside(path, resume_file.resume_path(path), label=label)
-        elif stored is not None and not stored.has_records:
-            set_aside(path)
-        whole = sum(not line.arena.get("early") for log in logs for line in log.lines.values())
-        self._only_reads = whole == schedule.games and not is_unfinished
-        self._path, self._schedule, self._settled = path, schedule, settled
-        self._logs = {log.plan.key: log for log in logs}
+    def __init__(self, path: str | Path, resume: bool, allow_changes: bool) -> None:
+        self.path, self._resume, self._allow_changes = check_path(path), resume, allow_changes
         self._settled_bytes = self._settled_games = self._saved_games = 0
         self._lock, self._next_save = threading.Lock(), 0.0
+
+    @contextmanager
+    def recording(self, schedule: Schedule) -> Iterator[None]:
+        """The file is this match's alone. What it held is resumed or set aside, and never lost."""
+        lock_file = self.path.resolve().with_name(f".{self.path.resolve().name}.lock")
+        with (
+            locked(lock_file, f"another match is being recorded to {self.path}"),
+            tempfile.TemporaryFile(dir=lock_file.parent) as self._settled,
+        ):
+            try:
+                self._begin(schedule)
+                try:
+                    yield
+                except BaseException:
+                    self._stop()
+                    raise
+                if not self._only_reads:
+                    self._write_records([])
+                    resuming.resume_path(self.path).unlink(missing_ok=True)
+            finally:
+                with suppress(OSError):  # Windows deletes it as the lock is freed
+                    lock_file.unlink()
+
+    def _begin(self, schedule: Schedule) -> None:
+        require_records(path := self.path)
+        stored = resuming.read_resume_file(path)
+        logs, is_unfinished = [], stored is not None and not stored.finished
+        if self._resume:
+            logs = resuming.saved_rounds(path, stored, schedule, self._allow_changes)
+            if stored is not None and not stored.has_records:
+                set_aside(path)
+        else:
+            label = "unfinished" if is_unfinished else "earlier"
+            set_aside(path, resuming.resume_path(path), label=label)
+        whole = sum(not line.arena.get("early") for log in logs for line in log.lines.values())
+        self._only_reads = whole == schedule.games and not is_unfinished
+        self._schedule, self._logs = schedule, {log.plan.key: log for log in logs}
 
     def action_log(self, plan: RoundPlan) -> ActionLog:
         with self._lock:
@@ -91,11 +90,11 @@ class Recorder:
                 self._save()
                 self._next_save = start + (1 + _PLAY_PER_SAVE) * (time.monotonic() - start)
 
-    def settle(self, plan: RoundPlan) -> None:
+    def settle(self, played: Round) -> Round:
         """Take the next round of the match, which is over."""
+        plan, log = played.plan, played.log
         with self._lock:
-            log = self._logs[plan.key]
-            lines = b"" if self._only_reads else packed(self._path, _lines(log, log.point))
+            lines = b"" if self._only_reads else packed(self.path, _lines(log, log.point))
             # Ctrl-C may come between any two lines, and the round must be in one place only.
             self._settled.seek(self._settled_bytes)
             written = self._settled_bytes + self._settled.write(lines)
@@ -105,22 +104,18 @@ class Recorder:
                 {key: each for key, each in self._logs.items() if key != plan.key},
             )
         self.save_if_due()
+        return played
 
-    def stop(self) -> None:
+    def _stop(self) -> None:
         with self._lock:
             self._save()
-        if not self._only_reads and resume_file.resume_path(self._path).exists():
+        if not self._only_reads and resuming.resume_path(self.path).exists():
             logging.getLogger(__name__).warning(
                 "The match stopped with %s finished games in %s, and the asks of those in play "
                 "beside it. Run it again with --resume, or resume=True, to play the rest.",
                 f"{self._saved_games:,}",
-                self._path,
+                self.path,
             )
-
-    def finish(self) -> None:
-        if not self._only_reads:
-            self._write_records([])
-            resume_file.resume_path(self._path).unlink(missing_ok=True)
 
     def _save(self) -> None:
         if self._only_reads:
@@ -132,15 +127,15 @@ class Recorder:
             self._saved_games = count
         begun = [(log, point) for log, point in points if point.steps]
         if begun or count:
-            resume_file.write_resume_file(self._path, self._schedule, begun)
+            resuming.write_resume_file(self.path, self._schedule, begun)
 
     def _write_records(self, unsettled: list[tuple[ActionLog, ResumePoint]]) -> None:
-        with atomic_writer(self._path) as file:
+        with atomic_writer(self.path) as file:
             self._settled.truncate(self._settled_bytes)
             self._settled.seek(0)
             shutil.copyfileobj(self._settled, file)
             for log, point in unsettled:
-                file.write(packed(self._path, _lines(log, point)))
+                file.write(packed(self.path, _lines(log, point)))
 
 
 def _lines(log: ActionLog, point: ResumePoint) -> Iterator[Line]:

@@ -1,7 +1,11 @@
-"""Finding the games of a stopped match in its files, and refusing those of any other match."""
+"""Finding the games of a stopped match in its files, and refusing those of any other match.
+
+FILE.resume has what a match needs, beside its file of finished games, to go on where it stopped.
+"""
 
 from __future__ import annotations
 
+import json
 from collections import deque
 from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
@@ -10,23 +14,23 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from gofish_agents.bots import BOTS
-from gofish_agents.evaluation.action_log import ActionLog, ResumePoint
-from gofish_agents.evaluation.resume_file import damaged
-from gofish_agents.evaluation.round_play import RoundPlay
+from gofish_agents.evaluation.round_play import ActionLog, ResumePoint, Round
 from gofish_agents.evaluation.schedule import Player, RoundPlan, Schedule
 from gofish_agents.fingerprints import CHANGED, doubt_about, is_of_contents
-from gofish_agents.formats import rules_from_json
+from gofish_agents.formats import TooNew, rules_from_json
 from gofish_agents.neural.shipped import Master
 from gofish_agents.records.blocks import read_blocks
-from gofish_agents.records.games import NO_ASK, Games, pad_actions
+from gofish_agents.records.games import NO_ASK, Games, pad_actions, unpad_actions
 from gofish_agents.records.record import Line
 from gofish_agents.records.storage import numbered_lines
-from gofish_env import Rules
-from gofish_env.utils.checks import Refusal
+from gofish_env import Refusal, Rules
+from gofish_env.utils.arrays import Array
+from gofish_env.utils.files import write_atomically
 
 if TYPE_CHECKING:
     from gofish_agents.schemas import StoredResumeFile, StoredRound
 
+FORMAT_VERSION = 2
 _START_OVER = "Resume with the settings that it began with, or record to another file."
 # Rounds start in order, so after this many with no saved game the rest need no look.
 _MOST_EMPTY_ROUNDS = 64
@@ -35,6 +39,69 @@ _FEW_DEALS, _FLIPS = 32, 0.002
 
 #: Finished games by their rules, players and deck, and whether that was fresh: number and line.
 _Recorded = dict[tuple[Rules, tuple[str, ...], bytes, bool], deque[tuple[int, Line]]]
+
+
+def resume_path(records: Path) -> Path:
+    return records.with_name(f"{records.name}.resume")
+
+
+def write_resume_file(
+    records: Path, schedule: Schedule, points: list[tuple[ActionLog, ResumePoint]]
+) -> None:
+    match = {
+        "players": [[player.name for player in table] for table in schedule.players],
+        "fingerprints": [[player.fingerprint for player in table] for table in schedule.players],
+        "rules": vars(schedule.rules),
+        "seed": schedule.seed,
+    }
+    rounds = [
+        {
+            "pairing": log.plan.number,
+            "first_deal": log.plan.deals.start,
+            "fresh_deals": log.plan.fresh_deals,
+            "actions": [row.hex() for row in unpad_actions(log.games(point.steps).actions)],
+            "laps": point.steps,
+            "rng": point.rng,
+            "text_asks": point.text_asks.tolist() if log.plan.has_text else None,
+        }
+        for log, point in points
+    ]
+    stored = {"format_version": FORMAT_VERSION, "match": match, "rounds": rounds}
+    write_atomically(resume_path(records), json.dumps(stored) + "\n")
+
+
+def read_resume_file(records: Path) -> StoredResumeFile | None:
+    from gofish_agents.schemas import StoredResumeFile, validate
+
+    if not (path := resume_path(records)).is_file():
+        return None
+    try:
+        return validate(StoredResumeFile, json.loads(path.read_bytes()), str(path), FORMAT_VERSION)
+    except TooNew:
+        raise
+    except (ValueError, RecursionError):
+        raise _damaged(records) from None
+
+
+def notes_of_version_1(records: Path) -> tuple[set[bytes], dict[str, Array]]:
+    """What such a file says in place of its records: the actions of the games that finished early
+    in their rounds, and by name a text policy's asks and stand-ins."""
+    stored = read_resume_file(records)
+    early, totals = set[bytes](), dict[str, Array]()
+    if stored is None or stored.match.fingerprints or not stored.has_records:
+        return early, totals
+    for each in stored.rounds:
+        early.update(map(bytes.fromhex, each.actions or ()))
+        for name, counts in each.stand_ins.items() if each.actions is None else ():
+            totals[name] = totals.get(name, 0) + np.array(counts)
+    return early, totals
+
+
+def _damaged(records: Path) -> Refusal:
+    return Refusal(
+        f"{resume_path(records)} is damaged. Delete it, and a resumed match keeps the rounds "
+        "that had ended."
+    )
 
 
 def saved_rounds(
@@ -58,7 +125,7 @@ def saved_rounds(
             for number, names in enumerate(tables)
         ]
     except (ValueError, TypeError, LookupError):
-        raise damaged(path) from None
+        raise _damaged(path) from None
     if strays := {number: line for games in recorded.values() for number, line in games}:
         number, cause = min(strays), "it has other rules, seats or seed, or there were more games"
         if absent := set(strays[number].players).difference(*tables):
@@ -114,8 +181,7 @@ def _repeats(first: ActionLog, place: int) -> bool:
     deals = int(played.max(initial=0)) // plan.rules.players + 1
     plans = (plan._replace(deals=plan.deals[:n]) for n in sorted({min(deals, _FEW_DEALS), deals}))
     return any(
-        RoundPlay(ActionLog(each, first.known[: each.size])).repeats(place, _FLIPS)
-        for each in plans
+        Round(ActionLog(each, first.known[: each.size])).repeats(place, _FLIPS) for each in plans
     )
 
 

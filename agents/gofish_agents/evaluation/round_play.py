@@ -1,30 +1,89 @@
-"""The games of one round and their players, and the ways to play them."""
+"""One round of a match: its asks so far, its players, and the ways to play it."""
 
 from __future__ import annotations
 
 import itertools
 from collections.abc import Callable, Iterator
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from gofish_agents.evaluation.action_log import ActionLog
+from gofish_agents.evaluation.schedule import RoundPlan
 from gofish_agents.loading import is_built_in
-from gofish_agents.records.games import NO_ASK
+from gofish_agents.records.games import NO_ASK, Games, last_actions
+from gofish_agents.records.record import Line
 from gofish_agents.text_policy import TextPolicy, noting_stand_ins, without_calls
+from gofish_env import GameBatch, Refusal
 from gofish_env.kernel_api import batch_from_decks
 from gofish_env.mixture import seat_members
 from gofish_env.seat_states import SeatStates
 from gofish_env.turns import add_states, choose_asks, play_turns
 from gofish_env.utils.arrays import Array
-from gofish_env.utils.checks import Refusal
 from gofish_env.utils.seeding import derive_rng
 
 
-class RoundPlay:
+class ResumePoint(NamedTuple):
+    """A round between two steps. The policies share one generator, whose state is `rng`."""
+
+    steps: int
+    finished: Array
+    rng: dict[str, Any] | None
+    #: [game, seat, 2]: a text policy's asks, and how many a random ask stood in for.
+    text_asks: Array
+
+
+class ActionLog:
+    """`known[game, ask]` was played before the match stopped, and `lines` were in its file.
+
+    Another thread may read `point` and `games`.
+    """
+
+    def __init__(
+        self,
+        plan: RoundPlan,
+        known: Array | None = None,
+        point: ResumePoint | None = None,
+        lines: dict[int, Line] | None = None,
+    ) -> None:
+        self.plan, self.lines = plan, lines or {}
+        self.known = np.zeros((plan.size, 0), np.int8) if known is None else known
+        self.point = point or ResumePoint(0, np.zeros(plan.size, bool), None, plan.no_text_asks())
+        #: Of the players that are not known to have made their known asks.
+        self.changed_places: list[int] = []
+        #: As in a `ResumePoint`, but up to the latest ask.
+        self.text_asks = self.point.text_asks.copy()
+        self._steps: list[Array] = []
+
+    def add_step(self, batch: GameBatch, rng: np.random.Generator) -> None:
+        self._steps.append(np.where(batch.asks > len(self._steps), last_actions(batch), NO_ASK))
+        if len(self._steps) > self.point.steps:
+            finished, state = self.point.finished | batch.over, dict(rng.bit_generator.state)
+            self.point = ResumePoint(len(self._steps), finished, state, self.text_asks.copy())
+
+    def end(self) -> None:
+        """A round whose games all end at the deal has no step."""
+        finished = np.ones(self.plan.size, np.bool_)
+        self.point = self.point._replace(finished=finished, text_asks=self.text_asks)
+
+    def games(self, steps: int) -> Games:
+        """The first `steps` steps, and all that was known."""
+        played = self._steps[:steps]
+        actions = np.full((self.plan.size, max(len(played), self.known.shape[1])), NO_ASK, np.int8)
+        actions[:, : self.known.shape[1]] = self.known
+        actions[:, : len(played)] = np.reshape(played, (-1, self.plan.size)).T
+        return Games(self.plan.rules, self.plan.decks(), actions)
+
+
+class Round:
     """`lineups[game, seat]` is an index into `members`: the players, or a mixture's members."""
 
+    #: [game, seat], once it has been measured.
+    luck: Array | None = None
+
     def __init__(self, log: ActionLog) -> None:
-        self.log, plan = log, log.plan
+        self.log, self.plan, plan = log, log.plan, log.plan
+        #: How many of the games were taken from a file.
+        self.resumed = int(log.point.finished[list(log.lines)].sum())
         # From a stream of their own, so that a resumed round meets the same members.
         drawing = derive_rng(plan.seed, "arena members", plan.deals.start)
         self.places, policies = plan.lineups(), [player.policy for player in plan.players]
@@ -35,15 +94,25 @@ class RoundPlay:
         self._games, self._states = np.arange(plan.size), dict[int, SeatStates]()
         add_states(self._states, self.members, self.batch)
 
-    def catch_up(self, after_step: Callable[[], None]) -> None:
-        """Play the steps that have known asks.
+    def own(self, by_seat: Array, place: int = 0) -> Array:
+        """[game]: the entries of the policy at that place of the pairing."""
+        return by_seat[self.places == place]
+
+    def deal_shares(self, place: int = 0) -> Array:
+        """[kind, deal]: the policy's mean win share, and if luck was measured, that less luck."""
+        shares, seats = self.batch.win_shares(), self.batch.rules.players
+        kinds = [shares] if self.luck is None else [shares, shares - self.luck]
+        return np.array([self.own(each, place).reshape(-1, seats).mean(axis=1) for each in kinds])
+
+    def play(self, after_step: Callable[[], None]) -> None:
+        """Play the steps that have known asks, and then to the end.
 
         Up to the resume point no policy is called, unless one remembers and must see its games
         again. Past it, built-in policies choose again, which keeps the generator in step, and a
         user's policy makes only the asks that are not known.
         """
         point = self.log.point
-        for step, known in enumerate(self.log.known.T):
+        for step, known in enumerate(self._known_asks()):
             actions = known.astype(np.int64)
             is_choosing = (step >= point.steps or self._states) and not point.finished.all()
             for member, games in self._turns():
@@ -55,18 +124,16 @@ class RoundPlay:
             if step + 1 == point.steps and point.rng is not None:
                 self.rng.bit_generator.state = point.rng
             after_step()
-
-    def finish(self, after_step: Callable[[], None]) -> None:
-        """Play to the end. With a text policy that takes a loop that counts each game's asks."""
-        batch, actions = self.batch, np.zeros(len(self.batch), np.int64)
-        while self.log.plan.has_text and not batch.over.all():
-            for member, games in self._turns():
-                actions[games] = self._choose(member, games, np.ones(len(games), bool))
-            batch.step(actions[self._games], self._games)
-            after_step()
         with without_calls(_refuse_unforeseen):
-            seating = batch, self._games, self.lineups, self.members, self.rng
+            seating = self.batch, self._games, self.lineups, self.members, self.rng
             play_turns(*seating, states=self._states, after_step=after_step)
+        self.log.end()
+
+    def _known_asks(self) -> Iterator[Array]:
+        """Of each step that is not left to `play_turns`, which counts no text policy's asks."""
+        yield from self.log.known.T
+        while self.plan.has_text and not self.batch.over.all():
+            yield np.full(self.plan.size, NO_ASK)
 
     def repeats(self, place: int, flips: float) -> bool:
         """Whether that player makes its known asks again, but for a share of `flips`.

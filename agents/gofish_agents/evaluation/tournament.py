@@ -22,7 +22,7 @@ from gofish_agents.grids import Grid
 from gofish_agents.loading import PolicyLike, load
 from gofish_agents.mixture import read_lineup
 from gofish_agents.records.names import composed, meanings
-from gofish_agents.values.value_functions import ValueFunction, values_to_adjust
+from gofish_agents.values.value_functions import ValueFunction
 from gofish_env import Policy, Rules
 from gofish_env.utils.arrays import Array
 from gofish_env.utils.checks import Refusal, one_of, whole_number
@@ -96,10 +96,8 @@ class Tournament:
         sides = [side for gap in self.differences.values() for side in (gap.first, gap.second)]
         return notes_by_pairing([*self.results.values(), *sides])
 
-    def __str__(self) -> str:
+    def __repr__(self) -> str:
         return str(cross_table(self))
-
-    __repr__ = __str__
 
     def _repr_html_(self) -> str:
         return cross_table(self).html()
@@ -189,9 +187,8 @@ def play_tournament(
         pair(policy, reference) for reference in references for policy in entrants.values()
     ]
     played: list[Match] = []
-    values = values_to_adjust(adjust)
     with play_pairings(
-        pairings, rules, seed, workers=workers, progress=progress, values=values
+        pairings, rules, seed, workers=workers, progress=progress, adjust=adjust
     ) as rounds:
         for each in rounds:
             played.append(keep_match(each))
@@ -255,8 +252,7 @@ def _other_side(match: Match) -> Match:
         mean_books=match.books_down - result.mean_books,
         adjusted=own and Adjusted(1 - own.win_share, 1 - own.high, 1 - own.low),
     )
-    adjusted = None if match.adjusted_shares is None else 1 - match.adjusted_shares
-    return Match(mirrored, 1 - match.deal_shares, match.books_down, adjusted)
+    return Match(mirrored, 1 - match.deal_shares, match.books_down)
 
 
 def _fit_ratings(names: list[str], results: list[Result]) -> dict[str, float]:

@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 from pathlib import Path
 
+from gofish_agents.neural.onnx_errors import parse_model
 from gofish_env.utils.checks import Refusal
 from gofish_env.utils.files import check_path
 
@@ -39,9 +40,6 @@ def _holds_a_run(folder: Path) -> bool:
 
 
 def _may_replace(path: Path, source: bytes | None) -> bool:
-    import onnx
-    from google.protobuf.message import DecodeError
-
     from gofish_agents.neural.metadata import METADATA_KEY
 
     if not path.is_file() or path.stat().st_size > MAX_FILE_BYTES:
@@ -49,7 +47,6 @@ def _may_replace(path: Path, source: bytes | None) -> bool:
     if (content := path.read_bytes()) in (b"", source):
         return True
     try:
-        model = onnx.load_model_from_string(content)
-    except DecodeError:
+        return any(each.key == METADATA_KEY for each in parse_model(content, "").metadata_props)
+    except Refusal:
         return False
-    return any(entry.key == METADATA_KEY for entry in model.metadata_props)

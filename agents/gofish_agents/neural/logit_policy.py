@@ -8,13 +8,12 @@ import numpy as np
 
 from gofish_agents.action_selection import draw_from_logits, even_over_best, softmax
 from gofish_agents.neural.shared.network import Network
-from gofish_env import Rules, Views
+from gofish_env import Refusal, Rules, Views
 from gofish_env.engine import encode, loops, seating
 from gofish_env.engine.store import Store
 from gofish_env.engine.threads import run_split
 from gofish_env.kernel_api import CompiledPolicy, SingleGameAsker, Turns, places_of, view_states
 from gofish_env.utils.arrays import Array
-from gofish_env.utils.checks import Refusal
 
 PLAY_MODES = ("greedy", "sample")
 #: Small enough that observations and activations stay in the processor's cache.

@@ -3,11 +3,22 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterator
 from typing import Any
+
+from gofish_env import Refusal
 
 _ZIP_START = b"PK\x03\x04"
 _TOO_NEW = re.compile(r"is till (opset \d+)|max supported (IR version:? \d+)")
+
+
+def parse_model(model: bytes, name: str) -> Any:
+    import onnx  # slow to import, and `master` does without it
+    from google.protobuf.message import DecodeError
+
+    try:
+        return onnx.load_model_from_string(model)
+    except DecodeError as error:
+        raise Refusal(why_unreadable(model, name, error)) from None
 
 
 def why_unreadable(model: bytes, name: str, error: Exception) -> str:
@@ -39,16 +50,10 @@ def weights_elsewhere(name: str) -> str:
     )
 
 
-def has_external_data(model: Any) -> bool:
+def has_external_data(message: Any) -> bool:
     """Whether any tensor of a ModelProto, in any node, subgraph or function, lies in a file."""
-    return any(tensor.data_location == tensor.EXTERNAL for tensor in _tensors(model))
-
-
-def _tensors(message: Any) -> Iterator[Any]:
     if message.DESCRIPTOR.name == "TensorProto":
-        yield message
-        return
-    for field, value in message.ListFields():
-        if field.message_type is not None:
-            for part in [value] if hasattr(value, "ListFields") else value:
-                yield from _tensors(part)
+        return message.data_location == message.EXTERNAL
+    fields = (value for field, value in message.ListFields() if field.message_type is not None)
+    parts = ([value] if hasattr(value, "ListFields") else value for value in fields)
+    return any(has_external_data(part) for some in parts for part in some)

@@ -11,19 +11,18 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from gofish_agents.neural import onnx_errors
 from gofish_agents.neural.destination import MAX_FILE_BYTES, check_destination
 from gofish_agents.neural.logit_policy import ROWS_PER_RUN, LogitPolicy
-from gofish_agents.neural.onnx_errors import has_external_data, weights_elsewhere, why_unreadable
 from gofish_agents.neural.shared.from_onnx import agrees, read_weights
 from gofish_agents.neural.shared.network import Network
-from gofish_env import Encoding, RecurrentPolicy, Rules, Views
+from gofish_env import Encoding, RecurrentPolicy, Refusal, Rules, Views
 from gofish_env.envs.task_encodings import spell_encoding, task_encoding
 from gofish_env.observations import DEFAULT_HISTORY_LENGTH, ObservationLike
 from gofish_env.policy import ObservationPolicy
 from gofish_env.rule_support import RULES_V1, require_supported
 from gofish_env.rules import same_game
 from gofish_env.utils.arrays import Array
-from gofish_env.utils.checks import Refusal
 from gofish_env.utils.files import check_path, write_atomically
 
 if TYPE_CHECKING:
@@ -223,7 +222,7 @@ def open_session(model: bytes, name: str) -> Any:
     try:
         return onnxruntime.InferenceSession(model, options, providers=["CPUExecutionProvider"])
     except Exception as error:  # onnxruntime's errors share no base class
-        raise Refusal(why_unreadable(model, name, error)) from None
+        raise Refusal(onnx_errors.why_unreadable(model, name, error)) from None
 
 
 def tag_model(
@@ -234,9 +233,9 @@ def tag_model(
 
     from gofish_agents.neural.metadata import write_metadata
 
-    proto = _parse(model, "the model")
-    if has_external_data(proto):
-        raise Refusal(weights_elsewhere("the model"))
+    proto = onnx_errors.parse_model(model, "the model")
+    if onnx_errors.has_external_data(proto):
+        raise Refusal(onnx_errors.weights_elsewhere("the model"))
     about = write_metadata(encoding, play, _state_shape(proto), tables, masked)
     others = {entry.key: entry.value for entry in proto.metadata_props}
     onnx.helper.set_model_props(proto, others | about)
@@ -340,7 +339,7 @@ def _model_bytes(model: bytes | str | Path | ModelProto) -> bytes:
             f"not {type(model).__name__}: export it first."
         )
     path = check_path(model)
-    proto = _parse(_read(path), str(model))
+    proto = onnx_errors.parse_model(_read(path), str(model))
     try:
         # Gathers the weights that an exporter left in files beside the model.
         onnx.load_external_data_for_model(proto, str(path.absolute().parent))
@@ -348,13 +347,3 @@ def _model_bytes(model: bytes | str | Path | ModelProto) -> bytes:
         reason = str(error).rstrip(".")
         raise Refusal(f"cannot read the weights that {model} keeps beside it: {reason}.") from None
     return proto.SerializeToString()
-
-
-def _parse(model: bytes, name: str) -> ModelProto:
-    import onnx
-    from google.protobuf.message import DecodeError
-
-    try:
-        return onnx.load_model_from_string(model)
-    except DecodeError as error:
-        raise Refusal(why_unreadable(model, name, error)) from None

@@ -10,12 +10,11 @@ from typing import NamedTuple
 import numpy as np
 
 from gofish_agents.records.games import Games, pad_actions
-from gofish_agents.records.record import Line, Record, as_line
+from gofish_agents.records.record import Line, Record, lines_of
 from gofish_agents.records.storage import numbered_lines, read_line
-from gofish_env import Rules
+from gofish_env import GameBatch, Rules
 from gofish_env.rules import check_decks
 from gofish_env.utils.arrays import Array
-from gofish_env.utils.checks import Refusal
 
 _GAMES_PER_BLOCK = 2048
 # Actions are padded to a block's longest game, so games of very different lengths are kept apart.
@@ -29,11 +28,8 @@ class Block(NamedTuple):
     #: [game]: its place in the file, counted from 1.
     numbers: Array
     lines: list[Line]
-    #: After each game's last ask: whether it is over, and [game, seat] of the next two.
-    over: Array
-    books: Array
-    win_shares: Array
-    truncated: Array
+    #: After each game's last ask.
+    ends: GameBatch
 
 
 def read_blocks(
@@ -56,11 +52,9 @@ def read_blocks(
 
 
 def blocks_of(records: Iterable[Record]) -> Iterator[Block]:
-    if not isinstance(records, Iterable):
-        raise Refusal(f"records are a path or a list of Record, not {type(records).__name__}.")
-    unread, first = iter(records), 1
+    unread, first = lines_of(records), 1
     while chunk := list(itertools.islice(unread, _GAMES_PER_BLOCK)):
-        yield from _blocks(list(map(as_line, chunk)), first)
+        yield from _blocks(chunk, first)
         first += len(chunk)
 
 
@@ -76,6 +70,4 @@ def _blocks(lines: list[Line], first: int) -> Iterator[Block]:
             raise ValueError
         decks = check_decks(rules, [line.deck for line in some], len(some)).astype(np.int8)
         games = Games(rules, decks, pad_actions(actions))
-        ends = games.replay()
-        outcome = ends.over, ends.books.astype(np.int8), ends.win_shares(), ends.truncated
-        yield Block(games, first + np.array(places), some, *outcome)
+        yield Block(games, first + np.array(places), some, games.replay())

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable
 
 from gofish_agents.records.names import seats_of
-from gofish_agents.records.record import Record, as_line
+from gofish_agents.records.record import Record, lines_of
 from gofish_env import Game
 from gofish_env.utils.checks import Refusal, switch
 
@@ -46,9 +46,7 @@ def to_chats(
         >>> answer
         {'role': 'assistant', 'content': 'Ask: ... from seat 1'}
     """
-    if isinstance(records, str) or not isinstance(records, Iterable):
-        raise Refusal("to_chats needs a list of records, as read_records gives.")
-    lines = list(map(as_line, records))
+    lines = list(lines_of(records))
     chat, memory = switch("chat", chat), switch("memory", memory)
     if (asks := sum(len(line.actions) for line in lines)) > MAX_ASKS:
         raise Refusal(f"these records have {asks:,} asks: pass at most {MAX_ASKS:,} at a time.")

@@ -2,18 +2,17 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
 import numpy as np
 
 from gofish_agents.records.names import seats_of
-from gofish_agents.records.record import Record, as_line
-from gofish_env import Encoding, GameBatch
+from gofish_agents.records.record import Line, Record, lines_of
+from gofish_env import Encoding, GameBatch, Refusal
 from gofish_env.observations import DEFAULT_HISTORY_LENGTH, ObservationLike
 from gofish_env.rewards import RewardLike
 from gofish_env.utils.arrays import Array
-from gofish_env.utils.checks import Refusal
 
 MAX_BYTES = 2**35
 _GAMES_AT_ONCE = 2048
@@ -127,14 +126,20 @@ def to_arrays(
         >>> to_arrays(read_records("teacher.jsonl"), "belief", player="hard").observations.shape[1]
         133
     """
-    records = _check_records(records)
-    encoding = Encoding(records[0].rules, observation, history_length)
-    wanted = np.array(seats_of(player, (as_line(each).identities for each in records)))
-    data = _allocate(sum(len(record.actions) for record in records), encoding)
+    if not (lines := list(lines_of(records))):
+        raise Refusal("to_arrays needs a list of at least one Record, as read_records gives.")
+    for index, line in enumerate(lines):
+        if line.rules != lines[0].rules:
+            raise Refusal(
+                f"records must share their rules, but record 0 is ({lines[0].rules}) "
+                f"and record {index} is ({line.rules})."
+            )
+    encoding = Encoding(lines[0].rules, observation, history_length)
+    wanted = np.array(seats_of(player, (line.identities for line in lines)))
+    data = _allocate(sum(len(line.actions) for line in lines), encoding)
     filled, endings = 0, []
-    for first in range(0, len(records), _GAMES_AT_ONCE):
-        chunk = records[first : first + _GAMES_AT_ONCE]
-        part, batch = _replay(chunk, encoding, reward)
+    for first in range(0, len(lines), _GAMES_AT_ONCE):
+        part, batch = _replay(lines[first : first + _GAMES_AT_ONCE], encoding, reward)
         part.games[:] += first
         kept = slice(None) if player is None else wanted[part.games, part.seats]
         count = len(part.actions[kept])
@@ -147,19 +152,6 @@ def to_arrays(
     data = Dataset(*(column[:filled] for column in data))
     vars(data)["_endings"] = np.concatenate(endings)
     return data
-
-
-def _check_records(records: Iterable[Record]) -> list[Record]:
-    listed = list(records) if isinstance(records, Iterable) else []
-    if not listed or not all(isinstance(record, Record) for record in listed):
-        raise Refusal("to_arrays needs a list of at least one Record, as read_records gives.")
-    for index, record in enumerate(listed):
-        if record.rules != listed[0].rules:
-            raise Refusal(
-                f"records must share their rules, but record 0 is ({listed[0].rules}) "
-                f"and record {index} is ({record.rules})."
-            )
-    return listed
 
 
 def _allocate(rows: int, encoding: Encoding) -> Dataset:
@@ -175,25 +167,23 @@ def _allocate(rows: int, encoding: Encoding) -> Dataset:
     )
 
 
-def _replay(
-    records: Sequence[Record], encoding: Encoding, reward: RewardLike
-) -> tuple[Dataset, GameBatch]:
+def _replay(lines: list[Line], encoding: Encoding, reward: RewardLike) -> tuple[Dataset, GameBatch]:
     """Step all the games together, one ask at a time. The batch has them at their ends."""
     batch = GameBatch(
         encoding.rules,
-        len(records),
+        len(lines),
         observation=encoding.observation,
         history_length=encoding.history_length,
         reward=reward,
         autoreset=False,
     )
-    batch.reset(decks=[record.deck for record in records])
-    lengths = np.array([len(record.actions) for record in records])
+    batch.reset(decks=[line.deck for line in lines])
+    lengths = np.array([len(line.actions) for line in lines])
     starts = lengths.cumsum() - lengths
     data = _allocate(int(lengths.sum()), encoding)
-    data.actions[:] = [action for record in records for action in record.actions]
-    data.games[:] = np.arange(len(records)).repeat(lengths)
-    latest_row = np.full((len(records), encoding.rules.players), -1)
+    data.actions[:] = [action for line in lines for action in line.actions]
+    data.games[:] = np.arange(len(lines)).repeat(lengths)
+    latest_row = np.full((len(lines), encoding.rules.players), -1)
     owed = np.zeros(latest_row.shape, np.float32)
     for ask in range(lengths.max()):
         games = np.flatnonzero(lengths > ask)

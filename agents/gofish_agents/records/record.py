@@ -4,14 +4,13 @@ from __future__ import annotations
 
 import functools
 import json
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
 from gofish_agents.formats import rules_from_json
-from gofish_env import Game, Rules
+from gofish_env import Game, Refusal, Rules
 from gofish_env.rules import check_rules
-from gofish_env.utils.checks import Refusal
 
 FORMAT_VERSION = 1
 #: The key under which a match says what qualifies a game. `schemas.ArenaNotes` has its fields.
@@ -163,10 +162,12 @@ class Record:
 
     def to_json(self) -> str:
         """Return the record as one line of JSON, without its line break."""
-        return as_line(self).to_json()
+        return Line(**vars(self)).to_json()
 
 
-def as_line(record: Record) -> Line:
-    if not isinstance(record, Record):
-        raise Refusal(f"a list of records holds Record objects, not {type(record).__name__}.")
-    return Line(**vars(record))
+def lines_of(records: Iterable[Record]) -> Iterator[Line]:
+    for record in records if isinstance(records, Iterable) else [records]:
+        if not isinstance(record, Record):
+            found = type(record).__name__
+            raise Refusal(f"a list such as read_records gives holds Record objects, not {found}.")
+        yield Line(**vars(record))

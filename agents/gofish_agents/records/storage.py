@@ -10,7 +10,7 @@ import zlib
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
-from gofish_agents.records.record import Line, Record, as_line
+from gofish_agents.records.record import Line, Record, lines_of
 from gofish_env.utils.checks import Refusal, whole_number
 from gofish_env.utils.files import atomic_writer, check_path
 
@@ -126,7 +126,7 @@ def write_records(path: str | Path, records: Iterable[Record]) -> None:
         >>> from gofish_env import Game
         >>> write_records("mine.jsonl", [Record.from_game(Game(seed=0), ["me", "you"])])
     """
-    path, lines = check_path(path), map(as_line, records)
+    path, lines = check_path(path), lines_of(records)
     require_records(path)
     with atomic_writer(path) as file:
         while chunk := packed(path, itertools.islice(lines, _LINES_AT_ONCE)):

@@ -141,11 +141,8 @@ class SearchPolicy(Policy):
         best = scores.argmax(axis=1)
 
         def search_some(stream: Array, some: slice) -> None:
-            search, scratch = (
-                _new_search(self.budget, tuning, rules.must_hold),
-                np.empty(rules.num_actions),
-            )
-            chosen = np.empty(len(rows[some]), np.int64)
+            search = _new_search(self.budget, tuning, rules.must_hold)
+            scratch, chosen = np.empty(rules.num_actions), np.empty(len(rows[some]), np.int64)
             part = states.take(rows[some]), logs.take(rows[some], axis=0), stream[some]
             while search["row"][0] < len(chosen):
                 check_stopped()

@@ -11,11 +11,10 @@ from gofish_agents.evaluation.arena import choose_rules
 from gofish_agents.evaluation.schedule import describe
 from gofish_agents.loading import PolicyLike, load
 from gofish_agents.solving import game_tree
-from gofish_env import Policy, RecurrentPolicy, Rules, Views
+from gofish_env import Policy, RecurrentPolicy, Refusal, Rules, Views
 from gofish_env.mixture import members_of
 from gofish_env.rule_support import RULES_V1, require_supported
 from gofish_env.utils.arrays import Array
-from gofish_env.utils.checks import Refusal
 
 # By suits. One rank more has at least 20 times the decks, and more ways to play each.
 MAX_EXACT_RANKS = {2: 5, 3: 4, 4: 3}

@@ -12,12 +12,11 @@ from gofish_agents.action_selection import softmax
 from gofish_agents.neural.shipped import shipped_network
 from gofish_agents.values import branches
 from gofish_agents.values.decided import keep_within, share_bounds
-from gofish_env import Game, GameBatch, Rules
+from gofish_env import Game, GameBatch, Refusal, Rules
 from gofish_env.kernel_api import batch_from_states, batch_states
 from gofish_env.rule_support import RULES_V1, require_supported
 from gofish_env.rules import MAX_RANKS
 from gofish_env.utils.arrays import Array
-from gofish_env.utils.checks import Refusal
 
 VALUE_NETWORK, CRITIC = "values-v1", "critic-v1"
 _GAMES_AT_ONCE = 1020

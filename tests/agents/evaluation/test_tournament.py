@@ -11,8 +11,8 @@ from gofish_agents import analyse, evaluate, load
 from gofish_agents.bots import TipsBot
 from gofish_agents.evaluation.comparison import compare, games_needed
 from gofish_agents.evaluation.heat_map import draw_heat_map
+from gofish_agents.evaluation.reports import save_tournament
 from gofish_agents.evaluation.tournament import play_tournament
-from gofish_agents.evaluation.tournament_reports import save_tournament
 from gofish_env import Rules
 
 

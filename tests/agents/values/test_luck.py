@@ -83,10 +83,8 @@ def test_luck_has_a_mean_of_exactly_zero_over_every_game(rules, others):
 @pytest.mark.parametrize("values", [bad_values, played_out(4)], ids=["bad", "good"])
 def test_interval_of_a_hundred_games_covers_the_exact_value(values):
     box, hard = BOX, HARD
-    with play_pairings([Pairing(box, hard, 40_000)], SMALL, 0, values=values) as (rounds,):
-        matches = np.concatenate([each.deal_shares(adjusted=True) for each in rounds]).reshape(
-            -1, 50
-        )
+    with play_pairings([Pairing(box, hard, 40_000)], SMALL, 0, adjust=values) as (rounds,):
+        matches = np.concatenate([each.deal_shares()[1] for each in rounds]).reshape(-1, 50)
     exact, covered = exact_share(box, hard), 0
     for shares in matches:
         (mean := AdjustedMean()).add(shares)

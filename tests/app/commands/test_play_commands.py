@@ -227,7 +227,7 @@ def test_the_command_serves_on_loopback_and_opens_the_page(gofish, user_folder, 
 
     monkeypatch.setattr(server, "make_server", remember)
     monkeypatch.setattr("webbrowser.open", browse)
-    monkeypatch.setattr("gofish_app.table.warm_up.warm_up", lambda *_: pages.append("warmed up"))
+    monkeypatch.setattr("gofish_app.commands.games.warm_up", lambda *_: pages.append("warmed up"))
     finished = gofish(verb, *["one.jsonl"] * (verb == "replay"), "--port", 0)
     first, (url, page) = pages
     assert first == "warmed up"

@@ -23,21 +23,21 @@ def test_games_are_found_by_player_and_outcome_a_page_at_a_time(tmp_path, monkey
         RecordIndex(tmp_path / "games.jsonl.gz"),
     )
     assert [index[number + 1] for number in range(len(index))] == records
-    while index.look(None, None, 1).listed < 120:
+    while index.look(None, None, 1)["listed"] < 120:
         pass
     for outcome in ("won", "tied", "lost"):
         wanted = [
             n for n, record in enumerate(records, 1) if outcome_for("easy", record) == outcome
         ]
         page = index.look("easy", outcome, wanted[3])
-        assert [entry.number for entry in page.entries] == wanted[2:4]
-        assert (page.matches, page.skipped) == (len(wanted), 2)
-        assert (page.earlier, page.later) == (wanted[1], wanted[4])
-        assert (page.previous.number, page.next.number) == (wanted[2], wanted[4])
-        entry, record = page.entries[1], records[wanted[3] - 1]
+        assert [entry.number for entry in page["entries"]] == wanted[2:4]
+        assert (page["matches"], page["skipped"]) == (len(wanted), 2)
+        assert (page["earlier"], page["later"]) == (wanted[1], wanted[4])
+        assert (page["previous"].number, page["next"].number) == (wanted[2], wanted[4])
+        entry, record = page["entries"][1], records[wanted[3] - 1]
         assert record.players[entry.seat] == "easy"
         assert (entry.names, entry.books) == (list(record.players), record.replay().books.tolist())
-    assert index.look("nobody", None, 1).matches == 0
+    assert index.look("nobody", None, 1)["matches"] == 0
 
 
 def test_two_players_of_one_name_are_told_apart_as_in_an_analysis(tmp_path):
@@ -47,7 +47,7 @@ def test_two_players_of_one_name_are_told_apart_as_in_an_analysis(tmp_path):
         lines.append(part.read_text().replace(f'"{bot}"', '"mine"'))
     (path := tmp_path / "joined.jsonl").write_text("".join(lines))
     analysed = {each.player: each.games for each in analyse(path, rated_games=0)[0].players}
-    listed = {name: RecordIndex(path).look(name, None, 1).matches for name in analysed}
+    listed = {name: RecordIndex(path).look(name, None, 1)["matches"] for name in analysed}
     assert listed == analysed == {"easy": 9, "mine": 3, "mine #2": 6}
 
 
@@ -57,9 +57,12 @@ def test_a_damaged_or_unfinished_game_hides_no_other(tmp_path):
     path.write_text(f"{record.to_json()}\n\n{{}}\n{begun.to_json()}\n")
     index = RecordIndex(path)
     assert index[3] == begun
-    assert [len(entry.names) for entry in index.look(None, None, 1).entries] == [3, 0, 3]
-    assert [entry.number for entry in index.look(None, "unfinished", 1).entries] == [3]
-    assert (index.look(None, None, 1).next.number, index.look(None, None, 3).previous.number) == (
+    assert [len(entry.names) for entry in index.look(None, None, 1)["entries"]] == [3, 0, 3]
+    assert [entry.number for entry in index.look(None, "unfinished", 1)["entries"]] == [3]
+    assert (
+        index.look(None, None, 1)["next"].number,
+        index.look(None, None, 3)["previous"].number,
+    ) == (
         3,
         1,
     )

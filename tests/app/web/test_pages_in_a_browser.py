@@ -13,11 +13,11 @@ from gofish_agents.analysis.decisions import chances_through
 from gofish_agents.records import Record, read_records
 from gofish_agents.values.action_values import Rating
 from gofish_app.table.coach import advise, legal_asks, table_memory
-from gofish_app.table.menu import Menu, RulesChoice
+from gofish_app.table.menu import Menu
 from gofish_app.table.review import Review
 from gofish_app.table.rule_words import summarise
-from gofish_app.web.lobby import Lobby
-from gofish_app.web.server import play_app
+from gofish_app.web.lobby import Deal, Lobby
+from gofish_app.web.play_api import play_app
 from gofish_env import RANK_NAMES, Game, Rules
 from tables import (
     Gate,
@@ -722,7 +722,7 @@ def test_no_address_or_damaged_line_is_a_dead_end(visit, tmp_path):
 
 def test_the_review_of_a_game_at_the_table_judges_only_your_own_asks(visit):
     lobby = Lobby(Menu(coach="hard"), Rules(ranks=7, hand_size=4), 0)
-    game = lobby.deal(RulesChoice("custom", 2), ["easy"])
+    game = lobby.deal(Deal(preset="custom", opponents=["easy"]))
     record = play_out(game.human_game).record()
     page = visit(play_app(lobby), PHONE)
     own, others = (Review(record, seat).differences(load("hard")) for seat in (0, 1))

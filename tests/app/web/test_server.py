@@ -13,11 +13,12 @@ from gofish_agents.records import Record
 from gofish_agents.search import SearchPolicy
 from gofish_app.table import policy_calls
 from gofish_app.table.human_game import HumanGame
-from gofish_app.table.menu import Menu, RulesChoice
+from gofish_app.table.menu import Menu
 from gofish_app.table.rule_words import summarise
 from gofish_app.web import lobby as lobby_module
-from gofish_app.web.lobby import Lobby, OpenGame
-from gofish_app.web.server import STATIC, listen, play_app
+from gofish_app.web.lobby import Deal, Lobby, OpenGame
+from gofish_app.web.play_api import play_app
+from gofish_app.web.server import STATIC, listen
 from gofish_env import Game, Rules
 from tables import Gate, Scripted, Wayward, bot_record, replay_of, running, twin_deck
 
@@ -85,8 +86,8 @@ def test_a_shipped_network_plays_and_advises(client, preset, players, level):
 def everything_on_offer(client, lobby, rules, deck, actions):
     """Each answer that the page can get, from the deal until `actions` have been played."""
     human_game = HumanGame(rules, [Scripted(actions)] * (rules.players - 1), deck=deck)
-    choice = RulesChoice("classic", rules.players, rules.must_hold, rules.ends)
-    lobby._games["key"] = OpenGame("key", choice, ["easy"] * (rules.players - 1), human_game)
+    dealt = Deal(preset="classic", opponents=["easy"] * (rules.players - 1))
+    lobby._games["key"] = OpenGame("key", dealt, [None, *dealt.opponents], human_game)
     answers = []
     while human_game.view.asks < len(actions):
         game = client.get("/api/games/key").json()

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from gofish_agents.neural.onnx_errors import has_external_data
+from gofish_agents.neural.onnx_errors import has_external_data, parse_model
 from gofish_agents.neural.shared.network import Network
 from gofish_agents.neural.shared.weights import MAX_DEPTH, MAX_WIDTH, actor_shapes, migrate, size_of
 from gofish_env import Encoding
@@ -26,11 +26,8 @@ def read_weights(model: bytes) -> dict[str, Array] | None:
     """The actor's weights, if the model has a shared network's names and shapes."""
     if f"{_PREFIX}weigh.bias".encode() not in model:
         return None
-    import onnx  # slow to import, and `master` does without it
-    from google.protobuf.message import DecodeError
-
     try:
-        proto = onnx.load_model_from_string(model)
+        proto = parse_model(model, "the model")
         if has_external_data(proto):  # reading those would open other files
             return None
         found = _named_weights(proto.graph)
@@ -42,7 +39,7 @@ def read_weights(model: bytes) -> dict[str, Array] | None:
         rows = {name: shape[:1] for name, shape in shapes.items()}
         found = migrate({k: v for k, v in found.items() if v.shape[:1] == rows.get(k)})
         return {name: _checked(found[name], shape) for name, shape in shapes.items()}
-    except (DecodeError, LookupError, TypeError, ValueError):
+    except (LookupError, TypeError, ValueError):
         return None
 
 
