@@ -7,45 +7,15 @@ import argparse
 import time
 
 import jax
-import jax.numpy as jnp
 import pgx
 import workloads
+from jax_workloads import RandomPlay
 from pgx.experimental import auto_reset
 from report import print_table
 from timing import Method
 
 from gofish_env import Rules
 from gofish_env.jax import GoFish
-
-STEPS_A_CALL = 16
-
-
-class RandomPlay:
-    """A workload. `seconds` is how long it took to compile."""
-
-    def __init__(self, init, step, size: int) -> None:
-        def one_step(state, key):
-            for_asks, for_deals = jax.random.split(key)
-            so_far = state.legal_action_mask.cumsum(axis=1)
-            chosen = jax.random.uniform(for_asks, (size, 1)) * so_far[:, -1:]
-            actions = (so_far <= chosen).sum(axis=1)
-            state = jax.vmap(step)(state, actions, jax.random.split(for_deals, size))
-            # Read, or the compiler would work out only the last one.
-            return state, jnp.sum(state.observation, dtype=jnp.float32)
-
-        def play(state, key):
-            key, *keys = jax.random.split(key, STEPS_A_CALL + 1)
-            return *jax.lax.scan(one_step, state, jnp.stack(keys)), key
-
-        self._size, self._key, start = size, jax.random.key(0), time.perf_counter()
-        self._state = jax.jit(jax.vmap(init))(jax.random.split(self._key, size))
-        self._play = jax.jit(play).lower(self._state, self._key).compile()
-        self.seconds = time.perf_counter() - start
-
-    def __call__(self) -> int:
-        self._state, seen, self._key = self._play(self._state, self._key)
-        seen.block_until_ready()
-        return self._size * STEPS_A_CALL
 
 
 def rows(method: Method, sizes: list[int], players: list[int]):

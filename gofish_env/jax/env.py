@@ -170,14 +170,9 @@ class GoFish:
                 `truncated`, and all else is of the new game.
         """
         game, rewards = self._play(state.game, action)
-        spare = state.spare or play.Spare(self._deal(streams(key, 1)[0]), jnp.bool(True))
+        spare = state.spare or play.new_spare(self._deal(streams(key, 1)[0]))
         new, spare, is_new = play.take_spare(spare, game.table.over, game)
-        after = self._state(new, rewards, game)
-        return after._replace(
-            terminated=after.terminated & is_new,
-            truncated=after.truncated & is_new,
-            spare=state.spare and spare,
-        )
+        return self._state(new, rewards, game, is_new)._replace(spare=state.spare and spare)
 
     @usual_promotion()
     def with_spare(self, state: State, key: Array) -> State:
@@ -266,9 +261,7 @@ class GoFish:
         game, rewards = play.pay(self.rules, play.step(self.rules, before, action), self.reward)
         return game, jnp.where(before.table.over, 0, rewards)
 
-    def _state(self, game: play.Game, rewards: Array, ended: play.Game) -> State:
+    def _state(self, game: play.Game, rewards: Array, last: play.Game, tells: Any = True) -> State:
         seen = encode(self.encoding, game.view(mover := game.table.mover))
-        mask = play.action_mask(self.rules, game)
-        return State(
-            mover.astype(jnp.int32), seen, mask, rewards, *play.endings(ended), game, ended
-        )
+        mask, flags = play.action_mask(self.rules, game), play.endings(last, tells)
+        return State(mover.astype(jnp.int32), seen, mask, rewards, *flags, game, last)

@@ -233,8 +233,9 @@ def step(rules: Rules, game: Game, action: ArrayLike) -> Game:
     return select(table.over, game, select(legal, played, lost))
 
 
-def endings(game: Game) -> tuple[Array, Array]:
-    return game.table.status == TERMINATED, game.table.status == TRUNCATED
+def endings(game: Game, tells: ArrayLike) -> tuple[Array, Array]:
+    """Whether it is terminated and whether truncated, if the step `tells` of its end."""
+    return (game.table.status == TERMINATED) & tells, (game.table.status == TRUNCATED) & tells
 
 
 def pay(rules: Rules, game: Game, reward: str) -> tuple[Game, Array]:

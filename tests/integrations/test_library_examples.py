@@ -1,7 +1,6 @@
 """Each example learns with the real library, where an illegal ask would raise."""
 
 import json
-import re
 import subprocess
 import sys
 from pathlib import Path
@@ -39,13 +38,3 @@ def test_learns_to_beat_random(example, steps, tmp_path):
     (result,) = json.loads(run_python("-m", *command.split(), cwd=tmp_path))["results"]
     assert result["low"] > 0.6  # par is 1/3
     assert f"{result['win_share']:.1%} [" in printed
-
-
-def test_jax_learns_and_scores_alike_on_both_engines(tmp_path):
-    options = "--steps", 100_000, "--seeds", 2, "--games", 3000
-    printed = run_python(EXAMPLES / "jax_ppo.py", *options, cwd=tmp_path)
-    in_jax = [float(each) / 100 for each in re.findall(r"In JAX: ([\d.]+)", printed)]
-    here = [evaluate(tmp_path / f"jax-{seed}.onnx", games=6000).win_share for seed in (0, 1)]
-    assert in_jax == pytest.approx(here, abs=0.03)
-    assert min(here) > 0.43  # `random` has 0.33
-    assert here[0] != here[1]

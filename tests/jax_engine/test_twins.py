@@ -13,25 +13,27 @@ import numpy as np
 import pytest
 
 from gofish_agents import Mixture
-from gofish_agents.jax import SingleSeat, make, single_seat
+from gofish_agents.jax import SingleSeat, make
 from gofish_env import TASKS, Rules
 from gofish_env.jax import GoFish, arrays
 from playing import ROOT
 
 pytestmark = [pytest.mark.slow, pytest.mark.filterwarnings("ignore:.*(illegal ask|out of date)")]
 
-UNIFORM, STEPS = 0.3819, 1200
+UNIFORM = 0.3819
 
 
 @pytest.fixture(autouse=True)
 def fixed_draws(monkeypatch):
-    monkeypatch.setattr(single_seat, "draw", lambda *given: arrays.draw(*given[:2], UNIFORM))
+    draw = arrays.draw
+    monkeypatch.setattr(arrays, "draw", lambda logits, legal, _: draw(logits, legal, UNIFORM))
 
 
 def play(env):
     """The actions, of which one in ten ignores the mask, and [step] of each field of the state."""
-    rng = np.random.default_rng(0)
-    likes, careless = rng.random((STEPS, env.num_actions), np.float32), rng.random(STEPS) < 0.1
+    rng, is_task = np.random.default_rng(0), env.rules.ranks == 13
+    length = (450 if env.every_ask else 150) * env.series if is_task else 1200
+    likes, careless = rng.random((length, env.num_actions), np.float32), rng.random(length) < 0.1
 
     def step(state, given):
         action = (given[0] * (state.legal_action_mask | given[1]).astype("float32")).argmax()
@@ -39,8 +41,8 @@ def play(env):
         return after, (action, state, env.final_observation(after))
 
     def run(key):
-        keys = jax.random.split(key, STEPS)
-        if env.rules.ranks < 13:
+        keys = jax.random.split(key, length)
+        if not is_task:
             return jax.lax.scan(step, env.init(key), (likes, careless, keys))[1]
         steps = jax.lax.scan(step, finished(env, key), (likes, careless, keys))[1]
         return jax.tree.map(lambda each: each[1:], steps)

@@ -4,17 +4,17 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 from functools import partial
-from typing import Any, NamedTuple
+from typing import Any
 
 import jax
 from jax import Array
 
 from gofish_agents.jax.single_seat import SeatState, SingleSeat
 from gofish_env.jax.spaces import spaces_of
-from gofish_env.utils.checks import Refusal, one_of, whole_number
+from gofish_env.utils.checks import Refusal, whole_number
 
 
-def as_gymnax(env: SingleSeat, values: int = 6, mask: str = "info") -> Any:
+def as_gymnax(env: SingleSeat, values: int = 6, masked: Any = None) -> Any:
     """Give a single seat the interface of gymnax's `Environment`, whose `step` resets by itself.
 
     Its state is a `SeatState`. `info` has `action_mask`, `final_observation`, `terminated`,
@@ -23,13 +23,13 @@ def as_gymnax(env: SingleSeat, values: int = 6, mask: str = "info") -> Any:
     Args:
         env: The environment, such as `make` gives.
         values: How many values `step` returns: 6 as since gymnax 1.0, or 5 with a single `done`.
-        mask: With `"observation"`, an observation has the fields `obs` and `action_mask`.
+        masked: A class such as POBAX's `Observation`. An observation is then `masked(obs, mask)`.
 
     Returns:
         The environment. It takes only its `default_params`, or None.
 
     Raises:
-        Refusal: If `env` is no `SingleSeat`, or a setting is unknown.
+        Refusal: If `env` is no `SingleSeat`, or `values` is another number.
 
     Examples:
         >>> from gofish_agents.jax import as_gymnax, make
@@ -38,8 +38,7 @@ def as_gymnax(env: SingleSeat, values: int = 6, mask: str = "info") -> Any:
     """
     if not isinstance(env, SingleSeat):
         raise Refusal(f"env must be a gofish_agents.jax.SingleSeat, not {env!r}.")
-    has_mask = one_of("mask choice", mask, ("info", "observation")) == "observation"
-    return _Gymnax(env, whole_number("values", values, 5, 6), has_mask)
+    return _Gymnax(env, whole_number("values", values, 5, 6), masked)
 
 
 @jax.tree_util.register_static
@@ -48,14 +47,9 @@ class _Params:
     max_steps_in_episode: int
 
 
-class _Observation(NamedTuple):
-    obs: Array
-    action_mask: Array
-
-
 class _Gymnax:
-    def __init__(self, env: SingleSeat, values: int, has_mask: bool) -> None:
-        self._env, self._values, self._has_mask = env, values, has_mask
+    def __init__(self, env: SingleSeat, values: int, masked: Any) -> None:
+        self._env, self._values, self._masked = env, values, masked
         self.name, self.num_actions = "go_fish", env.num_actions
         self.default_params = _Params(env.series * (env.rules.max_asks + 1))
 
@@ -64,14 +58,14 @@ class _Gymnax:
 
     def observation_space(self, params: Any = None) -> Any:
         spaces, sizes = spaces_of("gymnax"), (self._env.encoding.size, self.num_actions)
-        boxes = _Observation(*(spaces.Box(0.0, 1.0, (size,)) for size in sizes))
-        return spaces.Dict(boxes._asdict()) if self._has_mask else boxes.obs
+        seen, mask = (spaces.Box(0.0, 1.0, (size,)) for size in sizes)
+        return spaces.Dict({"obs": seen, "action_mask": mask}) if self._masked else seen
 
     def get_obs(self, state: SeatState, params: Any = None, key: Any = None) -> Any:
         if params not in (None, self.default_params):
             raise Refusal("this environment has no parameters: limit a game by Rules(max_asks=).")
-        both = _Observation(state.observation, state.legal_action_mask.astype("float32"))
-        return both if self._has_mask else both.obs
+        seen, mask = state.observation, state.legal_action_mask.astype("float32")
+        return self._masked(seen, mask) if self._masked else seen
 
     @partial(jax.jit, static_argnums=0)
     def reset(self, key: Array, params: Any = None) -> tuple[Any, SeatState]:

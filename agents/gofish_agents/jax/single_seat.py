@@ -15,17 +15,9 @@ from gofish_agents.jax.policies import by_number
 from gofish_agents.loading import load
 from gofish_agents.mixture import read_opponents, spell_mixture
 from gofish_env.envs.single_seat_batch import MAX_SERIES
-from gofish_env.jax import GoFish, play
-from gofish_env.jax.arrays import (
-    draw,
-    one_integer,
-    select,
-    sharded_like,
-    streams,
-    uniforms,
-    usual_promotion,
-)
-from gofish_env.jax.table import is_seat, is_to_move, seat_mask, win_shares
+from gofish_env.jax import GoFish, arrays, play
+from gofish_env.jax.arrays import select, streams, uniforms, usual_promotion
+from gofish_env.jax.table import is_to_move, seat_mask, win_shares
 from gofish_env.mixture import members_of
 from gofish_env.tasks import find_task
 from gofish_env.utils.checks import Refusal, one_of, whole_number
@@ -139,7 +131,7 @@ class SingleSeat:
         for_deck, for_seats, for_replies = streams(key, 3)
         seat, opponents = self._draw_seats(for_seats)
         game = self._reply(self._deal(for_deck), seat, opponents, for_replies)
-        return sharded_like(game.table.over, self._start(game, seat, opponents))
+        return arrays.sharded_like(game.table.over, self._start(game, seat, opponents))
 
     @usual_promotion()
     def step(self, state: SeatState, action: ArrayLike, key: Array) -> SeatState:
@@ -192,32 +184,30 @@ class SingleSeat:
 
     def _step(self, state: SeatState, action: ArrayLike, key: Array, resets: bool) -> SeatState:
         for_deck, for_seats, for_opening, for_replies = streams(key, 4)
-        game, replaced_by = self._ask(state, one_integer("an action", action), for_replies)
+        game, replaced_by = self._ask(state, arrays.one_integer("an action", action), for_replies)
         game = self._reply(game, state.seat, state.opponents, for_replies)
         game, rewards = play.pay(self.rules, game, self._reward)
-        counts, is_last = (
-            ~state.game.table.over | state.unplayed,
-            state.games_played == self.series - 1,
-        )
+        counts = ~state.game.table.over | state.unplayed  # the step belongs to this game
         shares = state.shares + counts * win_shares(game.table)[state.seat].astype(jnp.float32)
-        ends = game.table.over & is_last
+        ends = game.table.over & (state.games_played == self.series - 1)
 
-        new, seat, opponents, spare, is_new = game, state.seat, state.opponents, state.spare, False
+        new, is_new, spare = game, jnp.bool(False), state.spare
+        seat, opponents = state.seat, state.opponents
         if resets or self.series > 1:
             # With `every_ask` a game's end is shown for a step before its series goes on.
-            goes_on = game.table.over & ~is_last & ~(counts & self.every_ask)
-            spare = spare or play.Spare(self._deal(for_deck), jnp.bool(True))
+            goes_on = game.table.over & ~ends & ~(counts & self.every_ask)
+            spare = spare or play.new_spare(self._deal(for_deck))
             new, spare, is_new = play.take_spare(spare, goes_on | ends & resets, game)
             ends &= is_new | (not resets)
             kept = (seat + (is_new & goes_on)) % self.rules.players, opponents
             seat, opponents = select(ends & resets, self._draw_seats(for_seats), kept)
             new = self._reply(new, seat, opponents, for_opening)
 
-        terminated, truncated = play.endings(game)
+        terminated, truncated = play.endings(game, ends)
         return self._start(new, seat, opponents)._replace(
             reward=jnp.where(counts, rewards[state.seat], 0),
-            terminated=ends & terminated,
-            truncated=ends & truncated,
+            terminated=terminated,
+            truncated=truncated,
             win_share=ends * shares / self.series,
             unplayed=is_new & new.table.over,
             replaced_by=replaced_by,
@@ -231,28 +221,26 @@ class SingleSeat:
         """The game after the step's first ask, and what replaced an illegal action."""
         is_replaced = state.to_move & ~play.is_legal(self.rules, state.game, action)
         is_replaced &= self.on_illegal == "random"
-        drawn = self._choose(state.game, state.opponents, stream, state.to_move)
+        theirs = self._opponents_logits(state.game, state.opponents) if self.every_ask else 0
+        drawn = self._draw(jnp.where(state.to_move, 0, theirs), state.game, stream)
         action = jnp.where(state.to_move & ~is_replaced, action, drawn)
         replaced_by = jnp.where(is_replaced, drawn, -1).astype(jnp.int8)
         return play.step(self.rules, state.game, action), replaced_by
 
-    def _choose(
-        self, game: play.Game, opponents: Array, stream: Array, is_own: Any = None
-    ) -> Array:
-        """An opponent's ask, or a random one where the move `is_own`."""
-        logits, view = jnp.zeros(()), game.view(game.table.mover)
-        if is_own is None or self.every_ask:
-            logits = self._logits(view, (opponents * is_seat(view.table, view.seat)).sum())
-        if is_own is not None:
-            logits = jnp.where(is_own, 0, logits)
-        return draw(logits, play.action_mask(self.rules, game), uniforms(stream, view.table.asks))
+    def _opponents_logits(self, game: play.Game, opponents: Array) -> Array:
+        return self._logits(game.view(game.table.mover), opponents[game.table.mover])
+
+    def _draw(self, logits: Array, game: play.Game, stream: Array) -> Array:
+        legal = play.action_mask(self.rules, game)
+        return arrays.draw(logits, legal, uniforms(stream, game.table.asks))
 
     def _reply(self, game: play.Game, seat: Array, opponents: Array, stream: Array) -> play.Game:
         def waits(game: play.Game) -> Array:
             return ~game.table.over & (game.table.mover != seat)
 
         def ask(game: play.Game) -> play.Game:
-            return play.ask(self.rules, game, self._choose(game, opponents, stream))
+            logits = self._opponents_logits(game, opponents)
+            return play.ask(self.rules, game, self._draw(logits, game, stream))
 
         return game if self.every_ask else jax.lax.while_loop(waits, ask, game)
 
