@@ -201,7 +201,7 @@ class Encoding:
             if "known" in self.layout:
                 views._require_memory()
             if count:
-                logs = views._require_asks(self.asks_read or 0)
+                logs = views._require_asks(self.asks_read or 0, before_own=self.name == "history")
                 encode.encode_views(self._places, views._states, logs, out)
         else:
             out = call_for_rows("observation", self.function, views._as_batch(), count, self.size)

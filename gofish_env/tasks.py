@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from types import MappingProxyType
 from typing import Any
 
@@ -26,7 +26,7 @@ class Task:
         opponents: Whom an agent may train against.
         scored_against: Whom it is scored against.
         series: The games in an episode.
-        steps: How many of its own asks an agent may train on. The larger budget is 64 times that.
+        steps: How many of its own asks an agent may train on. The larger budget is 128 times that.
         every_ask: Whether a step is one ask by anyone.
         validated_against: Whom an agent may be tuned against.
 
@@ -55,44 +55,49 @@ class Task:
     def settings(self) -> dict[str, Any]:
         """The keywords that make `GoFish-v0` this task, which are settings of the trainer too."""
         rules = {"players": self.rules.players, "must_hold": self.rules.must_hold}
+        if self.rules != Rules(**rules):
+            rules["hand_size"] = self.rules.hand_size
         names = "observation", "history_length", "opponents", "series", "every_ask"
         return rules | {name: getattr(self, name) for name in names}
 
 
-_MEMORY: dict[str, Any] = {"every_ask": True, "steps": 2**20}
-_ADAPT: dict[str, Any] = {
-    "rules": Rules(3, must_hold=False),
-    "observation": "belief",
-    "opponents": "population-train",
-    "validated_against": "population-validation",
-    "scored_against": "population-test",
-    "steps": 2**21,
-}
+def _memory(name: str, rules: Rules, bot: str, floor: float, ceiling: float, steps: int) -> Task:
+    players: dict[str, Any] = {"opponents": bot, "validated_against": bot, "scored_against": bot}
+    return Task(name, rules, "hand", floor, ceiling, steps=steps, every_ask=True, **players)
+
+
 #: The tasks of the suite. Each family is reported by itself.
 FAMILIES = {
     "play": (
         Task("GoFishPlay2-v0", Rules(2), "belief", 0.500, 0.553),
         Task("GoFishPlay3-v0", Rules(3), "belief", 0.333, 0.426),
     ),
+    # `easy` forgets, so a card that was shown long ago is still there for a seat that remembers.
     "memory": (
-        Task("GoFishMemoryEasy-v1", Rules(3), "hand", 0.217, 0.426, **_MEMORY),
-        Task("GoFishMemoryMedium-v1", Rules(6), "hand", 0.04, 0.2, **_MEMORY),
-        Task("GoFishMemoryHard-v1", Rules(10), "hand", 0.02, 0.14, **_MEMORY),
-    ),
-    "adapt": (
-        Task("GoFishAdapt-v1", floor=0.578, ceiling=0.667, series=4, every_ask=True, **_ADAPT),
+        _memory("GoFishMemoryEasy-v1", Rules(3), "hard", 0.217, 0.426, 2**19),
+        _memory("GoFishMemoryMedium-v1", Rules(6), "easy", 0.1, 0.6, 2**18),
+        _memory("GoFishMemoryHard-v1", Rules(10, hand_size=2), "easy", 0.095, 0.53, 2**18),
     ),
 }
-_SUITE_1 = (
+_ADAPT = Task(
+    *("GoFishAdapt-v0", Rules(3, must_hold=False), "belief", 0.578, 0.667),
+    opponents="population-train",
+    validated_against="population-validation",
+    scored_against="population-test",
+    series=4,
+    steps=2**21,
+)
+_OTHERS = (
     Task("GoFishMemoryEasy-v0", Rules(3), "since_last", 0.262, 0.426, history_length=12),
     Task("GoFishMemoryMedium-v0", Rules(4), "since_last", 0.157, 0.306, history_length=16),
     Task("GoFishMemoryHard-v0", Rules(5), "since_last", 0.107, 0.232, history_length=20),
-    Task("GoFishAdapt-v0", floor=0.578, ceiling=0.667, series=4, **_ADAPT),
+    _ADAPT,
+    replace(_ADAPT, id="GoFishAdapt-v1", series=8, every_ask=True),
 )
 SUITE = tuple(task for family in FAMILIES.values() for task in family)
-TASKS = MappingProxyType({task.id: task for task in SUITE + _SUITE_1})
-"""Each `Task` by its Gymnasium id: those of the suite, and then the others of suite 1."""
-LARGE_BUDGET = 64
+TASKS = MappingProxyType({task.id: task for task in SUITE + _OTHERS})
+"""Each `Task` by its Gymnasium id: those of the suite, and then those that are scored by name."""
+LARGE_BUDGET = 128
 
 
 def task_keywords(task: Task) -> dict[str, Any]:

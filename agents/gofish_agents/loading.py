@@ -12,7 +12,7 @@ from pathlib import Path
 from typing import Any, TypeAlias
 
 from gofish_agents.bots import BOTS, Bot, HardBot, TipsBot, make_bot
-from gofish_agents.bots.population import HELD_OUT, TRAINING, VALIDATION, HabitBot
+from gofish_agents.bots.population import POPULATIONS, HabitBot
 from gofish_agents.function_policy import from_function
 from gofish_agents.mixture import Mixture, read_mixture
 from gofish_agents.neural.logit_policy import PLAY_MODES
@@ -33,12 +33,8 @@ _SHIPPED: dict[str, type[ShippedPolicy]] = {
     Master.family: Master,
     Pupil.family: Pupil,
 }
-#: The habits and the trained members of each part of the benchmark's population.
-_POPULATIONS: dict[str, tuple[Any, list[type[ShippedPolicy]]]] = {
-    "population-train": (TRAINING, [Master]),
-    "population-validation": (VALIDATION, []),
-    "population-test": (HELD_OUT, [Pupil]),
-}
+#: The populations that have a trained member too.
+_TRAINED_MEMBERS = {"population-train": Master, "population-test": Pupil}
 BUILT_IN = (*BOTS, "search", "expert", "master")
 _BUILT_IN_CLASSES = (
     *(Bot, HardBot, TipsBot, HabitBot, SearchPolicy),
@@ -149,10 +145,10 @@ def _built_in(name: str) -> Policy | None:
         return make_bot(name)
     if name in _SHIPPED:
         return _SHIPPED[name](name=name)
-    if name in _POPULATIONS:
-        habits, trained = _POPULATIONS[name]
-        networks = [kind(name=kind.family) for kind in trained]
-        members = [*(HabitBot(*each) for each in habits.items()), *networks]
+    if name in POPULATIONS:
+        members: list[Policy] = [HabitBot(*each) for each in POPULATIONS[name].items()]
+        if trained := _TRAINED_MEMBERS.get(name):
+            members.append(trained(name=trained.family))
         population = Mixture(dict.fromkeys(members, 1), name)
         population.source = name
         return population

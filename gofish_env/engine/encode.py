@@ -7,7 +7,7 @@ import numpy as np
 from gofish_env.engine import play, rewards
 from gofish_env.engine.jit import kernel
 from gofish_env.engine.layout import ABSENT
-from gofish_env.engine.loops import fetch_ahead, observer
+from gofish_env.engine.loops import fetch_ahead, fetch_log_ahead, observer
 from gofish_env.engine.memory import chance_of_holding
 from gofish_env.engine.simd import floats, load, store_some
 from gofish_env.engine.state import ASK, HIDDEN_DRAW, NOBODY, PLAYING, SHOWN_DRAW, Struct
@@ -124,4 +124,6 @@ def observe_games(
 ) -> None:
     for row in range(len(games)):
         fetch_ahead(states, games, row)
+        if places[0].ask_seat != ABSENT:
+            fetch_log_ahead(states, logs, games, row)
         observe_game(states, logs, places, games[row], seats[row], observations[row], masks[row])

@@ -71,7 +71,7 @@ class SingleSeatBatch(OwnsArrays):
             max_episode_steps = whole_number("max_episode_steps", max_episode_steps, 1)
         self._max_steps = max_episode_steps
         keep_log = keep_log or self.settings.render_mode is not None
-        keep_log = keep_log or any(each.needs_log for each in (self.encoding, *pool))
+        keep_log = keep_log or self.encoding.needs_log or any(each.needs_log for each in pool)
         self.batch = GameBatch(
             self.rules,
             size,
@@ -92,7 +92,6 @@ class SingleSeatBatch(OwnsArrays):
         self._steps = np.zeros(size, np.int64)
         #: The earlier games of each slot's series, and their `totals`.
         self._played, self._earlier = np.zeros(size, np.int64), np.zeros((size, 3))
-        self.idle_mask = (np.arange(self.rules.num_actions) == 0) | (not self.every_ask)
         self._opponent_states: dict[int, SeatStates] = {}
         self._started = False
         self.policies: list[Policy] = []
@@ -228,6 +227,8 @@ class SingleSeatBatch(OwnsArrays):
 
     def _draw_opponents(self, games: int) -> Array:
         shape = (games, self.rules.players if self.series == 1 else 1)
+        if self._choices == 1 and self._odds is None:  # `choice` would take no random number
+            return np.zeros(shape, np.int64)
         return self._seating_rng.choice(self._choices, shape, p=self._odds)
 
     @contextmanager
@@ -268,7 +269,7 @@ class SingleSeatBatch(OwnsArrays):
         """
         self.require_started()
         batch, was_live, to_move = self.batch, ~self.over, self.to_move
-        games = played = np.flatnonzero(to_move)
+        games = played = to_move.nonzero()[0]
         # With `every_ask` a game's end is shown for a step before its series goes on.
         was_shown = self.series > 1 and (self._movers < 0) & ~self.unplayed
         asks = batch._check_in_space(actions, len(batch)).take(games)
@@ -281,7 +282,7 @@ class SingleSeatBatch(OwnsArrays):
                 self._forfeit(offenders)
             paid, self._movers[played] = batch._step(played, asks)
             seating.add_own(self._owed, played, self.seats, paid)
-            self._play_opponents(np.flatnonzero(was_live & ~to_move) if self.every_ask else games)
+            self._play_opponents((was_live ^ to_move).nonzero()[0] if self.every_ask else games)
         rewards, self._owed = self._owed, np.zeros_like(self._owed)
         if self.series > 1:
             self._go_on(np.flatnonzero(was_live & (was_shown if self.every_ask else self.over)))
@@ -332,7 +333,12 @@ class SingleSeatBatch(OwnsArrays):
         self.require_started()
         rows = slice(None) if games is None or games is self.all else games
         observations, masks = self.batch._observe(self.all[rows], self.seats[rows])
-        masks[np.flatnonzero(~self.to_move[rows])] = self.idle_mask
+        if self.every_ask:
+            masks[:, 0] |= ~self.to_move[rows]
+            if self._max_steps:  # which may have cut off a move
+                masks[self.over[rows], 1:] = 0
+        else:
+            masks[(~self.to_move[rows]).nonzero()[0]] = 1
         return observations, masks
 
     def seats_from_learner(self, games: Array) -> tuple[Array, Array]:
@@ -361,8 +367,7 @@ class SingleSeatBatch(OwnsArrays):
         return self._earlier[games] + np.stack([self._last_win_shares(games), books, stalled], 1)
 
     def _last_win_shares(self, games: Array) -> Array:
-        shares: Array = self.batch.win_shares(games)[np.arange(len(games)), self.seats[games]]
-        return shares
+        return self.batch._store.win_shares(games)[np.arange(len(games)), self.seats[games]]
 
     def render(self) -> list[Any]:
         """A frame for each game; none without a render mode."""

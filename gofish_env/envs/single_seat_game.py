@@ -57,7 +57,6 @@ class SingleSeatGame(SingleSeatBatch):
         batch._deal(self.all)
         players, fixed = self.rules.players, self._fixed_seat
         self.seats[0] = seat = int(rng.integers(players)) if fixed is None else fixed
-        # A choice of one takes no random number.
         self.lineups[0] = self._draw_opponents(1) if self._choices > 1 else 0
         self.lineups[0, seat] = LEARNER
         loops.write_next_movers(store.states, self.all, self._movers)
@@ -138,13 +137,13 @@ class SingleSeatGame(SingleSeatBatch):
     def observe_one(self) -> tuple[Array, Array]:
         """`observe()`, without the axis of games."""
         encoding, store = self.encoding, self.batch._store
-        if encoding.function is not None:
+        if encoding.function is not None or self.every_ask:
             observations, masks = self.observe()
             return observations[0], masks[0]
         observation = np.empty(encoding.size, np.float32)
         mask = np.empty(self.rules.num_actions, np.int8)
         seat = self.seats.item()
         encode.observe_game(store.states, store.logs, encoding._places, 0, seat, observation, mask)
-        if self.over.item() or self._movers.item() != seat:
-            mask[:] = self.idle_mask
+        if self.over.item() or self.unplayed.item():
+            mask[:] = 1
         return observation, mask

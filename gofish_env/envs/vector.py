@@ -148,7 +148,7 @@ class GoFishVectorEnv(GymnasiumBase, VectorEnv[Array, Array, Array]):
         """
         seat_batch = self._seat_batch
         seat_batch.require_started()
-        ended_before = np.flatnonzero(seat_batch.over)
+        ended_before = seat_batch.over.nonzero()[0]
         if len(ended_before) and self._autoreset_mode == AutoresetMode.DISABLED:
             raise RuntimeError(
                 f"game {ended_before[0]} is over, and autoreset is disabled: "
@@ -159,12 +159,12 @@ class GoFishVectorEnv(GymnasiumBase, VectorEnv[Array, Array, Array]):
         if replaced := seat_batch.replaced:
             present = np.bincount(list(replaced), minlength=self.num_envs) > 0
             endings |= _spread({"replaced_by": np.array(list(replaced.values()))}, present)
-        seat_batch.deal(np.flatnonzero(seat_batch.over) if self._same_step else ended_before)
+        seat_batch.deal(seat_batch.over.nonzero()[0] if self._same_step else ended_before)
         observations, info = self._observe()
         return observations, rewards, terminated, truncated, info | endings
 
     def _describe_endings(self, ended: Array) -> Info:
-        games = np.flatnonzero(ended)
+        games = ended.nonzero()[0]
         if len(games) == 0:
             return {}
         rows = {"win_share": self._seat_batch.win_shares(games)}

@@ -8,6 +8,7 @@ from scipy.stats import chisquare
 
 from gofish_agents import Mixture, from_function, load
 from gofish_agents.bots import TipsBot
+from gofish_agents.bots.population import POPULATIONS
 from gofish_agents.jax import SingleSeat, make, policy
 from gofish_agents.jax.policies import by_number
 from gofish_env import TASKS, GameBatch, Refusal, Rules, sample_actions
@@ -30,7 +31,7 @@ def test_seats_and_members_are_drawn_independently_and_by_weight():
 
 def test_every_bot_of_the_populations_has_its_own_probabilities():
     rules, rng = TASKS["GoFishAdapt-v1"].rules, np.random.default_rng(0)
-    parts = (load(f"population-{part}").members for part in ("train", "validation", "test"))
+    parts = (load(name).members for name in POPULATIONS)
     bots = [TipsBot([2, 5]), TipsBot(), *(e for part in parts for e in part if hasattr(e, "style"))]
     batch = GameBatch(rules, 400, seed=0)
     for step in range(90):  # each game stops at an ask of its own

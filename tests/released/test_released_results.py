@@ -136,7 +136,8 @@ def plain(value):
     if dataclasses.is_dataclass(value):
         return plain(dataclasses.asdict(value))
     if isinstance(value, dict):
-        return [(key, plain(value[key])) for key in sorted(value)]
+        # An info has gained this key since.
+        return [(key, plain(value[key])) for key in sorted(value) if "replaced_by" not in str(key)]
     if isinstance(value, np.ndarray) and value.dtype.kind != "O":
         return str(value.dtype), value.shape, value.tobytes()
     if isinstance(value, list | tuple | np.ndarray):

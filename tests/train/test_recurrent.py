@@ -155,6 +155,9 @@ def test_what_cannot_train_is_refused_at_once(settings, reason):
 def test_a_task_gives_defaults_that_its_config_file_keeps(tmp_path):
     config = load_config(task="GoFishAdapt-v0", network="gru", steps=5)
     assert (config.rules, config.series, config.steps) == (Rules(3, must_hold=False), 4, 5)
-    assert config.opponents + config.evaluate_against == ("population-train", "population-test")
+    assert (*config.opponents, *config.evaluate_against) == (
+        "population-train",
+        "population-validation",
+    )
     (tmp_path / "run.toml").write_text(config.to_toml())
     assert load_config(tmp_path / "run.toml").stored() == config.stored()

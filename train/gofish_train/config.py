@@ -17,7 +17,7 @@ from gofish_env.observations import DEFAULT_HISTORY_LENGTH, MAX_HISTORY_LENGTH
 from gofish_env.rewards import Reward
 from gofish_env.rules import RULE_FIELDS
 from gofish_env.tasks import find_task
-from gofish_env.utils.checks import Refusal, suggestion
+from gofish_env.utils.checks import Refusal, one_of, suggestion
 from gofish_env.utils.files import check_path
 from gofish_env.utils.user_code import is_import_path, name_of
 from gofish_train.config_file import (
@@ -31,7 +31,9 @@ from gofish_train.config_file import (
 MAX_TABLES = 256
 MAX_KEPT = 10_000
 MAX_ROLLOUT_BYTES = 2**32
-_NETWORKS = ("shared", "flat", "gru")
+_NETWORKS = ("shared", "flat", "gru", "ranks")
+#: The first four are in the order of their numbers in the kernel.
+CELLS = ("rnn", "mingru", "gru", "lstm", "attention", "none")
 #: The observations for which the shared network has one shape.
 WITHOUT_LOG = ("hand", "memory", "belief")
 # Without the kernels a second thread is torch's, which is very slow on a busy machine.
@@ -44,10 +46,14 @@ _DEFAULTS_OF_GRU = {
     "gae_lambda": 0.6,
     "value_weight": 3.0,
 }
+_DEFAULTS_OF_CELLS = _DEFAULTS_OF_GRU | {"rollout_steps": 8, "gae_lambda": 0.4}
+# With few players a state has less to hold, and a rollout fewer steps.
+_CELLS_OF_FEW = {"width": 16, "learning_rate": 0.02}
+_CELLS_OF_MANY = {"parallel_games": 256, "minibatch": 512}
 # At larger tables this mix costs points against medium, and gains few against hard.
 _OPPONENTS_OF_TWO = ("medium",) + ("hard",) * 3
 # The settings that take a user's own code.
-_PARTS = ("observation", "reward", "network")
+_PARTS = ("observation", "reward", "network", "cell")
 _POLICY_OBJECT = "<policy "
 
 
@@ -158,14 +164,16 @@ class TrainConfig(_RuleSettings):
     The defaults of `minibatch`, `learning_rate` and `threads` are 1,024, 0.008 and 1 with another
     `network`, or with the observation `"history"` or `"since_last"`. With `"gru"`,
     `parallel_games` is 512, `optimizer` `"soap"`, `learning_rate` 0.012, `entropy` 0.02,
-    `gae_lambda` 0.6 and `value_weight` 3.
+    `gae_lambda` 0.6 and `value_weight` 3. A `cell` takes those too, but `gae_lambda` is 0.4 and
+    `rollout_steps` 8. For up to four players its `width` is 16 and its `learning_rate` 0.02, and
+    for more `parallel_games` is 256 and `minibatch` 512.
 
     Attributes:
         preset (str): The rules to start from. The default is `"classic"`.
         players (int): Seats at the table, 2 to 10. The default is 2.
         task: The id of a task of the benchmark, which gives the defaults of the rules,
-            `observation`, `history_length`, `opponents`, `series`, `steps` and `evaluate_against`.
-            Any of those that you set holds instead.
+            `observation`, `history_length`, `opponents`, `series`, `every_ask`, `steps` and
+            `evaluate_against`. Any of those that you set holds instead.
         tables: Up to 256 tables for one shared network to train at, with equal shares of the games.
             Each is a `Rules`, or a dict of rules and `preset` that override those above, such as
             `{"players": 3, "must_hold": False}`. The default is the one table above. A rule above
@@ -186,6 +194,9 @@ class TrainConfig(_RuleSettings):
         adapt_opponents: If true, `opponents` are weighted as snapshots are: the chance of one
             grows by a factor of e for each tenth of par by which the learner's recent win share
             against it is lower. Against `"self"` that share is par. The default is false.
+        every_ask: Whether the network is shown every ask at the table, as it happens. `steps`
+            still counts the learner's own. The default is false, and with a cell that has a state
+            true. It goes with none of `"self"`, `league_share`, `magnet` and `tables`.
         series: The games in an episode, all against one of `opponents`. A recurrent network keeps
             its state through them, on the learning curve too. The default is 1.
         league_share: The share of the other seats that snapshots of the learner fill, once there
@@ -194,20 +205,24 @@ class TrainConfig(_RuleSettings):
         snapshot_every: Steps between snapshots. The default is 1,000,000.
         network: `"shared"` (the default), `"gru"` for that with a memory, `"flat"` for the layers
             of SB3's `MlpPolicy`, or your own torch module class or its `"module:Class"`. With your
-            own observation the default is `"flat"`.
-        width: Units in a layer. The default is 32.
+            own observation the default is `"flat"`, and with a `cell` it is `"ranks"`, which keeps
+            a state for each rank.
+        cell: The memory of the network `"ranks"` or `"flat"`: `"none"`, `"rnn"`, `"mingru"`,
+            `"gru"`, `"lstm"`, `"attention"`, or your own torch module class or its
+            `"module:Class"`. With `every_ask` and no `network`, the default is `"gru"`.
+        width: Units in a layer, or in a cell, whose layers have twice as many. The default is 32.
         depth: Layers. The default is 1.
         critic: `"view"` (the default), or `"hands"` to show the critic every hand. That takes the
             shared network, the GRU, or your own with `value_with_hands`. The policy still sees only
             its own seat's view.
         start_from: A run folder whose weights the network starts from, or a policy that is a shared
             network, such as `"master"` or a policy file. A list gives the mean of their weights. A
-            shared network that reads no history fits any table. `network`, `width`, `depth`,
-            `observation`, `history_length`, `critic` and `play` default to the start's own, but
-            your own code must be named again. `reward` defaults to the run's, also for a file in a
-            run, and otherwise to `"win"`. `learning_rate` defaults to 0.001 and `entropy` to 0.01.
-            A run brings its critic, if that fits. Otherwise only a new critic learns for the first
-            twentieth of the steps.
+            shared network that reads no history fits any table. `network`, `cell`, `width`,
+            `depth`, `observation`, `history_length`, `every_ask`, `critic` and `play` default to
+            the start's own, but your own code must be named again. `reward` defaults to the run's,
+            also for a file in a run, and otherwise to `"win"`. `learning_rate` defaults to 0.001
+            and `entropy` to 0.01. A run brings its critic, if that fits. Otherwise only a new
+            critic learns for the first twentieth of the steps.
         keep_every: Steps between the policies that are kept as `policies/STEPS.onnx` in the run
             folder, up to 10,000 of them. By default none is kept.
         play: How the saved policy plays: `"greedy"` takes the likeliest ask, and `"sample"` draws
@@ -272,6 +287,7 @@ class TrainConfig(_RuleSettings):
     snapshot_every: Count = Field(default=1_000_000, ge=1)
 
     network: Part = "shared"
+    cell: Part | None = None
     width: Count = Field(default=32, ge=1, le=2048)
     depth: Count = Field(default=1, ge=1, le=16)
     critic: Literal["view", "hands"] = "view"
@@ -319,7 +335,7 @@ class TrainConfig(_RuleSettings):
     @property
     def encoding(self) -> Encoding:
         """How views become observations. With your own observation, this imports and runs it."""
-        return Encoding(self.rules, self.observation, self.history_length)
+        return Encoding(self.rules, self.observation, self.history_length, self.every_ask)
 
     @property
     def own_parts(self) -> dict[str, str]:
@@ -362,7 +378,14 @@ class TrainConfig(_RuleSettings):
             task = find_task(settings["task"])
             scoring = {"steps": task.steps, "evaluate_against": task.validated_against}
             settings = task.settings | scoring | settings
-        return ({"network": "flat"} if is_own(settings.get("observation")) else {}) | settings
+        is_free = settings.get("network") is None and not settings.get("start_from")
+        if settings.get("network") == "ranks" or (is_free and settings.get("every_ask") is True):
+            settings = {"cell": "gru"} | settings
+        if is_own(settings.get("observation")):
+            settings = {"network": "flat"} | settings
+        if (cell := settings.get("cell")) is not None:
+            settings = {"network": "ranks", "every_ask": cell != "none"} | settings
+        return settings
 
     @pydantic.model_validator(mode="after")
     def _check_together(self) -> Self:
@@ -370,28 +393,37 @@ class TrainConfig(_RuleSettings):
         self._check_tables()
         if not is_own(self.reward):
             Reward(self.reward)
-        if not is_own(self.network) and self.network not in _NETWORKS:
-            raise Refusal(
-                f'no network named "{self.network}".{suggestion(self.network, _NETWORKS)} '
-                f'Choose from: {", ".join(_NETWORKS)}. Or name your own, as "module:Class".'
-            )
+        for part, names in {"network": _NETWORKS, "cell": CELLS}.items():
+            if not is_own(name := getattr(self, part)) and name is not None:
+                one_of(part, name, names, ' Or name your own, as "module:Class".')
+        self._check_cell()
         if not is_own(self.observation):
             for rules in self.table_rules:
                 self.check_rollout(Encoding(rules, self.observation, self.history_length))
-        elif self.network in ("shared", "gru"):
+        elif self.network in ("shared", "gru", "ranks"):
             raise Refusal(
                 f'network = "{self.network}" reads the fields of a built-in observation: for '
                 f'"{name_of(self.observation)}", choose "flat" or a network of your own.'
             )
         if "self" in named_members(self.evaluate_against):
             raise Refusal('evaluate_against cannot name "self", which scores par by definition.')
-        if self.critic == "hands" and self.network == "flat":
+        if self.critic == "hands" and self.network in ("flat", "ranks"):
             raise Refusal('critic = "hands" needs network = "shared", "gru" or one of your own.')
         if self.series > 1 and (self.is_self_play or self.fade_to_win):
             raise Refusal('a series goes with neither "self" among the opponents nor fade_to_win.')
         if self.keep_every and self.steps // max(self.keep_every, self.rollout_size) > MAX_KEPT:
             raise Refusal(f"a run keeps at most {MAX_KEPT:,} policies: raise keep_every.")
         return self
+
+    def _check_cell(self) -> None:
+        if self.network != "flat" and (self.network == "ranks") != (self.cell is not None):
+            raise Refusal('a cell goes with network = "ranks", which needs one, or with "flat".')
+        if self.network == "ranks" and self.observation in ("history", "since_last"):
+            raise Refusal('a cell gets one ask a step: choose "hand", "memory" or "belief".')
+        if self.every_ask and (
+            self.is_self_play or self.league_share or self.magnet or self.tables
+        ):
+            raise Refusal('every_ask goes with none of "self", league_share, magnet and tables.')
 
     def _check_tables(self) -> None:
         if self.tables is None:
@@ -423,6 +455,8 @@ class TrainConfig(_RuleSettings):
             defaults["opponents"] = _OPPONENTS_OF_TWO
         if self.network != "shared" or self.observation not in WITHOUT_LOG:
             defaults |= _DEFAULTS_IN_TORCH | (_DEFAULTS_OF_GRU if self.network == "gru" else {})
+        if self.cell is not None:
+            defaults |= _DEFAULTS_OF_CELLS | (_CELLS_OF_MANY if self.players > 4 else _CELLS_OF_FEW)
         # Self-play settles on a mix of asks, and its likeliest ask alone can be read.
         if self.is_self_play:
             defaults["play"] = "sample"
@@ -439,7 +473,8 @@ class TrainConfig(_RuleSettings):
         Raises:
             Refusal: If the observations of one rollout would take more than 4 GiB.
         """
-        rollout_bytes = 4 * self.rollout_size * (encoding.size + state_size)
+        steps = self.rollout_size * (self.rules.players if self.every_ask else 1)
+        rollout_bytes = 4 * (steps * encoding.size + self.rollout_size * state_size)
         if rollout_bytes > MAX_ROLLOUT_BYTES:
             raise Refusal(
                 f"a rollout would take {rollout_bytes / 2**30:.1f} GiB, and the limit is "

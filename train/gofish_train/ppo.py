@@ -18,6 +18,7 @@ from gofish_env.utils.arrays import Array
 from gofish_env.utils.checks import Refusal
 from gofish_env.utils.seeding import derive_seed
 from gofish_train.config import TrainConfig
+from gofish_train.networks.cell_agent import CellAgent
 from gofish_train.networks.compiled import CompiledSharedPolicy
 from gofish_train.networks.gru import GruNetwork
 from gofish_train.networks.shared import SharedNetwork
@@ -70,8 +71,9 @@ class Minibatches:
 
     def __init__(self, rollouts: Sequence[Rollout], device: torch.device) -> None:
         self._rollouts, self._device = rollouts, device
-        self.values = np.concatenate([each.values.ravel() for each in rollouts])
-        self.returns = np.concatenate([each.returns.ravel() for each in rollouts])
+        own = [(each, slice(None) if each.moves is None else each.moves) for each in rollouts]
+        self.values = np.concatenate([each.values[rows].ravel() for each, rows in own])
+        self.returns = np.concatenate([each.returns[rows].ravel() for each, rows in own])
 
     def get(self, size: int) -> Iterator[MaskableRolloutBufferSamples]:
         batches = [
@@ -85,8 +87,10 @@ class Minibatches:
     def _minibatch(
         self, rollout: Rollout, rows: Array, batch_sizes: list[int]
     ) -> MaskableRolloutBufferSamples:
+        own = rollout.own(rows)
+
         def tensor(column: Array) -> torch.Tensor:
-            return torch.as_tensor(column.take(rows, axis=0), device=self._device)
+            return torch.as_tensor(column.take(own, axis=0), device=self._device)
 
         return MaskableRolloutBufferSamples(
             observations=rollout.inputs(rows, batch_sizes),  # type: ignore[arg-type]
@@ -115,7 +119,7 @@ def _sequences(rollout: Rollout, size: int) -> Iterator[tuple[Array, list[int]]]
     """The same with whole sequences, so that gradients flow back through the state."""
     order = np.argsort(rollout.sequences, kind="stable")
     _, starts, lengths = np.unique(rollout.sequences[order], return_index=True, return_counts=True)
-    parts = max(min(_parts(len(order), size), len(starts) // 2), 1)
+    parts = max(min(_parts(len(rollout.own(order)), size), len(starts) // 2), 1)
     for some in np.array_split(torch.randperm(len(starts)).numpy(), parts):
         longest_first = some[np.argsort(-lengths[some], kind="stable")]
         steps, nth = np.nonzero(np.arange(lengths[some].max())[:, None] < lengths[longest_first])
@@ -125,6 +129,8 @@ def _sequences(rollout: Rollout, size: int) -> Iterator[tuple[Array, list[int]]]
 def _choose_policy(config: TrainConfig, encoding: Encoding) -> tuple[Any, dict[str, Any]]:
     """SB3's `policy` and `policy_kwargs`."""
     shape = encoding, config.width, config.depth, config.critic == "hands"
+    if config.cell is not None:
+        return ModulePolicy, {"build": partial(CellAgent, config, encoding)}
     if config.network == "flat":
         return TrainerPolicy, {"net_arch": [config.width] * config.depth, "ortho_init": False}
     if config.network == "shared":

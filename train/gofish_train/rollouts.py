@@ -40,13 +40,22 @@ class Rollout(NamedTuple):
     advantages: Array
     #: A number for each seat of each episode. Its asks are in order.
     sequences: Array
+    #: With `every_ask`: whether the ask is the learner's, and its sequence's row of `states`.
+    moves: Array | None = None
+    state_rows: Array | None = None
+
+    def own(self, rows: Array) -> Array:
+        return rows if self.moves is None else rows[self.moves[rows]]
 
     def inputs(self, rows: Array, batch_sizes: list[int]) -> Inputs:
         seen, hands = self.observations.take(rows, axis=0), self.hands.take(rows, axis=0)
-        return Inputs(self.encoding, seen, hands, self.states[rows[: batch_sizes[0]]], batch_sizes)
+        first, moves = rows[: batch_sizes[0]], None
+        if self.moves is not None and self.state_rows is not None:
+            first, moves = self.state_rows[first], np.flatnonzero(self.moves[rows])
+        return Inputs(self.encoding, seen, hands, self.states[first], batch_sizes, moves)
 
 
-class _Asks(NamedTuple):
+class Asks(NamedTuple):
     """[step, game] of each, or [game] at one step: a `Turn`, what the network made of it, and the
     `Outcome`."""
 
@@ -84,7 +93,7 @@ class Collector:
         #: [seat, game]: which of the first rows of `_asks` hold a carried ask.
         carries = env.seats > 1 and not config.values_every_seat
         self._carried = np.zeros((env.seats * carries, env.games), np.bool_)
-        self._asks: _Asks | None = None
+        self._asks: Asks | None = None
 
     @torch.no_grad()
     def collect(self, win_weight: float = 0.0) -> Rollout:
@@ -106,11 +115,11 @@ class Collector:
             **{name: getattr(asks, name) for name in Rollout._fields if name in asks._fields},
         )
 
-    def _play_step(self, win_weight: float) -> _Asks:
+    def _play_step(self, win_weight: float) -> Asks:
         turn, movers = self._turn, (self._games, self._turn.movers)
         states, sequences = self._states[movers], self._sequences[movers]
         logits, values, next_states = self._run(turn, states)
-        actions, log_probs = _draw(logits, turn.action_masks, self._rng)
+        actions, log_probs = draw(logits, turn.action_masks, self._rng)
         rewards, ends, truncated, cut_off_turns = self._env.step(actions, win_weight)
         if not self._config.is_self_play:
             # The critic knows only views of a seat that is to move, and would pay for a stall. So
@@ -124,7 +133,7 @@ class Collector:
             self._states[ends] = 0
             self._sequences[ends] += self._sequences.size
         self._turn = self._env.turns()
-        return _Asks(*turn, sequences, states, values, actions, log_probs, rewards, ends, truncated)
+        return Asks(*turn, sequences, states, values, actions, log_probs, rewards, ends, truncated)
 
     def _run(self, turn: Turn, states: Array) -> list[Array]:
         """The network's `Outputs`, as arrays."""
@@ -132,10 +141,10 @@ class Collector:
         outputs = self._policy.run(inputs)
         return [states if each is None else each.cpu().numpy() for each in outputs]
 
-    def _room_for(self, played: _Asks) -> _Asks:
+    def _room_for(self, played: Asks) -> Asks:
         carried = len(self._carried)
         steps = carried + self._config.rollout_steps
-        room = _Asks(*(np.zeros((steps, *row.shape), row.dtype) for row in played))
+        room = Asks(*(np.zeros((steps, *row.shape), row.dtype) for row in played))
         room.movers[:carried] = np.arange(carried)[:, np.newaxis]
         return room
 
@@ -144,7 +153,7 @@ class Collector:
         states = self._states[games, turn.movers]
         return _turned(self._run(turn, states)[1], -turn.movers)
 
-    def _judge_at_next_step(self, asks: _Asks) -> tuple[_Asks, Array]:
+    def _judge_at_next_step(self, asks: Asks) -> tuple[Asks, Array]:
         """The asks in one list, and [ask, seat]: the advantage of each to the seats valued."""
         last = self._values_by_seat(self._turn, self._games)
         by_seat = np.concatenate([_turned(asks.values, -asks.movers), last[np.newaxis]])
@@ -152,9 +161,9 @@ class Collector:
         gains = asks.rewards + discounts * by_seat[1:] - by_seat[:-1]
         for step in reversed(range(len(gains) - 1)):
             gains[step] += self._config.gae_lambda * discounts[step] * gains[step + 1]
-        return _Asks(*map(_listed, asks)), _listed(_turned(gains, asks.movers))
+        return Asks(*map(_listed, asks)), _listed(_turned(gains, asks.movers))
 
-    def _judge_at_next_ask(self, asks: _Asks) -> tuple[_Asks, Array]:
+    def _judge_at_next_ask(self, asks: Asks) -> tuple[Asks, Array]:
         """Likewise, of the asks that need not be carried."""
         advantages = seat_advantages(
             *(asks.movers, asks.rewards, asks.values[..., 0], asks.ends),
@@ -164,13 +173,13 @@ class Collector:
         )
         made = np.ones_like(asks.ends)
         made[: len(self._carried)] = self._carried
-        waiting = _latest_of_each_seat(asks)
+        waiting = latest_of_each_seat(asks.movers, asks.ends, self._env.seats)
         rows = np.nonzero(made & ~waiting)
-        judged = _Asks(*(column[rows] for column in asks))
+        judged = Asks(*(column[rows] for column in asks))
         self._carry(asks, *np.nonzero(made & waiting))
         return judged, advantages[rows][:, np.newaxis]
 
-    def _carry(self, asks: _Asks, steps: Array, games: Array) -> None:
+    def _carry(self, asks: Asks, steps: Array, games: Array) -> None:
         """Move these asks to the row of their seat, with all that it has been paid since."""
         seats = asks.movers[steps, games]
         paid = asks.rewards[::-1].cumsum(axis=0)[::-1][steps, games, seats]
@@ -180,7 +189,7 @@ class Collector:
         self._carried[seats, games], asks.rewards[seats, games, seats] = True, paid
 
 
-def _draw(logits: Array, masks: Array, rng: np.random.Generator) -> tuple[Array, Array]:
+def draw(logits: Array, masks: Array, rng: np.random.Generator) -> tuple[Array, Array]:
     """A legal ask from each softmax, and its log-probability."""
     # [action, game], since sums along a short row are slow.
     scores = np.where(masks.view(np.bool_), logits, -np.inf).T.copy()
@@ -207,12 +216,12 @@ def _turned(by_seat: Array, first: Array) -> Array:
     return np.take_along_axis(by_seat, (np.arange(seats) + first[..., np.newaxis]) % seats, -1)
 
 
-def _latest_of_each_seat(asks: _Asks) -> Array:
+def latest_of_each_seat(movers: Array, ends: Array, seats: int) -> Array:
     """[step, game]: neither the end of its game nor another ask of its seat has followed it."""
-    latest, games = np.empty_like(asks.ends), np.arange(asks.ends.shape[1])
-    followed = np.zeros(asks.rewards.shape[1:], np.bool_)
+    latest, games = np.empty_like(ends), np.arange(ends.shape[1])
+    followed = np.zeros((len(games), seats), np.bool_)
     for step in reversed(range(len(latest))):
-        followed[asks.ends[step]] = True
-        latest[step] = ~followed[games, asks.movers[step]]
-        followed[games, asks.movers[step]] = True
+        followed[ends[step]] = True
+        latest[step] = ~followed[games, movers[step]]
+        followed[games, movers[step]] = True
     return latest

@@ -24,7 +24,8 @@ from gofish_train.run.stored import trained_config
 
 # The defaults for random weights would wreck a trained policy within a few updates.
 _FINE_TUNING = {"reward": "win", "learning_rate": 0.001, "entropy": 0.01}
-_INHERITED = ("network", "width", "depth", "observation", "history_length", "critic", "play")
+_SHAPE = ("network", "cell", "width", "depth")
+_INHERITED = (*_SHAPE, "observation", "history_length", "every_ask", "critic", "play")
 
 
 class Start(NamedTuple):
@@ -124,7 +125,7 @@ def _suited(config: TrainConfig, start: Start, allow_changes: bool) -> TrainConf
     settings = _FINE_TUNING | inherited | given
     reads_asks = start.settings.get("observation") in ("history", "since_last")
     inputs = [] if allow_changes else ["observation", *["history_length"] * reads_asks]
-    for name in ("network", "width", "depth", *inputs):
+    for name in (*_SHAPE, *inputs):
         wanted = settings.get(name, getattr(config, name))
         needed = start.settings.get(name, wanted)
         # The user's code may have been renamed, and is known by its signature.

@@ -22,6 +22,7 @@ from gofish_env.signatures import seeded_global_streams
 from gofish_env.utils.checks import Refusal
 from gofish_env.utils.seeding import derive_seed
 from gofish_train.config import TrainConfig, at_table
+from gofish_train.every_ask import EveryAskCollector
 from gofish_train.export.actor import trace_actor
 from gofish_train.export.agreement import check_own_agreement
 from gofish_train.league import League
@@ -72,7 +73,8 @@ class Trainer:
         seen, hands, states = (np.zeros((3, *shape), np.float32) for shape in shapes)
         policy.set_training_mode(False)
         policy.run(Inputs(self.encoding, seen, hands, states, [3]))
-        self.policy(f'the network "{self.config.own_parts["network"]}"')
+        part = "network" if self.config.cell is None else "cell"
+        self.policy(f'the {part} "{self.config.own_parts[part]}"')
 
     @property
     def network(self) -> torch.nn.Module | None:
@@ -106,10 +108,9 @@ class Trainer:
         rollouts = -(-steps_per_game // config.rollout_steps)
         stop = min(start + rollouts * config.rollout_size, config.total_steps)
         set_random_seed(derive_seed(config.seed, "learner", start) % 2**32)
+        kind = EveryAskCollector if config.every_ask else Collector
         collectors = [
-            Collector(
-                env, self.model.policy, config, derive_seed(config.seed, "training deals", key)
-            )
+            kind(env, self.model.policy, config, derive_seed(config.seed, "training deals", key))
             for key, env in enumerate(self.envs, start)
         ]
         while self.steps < stop:
@@ -123,14 +124,14 @@ class Trainer:
             self.league.add(self.policy(f"snapshot at {self.steps}", "sample"))
         return self._figures()
 
-    def _play_and_learn(self, collectors: Sequence[Collector]) -> None:
+    def _play_and_learn(self, collectors: Sequence[Collector | EveryAskCollector]) -> None:
         """A rollout at each table, and one update from them all."""
         config, policy, magnet = self.config, self.model.policy, self._magnet
         progress = self.steps / config.total_steps
         win_weight = min(progress / config.fade_to_win, 1.0) if config.fade_to_win else 0.0
         rollouts = [collector.collect(win_weight) for collector in collectors]
         # PPO divides by the spread of the advantages.
-        rollouts = [each for each in rollouts if len(each.actions) > 1]
+        rollouts = [each for each in rollouts if len(each.own(np.arange(len(each.actions)))) > 1]
         if not rollouts:
             return
         for name, weights in policy.named_parameters() if self._frozen else ():

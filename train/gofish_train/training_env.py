@@ -21,7 +21,8 @@ class Turn(NamedTuple):
     #: As in `Inputs`.
     hands: Array
     action_masks: Array
-    #: Which of the learner's seats that is. Without self-play it has only one, number 0.
+    #: Which of the learner's seats that is. Without self-play it has only one, number 0, and
+    #: with `every_ask` 1 says that the action is ignored.
     movers: Array
 
 
@@ -52,6 +53,7 @@ class TrainingEnv:
             "on_illegal": "raise",
             "keep_log": False,
             "series": config.series,
+            "every_ask": config.every_ask,
         }
         self._batch = (
             SelfPlayBatch(self.games, league.bots, league.bots.index(SELF), **settings)
@@ -76,7 +78,8 @@ class TrainingEnv:
         hands = np.empty((len(games), 0, self.rules.ranks), np.float32)
         if self._shows_hands:
             hands = batch.batch.hands_of(games)[batch.seats_from_learner(games)].astype(np.float32)
-        return Turn(observations, hands, masks, batch.seats[games] % self.seats)
+        movers = 1 - batch.to_move if batch.every_ask else batch.seats % self.seats
+        return Turn(observations, hands, masks, movers[games])
 
     def step(self, actions: Array, win_weight: float) -> Outcome:
         """`win_weight` is how much of each reward is `win`, in place of the config's."""

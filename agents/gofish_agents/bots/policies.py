@@ -74,6 +74,8 @@ class Bot(CompiledPolicy):
     def act_batch(self, views: Views, rng: np.random.Generator) -> Array:
         self.check_rules(views.rules)
         views.require_movers()
+        if self.style == scores.HABITS and self._weights[1]:
+            views.asks  # noqa: B018 (its lapses count them, so views without them must refuse)
         actions = np.empty(len(views), np.int64)
         scratch = np.empty(views.rules.num_actions)
         weights, uniforms = self.weights(views.rules), rng.random(len(views))

@@ -1,8 +1,10 @@
-"""The opponents of the benchmark's adaptation task. Like the five bots, they are frozen."""
+"""The opponents of the benchmark's adaptation tasks. Like the five bots, they are frozen."""
 
 from __future__ import annotations
 
 from typing import NamedTuple
+
+import numpy as np
 
 from gofish_agents.bots import scores
 from gofish_agents.bots.policies import Bot
@@ -58,13 +60,14 @@ _STYLES = {
         Habits(distance=-10, bluff=_TAKES, odds=1),
     ),
 }
-TRAINING = {f"{style}-{n + 1}": each[n] for style, each in _STYLES.items() for n in (0, 1)}
-# Halfway between each style's two training players.
-VALIDATION = {
-    f"{style}-4": Habits(*((a + b) / 2 for a, b in zip(*each[:2], strict=True)))
-    for style, each in _STYLES.items()
+#: The habits of each population's bots, by name. One to validate on lies between two to train on.
+POPULATIONS = {
+    "population-train": {f"{s}-{n + 1}": each[n] for s, each in _STYLES.items() for n in (0, 1)},
+    "population-test": {f"{style}-3": each[2] for style, each in _STYLES.items()},
+    "population-validation": {
+        f"{style}-4": Habits(*np.mean(each[:2], axis=0).tolist()) for style, each in _STYLES.items()
+    },
 }
-HELD_OUT = {f"{style}-3": each[2] for style, each in _STYLES.items()}
 
 
 class HabitBot(Bot):

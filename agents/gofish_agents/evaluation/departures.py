@@ -24,7 +24,6 @@ _FORBIDDEN = {
     "start_from": "it began with trained weights",
     "league_share": "it trained against a league of its snapshots",
     "adapt_opponents": "it reweighted its opponents",
-    "identify_opponent": "it was told who its opponents were",
     "changed": "its code or its players changed while it trained",
 }
 

@@ -70,14 +70,6 @@ def test_each_departure_is_named(run, task, settings, words):
     assert "never_imported" not in sys.modules
 
 
-def test_loss_that_names_the_opponent_is_one(run):
-    config = run(ADAPT) / "config.toml"
-    lines = [each for each in config.read_text().splitlines() if "identify_opponent" not in each]
-    for weight, count in [(0.0, 0), (0.5, 1)]:
-        config.write_text("\n".join([f"identify_opponent = {weight}", *lines]))
-        assert len(departures(load("run"), ADAPT)) == count
-
-
 def test_the_runs_other_files_tell_what_its_config_cannot(run):
     folder = run(network="never_imported:Net")
     (folder / "report.json").write_text(json.dumps({"steps": PLAY.steps + 1000}))

@@ -76,8 +76,14 @@ def test_a_task_never_changes_under_its_name(name):
 
 
 def test_the_population_is_of_different_players_and_split():
-    train, test = (load(f"population-{part}").members for part in ("train", "test"))
-    assert (len(train), len(test), len(set(map(fingerprint, train + test)))) == (17, 9, 26)
+    parts = [load(f"population-{part}").members for part in ("train", "validation", "test")]
+    different = {fingerprint(each) for part in parts for each in part}
+    assert [*map(len, parts), len(different)] == [17, 8, 9, 34]
+
+
+def test_a_bot_that_counts_the_asks_is_not_scored_without_them():
+    with pytest.raises(Refusal, match="reads more"):
+        benchmark(load("population-test").members[0], PLAY3)
 
 
 @pytest.mark.parametrize("name", TASKS)
@@ -120,6 +126,7 @@ class Reader(Policy):
         (lambda views: views.recent_asks(1), {EASY, EASY_1}),
         (Encoding(Rules(3), "since_last", 12).encode, {EASY}),
         (Encoding(Rules(3), "since_last", 13).encode, set()),
+        (Encoding(Rules(3), "history", 12).encode, set()),
         (Encoding(Rules(3), lambda views: views.known[:, 0]).encode, {PLAY3}),
         (lambda views: views.recent_asks(2), set()),
         (lambda views: views.asks, set()),

@@ -138,6 +138,17 @@ def test_sb3s_environment_plays_the_vector_environments_games():
         (observations, *_, info), (theirs, *_, infos) = envs.step(actions), for_sb3.step(actions)
 
 
+def test_step_limit_counts_every_ask_and_leaves_one_action():
+    envs = gymnasium.make_vec(ID, 32, every_ask=True, max_episode_steps=3)
+    info = envs.reset(seed=0)[1]
+    for _ in range(3):
+        *_, truncated, info = envs.step(info["action_mask"].argmax(axis=1))
+    assert truncated.all()
+    assert (envs.unwrapped.views().asks == 3).all()
+    assert not info["to_move"].any()
+    assert (info["action_mask"] == (np.arange(13) == 0)).all()
+
+
 def test_gymnasiums_checker_passes():
     check_env(gymnasium.make("gofish_env:GoFishMemoryEasy-v1").unwrapped, skip_render_check=True)
 

@@ -65,7 +65,7 @@ class CompiledSharedPolicy(ModulePolicy):
             outputs = _Pass.apply(passes, inputs, *passes.tensors)
         else:
             outputs = torch.from_numpy(passes.forward(inputs))
-        return Outputs(*outputs.split([rules.num_actions, outputs.shape[1] - rules.num_actions], 1))
+        return Outputs(*outputs.tensor_split([rules.num_actions], dim=1)).at(inputs.moves)
 
 
 class _Pass(torch.autograd.Function):

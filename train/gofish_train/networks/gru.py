@@ -26,7 +26,7 @@ class GruNetwork(nn.Module):
         super().__init__()
         rules, units = encoding.rules, -(-width // 2)
         self.layout, self.state_shape = encoding.layout, (rules.players, rules.ranks, units)
-        ages = torch.arange(encoding.history_length).flip(0).clamp(max=_OLDEST)
+        ages = torch.arange(encoding.asks_read or 1).flip(0).clamp(max=_OLDEST)
         self.register_buffer("recency", _RECENCY ** -ages.unsqueeze(1), persistent=False)
         inputs = self._inputs(torch.zeros(1, encoding.size)).shape[0]
         # [gate, input, unit]. Torch's own GRU interleaves its gates, which is slow for few units.

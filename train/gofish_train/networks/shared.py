@@ -16,6 +16,7 @@ from gofish_agents.neural.shared.features import (
 from gofish_agents.neural.shared.weights import ATTENDED, SEES_BOOKED_ASKS
 from gofish_env import Encoding
 from gofish_env.rules import MAX_PLAYERS
+from gofish_train.config import WITHOUT_LOG
 from gofish_train.networks.attention import HistoryAttention
 from gofish_train.networks.trainer_policy import Inputs, Outputs
 
@@ -84,7 +85,7 @@ class SharedNetwork(nn.Module):
         self.values_every_seat = values_every_seat
         self.latent_dim_pi, self.latent_dim_vf = encoding.rules.num_actions, 2 * width
         self.activate = _activation(activation_fn)
-        self.attends = attends and encoding.needs_log
+        self.attends = attends and encoding.name not in WITHOUT_LOG
         self.features = nn.ModuleDict(
             {"history": HistoryAttention(encoding)} if self.attends else {}
         )

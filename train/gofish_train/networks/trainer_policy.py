@@ -25,20 +25,29 @@ class Inputs(NamedTuple):
     states: Any
     #: The asks are sequences, packed as in torch's `PackedSequence`: this many at each step.
     batch_sizes: list[int]
+    #: The asks that need logits and values, since the learner makes them. None is all.
+    moves: Any = None
 
     def to(self, device: torch.device | str) -> Inputs:
         """With tensors in place of the arrays."""
         arrays = self.observations, self.hands, self.states
         seen, hands, states = (torch.as_tensor(each, device=device) for each in arrays)
-        return Inputs(self.encoding, seen, hands, states, self.batch_sizes)
+        moves = None if self.moves is None else torch.as_tensor(self.moves, device=device)
+        return Inputs(self.encoding, seen, hands, states, self.batch_sizes, moves)
 
 
 class Outputs(NamedTuple):
     logits: Tensor
     #: [ask, seat]: the mover's, and then round the table if the critic values every seat.
     values: Tensor
-    #: After each ask, if the network has a state.
+    #: After the asks of a single step, if the network has a state.
     states: Tensor | None = None
+
+    def at(self, moves: Any) -> Outputs:
+        """Of a network that may have worked out every ask."""
+        if moves is None or len(moves) == len(self.logits):
+            return self
+        return Outputs(self.logits[moves], self.values[moves], self.states)
 
 
 class TrainerPolicy(MaskableActorCriticPolicy):
@@ -50,7 +59,7 @@ class TrainerPolicy(MaskableActorCriticPolicy):
 
     def run(self, inputs: Inputs) -> Outputs:
         for_actor, for_critic = self.mlp_extractor(inputs.to(self.device).observations)
-        return Outputs(self.action_net(for_actor), self.value_net(for_critic))
+        return Outputs(self.action_net(for_actor), self.value_net(for_critic)).at(inputs.moves)
 
     def evaluate_actions(
         self, obs: Any, actions: Tensor, action_masks: Tensor | None = None
@@ -81,4 +90,4 @@ class ModulePolicy(TrainerPolicy):
 
     def run(self, inputs: Inputs) -> Outputs:
         logits, latent, states = self.mlp_extractor.run(inputs.to(self.device))
-        return Outputs(logits, self.value_net(latent), states)
+        return Outputs(logits, self.value_net(latent), states).at(inputs.moves)

@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 import itertools
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -24,6 +25,7 @@ from gofish_env.utils.arrays import Array
 from gofish_env.utils.checks import Refusal
 from gofish_train.config import TrainConfig
 from gofish_train.league import SELF
+from gofish_train.networks.cell_agent import CellAgent
 from gofish_train.networks.trainer_policy import Inputs
 from gofish_train.networks.user_network import network_builder
 
@@ -35,12 +37,13 @@ def take_signatures(
     config: TrainConfig, opponents: Sequence[Policy] = (), evaluators: Sequence[Policy] = ()
 ) -> Signatures:
     encoding, tables = config.encoding, config.table_rules
-    modes = (False, True) if "network" in config.own_parts else ()
+    part = "network" if config.cell is None else "cell"
+    modes = (False, True) if part in config.own_parts else ()
     paid_at = tables if "reward" in config.own_parts else [config.rules]
     return {
         "observation": [observation_signature(encoding)],
         "reward": [reward_signature(rules, config.reward) for rules in paid_at],
-        "network": [_network_signature(config, encoding, training) for training in modes],
+        part: [_network_signature(config, encoding, training) for training in modes],
         "opponents": [e.name if e is SELF else fingerprint(e, *tables) for e in opponents],
         "evaluate_against": [fingerprint(each, *tables) for each in evaluators],
     }
@@ -48,7 +51,9 @@ def take_signatures(
 
 def _network_signature(config: TrainConfig, encoding: Encoding, training: bool) -> list[float]:
     """Its outputs from seeded weights, shaken so that no layer of zeros hides the rest."""
-    build = network_builder(config, encoding)
+    build: Callable[[], Any] = partial(CellAgent, config, encoding)
+    if config.cell is None:
+        build = network_builder(config, encoding)
 
     @torch.no_grad()
     def outputs(views: Views) -> Array:
