@@ -1,7 +1,5 @@
 """The entry point: it gathers the commands, and sees to how the process ends."""
 
-from __future__ import annotations
-
 import errno
 import inspect
 import os

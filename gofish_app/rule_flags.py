@@ -1,7 +1,5 @@
 """From the rules that a user set to the rules of a table."""
 
-from __future__ import annotations
-
 from typing import Any
 
 from gofish_agents.evaluation.arena import choose_rules

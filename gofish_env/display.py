@@ -1,7 +1,5 @@
 """A table as plain text for `print`, and as HTML for a notebook."""
 
-from __future__ import annotations
-
 import html
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass

@@ -1,7 +1,5 @@
 """Every hand and the public state as one vector, for a centralised critic."""
 
-from __future__ import annotations
-
 import functools
 
 import numpy as np

@@ -4,8 +4,6 @@ They reach the arrays behind views, games and batches through this module alone.
 it is internal and checks nothing.
 """
 
-from __future__ import annotations
-
 from abc import abstractmethod
 from collections.abc import Callable
 from types import MethodType

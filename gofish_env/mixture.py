@@ -1,7 +1,5 @@
 """Several policies as one, of which a member is drawn for each game and seat."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 
 import numpy as np

@@ -1,7 +1,5 @@
 """Views as flat float32 vectors: the built-in observations, and users' own."""
 
-from __future__ import annotations
-
 import dataclasses
 import math
 from collections.abc import Callable

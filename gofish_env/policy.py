@@ -1,7 +1,5 @@
 """What it takes to fill a seat."""
 
-from __future__ import annotations
-
 from abc import ABC, abstractmethod
 from typing import Any
 

@@ -1,7 +1,5 @@
 """What a step pays: a built-in reward, or a user's function of the step."""
 
-from __future__ import annotations
-
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any, TypeAlias

@@ -1,7 +1,5 @@
 """How a field of `Rules` is declared: its range, and what it means."""
 
-from __future__ import annotations
-
 import dataclasses
 from dataclasses import dataclass
 from typing import Any

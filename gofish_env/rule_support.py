@@ -1,7 +1,5 @@
 """Which rules a policy or a sampler was written for, so that it refuses any other."""
 
-from __future__ import annotations
-
 import sys
 from collections.abc import Container, Mapping
 from typing import Any, TypeAlias

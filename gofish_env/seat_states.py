@@ -1,7 +1,5 @@
 """The state of recurrent policies, kept by whoever seats them."""
 
-from __future__ import annotations
-
 from typing import Any
 
 import numpy as np

@@ -4,8 +4,6 @@ Signatures are stored in files and runs, so the positions and the sums must neve
 Both draw from `RandomState`, the only stream that NumPy keeps the same in every release.
 """
 
-from __future__ import annotations
-
 import dataclasses
 import functools
 import hashlib

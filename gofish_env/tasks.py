@@ -1,7 +1,5 @@
 """The tasks of the benchmark. They are frozen: a change is a new id in a new suite."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass, replace
 from types import MappingProxyType
 from typing import Any

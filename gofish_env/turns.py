@@ -1,7 +1,5 @@
 """How the policies at the tables of a batch take their turns."""
 
-from __future__ import annotations
-
 import itertools
 from collections.abc import Callable, Sequence
 from typing import Any

@@ -1,7 +1,5 @@
 """From scores to actions. Ties are broken at random, since rank order is predictable."""
 
-from __future__ import annotations
-
 import numpy as np
 
 from gofish_env.engine.jit import kernel

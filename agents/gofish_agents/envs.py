@@ -1,7 +1,5 @@
 """Entry points of the registered Gymnasium ids, which take opponents by name."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from functools import partial
 

@@ -3,8 +3,6 @@
 Fingerprints are stored in records and runs, so the way that they are computed must never change.
 """
 
-from __future__ import annotations
-
 import functools
 import hashlib
 import inspect

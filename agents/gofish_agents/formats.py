@@ -1,7 +1,5 @@
 """What the stored formats share."""
 
-from __future__ import annotations
-
 import csv
 import io
 from pathlib import Path

@@ -1,7 +1,5 @@
 """A small table of results, for a terminal, for `print` and for a notebook."""
 
-from __future__ import annotations
-
 import html
 import io
 from collections.abc import Sequence

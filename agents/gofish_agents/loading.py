@@ -1,7 +1,5 @@
 """From what a user names to a policy."""
 
-from __future__ import annotations
-
 import copy
 import functools
 import inspect

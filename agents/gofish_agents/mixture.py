@@ -1,7 +1,5 @@
 """Policies with weights, and the ways to write them down."""
 
-from __future__ import annotations
-
 import math
 import numbers
 import os

@@ -1,7 +1,5 @@
 """The shapes of stored JSON. Import this where it is used: pydantic is slow to import."""
 
-from __future__ import annotations
-
 import itertools
 import reprlib
 from typing import Any, TypeVar

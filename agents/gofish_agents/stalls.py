@@ -5,8 +5,6 @@ an empty pond both pass, by an ask that is sure to miss. With bluffing and no se
 takes back the cards that it has just lost. At a table of their own kind, every seat does.
 """
 
-from __future__ import annotations
-
 from typing import Any
 
 from gofish_env import Encoding, Rules

@@ -1,7 +1,5 @@
 """`gofish play`, `gofish replay` and `gofish analyse`: games to play, to watch and to judge."""
 
-from __future__ import annotations
-
 import functools
 import json
 import shlex

@@ -1,7 +1,5 @@
 """Options and checks that several verbs share."""
 
-from __future__ import annotations
-
 import functools
 import re
 from collections.abc import Callable, Iterator

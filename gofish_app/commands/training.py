@@ -1,7 +1,5 @@
 """`gofish train`, `gofish sweep` and `gofish export`: the verbs that make a policy."""
 
-from __future__ import annotations
-
 import json
 import sys
 import tomllib

@@ -1,7 +1,5 @@
 """Advice for the seat to move. It works from that seat's view alone."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass

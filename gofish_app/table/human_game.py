@@ -1,7 +1,5 @@
 """A person's game against policies, with undo."""
 
-from __future__ import annotations
-
 import itertools
 from collections.abc import Callable, Iterator, Sequence
 from typing import NamedTuple

@@ -1,7 +1,5 @@
 """The policies and rules that `play` and `replay` offer. A request only chooses among them."""
 
-from __future__ import annotations
-
 import dataclasses
 import itertools
 from collections.abc import Iterator, Sequence

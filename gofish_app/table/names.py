@@ -1,7 +1,5 @@
 """Users' names for players and policies, made fit to show."""
 
-from __future__ import annotations
-
 import os
 import unicodedata
 from collections.abc import Sequence

@@ -1,7 +1,5 @@
 """A game told moment by moment, in words and as the table stood, for people to watch."""
 
-from __future__ import annotations
-
 import itertools
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass

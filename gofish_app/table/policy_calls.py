@@ -1,7 +1,5 @@
 """Calling a policy that may be a user's own, from any thread."""
 
-from __future__ import annotations
-
 import copy
 import logging
 import threading

@@ -1,7 +1,5 @@
 """A file of records to look through: any game by its number, and a list with their results."""
 
-from __future__ import annotations
-
 import itertools
 import threading
 import time

@@ -1,7 +1,5 @@
 """Stepping through a record. A step is the number of asks that have been played."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 

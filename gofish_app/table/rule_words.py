@@ -1,7 +1,5 @@
 """The rules in words for players, who know no field's name. A new rule is worded here."""
 
-from __future__ import annotations
-
 from gofish_app.table.narration import count_of
 from gofish_env import Rules
 from gofish_env.rules import RANK_NAMES, RANK_WORDS, nearest_preset

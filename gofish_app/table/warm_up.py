@@ -1,7 +1,5 @@
 """Compiling at the start what would otherwise be compiled while a person waits for a reply."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable
 
 import numpy as np

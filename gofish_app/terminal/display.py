@@ -1,7 +1,5 @@
 """Showing a table and a coach as text. No name is read as markup."""
 
-from __future__ import annotations
-
 import itertools
 from collections.abc import Iterable, Iterator, Sequence
 

@@ -1,7 +1,5 @@
 """`gofish play --terminal`"""
 
-from __future__ import annotations
-
 import time
 from collections.abc import Sequence
 

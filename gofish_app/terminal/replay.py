@@ -1,7 +1,5 @@
 """`gofish replay --terminal`"""
 
-from __future__ import annotations
-
 from gofish_app.table.names import display_name
 from gofish_app.table.narration import count_of
 from gofish_app.table.review import Review

@@ -1,7 +1,5 @@
 """What the server refuses before it looks at a request, and how it words every refusal."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Awaitable, Callable, Collection
 

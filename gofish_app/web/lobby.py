@@ -1,7 +1,5 @@
 """The games in play."""
 
-from __future__ import annotations
-
 import secrets
 import threading
 from collections import OrderedDict

@@ -1,7 +1,5 @@
 """What the playing page may ask. Every answer is made from the person's own view."""
 
-from __future__ import annotations
-
 from fastapi import FastAPI, Response
 
 from gofish_app.table.coach import advise, legal_asks, table_memory

@@ -1,7 +1,5 @@
 """What the replay page may ask, of a file's games or of one that has just ended."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Callable
 from typing import Any

@@ -1,7 +1,5 @@
 """Putting the server together, and running it."""
 
-from __future__ import annotations
-
 import contextlib
 import json
 import mimetypes

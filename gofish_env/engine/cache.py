@@ -5,8 +5,6 @@ the function reads. It also numbers a function's files through a shared index, w
 that compile at once can mix up for good.
 """
 
-from __future__ import annotations
-
 import functools
 import hashlib
 from collections.abc import Callable, Iterator

@@ -1,7 +1,5 @@
 """Kernels that write observations, at the places that `layout` gives their fields."""
 
-from __future__ import annotations
-
 import numpy as np
 
 from gofish_env.engine import play, rewards

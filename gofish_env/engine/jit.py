@@ -1,7 +1,5 @@
 """The `kernel` decorator: how Numba compiles this project's code."""
 
-from __future__ import annotations
-
 import contextlib
 import os
 import sys

@@ -1,7 +1,5 @@
 """The fields of the built-in observations, from which Python and the kernels take their places."""
 
-from __future__ import annotations
-
 import numpy as np
 
 from gofish_env.rules import Rules

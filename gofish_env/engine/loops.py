@@ -1,7 +1,5 @@
 """The kernels that Python calls: the rules, over the chosen `games` of an array of states."""
 
-from __future__ import annotations
-
 import numpy as np
 
 from gofish_env.engine import play, rewards

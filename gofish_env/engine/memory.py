@@ -4,8 +4,6 @@ Line up a seat's unknown cards, newest first. `could[seat, rank] == n` says that
 can be of that rank: the others were already there when the seat last showed that it had none.
 """
 
-from __future__ import annotations
-
 from gofish_env.engine.jit import kernel
 from gofish_env.engine.simd import load, load_some, store
 from gofish_env.engine.state import MAX_AGE, Struct

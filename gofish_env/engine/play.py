@@ -1,7 +1,5 @@
 """The rules of Go Fish, for one game. `log` is its row of events, or empty if none is kept."""
 
-from __future__ import annotations
-
 from typing import Any
 
 from gofish_env.engine import memory

@@ -1,7 +1,5 @@
 """What a step pays, and who won."""
 
-from __future__ import annotations
-
 from gofish_env.engine.jit import kernel
 from gofish_env.engine.state import NOBODY, TERMINATED, Struct
 from gofish_env.utils.arrays import Array

@@ -1,7 +1,5 @@
 """Sorts the games of a batch by which policy is to move."""
 
-from __future__ import annotations
-
 import numpy as np
 
 from gofish_env.engine.jit import kernel

@@ -1,7 +1,5 @@
 """Counter-based shuffling: a deck depends on (seed, slot, episode) and nothing else."""
 
-from __future__ import annotations
-
 import numpy as np
 
 from gofish_env.engine.jit import kernel

@@ -5,8 +5,6 @@ Vectors take `+ - * / & == != < > >=`, with each other or with a number on the r
 of whole numbers gives 0 or 1 in each lane.
 """
 
-from __future__ import annotations
-
 import operator
 from collections.abc import Callable
 from typing import Any

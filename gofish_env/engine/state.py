@@ -1,7 +1,5 @@
 """The fixed-size structs that the kernels work on."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from typing import Any, TypeAlias
 

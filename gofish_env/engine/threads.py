@@ -4,8 +4,6 @@ Threads of our own, because Numba's parallel layers abort after a fork or are no
 kernel takes a fraction of a millisecond, and a bare queue hands it over faster than an executor.
 """
 
-from __future__ import annotations
-
 import functools
 import itertools
 import os

@@ -3,8 +3,6 @@
 BLAS copies both factors before it starts, which at the network's sizes takes half its time.
 """
 
-from __future__ import annotations
-
 from typing import Any
 
 import llvmlite.binding

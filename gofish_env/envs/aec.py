@@ -1,7 +1,5 @@
 """The PettingZoo AEC environment."""
 
-from __future__ import annotations
-
 import dataclasses
 from typing import Any
 

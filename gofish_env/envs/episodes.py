@@ -1,7 +1,5 @@
 """A policy in the learner's seat, for whole episodes."""
 
-from __future__ import annotations
-
 from typing import Any, cast
 
 import numpy as np

@@ -1,7 +1,5 @@
 """The PettingZoo Parallel environment, for tools that take nothing else."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping
 from typing import Any, TypeVar
 

@@ -1,7 +1,5 @@
 """A learner that may sit in several seats of each game: the core of self-play."""
 
-from __future__ import annotations
-
 from typing import Any
 
 import numpy as np

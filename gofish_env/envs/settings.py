@@ -1,7 +1,5 @@
 """Settings that every environment shares."""
 
-from __future__ import annotations
-
 import warnings
 from collections.abc import Mapping
 from typing import Any

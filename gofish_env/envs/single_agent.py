@@ -1,7 +1,5 @@
 """The Gymnasium environment: one seat against opponents."""
 
-from __future__ import annotations
-
 from typing import Any
 
 import gymnasium

@@ -1,7 +1,5 @@
 """The base classes of the environments with one learner and its opponents."""
 
-from __future__ import annotations
-
 import dataclasses
 import enum
 from pathlib import Path

@@ -1,7 +1,5 @@
 """A learner in one seat of each of many games: the core of every single-agent environment."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any

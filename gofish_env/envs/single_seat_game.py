@@ -1,7 +1,5 @@
 """A `SingleSeatBatch` of one game, whose usual step and deal skip the work on arrays."""
 
-from __future__ import annotations
-
 import functools
 from typing import Any
 

@@ -1,7 +1,5 @@
 """The observation of a task, for an agent that says which task it was made for."""
 
-from __future__ import annotations
-
 from typing import Any
 
 from gofish_env.observations import Encoding

@@ -1,7 +1,5 @@
 """The Gymnasium environment for a player that reads and writes."""
 
-from __future__ import annotations
-
 import math
 import numbers
 import string

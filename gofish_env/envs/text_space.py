@@ -3,8 +3,6 @@
 It reads that memory once, and expects a live view as of an array. Of `Text` it gets a string.
 """
 
-from __future__ import annotations
-
 import multiprocessing
 from collections.abc import Sequence
 from typing import Any

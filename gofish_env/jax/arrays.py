@@ -1,7 +1,5 @@
 """What the engine needs of JAX that is not about the game."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import TypeVar

@@ -1,7 +1,5 @@
 """The game in the interface of JaxMARL."""
 
-from __future__ import annotations
-
 from functools import partial
 from typing import Any
 

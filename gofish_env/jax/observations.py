@@ -1,7 +1,5 @@
 """The built-in observations, in the layout of an `Encoding`."""
 
-from __future__ import annotations
-
 from functools import partial
 
 import jax

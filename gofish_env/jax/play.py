@@ -1,7 +1,5 @@
 """The rules of Go Fish, for one game. `rules` is a constant of the compiled program."""
 
-from __future__ import annotations
-
 from functools import partial
 from typing import NamedTuple
 

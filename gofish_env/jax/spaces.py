@@ -1,7 +1,5 @@
 """Spaces for the interfaces of gymnax and JaxMARL, neither of which is imported."""
 
-from __future__ import annotations
-
 import sys
 from types import SimpleNamespace
 from typing import Any

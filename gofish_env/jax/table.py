@@ -3,8 +3,6 @@
 Arrays change through masks, since a batch of scatters is slow. `engine/memory.py` explains `could`.
 """
 
-from __future__ import annotations
-
 from typing import NamedTuple, TypeAlias
 
 import jax.numpy as jnp

@@ -1,7 +1,5 @@
 """What `render()` does in every environment."""
 
-from __future__ import annotations
-
 import warnings
 from typing import Any
 

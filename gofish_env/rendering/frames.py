@@ -1,7 +1,5 @@
 """A game as a picture with all cards open: a row for each seat, under the latest ask."""
 
-from __future__ import annotations
-
 import functools
 import textwrap
 

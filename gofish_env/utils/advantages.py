@@ -1,7 +1,5 @@
 """Advantages for a learner that sits in every seat."""
 
-from __future__ import annotations
-
 from numbers import Real
 
 import numpy as np

@@ -1,7 +1,5 @@
 """Checks on what callers pass in. Compiled code checks no bounds, so all input passes here."""
 
-from __future__ import annotations
-
 import difflib
 import operator
 from collections.abc import Iterable

@@ -1,7 +1,5 @@
 """Writing files so that a crash never leaves half of one, and no earlier result is lost."""
 
-from __future__ import annotations
-
 import itertools
 import logging
 import os

@@ -1,7 +1,5 @@
 """Settings that can be read back but not changed."""
 
-from __future__ import annotations
-
 import operator
 from typing import Any
 

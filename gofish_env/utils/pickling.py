@@ -1,7 +1,5 @@
 """Unpickling into arrays that the kernels may write to."""
 
-from __future__ import annotations
-
 from typing import Any
 
 import numpy as np

@@ -1,7 +1,5 @@
 """Separate random streams from one seed."""
 
-from __future__ import annotations
-
 import hashlib
 import secrets
 

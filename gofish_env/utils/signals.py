@@ -1,7 +1,5 @@
 """Stopping in good order on SIGTERM, as on Ctrl-C."""
 
-from __future__ import annotations
-
 import signal
 import sys
 import threading

@@ -1,7 +1,5 @@
 """Users' own functions and classes: their names, importing them, and checking what they return."""
 
-from __future__ import annotations
-
 import functools
 import importlib
 import inspect

@@ -1,7 +1,5 @@
 """A config as a TOML file, and what the settings that a run stored mean today."""
 
-from __future__ import annotations
-
 import tomllib
 from importlib.metadata import version
 from pathlib import Path

@@ -1,7 +1,5 @@
 """Whom the learner meets: the bots, and snapshots of its own past."""
 
-from __future__ import annotations
-
 from typing import Any
 
 import numpy as np

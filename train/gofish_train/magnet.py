@@ -5,8 +5,6 @@ proves convergence only for two players, with exact updates, to the equilibrium 
 game. Nothing is proved for this version, so measure the result with `gofish exploit`.
 """
 
-from __future__ import annotations
-
 import copy
 import math
 from typing import Any

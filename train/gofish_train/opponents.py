@@ -1,7 +1,5 @@
 """The policies that a config names, loaded."""
 
-from __future__ import annotations
-
 from contextlib import suppress
 from functools import cache, partial
 

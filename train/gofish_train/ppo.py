@@ -1,7 +1,5 @@
 """The update of sb3-contrib's MaskablePPO, on the rollouts of one table or several."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator, Sequence
 from functools import partial
 from typing import Any

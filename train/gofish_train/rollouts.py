@@ -1,7 +1,5 @@
 """The learner's asks at one table, and their advantages. Each seat has its own returns."""
 
-from __future__ import annotations
-
 from typing import NamedTuple
 
 import numpy as np

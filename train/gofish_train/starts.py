@@ -1,7 +1,5 @@
 """The weights that `start_from` names: a run's checkpoint, or the actor of a shared network."""
 
-from __future__ import annotations
-
 from contextlib import suppress
 from pathlib import Path
 from typing import Any, NamedTuple

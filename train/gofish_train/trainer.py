@@ -4,8 +4,6 @@ An iteration has fresh deals, and random numbers that follow from the seed and t
 So a run that resumes between two iterations ends with the same policy as one that never stopped.
 """
 
-from __future__ import annotations
-
 import copy
 import math
 from collections.abc import Callable, Sequence

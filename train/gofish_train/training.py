@@ -1,7 +1,5 @@
 """A whole run: train, evaluate, save, report."""
 
-from __future__ import annotations
-
 import itertools
 import json
 import shlex

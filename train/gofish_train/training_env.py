@@ -1,7 +1,5 @@
 """The games of `gofish train` at one table: the learner against its league."""
 
-from __future__ import annotations
-
 from typing import Any, NamedTuple
 
 import numpy as np

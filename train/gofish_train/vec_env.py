@@ -1,7 +1,5 @@
 """A Stable-Baselines3 `VecEnv` on one compiled batch."""
 
-from __future__ import annotations
-
 from typing import Any
 
 import gymnasium

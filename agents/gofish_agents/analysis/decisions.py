@@ -1,7 +1,5 @@
 """What the asks of recorded games cost, each judged from the view of the seat that made it."""
 
-from __future__ import annotations
-
 from collections.abc import Collection, Iterator, Sequence
 from typing import NamedTuple
 

@@ -1,7 +1,5 @@
 """Rates with intervals, where a deal and all its games are one sample."""
 
-from __future__ import annotations
-
 import math
 from dataclasses import dataclass
 

@@ -1,7 +1,5 @@
 """Counts what each seat did in each game."""
 
-from __future__ import annotations
-
 from collections import defaultdict
 from typing import NamedTuple
 

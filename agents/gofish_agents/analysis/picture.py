@@ -1,7 +1,5 @@
 """An analysis as a picture: a row for each figure, and a dot with its interval for each player."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from typing import Any
 

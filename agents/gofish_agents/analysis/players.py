@@ -1,7 +1,5 @@
 """The figures of each player in a file of records."""
 
-from __future__ import annotations
-
 import heapq
 import os
 from collections import Counter

@@ -1,7 +1,5 @@
 """What an analysis reports: as values, as grids for people and as JSON for programs."""
 
-from __future__ import annotations
-
 import dataclasses
 from collections.abc import Sequence
 from dataclasses import dataclass

@@ -1,7 +1,5 @@
 """What the bots must weigh only under a house rule: bluffs, an early end, and sitting out."""
 
-from __future__ import annotations
-
 from gofish_env.engine.jit import kernel
 from gofish_env.engine.state import Struct
 from gofish_env.utils.arrays import Array

@@ -4,8 +4,6 @@ It plays exactly the asks that `Bot.act_batch` would, without copying a view for
 still given only the public state and the mover's hand.
 """
 
-from __future__ import annotations
-
 from gofish_agents.action_selection import pick_best
 from gofish_agents.bots.scores import score_asks
 from gofish_env.engine import play, rewards

@@ -1,7 +1,5 @@
 """The built-in bots, as policies."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable
 from typing import NamedTuple
 

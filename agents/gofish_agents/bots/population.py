@@ -1,7 +1,5 @@
 """The opponents of the benchmark's adaptation tasks. Like the five bots, they are frozen."""
 
-from __future__ import annotations
-
 from typing import NamedTuple
 
 import numpy as np

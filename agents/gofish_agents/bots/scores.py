@@ -1,7 +1,5 @@
 """How each bot rates an ask. Results are quoted against these bots, so their play is frozen."""
 
-from __future__ import annotations
-
 import numpy as np
 
 from gofish_agents.action_selection import pick_best

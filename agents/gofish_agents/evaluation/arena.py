@@ -1,7 +1,5 @@
 """Scores one policy against a table of another."""
 
-from __future__ import annotations
-
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from pathlib import Path

@@ -1,7 +1,5 @@
 """The ways in which a run left the benchmark's protocol. Its files are read as data."""
 
-from __future__ import annotations
-
 import json
 import tomllib
 from collections.abc import Iterator

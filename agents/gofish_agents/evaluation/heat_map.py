@@ -1,7 +1,5 @@
 """A tournament's pairings as a picture."""
 
-from __future__ import annotations
-
 import numpy as np
 from matplotlib import colormaps
 from matplotlib.colors import CenteredNorm

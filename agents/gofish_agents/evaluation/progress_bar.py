@@ -1,7 +1,5 @@
 """The bar that a terminal or a notebook shows while a long match is played."""
 
-from __future__ import annotations
-
 import threading
 import time
 from collections.abc import Iterator

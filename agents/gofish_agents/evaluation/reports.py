@@ -1,7 +1,5 @@
 """Matches and tournaments as JSON and files for programs, and differences as a grid."""
 
-from __future__ import annotations
-
 import dataclasses
 import io
 import itertools

@@ -1,7 +1,5 @@
 """One round of a match: its asks so far, its players, and the ways to play it."""
 
-from __future__ import annotations
-
 import itertools
 from collections.abc import Callable, Iterator
 from typing import Any, NamedTuple

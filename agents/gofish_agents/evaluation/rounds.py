@@ -1,7 +1,5 @@
 """Plays the games of matches, a round at a time, on one thread or several."""
 
-from __future__ import annotations
-
 import functools
 import itertools
 import warnings

@@ -1,7 +1,5 @@
 """Scores a policy on an environment's episodes, which may be series of games."""
 
-from __future__ import annotations
-
 from typing import Any
 
 import numpy as np

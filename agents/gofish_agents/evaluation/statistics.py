@@ -1,7 +1,5 @@
 """Means and their intervals."""
 
-from __future__ import annotations
-
 import math
 from dataclasses import dataclass
 from typing import NamedTuple

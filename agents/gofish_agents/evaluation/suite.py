@@ -1,7 +1,5 @@
 """The benchmark: policies on the fixed deals of each task, and their scores over several runs."""
 
-from __future__ import annotations
-
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from contextlib import suppress

@@ -1,7 +1,5 @@
 """Every policy against a table of every other, on common deals."""
 
-from __future__ import annotations
-
 import dataclasses
 import itertools
 import math

@@ -1,7 +1,5 @@
 """The scores of `bots/scores.py`, for all the mover's asks at once, as [opponent, rank]."""
 
-from __future__ import annotations
-
 import jax.numpy as jnp
 from jax import Array
 

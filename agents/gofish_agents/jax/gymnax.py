@@ -1,7 +1,5 @@
 """One seat in the interface of gymnax."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 from functools import partial
 from typing import Any

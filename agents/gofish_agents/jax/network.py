@@ -1,7 +1,5 @@
 """The shared network's actor on JAX arrays."""
 
-from __future__ import annotations
-
 from functools import partial
 from types import SimpleNamespace
 

@@ -1,7 +1,5 @@
 """From a bot or a shared network to a JAX function."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Sequence
 from typing import Any, TypeAlias
 

@@ -1,7 +1,5 @@
 """One seat against opponents, whose asks are played inside the step."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping
 from typing import Any, NamedTuple
 

@@ -1,7 +1,5 @@
 """Where a policy file may be written: never over a run's policy, or a file of another kind."""
 
-from __future__ import annotations
-
 import re
 from pathlib import Path
 

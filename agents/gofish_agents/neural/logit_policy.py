@@ -1,7 +1,5 @@
 """What every network shares as a policy: asks from logits, and play in place where it is shared."""
 
-from __future__ import annotations
-
 from abc import abstractmethod
 
 import numpy as np

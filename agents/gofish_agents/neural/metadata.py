@@ -3,8 +3,6 @@
 Import this where it is used: pydantic is slow to import.
 """
 
-from __future__ import annotations
-
 import json
 import math
 from collections.abc import Sequence

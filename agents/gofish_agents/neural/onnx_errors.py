@@ -1,7 +1,5 @@
 """What is wrong with bytes that were taken for an ONNX model, in words that lead to the cure."""
 
-from __future__ import annotations
-
 import re
 from typing import Any
 

@@ -1,7 +1,5 @@
 """The networks that ship with the package."""
 
-from __future__ import annotations
-
 import functools
 from importlib.resources import files
 

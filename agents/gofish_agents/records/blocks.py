@@ -1,7 +1,5 @@
 """Reading records by the thousand, for programs that go through all the games of a file."""
 
-from __future__ import annotations
-
 import itertools
 from collections.abc import Iterable, Iterator
 from pathlib import Path

@@ -1,7 +1,5 @@
 """Game records as chats, for fine-tuning a language model."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable
 
 from gofish_agents.records.names import seats_of

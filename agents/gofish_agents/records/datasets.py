@@ -1,7 +1,5 @@
 """Game records as arrays, for imitation and offline learning."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 

@@ -1,7 +1,5 @@
 """Many games as arrays, which replay on one batch with no Python for each ask."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 

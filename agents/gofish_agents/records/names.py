@@ -1,7 +1,5 @@
 """Players' names: telling apart two players of one name, and finding the one that a user means."""
 
-from __future__ import annotations
-
 import itertools
 import os
 import unicodedata

@@ -1,7 +1,5 @@
 """Files of records: JSON Lines, plain or in gzip."""
 
-from __future__ import annotations
-
 import gzip
 import io
 import itertools

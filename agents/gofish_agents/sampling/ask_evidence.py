@@ -4,8 +4,6 @@ A *guess* is an ask that was not a sure hit. A seat that guesses probably had no
 and probably holds more of the guessed rank than of its others.
 """
 
-from __future__ import annotations
-
 import numpy as np
 
 from gofish_env.engine.jit import kernel

@@ -5,8 +5,6 @@ unseen card has a *window*, the places that it may take. Each rank has *needs*, 
 which it must take at least one. A deck fits the log exactly when it keeps to both.
 """
 
-from __future__ import annotations
-
 import numpy as np
 
 from gofish_agents.sampling.ask_evidence import EVIDENCE, note_guess

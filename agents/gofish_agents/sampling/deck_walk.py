@@ -7,8 +7,6 @@ stationary. The fitting decks are the flows of a network, so rings connect them 
 A walk that `leans` weighs each deck by the likelihood of the evidence, with the Metropolis rule.
 """
 
-from __future__ import annotations
-
 import numpy as np
 
 from gofish_agents.sampling.ask_evidence import likelihood

@@ -1,7 +1,5 @@
 """Whole games that a seat cannot tell from the one it is playing."""
 
-from __future__ import annotations
-
 import numpy as np
 
 from gofish_agents.sampling import deck_walk

@@ -4,8 +4,6 @@ Each unfinished rank is in a situation. The odds of a book are how often a seat 
 rank in that situation, counted in games among `hard` bots under the same rules.
 """
 
-from __future__ import annotations
-
 import dataclasses
 import functools
 

@@ -1,7 +1,5 @@
 """The kernels of `search`: try the candidate asks on the same sampled games, and keep the best."""
 
-from __future__ import annotations
-
 import numpy as np
 
 from gofish_agents.action_selection import TIE, pick_best

@@ -1,7 +1,5 @@
 """The `search` policy: it samples the hidden cards and plays each candidate ask out."""
 
-from __future__ import annotations
-
 import functools
 from typing import NamedTuple
 

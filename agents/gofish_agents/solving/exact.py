@@ -1,7 +1,5 @@
 """The exact value of the best response to a policy, with two players on a small deck."""
 
-from __future__ import annotations
-
 import itertools
 from dataclasses import dataclass
 

@@ -1,7 +1,5 @@
 """What each ask is worth, as far as the seat that is to make it can know."""
 
-from __future__ import annotations
-
 from typing import NamedTuple
 
 import numpy as np

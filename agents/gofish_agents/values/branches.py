@@ -1,7 +1,5 @@
 """Kernels that play out what else could have happened."""
 
-from __future__ import annotations
-
 from gofish_agents.sampling import deck_walk
 from gofish_env.engine import play
 from gofish_env.engine.jit import kernel

@@ -1,7 +1,5 @@
 """What the books already decide about each seat's win share, however the seats play on."""
 
-from __future__ import annotations
-
 import numpy as np
 
 from gofish_env import Rules

@@ -5,8 +5,6 @@ come. That has a mean of zero whatever the values and whoever plays, so taking i
 leaves the expected result as it is. Good values make what is left vary far less.
 """
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 
 import numpy as np

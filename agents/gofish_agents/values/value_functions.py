@@ -1,7 +1,5 @@
 """What a position is worth to each seat, with all hands open."""
 
-from __future__ import annotations
-
 from collections.abc import Callable
 from typing import TypeAlias
 

@@ -1,7 +1,5 @@
 """A trained SB3 model as a policy that runs without torch: the same player, or a refusal."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable
 from pathlib import Path
 from typing import Any

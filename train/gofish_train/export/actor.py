@@ -1,7 +1,5 @@
 """The parts of an SB3 model that score asks, as an ONNX model."""
 
-from __future__ import annotations
-
 import inspect
 from typing import Any
 

@@ -1,7 +1,5 @@
 """The last check of an export: the file and the model score the same positions alike."""
 
-from __future__ import annotations
-
 import copy
 from functools import partial
 from typing import Any

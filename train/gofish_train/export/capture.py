@@ -4,8 +4,6 @@ That takes seconds, and a run exports often. So a graph is kept under the torch 
 and a module that makes the same calls gets the same graph with its own weights.
 """
 
-from __future__ import annotations
-
 import copy
 import io
 import logging

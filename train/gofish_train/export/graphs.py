@@ -4,8 +4,6 @@ Torch's own exporter takes seconds to capture a network, as long as a short run 
 traces only the calls that the stock networks make, and takes milliseconds.
 """
 
-from __future__ import annotations
-
 from collections.abc import Callable, Mapping
 from typing import Any
 

@@ -1,7 +1,5 @@
 """What a model was fed: the encoding's observations, normalised or not, and nothing else."""
 
-from __future__ import annotations
-
 from collections.abc import Collection
 from typing import Any
 

@@ -1,7 +1,5 @@
 """A saved SB3 model and its statistics. Opening either runs the pickles in it."""
 
-from __future__ import annotations
-
 import pickle
 import warnings
 import zipfile

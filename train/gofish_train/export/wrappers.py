@@ -1,7 +1,5 @@
 """The wrappers between an SB3 model and the game: each is known to be harmless, or refused."""
 
-from __future__ import annotations
-
 from collections.abc import Collection
 from typing import Any
 

@@ -1,7 +1,5 @@
 """A learned memory of the `history` observation."""
 
-from __future__ import annotations
-
 import torch
 from torch import Tensor, nn
 

@@ -1,7 +1,5 @@
 """The distribution over legal asks, without the cost of SB3's distribution objects."""
 
-from __future__ import annotations
-
 from typing import Any
 
 import torch

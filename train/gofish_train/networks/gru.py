@@ -1,7 +1,5 @@
 """`network = "gru"`: the shared network, with a memory of each rank in each seat's hand."""
 
-from __future__ import annotations
-
 import torch
 from torch import Tensor, nn
 

@@ -1,7 +1,5 @@
 """Stored weights of a shared network, and its optimizer's state, fitted to today's shape."""
 
-from __future__ import annotations
-
 import functools
 from collections.abc import Mapping
 from typing import Any

@@ -1,7 +1,5 @@
 """The shared network as a policy class for sb3-contrib's `MaskablePPO`."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping
 from functools import partial
 from typing import Any

@@ -1,7 +1,5 @@
 """The shared network's weights as a torch module, which runs `layers.py` of `gofish_agents`."""
 
-from __future__ import annotations
-
 import torch
 from torch import Tensor, nn
 

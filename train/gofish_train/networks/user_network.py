@@ -1,7 +1,5 @@
 """A user's own torch module as the policy of a run."""
 
-from __future__ import annotations
-
 import inspect
 from collections.abc import Callable
 from functools import partial

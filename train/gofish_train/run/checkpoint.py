@@ -1,7 +1,5 @@
 """`checkpoint.pt`: tensors and plain values only, so that opening one runs no code."""
 
-from __future__ import annotations
-
 import io
 from pathlib import Path
 from typing import Any

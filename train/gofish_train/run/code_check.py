@@ -1,7 +1,5 @@
 """Knows a run's own code and its opponents by what they are, since names outlast edits."""
 
-from __future__ import annotations
-
 import itertools
 from collections.abc import Callable, Iterable, Sequence
 from functools import partial

@@ -1,7 +1,5 @@
 """The learning curve of one run, as a picture."""
 
-from __future__ import annotations
-
 import io
 import textwrap
 from collections.abc import Sequence

@@ -1,7 +1,5 @@
 """What a person sees of a run, on standard error or in a notebook."""
 
-from __future__ import annotations
-
 import base64
 import html
 import sys

@@ -1,7 +1,5 @@
 """A run's logs. The checkpoint carries their rows, so after a crash they hold each step once."""
 
-from __future__ import annotations
-
 import logging
 import re
 from collections.abc import Sequence

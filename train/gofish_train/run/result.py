@@ -1,7 +1,5 @@
 """What `train` returns, and how it shows itself."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from itertools import groupby

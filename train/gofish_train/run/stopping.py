@@ -1,7 +1,5 @@
 """What may stop a run at a point where it is saved: a user's callback, Ctrl-C or SIGTERM."""
 
-from __future__ import annotations
-
 import signal
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager

@@ -1,7 +1,5 @@
 """Runs on a Ray cluster. Files travel with the task and its result, so no disk is shared."""
 
-from __future__ import annotations
-
 import asyncio
 import functools
 import logging

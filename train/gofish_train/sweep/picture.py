@@ -1,7 +1,5 @@
 """A comparison as a picture: learning curves with bands over seeds, and the final scores."""
 
-from __future__ import annotations
-
 import io
 import textwrap
 from typing import Any

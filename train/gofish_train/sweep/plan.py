@@ -1,7 +1,5 @@
 """The runs of a sweep. Every path in a job counts from the sweep's folder, so it runs anywhere."""
 
-from __future__ import annotations
-
 import hashlib
 from collections import defaultdict
 from collections.abc import Iterable, Mapping

@@ -1,7 +1,5 @@
 """Carries the user's own modules to a machine that lacks them."""
 
-from __future__ import annotations
-
 import importlib
 import os
 import site

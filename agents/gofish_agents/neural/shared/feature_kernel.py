@@ -3,8 +3,6 @@
 Ranks that look alike get one set of pairs between them, which counts for them all.
 """
 
-from __future__ import annotations
-
 from collections import namedtuple
 from itertools import accumulate
 from typing import Any, cast

@@ -4,8 +4,6 @@ This is their definition, on the arrays of `xp`, which is NumPy, torch or `jax.n
 weights know a feature by its place, so a new one goes last. `feature_kernel.py` is the fast twin.
 """
 
-from __future__ import annotations
-
 from typing import Any
 
 import numpy as np

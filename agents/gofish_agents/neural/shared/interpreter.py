@@ -3,8 +3,6 @@
 Written out as calls, the network takes Numba ten times as long to compile.
 """
 
-from __future__ import annotations
-
 from typing import Any
 
 import numpy as np

@@ -5,8 +5,6 @@ name of its weights: it is the trainer's torch module, or the same on JAX arrays
 graph is traced from here. `network.py` is the fast twin.
 """
 
-from __future__ import annotations
-
 from typing import Any, NamedTuple
 
 from gofish_agents.neural.shared.features import (

@@ -1,7 +1,5 @@
 """The shared network's layers as a program for the kernel. `layers.py` is their definition."""
 
-from __future__ import annotations
-
 import threading
 
 import numpy as np

@@ -1,7 +1,5 @@
 """Builds a list of operations for the interpreter, and lays out the memory that they work on."""
 
-from __future__ import annotations
-
 import math
 from collections.abc import Mapping
 from typing import NamedTuple

@@ -3,8 +3,6 @@
 Weights are arrays by name, as `SharedNetwork` in `gofish_train` names and shapes them.
 """
 
-from __future__ import annotations
-
 import re
 from collections.abc import Mapping
 from typing import TypeAlias
