@@ -7,6 +7,7 @@ game. Nothing is proved for this version, so measure the result with `gofish exp
 
 import copy
 import math
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -37,7 +38,7 @@ class Magnet:
         gap = of_actions(log_probs, torch.from_numpy(rollout.actions)).numpy() - rollout.log_probs
         # PPO divides advantages by their spread, so this gives the weight the units of `entropy`.
         charge = self._weight * rollout.advantages.std() * gap
-        return rollout._replace(advantages=rollout.advantages + charge)
+        return replace(rollout, advantages=rollout.advantages + charge)
 
     @torch.no_grad()
     def follow(self, policy: Any) -> None:

@@ -69,9 +69,8 @@ class Minibatches:
 
     def __init__(self, rollouts: Sequence[Rollout], device: torch.device) -> None:
         self._rollouts, self._device = rollouts, device
-        own = [(each, slice(None) if each.moves is None else each.moves) for each in rollouts]
-        self.values = np.concatenate([each.values[rows].ravel() for each, rows in own])
-        self.returns = np.concatenate([each.returns[rows].ravel() for each, rows in own])
+        self.values = np.concatenate([each.values[each.moves].ravel() for each in rollouts])
+        self.returns = np.concatenate([each.returns[each.moves].ravel() for each in rollouts])
 
     def get(self, size: int) -> Iterator[MaskableRolloutBufferSamples]:
         batches = [

@@ -1,6 +1,7 @@
 """The learner's asks at one table, and their advantages. Each seat has its own returns."""
 
-from typing import NamedTuple
+from collections.abc import Iterator
+from dataclasses import dataclass
 
 import numpy as np
 import torch
@@ -22,38 +23,8 @@ class Diverged(Refusal):
         )
 
 
-class Rollout(NamedTuple):
-    """What PPO learns from at one table: [ask] of each array."""
-
-    encoding: Encoding
-    observations: Array
-    hands: Array
-    states: Array
-    action_masks: Array
-    actions: Array
-    log_probs: Array
-    #: These two have a column for each seat that the critic values, from the mover round the table.
-    values: Array
-    returns: Array
-    advantages: Array
-    #: A number for each seat of each episode. Its asks are in order.
-    sequences: Array
-    #: With `every_ask`: whether the ask is the learner's, and its sequence's row of `states`.
-    moves: Array | None = None
-    state_rows: Array | None = None
-
-    def own(self, rows: Array) -> Array:
-        return rows if self.moves is None else rows[self.moves[rows]]
-
-    def inputs(self, rows: Array, batch_sizes: list[int]) -> Inputs:
-        seen, hands = self.observations.take(rows, axis=0), self.hands.take(rows, axis=0)
-        first, moves = rows[: batch_sizes[0]], None
-        if self.moves is not None and self.state_rows is not None:
-            first, moves = self.state_rows[first], np.flatnonzero(self.moves[rows])
-        return Inputs(self.encoding, seen, hands, self.states[first], batch_sizes, moves)
-
-
-class Asks(NamedTuple):
+@dataclass
+class Asks:
     """[step, game] of each, or [game] at one step: a `Turn`, what the network made of it, and the
     `Outcome`."""
 
@@ -61,14 +32,45 @@ class Asks(NamedTuple):
     hands: Array
     action_masks: Array
     movers: Array
+    #: A number for each seat of each episode. Its asks are in order.
     sequences: Array
     states: Array
+    #: A column for each seat that the critic values, from the mover round the table.
     values: Array
     actions: Array
     log_probs: Array
     rewards: Array
     ends: Array
     truncated: Array
+
+    def __iter__(self) -> Iterator[Array]:
+        return iter(vars(self).values())
+
+
+@dataclass
+class Rollout(Asks):
+    """What PPO learns from at one table: [ask] of each array. With `every_ask`, `states` has a row
+    for each game's first sequence instead, and a last one for all the later sequences."""
+
+    encoding: Encoding
+    advantages: Array
+    returns: Array
+
+    @property
+    def moves(self) -> Array | slice:
+        """An index of the learner's own asks."""
+        return self.movers == 0 if self.encoding.every_ask else slice(None)
+
+    def own(self, rows: Array) -> Array:
+        return rows[self.movers[rows] == 0] if self.encoding.every_ask else rows
+
+    def inputs(self, rows: Array, batch_sizes: list[int]) -> Inputs:
+        seen, hands = self.observations.take(rows, axis=0), self.hands.take(rows, axis=0)
+        first, moves = rows[: batch_sizes[0]], None
+        if self.encoding.every_ask:
+            first = np.minimum(self.sequences[first], len(self.states) - 1)
+            moves = np.flatnonzero(self.movers[rows] == 0)
+        return Inputs(self.encoding, seen, hands, self.states[first], batch_sizes, moves)
 
 
 class Collector:
@@ -85,33 +87,35 @@ class Collector:
         self._env, self._policy, self._config = env, policy, config
         env.reset(seed)
         self._turn, self._rng = env.turns(), derive_rng(seed, "the learner's asks")
+        self._start(env, policy.state_shape or (0,))
+
+    def _start(self, env: TrainingEnv, state_shape: tuple[int, ...]) -> None:
         self._games = np.arange(env.games)
-        self._states = np.zeros((env.games, env.seats, *(policy.state_shape or [0])), np.float32)
+        self._states = np.zeros((env.games, env.seats, *state_shape), np.float32)
         self._sequences = np.arange(env.games * env.seats).reshape(env.games, env.seats)
         #: [seat, game]: which of the first rows of `_asks` hold a carried ask.
-        carries = env.seats > 1 and not config.values_every_seat
+        carries = env.seats > 1 and not self._config.values_every_seat
         self._carried = np.zeros((env.seats * carries, env.games), np.bool_)
         self._asks: Asks | None = None
 
     @torch.no_grad()
     def collect(self, win_weight: float = 0.0) -> Rollout:
-        """The next rollout writes over its arrays. `win_weight` is as in `TrainingEnv.step`."""
+        """The next rollout may write over its arrays. `win_weight` is as in `TrainingEnv.step`."""
         self._policy.set_training_mode(False)
+        asks = self._play(win_weight)
+        if not np.isfinite(asks.values).all():
+            raise Diverged
+        asks, gains = self._judge(asks)
+        judged = {"advantages": gains[:, 0], "returns": asks.values + gains}
+        return Rollout(**vars(asks), **judged, encoding=self._env.encoding)
+
+    def _play(self, win_weight: float) -> Asks:
         for step in range(self._config.rollout_steps):
             played = self._play_step(win_weight)
             asks = self._asks = self._asks or self._room_for(played)
             for column, row in zip(asks, played, strict=True):
                 column[len(self._carried) + step] = row
-        if not np.isfinite(asks.values).all():
-            raise Diverged
-        judge = self._judge_at_next_ask if len(self._carried) else self._judge_at_next_step
-        asks, gains = judge(asks)
-        return Rollout(
-            encoding=self._env.encoding,
-            returns=asks.values + gains,
-            advantages=gains[:, 0],
-            **{name: getattr(asks, name) for name in Rollout._fields if name in asks._fields},
-        )
+        return asks
 
     def _play_step(self, win_weight: float) -> Asks:
         turn, movers = self._turn, (self._games, self._turn.movers)
@@ -151,8 +155,11 @@ class Collector:
         states = self._states[games, turn.movers]
         return _turned(self._run(turn, states)[1], -turn.movers)
 
-    def _judge_at_next_step(self, asks: Asks) -> tuple[Asks, Array]:
-        """The asks in one list, and [ask, seat]: the advantage of each to the seats valued."""
+    def _judge(self, asks: Asks) -> tuple[Asks, Array]:
+        """The asks to learn from in one list, and [ask, seat]: their advantages to the seats
+        valued."""
+        if len(self._carried):
+            return self._judge_at_next_ask(asks)
         last = self._values_by_seat(self._turn, self._games)
         by_seat = np.concatenate([_turned(asks.values, -asks.movers), last[np.newaxis]])
         discounts = np.float32(self._config.gamma) * ~asks.ends[..., np.newaxis]
@@ -161,21 +168,24 @@ class Collector:
             gains[step] += self._config.gae_lambda * discounts[step] * gains[step + 1]
         return Asks(*map(_listed, asks)), _listed(_turned(gains, asks.movers))
 
-    def _judge_at_next_ask(self, asks: Asks) -> tuple[Asks, Array]:
-        """Likewise, of the asks that need not be carried."""
-        advantages = seat_advantages(
-            *(asks.movers, asks.rewards, asks.values[..., 0], asks.ends),
+    def _seat_advantages(self, asks: Asks, rewards: Array) -> Array:
+        """[step, game, 1]"""
+        return seat_advantages(
+            *(asks.movers, rewards, asks.values[..., 0], asks.ends),
             truncated=asks.truncated,
             gamma=self._config.gamma,
             gae_lambda=self._config.gae_lambda,
-        )
+        )[..., np.newaxis]
+
+    def _judge_at_next_ask(self, asks: Asks) -> tuple[Asks, Array]:
+        advantages = self._seat_advantages(asks, asks.rewards)
         made = np.ones_like(asks.ends)
         made[: len(self._carried)] = self._carried
         waiting = latest_of_each_seat(asks.movers, asks.ends, self._env.seats)
         rows = np.nonzero(made & ~waiting)
         judged = Asks(*(column[rows] for column in asks))
         self._carry(asks, *np.nonzero(made & waiting))
-        return judged, advantages[rows][:, np.newaxis]
+        return judged, advantages[rows]
 
     def _carry(self, asks: Asks, steps: Array, games: Array) -> None:
         """Move these asks to the row of their seat, with all that it has been paid since."""

@@ -122,14 +122,14 @@ class Trainer:
             self.league.add(self.policy(f"snapshot at {self.steps}", "sample"))
         return self._figures()
 
-    def _play_and_learn(self, collectors: Sequence[Collector | EveryAskCollector]) -> None:
+    def _play_and_learn(self, collectors: Sequence[Collector]) -> None:
         """A rollout at each table, and one update from them all."""
         config, policy, magnet = self.config, self.model.policy, self._magnet
         progress = self.steps / config.total_steps
         win_weight = min(progress / config.fade_to_win, 1.0) if config.fade_to_win else 0.0
         rollouts = [collector.collect(win_weight) for collector in collectors]
         # PPO divides by the spread of the advantages.
-        rollouts = [each for each in rollouts if len(each.own(np.arange(len(each.actions)))) > 1]
+        rollouts = [each for each in rollouts if len(each.actions[each.moves]) > 1]
         if not rollouts:
             return
         for name, weights in policy.named_parameters() if self._frozen else ():

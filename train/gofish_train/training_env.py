@@ -43,16 +43,9 @@ class TrainingEnv:
         self.rules = rules = config.table_rules[table]
         self.games = len(range(table, config.parallel_games, len(config.table_rules)))
         self.seats = rules.players if config.is_self_play else 1
-        settings: dict[str, Any] = {
-            "rules": rules,
-            "observation": config.observation,
-            "history_length": config.history_length,
-            "reward": config.reward,
-            "on_illegal": "raise",
-            "keep_log": False,
-            "series": config.series,
-            "every_ask": config.every_ask,
-        }
+        names = "observation", "history_length", "reward", "series", "every_ask"
+        settings: dict[str, Any] = {name: getattr(config, name) for name in names}
+        settings |= {"rules": rules, "on_illegal": "raise", "keep_log": False}
         self._batch = (
             SelfPlayBatch(self.games, league.bots, league.bots.index(SELF), **settings)
             if config.is_self_play
