@@ -76,8 +76,8 @@ def show_advice(
                 style="bold" if marks else "",
             )
     console.print(grid)
-    for words in filter(None, [advice.note, advice.remark]):
-        console.print(f"  {words}", style="yellow")
+    if advice.note:
+        console.print(f"  {advice.note}", style="yellow")
     console.print()
 
 
