@@ -13,15 +13,20 @@ from gofish_env.engine import encode, loops
 from gofish_env.engine.state import PLAYING, TRUNCATED
 from gofish_env.engine.store import Store
 from gofish_env.engine.threads import MAX_THREADS, run_split
-from gofish_env.full_state import full_states, state_layout
 from gofish_env.game import Game, check_positions
-from gofish_env.observations import DEFAULT_HISTORY_LENGTH, Encoding, Field, ObservationLike
+from gofish_env.observations import (
+    DEFAULT_HISTORY_LENGTH,
+    Encoding,
+    Field,
+    ObservationLike,
+    full_states,
+    state_layout,
+)
 from gofish_env.rewards import Reward, RewardLike
 from gofish_env.rules import Rules, check_decks
-from gofish_env.utils.arrays import Array
+from gofish_env.utils.arrays import Array, OwnsArrays
 from gofish_env.utils.checks import IllegalAction, Refusal, integer_array, whole_number
 from gofish_env.utils.fixed import Fixed
-from gofish_env.utils.pickling import OwnsArrays
 from gofish_env.utils.seeding import check_seed
 from gofish_env.views import Views, explain_illegal
 

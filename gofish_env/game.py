@@ -16,10 +16,9 @@ from gofish_env.engine.store import Store
 from gofish_env.events import Event, Outcome, last_outcome, read_events
 from gofish_env.observations import Encoding
 from gofish_env.rules import Rules, check_decks, check_rules
-from gofish_env.utils.arrays import Array
+from gofish_env.utils.arrays import Array, OwnsArrays
 from gofish_env.utils.checks import IllegalAction, Refusal, whole_number
 from gofish_env.utils.fixed import Fixed
-from gofish_env.utils.pickling import OwnsArrays
 from gofish_env.utils.seeding import check_seed
 from gofish_env.views import TableFields, View, explain_illegal
 

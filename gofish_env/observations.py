@@ -1,6 +1,7 @@
-"""Views as flat float32 vectors: the built-in observations, and users' own."""
+"""Views as flat float32 vectors: the built-in observations, users' own, and a critic's state."""
 
 import dataclasses
+import functools
 import math
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -241,3 +242,23 @@ def _dealt_views(rules: Rules, count: int, asks: int | None) -> Views:
     return Views(
         rules, *store.views(games, np.full(count, loops.MOVER), asks), whole_log=asks is None
     )
+
+
+@functools.lru_cache(maxsize=32)
+def _memory(rules: Rules) -> Encoding:
+    return Encoding(rules, "memory")
+
+
+def state_layout(rules: Rules) -> dict[str, Field]:
+    public = {name: field.shape for name, field in _memory(rules).layout.items() if name != "hand"}
+    return lay_out({"hands": (rules.players, rules.ranks), **public, "mover": (rules.players,)})
+
+
+def full_states(store: Store) -> Array:
+    """[game, value]: every hand and the public state, for a centralised critic."""
+    rules, games = store.rules, np.arange(len(store.states), dtype=np.int64)
+    of_seat_0 = Views(rules, *store.views(games, np.zeros_like(games), asks=0), whole_log=False)
+    public = _memory(rules).encode(of_seat_0)[:, rules.ranks :]  # all but its hand
+    hands = store.hands(games).reshape(len(games), -1) / rules.suits
+    mover = store.states["public"]["mover"][:, np.newaxis] == np.arange(rules.players)
+    return np.hstack([hands, public, mover], dtype=np.float32)

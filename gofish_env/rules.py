@@ -9,8 +9,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from gofish_env.rule_fields import RuleField, choice, number, switch
-from gofish_env.utils.checks import Refusal, integer_array, one_of, whole_number
+from gofish_env.utils.checks import Refusal, integer_array, one_of, switch, whole_number
 
 RANK_NAMES = ("A", "2", "3", "4", "5", "6", "7", "8", "9", "10", "J", "Q", "K")
 """The name of each rank by its index, from "A" for 0 to "K" for 12."""
@@ -26,6 +25,48 @@ PRESETS: dict[str, dict[str, Any]] = {
     "draw_five": {"refill": 5, "refill_at_once": True, "after_miss": "asked"},
 }
 PRESET_FIELDS = ("hand_size", *PRESETS["draw_five"])
+
+
+@dataclass(frozen=True)
+class RuleField:
+    """A rule is a number from `low` to `high`, a switch, or one of `choices`, as `kind` says."""
+
+    kind: type[int] | type[bool] | type[str]
+    meaning: str
+    low: int = 0
+    high: int | None = None
+    choices: tuple[str, ...] = ()
+
+    def check(self, name: str, value: Any) -> Any:
+        if self.kind is int:
+            return whole_number(name, value, self.low, self.high)
+        if self.kind is str:
+            return one_of(f"{name} rule", value, self.choices)
+        return switch(name, value)
+
+    @property
+    def help(self) -> str:
+        """A sentence for a flag."""
+        if self.choices:
+            return f"{self.meaning}: {' or '.join(self.choices)}."
+        span = "" if self.high is None else f", {self.low} to {self.high:,}"
+        return f"{self.meaning}{span}."
+
+    def declare(self, default: Any) -> Any:
+        return dataclasses.field(default=default, metadata={RuleField: self})
+
+
+def _number(default: int | None, meaning: str, low: int, high: int | None = None) -> Any:
+    return RuleField(int, meaning, low, high).declare(default)
+
+
+def _switch(default: bool, meaning: str) -> Any:
+    return RuleField(bool, meaning).declare(default)
+
+
+def _choice(choices: tuple[str, ...], meaning: str) -> Any:
+    """The first choice is the default."""
+    return RuleField(str, meaning, choices=choices).declare(choices[0])
 
 
 def _default_hand_size(preset: str, players: int) -> int:
@@ -69,19 +110,19 @@ class Rules:
 
     # A field declared here reaches the engine, the config, the flags and the stored files. It goes
     # last, and its default must be the game as it was played without it.
-    players: int = number(2, "Seats at the table", 2, MAX_PLAYERS)
-    ranks: int = number(13, "Ranks in the deck", 2, MAX_RANKS)
-    suits: int = number(4, "Cards of each rank", 2, MAX_SUITS)
-    hand_size: int = number(None, "Cards dealt to each seat", 1)  # None is the classic hand
-    refill: int = number(1, "Cards that an empty hand draws; with 0 it sits out", 0)
-    refill_at_once: bool = switch(False, "Draw on running out, not when next to move")
-    after_miss: str = choice(("next", "asked"), "Which seat moves after a miss")
-    max_asks: int = number(1000, "Asks after which a game is truncated", 1, MAX_ASKS)
-    must_hold: bool = switch(True, "Ask only for a rank in hand; without it, a seat may bluff")
-    ends: str = choice(
+    players: int = _number(2, "Seats at the table", 2, MAX_PLAYERS)
+    ranks: int = _number(13, "Ranks in the deck", 2, MAX_RANKS)
+    suits: int = _number(4, "Cards of each rank", 2, MAX_SUITS)
+    hand_size: int = _number(None, "Cards dealt to each seat", 1)  # None is the classic hand
+    refill: int = _number(1, "Cards that an empty hand draws; with 0 it sits out", 0)
+    refill_at_once: bool = _switch(False, "Draw on running out, not when next to move")
+    after_miss: str = _choice(("next", "asked"), "Which seat moves after a miss")
+    max_asks: int = _number(1000, "Asks after which a game is truncated", 1, MAX_ASKS)
+    must_hold: bool = _switch(True, "Ask only for a rank in hand; without it, a seat may bluff")
+    ends: str = _choice(
         ("all_books", "first_out", "empty_pond", "first_out_or_empty_pond"), "When the game is over"
     )
-    go_again: str = choice(("hit_or_lucky", "hit", "never"), "When the mover keeps the move")
+    go_again: str = _choice(("hit_or_lucky", "hit", "never"), "When the mover keeps the move")
 
     def __post_init__(self) -> None:
         values = vars(self)

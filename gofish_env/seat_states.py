@@ -5,9 +5,8 @@ from typing import Any
 import numpy as np
 
 from gofish_env.policy import Policy, RecurrentPolicy
-from gofish_env.utils.arrays import Array
+from gofish_env.utils.arrays import Array, OwnsArrays
 from gofish_env.utils.checks import Refusal
-from gofish_env.utils.pickling import OwnsArrays
 from gofish_env.views import Views
 
 

@@ -10,8 +10,7 @@ from typing import Annotated, Any
 
 import typer
 
-from gofish_env.rule_fields import RuleField
-from gofish_env.rules import PRESETS, RULE_FIELDS
+from gofish_env.rules import PRESETS, RULE_FIELDS, RuleField
 from gofish_env.utils.checks import Refusal
 
 POLICY_HELP = (

@@ -10,9 +10,8 @@ from typing import Any
 import numpy as np
 
 from gofish_agents.records import Record
-from gofish_agents.records.blocks import Block, read_blocks
 from gofish_agents.records.names import Labels, composed
-from gofish_agents.records.storage import numbered_lines, read_line
+from gofish_agents.records.storage import Block, numbered_lines, read_blocks, read_line
 from gofish_app.table.names import display_names
 from gofish_app.table.narration import count_of
 from gofish_env.rules import MAX_PLAYERS

@@ -9,8 +9,7 @@ import numpy as np
 from gofish_env.engine import loops
 from gofish_env.engine.state import EVENT, GAME, MAX_OTHER_EVENTS, VIEW, join_structs, write_rules
 from gofish_env.rules import Rules
-from gofish_env.utils.arrays import Array
-from gofish_env.utils.pickling import OwnsArrays
+from gofish_env.utils.arrays import Array, OwnsArrays
 
 _FIRST_LOG_ASKS = 128
 

@@ -11,12 +11,10 @@ from gofish_env import rendering
 from gofish_env.engine.loops import PLAYED_OUT
 from gofish_env.envs.settings import Settings, ShowsSettings, reset_options, with_max_cycles
 from gofish_env.events import seat_name
-from gofish_env.full_state import full_states, state_layout
 from gofish_env.game import ONLY, Game, check_positions, new_tally
-from gofish_env.observations import Encoding
-from gofish_env.utils.arrays import Array
+from gofish_env.observations import Encoding, full_states, state_layout
+from gofish_env.utils.arrays import Array, OwnsArrays
 from gofish_env.utils.checks import IllegalAction, Refusal, one_of
-from gofish_env.utils.pickling import OwnsArrays
 from gofish_env.utils.seeding import check_seed, derive_rng
 
 # The observation with its mask, or under mask="info" the observation alone.

@@ -17,9 +17,8 @@ from gofish_env.policy import Policy, require_rules
 from gofish_env.rules import check_decks
 from gofish_env.seat_states import SeatStates
 from gofish_env.turns import LEARNER, add_states, play_turns
-from gofish_env.utils.arrays import Array
+from gofish_env.utils.arrays import Array, OwnsArrays
 from gofish_env.utils.checks import Refusal, switch, whole_number
-from gofish_env.utils.pickling import OwnsArrays
 from gofish_env.utils.seeding import check_seed, derive_rng
 from gofish_env.views import Views, explain_illegal
 

@@ -5,8 +5,7 @@ from pathlib import Path
 import pytest
 
 from gofish_env import Rules
-from gofish_env.rule_fields import RuleField
-from gofish_env.rules import RULE_FIELDS
+from gofish_env.rules import RULE_FIELDS, RuleField
 from gofish_train import TrainConfig, load_config
 
 ROOT = Path(__file__).parents[2]

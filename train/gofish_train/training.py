@@ -33,10 +33,9 @@ from gofish_train.config import TrainConfig, at_table, load_config
 from gofish_train.opponents import load_opponents
 from gofish_train.run.checkpoint import read_checkpoint, write_checkpoint
 from gofish_train.run.code_check import Signatures, require_distinct_evaluators, take_signatures
-from gofish_train.run.curve import draw_curve
 from gofish_train.run.display import Display
 from gofish_train.run.folder import RunFolder
-from gofish_train.run.log import RunLog, metrics_of
+from gofish_train.run.log import RunLog, draw_curve, metrics_of
 from gofish_train.run.result import Results, Row, Run
 from gofish_train.run.stopping import Callback, check_callback, deferred_interrupt, goes_on
 from gofish_train.run.stored import HARDWARE, StoredRun

@@ -13,9 +13,8 @@ from gofish_env import GoFishEnv
 from gofish_env.envs.settings import reset_options
 from gofish_env.envs.single_seat_base import HasOpponents
 from gofish_env.envs.single_seat_batch import SingleSeatBatch
-from gofish_env.utils.arrays import Array
+from gofish_env.utils.arrays import Array, OwnsArrays
 from gofish_env.utils.checks import Refusal
-from gofish_env.utils.pickling import OwnsArrays
 
 
 class GoFishVecEnv(HasOpponents, OwnsArrays, VecEnv):

@@ -19,9 +19,9 @@ from gofish_agents.evaluation.resuming import notes_of_version_1
 from gofish_agents.evaluation.rounds import MAX_WORKERS
 from gofish_agents.evaluation.statistics import AdjustedMean, RunningMean
 from gofish_agents.records import Record
-from gofish_agents.records.blocks import blocks_of, read_blocks
 from gofish_agents.records.games import Games, unpad_actions
 from gofish_agents.records.names import Labels, find_player
+from gofish_agents.records.storage import blocks_of, read_blocks
 from gofish_agents.values.action_values import Rating
 from gofish_agents.values.luck import luck_of_deals, luck_of_play
 from gofish_agents.values.value_functions import ValueFunction, values_to_adjust

@@ -19,10 +19,9 @@ from gofish_agents.evaluation.schedule import Player, RoundPlan, Schedule
 from gofish_agents.fingerprints import CHANGED, doubt_about, is_of_contents
 from gofish_agents.formats import TooNew, rules_from_json
 from gofish_agents.neural.shipped import Master
-from gofish_agents.records.blocks import read_blocks
 from gofish_agents.records.games import NO_ASK, Games, pad_actions, unpad_actions
 from gofish_agents.records.record import Line
-from gofish_agents.records.storage import numbered_lines
+from gofish_agents.records.storage import numbered_lines, read_blocks
 from gofish_env import Refusal, Rules
 from gofish_env.utils.arrays import Array
 from gofish_env.utils.files import write_atomically

@@ -1,4 +1,4 @@
-"""Files of records: JSON Lines, plain or in gzip."""
+"""Files of records: JSON Lines, plain or in gzip. They are read one by one, or by the thousand."""
 
 import gzip
 import io
@@ -7,8 +7,15 @@ import sys
 import zlib
 from collections.abc import Iterable, Iterator
 from pathlib import Path
+from typing import NamedTuple
 
+import numpy as np
+
+from gofish_agents.records.games import Games, pad_actions
 from gofish_agents.records.record import Line, Record, lines_of
+from gofish_env import GameBatch, Rules
+from gofish_env.rules import check_decks
+from gofish_env.utils.arrays import Array
 from gofish_env.utils.checks import Refusal, whole_number
 from gofish_env.utils.files import atomic_writer, check_path
 
@@ -16,6 +23,8 @@ from gofish_env.utils.files import atomic_writer, check_path
 MAX_LINE_BYTES = 2**23
 _GZIP_START = b"\x1f\x8b"
 _LINES_AT_ONCE = 2048
+# Actions are padded to a block's longest game, so games of very different lengths are kept apart.
+_SHORT_GAME = 1024
 
 
 def iter_records(path: str | Path, start: int = 0) -> Iterator[Record]:
@@ -129,3 +138,55 @@ def write_records(path: str | Path, records: Iterable[Record]) -> None:
     with atomic_writer(path) as file:
         while chunk := packed(path, itertools.islice(lines, _LINES_AT_ONCE)):
             file.write(chunk)
+
+
+class Block(NamedTuple):
+    """Legal games under the same rules."""
+
+    games: Games
+    #: [game]: its place in the file, counted from 1.
+    numbers: Array
+    lines: list[Line]
+    #: After each game's last ask.
+    ends: GameBatch
+
+
+def read_blocks(
+    path: str | Path, lines: Iterable[tuple[int, bytes]] | None = None, first: int = 1
+) -> Iterator[Block]:
+    """The games of a file, or of those `lines` of it, which start at game number `first`.
+
+    It takes and refuses what `iter_records` does, in the same words.
+    """
+    unread = iter(numbered_lines(path) if lines is None else lines)
+    while chunk := list(itertools.islice(unread, _LINES_AT_ONCE)):
+        try:
+            blocks = list(_blocks([Line.parse(line) for _, line in chunk], first))
+        except ValueError:
+            for number, line in chunk:  # one at a time, to say which is at fault and why
+                read_line(path, number, line)
+            raise
+        yield from blocks
+        first += len(chunk)
+
+
+def blocks_of(records: Iterable[Record]) -> Iterator[Block]:
+    unread, first = lines_of(records), 1
+    while chunk := list(itertools.islice(unread, _LINES_AT_ONCE)):
+        yield from _blocks(chunk, first)
+        first += len(chunk)
+
+
+def _blocks(lines: list[Line], first: int) -> Iterator[Block]:
+    groups: dict[tuple[Rules, int], list[int]] = {}
+    for place, line in enumerate(lines):
+        groups.setdefault((line.rules, len(line.actions) // _SHORT_GAME), []).append(place)
+    for (rules, _), places in groups.items():
+        some = [lines[place] for place in places]
+        actions = [bytes(line.actions) for line in some]
+        seats = {len(line.players) for line in some}
+        if seats != {rules.players} or not all(map(bytes.isascii, actions)):
+            raise ValueError
+        decks = check_decks(rules, [line.deck for line in some], len(some)).astype(np.int8)
+        games = Games(rules, decks, pad_actions(actions))
+        yield Block(games, first + np.array(places), some, games.replay())

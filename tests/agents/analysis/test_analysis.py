@@ -185,7 +185,7 @@ def test_bad_arguments_are_refused():
 
 @pytest.mark.parametrize("order", [1, -1])
 def test_a_block_of_games_without_an_ask_changes_no_habit(monkeypatch, order):
-    monkeypatch.setattr("gofish_agents.records.blocks._GAMES_PER_BLOCK", 1)
+    monkeypatch.setattr("gofish_agents.records.storage._LINES_AT_ONCE", 1)
     played = bot_record(Rules())
     both = [played, Record(played.rules, played.deck, [], played.players)][::order]
     alone, joined = (analyse(each, rated_games=0)[0].players[0] for each in ([played], both))

@@ -8,8 +8,7 @@ from typer.testing import CliRunner
 from gofish_app.cli import app
 from gofish_app.commands import options
 from gofish_env import Rules
-from gofish_env.rule_fields import RuleField
-from gofish_env.rules import RULE_FIELDS
+from gofish_env.rules import RULE_FIELDS, RuleField
 
 
 @pytest.mark.parametrize("text", ["2500000", "2.5e6", "25E+5", "2_500_000", " 2,500,000"])
