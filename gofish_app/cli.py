@@ -4,16 +4,17 @@ import errno
 import inspect
 import os
 import sys
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
 from importlib.metadata import version
-from typing import Annotated, Any, NoReturn, TextIO
+from typing import Annotated, NoReturn
 
 import typer
 
 from gofish_app.commands import games, scoring, training
 from gofish_app.commands.options import with_flag_groups
 from gofish_env import Refusal
+from gofish_env.utils.files import Unfailing
 from gofish_env.utils.signals import sigterm_as_interrupt
 
 app = typer.Typer(
@@ -69,22 +70,12 @@ def _fail(reason: str) -> NoReturn:
     sys.exit(2)
 
 
-class _Output:
-    """A stream that goes on into the void once its reader has left, as `head` does."""
+class _Output(Unfailing):
+    """Goes on into the void once its reader has left, as `head` does. Any other fault is raised."""
 
-    def __init__(self, stream: TextIO) -> None:
-        self._stream = stream
-
-    def write(self, text: str) -> int:
-        self._attempt(self._stream.write, text)
-        return len(text)
-
-    def flush(self) -> None:
-        self._attempt(self._stream.flush)
-
-    def _attempt(self, action: Callable[..., object], *arguments: str) -> None:
+    def _attempt(self, method: str, *arguments: str) -> None:
         try:
-            action(*arguments)
+            getattr(self._stream, method)(*arguments)
         except OSError as error:
             void = os.open(os.devnull, os.O_WRONLY)
             os.dup2(void, self._stream.fileno())
@@ -93,9 +84,6 @@ class _Output:
             if not isinstance(error, BrokenPipeError) and not closed_on_windows:
                 error.filename = self._stream.name
                 raise
-
-    def __getattr__(self, name: str) -> Any:
-        return getattr(self._stream, name)
 
 
 @contextmanager

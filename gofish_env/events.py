@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 from gofish_env.engine import state
-from gofish_env.rules import RANK_NAMES
+from gofish_env.rules import RANK_NAMES, Rules
 from gofish_env.utils.arrays import Array
 
 _KINDS = {
@@ -59,7 +59,12 @@ def seat_name(seat: int) -> str:
 
 
 def counted(count: int, thing: str) -> str:
-    return f"{count} {thing}{'' if count == 1 else 's'}"
+    return f"{count:,} {thing}{'' if count == 1 else 's'}"
+
+
+def listed(words: Iterable[str], last_link: str = "and") -> str:
+    *others, last = words
+    return f"{', '.join(others)} {last_link} {last}" if others else last
 
 
 def name_cards(hand: Iterable[int]) -> str:
@@ -142,3 +147,9 @@ class Outcome:
 def last_outcome(log: Array) -> Outcome | None:
     asks = (log["kind"] == state.ASK).nonzero()[0]
     return Outcome._from_log(log[asks[-1] :]) if len(asks) else None
+
+
+def actions_of(asks: Array, rules: Rules) -> Array:
+    """The action of each, as int8. With nobody to ask, that names the next seat."""
+    offsets = (asks["target"] - asks["seat"] - 1) % rules.players * (asks["target"] != state.NOBODY)
+    return offsets * rules.ranks + asks["rank"]

@@ -11,9 +11,9 @@ from numpy.typing import ArrayLike
 from gofish_env.display import TableDisplay
 from gofish_env.engine import encode, loops
 from gofish_env.engine.rewards import WIN
-from gofish_env.engine.state import ASK, NOBODY, PLAYING, TERMINATED, TRUNCATED, Struct
+from gofish_env.engine.state import ASK, PLAYING, TERMINATED, TRUNCATED, Struct
 from gofish_env.engine.store import Store
-from gofish_env.events import Event, Outcome, last_outcome, read_events
+from gofish_env.events import Event, Outcome, actions_of, last_outcome, read_events
 from gofish_env.observations import Encoding
 from gofish_env.rules import Rules, check_decks, check_rules
 from gofish_env.utils.arrays import Array, OwnsArrays
@@ -140,10 +140,7 @@ class Game(TableFields[int], OwnsArrays):
     @property
     def actions(self) -> list[int]:
         """Every action so far."""
-        asks = self._log[self._log["kind"] == ASK]
-        offsets = (asks["target"].astype(int) - asks["seat"] - 1) % self.rules.players
-        offsets[asks["target"] == NOBODY] = 0
-        return (offsets * self.rules.ranks + asks["rank"]).tolist()
+        return actions_of(self._log[self._log["kind"] == ASK], self.rules).tolist()
 
     @property
     def log(self) -> tuple[Event, ...]:

@@ -13,8 +13,8 @@ import threading
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import CancelledError, ThreadPoolExecutor
-from contextlib import contextmanager
-from typing import Any, Self, TypeVar
+from contextlib import AbstractContextManager, contextmanager
+from typing import Any, TypeVar
 
 import numpy as np
 
@@ -48,16 +48,13 @@ def cores() -> int:
     return joblib.cpu_count()
 
 
-class WorkerPool:
+class WorkerPool(AbstractContextManager["WorkerPool"]):
     """Leaving its `with` block, as on Ctrl-C, stops every job at its next `check_stopped`."""
 
     def __init__(self, workers: int) -> None:
         self.workers = workers
         self.stopped = threading.Event()
         self._threads = ThreadPoolExecutor(workers, "gofish-job")
-
-    def __enter__(self) -> Self:
-        return self
 
     def __exit__(self, *_: object) -> None:
         self.stopped.set()

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from gofish_env import Event, Game, Rules
+from gofish_env.events import counted, listed
 from gofish_env.rules import RANK_WORDS
 
 _COUNT_WORDS = {2: "two", 3: "three", 4: "four", 5: "five"}
@@ -51,24 +52,24 @@ def narrate(
 def verdict(game: Game, names: Sequence[str], you: int | None = None) -> str:
     """Who won a game that is over."""
     winners = _you_first(game.winners, names, you)
-    books = count_of(int(game.books.max()), "book")
+    books = counted(int(game.books.max()), "book")
     stopped = _why_early(game, names, you)
     if len(winners) > 1:
-        return f"{stopped}{_listed(winners)} tie with {books} each."
+        return f"{stopped}{listed(winners)} tie with {books} each."
     return f"{stopped}{winners[0]} {'win' if game.winners == [you] else 'wins'} with {books}."
 
 
 def _why_early(game: Game, names: Sequence[str], you: int | None) -> str:
     """Why the game is over, if not every book is down."""
     if game.truncated:
-        return f"Play stopped after {count_of(game.asks, 'ask')}. "
+        return f"Play stopped after {counted(game.asks, 'ask')}. "
     out = [seat for seat, hand in enumerate(game.hands) if not hand.any()]
     if game.books.sum() == game.rules.ranks:
         return ""
     if "first_out" not in game.rules.ends or not out:
         return "Nobody has any cards left. " if game.pond_size else "The pond is empty. "
     verb = "are" if you in out or len(out) > 1 else "is"
-    return f"{_listed(_you_first(out, names, you))} {verb} out of cards. "
+    return f"{listed(_you_first(out, names, you))} {verb} out of cards. "
 
 
 def _you_first(seats: Sequence[int], names: Sequence[str], you: int | None) -> list[str]:
@@ -77,14 +78,6 @@ def _you_first(seats: Sequence[int], names: Sequence[str], you: int | None) -> l
 
 def describe_ask(target: int | None, rank: int, names: Sequence[str]) -> str:
     return f"{'fish' if target is None else 'ask ' + names[target]} for {RANK_WORDS[rank]}s"
-
-
-def count_of(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'' if count == 1 else 's'}"
-
-
-def _listed(words: Sequence[str]) -> str:
-    return " and ".join(filter(None, [", ".join(words[:-1]), words[-1]]))
 
 
 def _spell(count: int, noun: str) -> str:
@@ -165,10 +158,10 @@ class _Narrator:
         seen = [event.rank for event in events if event.rank is not None]
         cards = [_spell(1, RANK_WORDS[rank]) for rank in seen] or [_spell(len(events), "card")]
         if kind == "refill":
-            text = f"Out of cards, {self._does(seat, 'draw', you='you')} {_listed(cards)}."
+            text = f"Out of cards, {self._does(seat, 'draw', you='you')} {listed(cards)}."
         else:
             ending = ": a lucky catch!" if kind == "show" else "."
-            text = f"{self._does(seat, 'draw')} {_listed(cards)}{ending}"
+            text = f"{self._does(seat, 'draw')} {listed(cards)}{ending}"
         return self._beat(kind, text, seat, None, None, len(events), tuple(seen))
 
     def _does(self, seat: int, verb: str, third_person: str = "", you: str = "You") -> str:

@@ -13,7 +13,7 @@ from gofish_agents.records import Record
 from gofish_agents.records.names import Labels, composed
 from gofish_agents.records.storage import Block, numbered_lines, read_blocks, read_line
 from gofish_app.table.names import display_names
-from gofish_app.table.narration import count_of
+from gofish_env.events import counted
 from gofish_env.rules import MAX_PLAYERS
 from gofish_env.utils.arrays import Array
 from gofish_env.utils.checks import Refusal, one_of, whole_number
@@ -62,7 +62,7 @@ class RecordIndex:
 
     def __getitem__(self, number: int) -> Record:
         if whole_number("the game's number", number, 1) > len(self):
-            held = count_of(len(self), "game")
+            held = counted(len(self), "game")
             raise Refusal(f"{self._path} holds {held}, so it has no game {number:,}.")
         return read_line(self._path, *self._lines[number - 1])
 

@@ -9,9 +9,10 @@ from gofish_agents.records.names import composed
 from gofish_agents.values.action_values import Rating, in_points
 from gofish_app.table import coach
 from gofish_app.table.names import display_names
-from gofish_app.table.narration import Beat, count_of, describe_ask, narrate, verdict
+from gofish_app.table.narration import Beat, describe_ask, narrate, verdict
 from gofish_app.table.policy_calls import State
 from gofish_env import Game, Policy, View
+from gofish_env.events import counted
 from gofish_env.text.ask_reader import Ask, ask_of
 from gofish_env.utils.checks import Refusal, whole_number
 
@@ -91,7 +92,7 @@ class Review:
             return Comment("hint", "Advice would show their cards, which this view hides.")
         if rating := self.rating(position.step):
             better = describe_ask(*ask_of(self._view_at(position.step), rating.best), self._called)
-            gain = f"{count_of(in_points(rating.cost), 'percentage point')} more chance of winning"
+            gain = f"{counted(in_points(rating.cost), 'percentage point')} more chance of winning"
             return Comment("costs", f"Better from the asker's view: {better}, for {gain}.")
         liked = [Ask(each.target, each.rank) for each in position.advice.options if each.favourite]
         if not liked or self.subject not in (None, position.mover):

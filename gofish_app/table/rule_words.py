@@ -1,7 +1,7 @@
 """The rules in words for players, who know no field's name. A new rule is worded here."""
 
-from gofish_app.table.narration import count_of
 from gofish_env import Rules
+from gofish_env.events import counted
 from gofish_env.rules import RANK_NAMES, RANK_WORDS, nearest_preset
 
 _AFTER_MISS = {"next": "the next player", "asked": "the player who was asked"}
@@ -45,7 +45,7 @@ def _phrases(rules: Rules) -> dict[str, str]:
         "refill": f"an empty hand draws {rules.refill}" if rules.refill else "no refills",
         "refill_at_once": f"refills {_when_refilled(rules)}",
         "after_miss": f"{_AFTER_MISS[rules.after_miss]} goes after a miss",
-        "max_asks": f"at most {count_of(rules.max_asks, 'ask')}",
+        "max_asks": f"at most {counted(rules.max_asks, 'ask')}",
         "must_hold": "no bluffing" if rules.must_hold else "bluffing",
         "ends": _ENDS[rules.ends][0],
         "go_again": _GO_AGAIN[rules.go_again][0],
@@ -74,5 +74,5 @@ def summarise(rules: Rules) -> str:
     if not rules.must_hold:
         sentences.append("Anyone may ask for a rank that they do not hold.")
     if rules.max_asks != usual.max_asks:
-        sentences.append(f"Play stops after {count_of(rules.max_asks, 'ask')}.")
+        sentences.append(f"Play stops after {counted(rules.max_asks, 'ask')}.")
     return " ".join(filter(None, sentences))

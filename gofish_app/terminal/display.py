@@ -9,8 +9,9 @@ from rich.table import Table as Grid
 from rich.text import Text
 
 from gofish_app.table.coach import Advice, Memory
-from gofish_app.table.narration import Beat, Scene, count_of, describe_ask
+from gofish_app.table.narration import Beat, Scene, describe_ask
 from gofish_env import RANK_NAMES
+from gofish_env.events import counted
 from gofish_env.text.ask_reader import Ask
 
 MAX_OPTIONS_SHOWN = 12
@@ -41,7 +42,7 @@ def _grid(*headings: str) -> Grid:
 def show_scene(scene: Scene, names: Sequence[str]) -> None:
     grid = _grid("seat", "player", "hand", "books")
     for seat, hand in enumerate(scene.hands):
-        hidden = count_of(scene.hand_sizes[seat], "card")
+        hidden = counted(scene.hand_sizes[seat], "card")
         books = scene.books[seat]
         grid.add_row(
             str(seat),
@@ -49,7 +50,7 @@ def show_scene(scene: Scene, names: Sequence[str]) -> None:
             hidden if hand is None else Text(_cards(hand), "bold cyan"),
             f"{len(books)}: {_cards(sorted(books))}" if books else "-",
         )
-    grid.add_row("", "pond", count_of(scene.pond, "card"), "", style="dim")
+    grid.add_row("", "pond", counted(scene.pond, "card"), "", style="dim")
     console.print("", grid, "")
 
 

@@ -1,12 +1,12 @@
 """`gofish replay --terminal`"""
 
 from gofish_app.table.names import display_name
-from gofish_app.table.narration import count_of
 from gofish_app.table.review import Review
 from gofish_app.table.rule_words import title
 from gofish_app.terminal import display
 from gofish_app.terminal.display import console
 from gofish_env import Policy, Refusal
+from gofish_env.events import counted
 
 HELP = (
     "Enter: next ask | b: back | d: next difference | c: costliest ask | "
@@ -22,7 +22,7 @@ class TerminalReplay:
         self._beats = review.beats()
 
     def run(self, step: int = 0) -> None:
-        asks = count_of(self._review.asks, "ask")
+        asks = counted(self._review.asks, "ask")
         console.print(f"{title(self._review.record.rules)}: {asks}", style="bold")
         console.print(HELP, style="dim")
         self._show(step)

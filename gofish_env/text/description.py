@@ -6,7 +6,7 @@ import itertools
 from collections.abc import Iterable, Iterator, Sequence
 from typing import TYPE_CHECKING
 
-from gofish_env.events import Event
+from gofish_env.events import Event, listed
 from gofish_env.rule_support import RULES_V1, require_supported
 from gofish_env.rules import RANK_WORDS, Rules
 from gofish_env.text.ask_reader import open_seats
@@ -45,19 +45,14 @@ def _counted(count: int, thing: str) -> str:
     return f"{count or 'no'} {thing}{'' if count == 1 else 's'}"
 
 
-def _listed(words: Iterable[str], last_link: str = "and") -> str:
-    *others, last = words
-    return f"{', '.join(others)} {last_link} {last}" if others else last
-
-
 def _plurals(ranks: Iterable[int], last_link: str = "and") -> str:
-    return _listed((f"{RANK_WORDS[rank]}s" for rank in ranks), last_link)
+    return listed((f"{RANK_WORDS[rank]}s" for rank in ranks), last_link)
 
 
 def _cards(counts: Iterable[int]) -> str:
     """With counts in words, since "2 3s" reads as two ranks."""
     held = [_some(count, rank) for rank, count in enumerate(counts) if count]
-    return _listed(held) if held else "no cards"
+    return listed(held) if held else "no cards"
 
 
 def _some(count: int, rank: int) -> str:
@@ -79,7 +74,7 @@ def _rules(rules: Rules) -> str:
     )
     sentences = [
         f"The {rules.players} seats are numbered from 0 and move in that order.",
-        f"The deck has {rules.suits} cards of each rank: {_listed(RANK_WORDS[: rules.ranks])}.",
+        f"The deck has {rules.suits} cards of each rank: {listed(RANK_WORDS[: rules.ranks])}.",
         f"On your move, ask another seat that has cards for {wanted}.",
         f"If it has any, it gives you them all and {after_hit}.",
         f"If not, you draw from the pond while it lasts. {after_draw} the move passes to {heir}.",
@@ -176,5 +171,5 @@ def _turn(view: View) -> str:
     ranks = _plurals(sorted({action % view.rules.ranks for action in view.legal_actions()}), "or")
     if not (seats := open_seats(view)):
         return f"It is your move. No other seat has cards, so you fish for {ranks}."
-    whom = _listed((f"seat {seat}" for seat in seats), "or")
+    whom = listed((f"seat {seat}" for seat in seats), "or")
     return f"It is your move. You may ask {whom} for {ranks}."

@@ -6,9 +6,9 @@ import os
 import secrets
 import shutil
 from collections.abc import Iterator, Mapping
-from contextlib import AbstractContextManager, ExitStack, contextmanager
+from contextlib import AbstractContextManager, ExitStack, contextmanager, suppress
 from pathlib import Path
-from typing import BinaryIO
+from typing import Any, BinaryIO
 
 from gofish_env.utils.checks import Refusal
 
@@ -98,3 +98,24 @@ def locked(lock_file: Path, busy: str) -> AbstractContextManager[object]:
         raise Refusal(
             f"{busy}. If none is, on any machine that shares this disk, delete {lock_file}."
         ) from None
+
+
+class Unfailing:
+    """A stream that drops what it cannot write, so that the work outlives whoever watches it."""
+
+    def __init__(self, stream: Any) -> None:
+        self._stream = stream
+
+    def write(self, text: str) -> int:
+        self._attempt("write", text)
+        return len(text)
+
+    def flush(self) -> None:
+        self._attempt("flush")
+
+    def _attempt(self, method: str, *arguments: str) -> None:
+        with suppress(OSError, ValueError):  # the reader has gone, or the stream is closed
+            getattr(self._stream, method)(*arguments)
+
+    def __getattr__(self, name: str) -> Any:
+        return getattr(self._stream, name)

@@ -45,3 +45,24 @@ def sigterm_as_interrupt() -> Iterator[None]:
         if terminated:
             sys.exit(128 + signal.SIGTERM)
         raise
+
+
+@contextmanager
+def deferred_interrupt() -> Iterator[list[int]]:
+    """In the block either signal is only added to the list, and it strikes when the block ends.
+
+    A second Ctrl-C strikes at once. SIGTERM never does, since one stop often sends it twice: to
+    a process and to its group.
+    """
+    received: list[int] = []
+
+    def note(number: int, _: object) -> None:
+        if number == signal.SIGINT and number in received:
+            raise KeyboardInterrupt
+        received.append(number)
+
+    with handling(signal.SIGINT, note), handling(signal.SIGTERM, note):
+        yield received
+    if received:
+        signal.raise_signal(received[0])
+        raise KeyboardInterrupt  # its usual handler let it pass

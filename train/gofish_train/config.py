@@ -131,15 +131,6 @@ Part = str | Callable[..., Any]
 Fraction = Annotated[float, Field(ge=0, le=1)]
 
 
-def _rule_settings() -> dict[str, Any]:
-    """A setting for each field of `Rules`. None leaves the rule as the preset has it."""
-    settings: dict[str, Any] = {}
-    for name, field in RULE_FIELDS.items():
-        kind: Any = Count if field.kind is int else field.kind
-        settings[name] = (kind | None, None)
-    return settings | {"players": (Count, Rules.players)}
-
-
 if TYPE_CHECKING:
 
     class _RuleSettings(pydantic.BaseModel):
@@ -147,9 +138,11 @@ if TYPE_CHECKING:
         players: int = Rules.players
 
 else:
-    _RuleSettings = pydantic.create_model(
-        "_RuleSettings", preset=(str, "classic"), **_rule_settings()
-    )
+    # A setting for each field of `Rules`. None leaves the rule as the preset has it.
+    _KINDS = {name: Count if each.kind is int else each.kind for name, each in RULE_FIELDS.items()}
+    _FIELDS = {name: (kind | None, None) for name, kind in _KINDS.items()}
+    _FIELDS["players"] = Count, Rules.players
+    _RuleSettings = pydantic.create_model("_RuleSettings", preset=(str, "classic"), **_FIELDS)
 
 
 class TrainConfig(_RuleSettings):

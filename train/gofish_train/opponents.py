@@ -3,11 +3,8 @@
 from contextlib import suppress
 from functools import cache, partial
 
-import onnx
-
 from gofish_agents import Mixture, load
 from gofish_agents.mixture import read_mixture
-from gofish_agents.neural.metadata import read_metadata
 from gofish_agents.neural.policy_file import NetworkPolicy
 from gofish_env import Policy
 from gofish_env.policy import require_rules
@@ -48,7 +45,5 @@ def _has_the_runs_observation(source: str, config: TrainConfig) -> bool:
     with suppress(Refusal):
         policy = load(source, observation=config.observation, allow_changes=True)
         if isinstance(policy, NetworkPolicy) and is_import_path(policy.encoding.name):
-            stored = onnx.load_model_from_string(policy.model).metadata_props
-            about = read_metadata({entry.key: entry.value for entry in stored}, source)
-            return about.observation == policy.encoding.name
+            return policy.stored_observation == policy.encoding.name
     return False

@@ -28,7 +28,7 @@ from gofish_env.signatures import same_signature
 from gofish_env.utils.checks import Refusal
 from gofish_env.utils.files import write_atomically
 from gofish_env.utils.seeding import derive_seed
-from gofish_env.utils.signals import sigterm_as_interrupt
+from gofish_env.utils.signals import deferred_interrupt, sigterm_as_interrupt
 from gofish_train.config import TrainConfig, at_table, load_config
 from gofish_train.opponents import load_opponents
 from gofish_train.run.checkpoint import read_checkpoint, write_checkpoint
@@ -36,8 +36,7 @@ from gofish_train.run.code_check import Signatures, require_distinct_evaluators,
 from gofish_train.run.display import Display
 from gofish_train.run.folder import RunFolder
 from gofish_train.run.log import RunLog, draw_curve, metrics_of
-from gofish_train.run.result import Results, Row, Run
-from gofish_train.run.stopping import Callback, check_callback, deferred_interrupt, goes_on
+from gofish_train.run.result import Callback, Results, Row, Run, check_callback, goes_on
 from gofish_train.run.stored import HARDWARE, StoredRun
 from gofish_train.starts import read_starts
 from gofish_train.trainer import Trainer, passed_multiple

@@ -8,10 +8,11 @@ import numpy as np
 
 from gofish_agents.evaluation.schedule import RoundPlan
 from gofish_agents.loading import is_built_in
-from gofish_agents.records.games import NO_ASK, Games, last_actions
+from gofish_agents.records.games import NO_ASK, Games
 from gofish_agents.records.record import Line
 from gofish_agents.text_policy import TextPolicy, noting_stand_ins, without_calls
 from gofish_env import GameBatch, Refusal
+from gofish_env.events import actions_of
 from gofish_env.kernel_api import batch_from_decks
 from gofish_env.mixture import seat_members
 from gofish_env.seat_states import SeatStates
@@ -53,7 +54,8 @@ class ActionLog:
         self._steps: list[Array] = []
 
     def add_step(self, batch: GameBatch, rng: np.random.Generator) -> None:
-        self._steps.append(np.where(batch.asks > len(self._steps), last_actions(batch), NO_ASK))
+        actions = actions_of(batch.last_asks, batch.rules)
+        self._steps.append(np.where(batch.asks > len(self._steps), actions, NO_ASK))
         if len(self._steps) > self.point.steps:
             finished, state = self.point.finished | batch.over, dict(rng.bit_generator.state)
             self.point = ResumePoint(len(self._steps), finished, state, self.text_asks.copy())

@@ -51,6 +51,8 @@ class NetworkPolicy(LogitPolicy, ObservationPolicy):
         self.model, self.name, self.play = model, name, about.play
         self._session, self.encoding, self.masked = session, encoding, about.masked
         self.rules, self.tables = about.rules, tuple(about.tables or [about.rules])
+        #: What the file calls its observation, which may have been given under another name.
+        self.stored_observation = about.observation
         self._networks: dict[Rules, Network] = {}
         self.needs_log, self.asks_read = encoding.needs_log, encoding.asks_read
         self.thread_safe = self.encoding.function is None

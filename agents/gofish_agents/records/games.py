@@ -77,10 +77,3 @@ def pad_actions(games: Sequence[bytes]) -> Array:
 
 def unpad_actions(actions: Array) -> list[bytes]:
     return [row[row != NO_ASK].tobytes() for row in actions]
-
-
-def last_actions(batch: GameBatch) -> Array:
-    """[game]: the action of each game's latest ask."""
-    asks, rules = batch.last_asks, batch.rules
-    offsets = np.where(asks["target"] < 0, 0, (asks["target"] - asks["seat"] - 1) % rules.players)
-    return (offsets * rules.ranks + asks["rank"]).astype(np.int8)

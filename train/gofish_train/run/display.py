@@ -3,7 +3,6 @@
 import base64
 import html
 import sys
-from contextlib import suppress
 from typing import Any, cast
 
 from rich import progress
@@ -11,25 +10,7 @@ from rich.console import Console
 
 from gofish_agents import Result
 from gofish_agents.evaluation.results import stall_notes
-
-
-class _Unfailing:
-    """A stream that drops what it cannot write, so that a run outlives whoever watches it."""
-
-    def __init__(self, stream: Any) -> None:
-        self._stream = stream
-
-    def write(self, text: str) -> int:
-        with suppress(OSError, ValueError):  # the reader has gone, or the stream is closed
-            self._stream.write(text)
-        return len(text)
-
-    def flush(self) -> None:
-        with suppress(OSError, ValueError):
-            self._stream.flush()
-
-    def __getattr__(self, name: str) -> Any:
-        return getattr(self._stream, name)
+from gofish_env.utils.files import Unfailing
 
 
 class Messages(Console):
@@ -39,7 +20,7 @@ class Messages(Console):
         self.in_notebook = Console().is_jupyter
         stream: Any = sys.stdout if self.in_notebook else sys.stderr
         super().__init__(
-            file=cast("Any", _Unfailing(stream)),
+            file=cast("Any", Unfailing(stream)),
             quiet=not shown or stream is None,
             force_jupyter=False,
             force_terminal=False if self.in_notebook else None,

@@ -1,20 +1,36 @@
-"""What `train` returns, and how it shows itself."""
+"""What `train` gives: figures for a callback, and at the end a `Run` that shows itself."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from itertools import groupby
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
 from gofish_agents import BOTS, Policy, Result
 from gofish_agents.evaluation.reports import qualifiers
 from gofish_agents.grids import Grid
 from gofish_env import Rules
+from gofish_env.utils.checks import Refusal
 from gofish_train.config import at_table
 from gofish_train.run.display import caveats, html_picture
 from gofish_train.run.folder import RunFolder
 
 Row = dict[str, Any]
+#: Takes an iteration's figures, and returns False to stop the run.
+Callback = Callable[[Row], Any]
+
+
+def check_callback(callback: Any) -> None:
+    if callback is not None and (not callable(callback) or isinstance(callback, type)):
+        raise Refusal(f"callback must be a function of an iteration's figures, not {callback!r}.")
+
+
+def goes_on(callback: Callback | None, figures: Row) -> bool:
+    """Only False stops a run: a callback that returns nothing just watches."""
+    answer = None if callback is None else callback(figures)
+    return bool(answer) if isinstance(answer, bool | np.bool_) else True
 
 
 def rows_at(rules: Rules, evaluations: Iterable[Row]) -> list[Row]:

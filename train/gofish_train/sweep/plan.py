@@ -21,7 +21,7 @@ from gofish_train.config import TrainConfig, named_members
 from gofish_train.opponents import load_opponents
 from gofish_train.run.code_check import Signatures, require_distinct_evaluators, take_signatures
 from gofish_train.run.folder import RunFolder
-from gofish_train.run.stopping import Callback
+from gofish_train.run.result import Callback
 from gofish_train.run.stored import HARDWARE, StoredRun
 from gofish_train.starts import Start, load_start, read_starts
 from gofish_train.sweep.results import OUTPUTS

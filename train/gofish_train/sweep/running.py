@@ -16,7 +16,7 @@ from gofish_env.utils.signals import sigterm_as_interrupt
 from gofish_train.config import TrainConfig
 from gofish_train.run.display import Messages
 from gofish_train.run.folder import lock_folder
-from gofish_train.run.stopping import Callback, check_callback, goes_on
+from gofish_train.run.result import Callback, check_callback, goes_on
 from gofish_train.sweep.picture import draw_comparison
 from gofish_train.sweep.results import SweepResults, check_outputs, gather_results
 from gofish_train.sweep.workers import LocalWorkers, OnIteration

@@ -17,7 +17,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple, cast
 
 from gofish_env.utils.checks import Refusal
-from gofish_train.run.stopping import Callback
+from gofish_train.run.result import Callback
 
 if TYPE_CHECKING:
     from gofish_train.sweep.plan import Job
