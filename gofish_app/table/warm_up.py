@@ -4,11 +4,9 @@ from collections.abc import Iterable
 
 import numpy as np
 
-from gofish_agents import load
+from gofish_agents import Record, SearchPolicy, load
 from gofish_agents.analysis.decisions import Turn, chances_through
 from gofish_agents.loading import is_built_in
-from gofish_agents.records import Record
-from gofish_agents.search import SearchPolicy
 from gofish_app.table.coach import advise
 from gofish_app.table.policy_calls import choose, why_unplayable
 from gofish_app.table.review import Review

@@ -6,9 +6,8 @@ from functools import cache, partial
 from gofish_agents import Mixture, load
 from gofish_agents.mixture import read_mixture
 from gofish_agents.neural.policy_file import NetworkPolicy
-from gofish_env import Policy
+from gofish_env import Policy, Refusal
 from gofish_env.policy import require_rules
-from gofish_env.utils.checks import Refusal
 from gofish_env.utils.user_code import is_import_path
 from gofish_train.config import TrainConfig
 from gofish_train.league import SELF

@@ -11,9 +11,8 @@ from sb3_contrib import MaskablePPO
 from sb3_contrib.common.maskable.buffers import MaskableRolloutBufferSamples
 from stable_baselines3.common.logger import Logger
 
-from gofish_env import Encoding
+from gofish_env import Encoding, Refusal
 from gofish_env.utils.arrays import Array
-from gofish_env.utils.checks import Refusal
 from gofish_env.utils.seeding import derive_seed
 from gofish_train.config import TrainConfig
 from gofish_train.networks.cell_agent import CellAgent

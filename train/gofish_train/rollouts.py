@@ -6,9 +6,8 @@ from dataclasses import dataclass
 import numpy as np
 import torch
 
-from gofish_env import Encoding, seat_advantages
+from gofish_env import Encoding, Refusal, seat_advantages
 from gofish_env.utils.arrays import Array
-from gofish_env.utils.checks import Refusal
 from gofish_env.utils.seeding import derive_rng
 from gofish_train.config import TrainConfig
 from gofish_train.networks.trainer_policy import Inputs, TrainerPolicy

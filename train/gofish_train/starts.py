@@ -11,8 +11,7 @@ from gofish_agents.loading import BUILT_IN, is_built_in
 from gofish_agents.neural.policy_file import NetworkPolicy, open_policy
 from gofish_agents.neural.shared.weights import size_of
 from gofish_agents.neural.shipped import OBSERVATION, Expert, Master, expert_model, shipped_weights
-from gofish_env import Policy, Rules
-from gofish_env.utils.checks import Refusal
+from gofish_env import Policy, Refusal, Rules
 from gofish_env.utils.files import check_path
 from gofish_train.config import WITHOUT_LOG, TrainConfig, checked_config, is_own, load_config
 from gofish_train.run.checkpoint import read_checkpoint

@@ -15,9 +15,8 @@ from stable_baselines3.common.utils import set_random_seed
 
 from gofish_agents.neural.metadata import MAX_STATE_SIZE
 from gofish_agents.neural.policy_file import NetworkPolicy, open_policy, tag_model
-from gofish_env import Policy
+from gofish_env import Policy, Refusal
 from gofish_env.signatures import seeded_global_streams
-from gofish_env.utils.checks import Refusal
 from gofish_env.utils.seeding import derive_seed
 from gofish_train.config import TrainConfig, at_table
 from gofish_train.every_ask import EveryAskCollector

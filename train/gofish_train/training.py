@@ -23,9 +23,8 @@ from gofish_agents.evaluation.series import score_episodes
 from gofish_agents.evaluation.tournament import ByName
 from gofish_agents.fingerprints import fingerprint
 from gofish_agents.neural.policy_file import NetworkPolicy, open_policy
-from gofish_env import Rules
+from gofish_env import Refusal, Rules
 from gofish_env.signatures import same_signature
-from gofish_env.utils.checks import Refusal
 from gofish_env.utils.files import write_atomically
 from gofish_env.utils.seeding import derive_seed
 from gofish_env.utils.signals import deferred_interrupt, sigterm_as_interrupt

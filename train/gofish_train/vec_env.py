@@ -9,12 +9,11 @@ from stable_baselines3.common.vec_env import VecEnv
 from stable_baselines3.common.vec_env.base_vec_env import VecEnvIndices
 
 from gofish_agents.envs import Opponents, load_pool
-from gofish_env import GoFishEnv
+from gofish_env import GoFishEnv, Refusal
 from gofish_env.envs.settings import reset_options
 from gofish_env.envs.single_seat_base import HasOpponents
 from gofish_env.envs.single_seat_batch import SingleSeatBatch
 from gofish_env.utils.arrays import Array, OwnsArrays
-from gofish_env.utils.checks import Refusal
 
 
 class GoFishVecEnv(HasOpponents, OwnsArrays, VecEnv):

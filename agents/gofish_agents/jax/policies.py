@@ -14,12 +14,11 @@ from gofish_agents.jax import bots, network
 from gofish_agents.loading import PolicyLike, is_built_in, load
 from gofish_agents.neural.shipped import OBSERVATION, Master, shipped_weights
 from gofish_agents.stalls import stall_penalties
-from gofish_env import Encoding, Policy, Rules
+from gofish_env import Encoding, Policy, Refusal, Rules
 from gofish_env.jax.arrays import usual_promotion
 from gofish_env.jax.observations import encode
 from gofish_env.jax.table import View, legal_asks
 from gofish_env.rules import check_rules
-from gofish_env.utils.checks import Refusal
 
 JaxPolicy: TypeAlias = Callable[[View], Array]
 

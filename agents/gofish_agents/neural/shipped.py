@@ -10,11 +10,10 @@ from gofish_agents.neural.policy_file import NetworkPolicy, open_policy
 from gofish_agents.neural.shared.network import Network
 from gofish_agents.neural.shared.weights import migrate
 from gofish_agents.stalls import patience, stall_penalties
-from gofish_env import Encoding, Policy, Rules, Views
+from gofish_env import Encoding, Policy, Refusal, Rules, Views
 from gofish_env.rule_support import RULES_V1
 from gofish_env.rules import PRESETS, same_game
 from gofish_env.utils.arrays import Array
-from gofish_env.utils.checks import Refusal
 
 FOLDER = files("gofish_agents.neural")
 #: What the shipped shared networks read.

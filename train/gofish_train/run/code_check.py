@@ -11,16 +11,9 @@ import torch
 from gofish_agents import BOTS, load
 from gofish_agents.evaluation.schedule import describe
 from gofish_agents.fingerprints import CHANGED, doubt_about, fingerprint
-from gofish_env import Encoding, Policy, Rules, Views
+from gofish_env import Encoding, Policy, Refusal, Rules, Views, signatures
 from gofish_env.rules import RULE_FIELDS
-from gofish_env.signatures import (
-    observation_signature,
-    reward_signature,
-    same_signature,
-    seeded_global_streams,
-)
 from gofish_env.utils.arrays import Array
-from gofish_env.utils.checks import Refusal
 from gofish_train.config import TrainConfig
 from gofish_train.league import SELF
 from gofish_train.networks.cell_agent import CellAgent
@@ -39,8 +32,8 @@ def take_signatures(
     modes = (False, True) if part in config.own_parts else ()
     paid_at = tables if "reward" in config.own_parts else [config.rules]
     return {
-        "observation": [observation_signature(encoding)],
-        "reward": [reward_signature(rules, config.reward) for rules in paid_at],
+        "observation": [signatures.observation_signature(encoding)],
+        "reward": [signatures.reward_signature(rules, config.reward) for rules in paid_at],
         part: [_network_signature(config, encoding, training) for training in modes],
         "opponents": [e.name if e is SELF else fingerprint(e, *tables) for e in opponents],
         "evaluate_against": [fingerprint(each, *tables) for each in evaluators],
@@ -55,7 +48,7 @@ def _network_signature(config: TrainConfig, encoding: Encoding, training: bool) 
 
     @torch.no_grad()
     def outputs(views: Views) -> Array:
-        with seeded_global_streams():
+        with signatures.seeded_global_streams():
             network = build().train(training)
             for weights in network.parameters():
                 weights.add_(0.2 * torch.rand_like(weights) - 0.1)
@@ -70,7 +63,7 @@ def _network_signature(config: TrainConfig, encoding: Encoding, training: bool) 
         return torch.hstack([each.flatten(1) for each in given]).float().nan_to_num().numpy()
 
     try:
-        return observation_signature(Encoding(config.rules, outputs))
+        return signatures.observation_signature(Encoding(config.rules, outputs))
     except RuntimeError as error:  # it would call the network an observation
         raise error.__cause__ or error from None
 
@@ -81,7 +74,7 @@ def changed_settings(stored: Signatures, now: Signatures) -> list[str]:
     return [
         name
         for name, (a, b) in pairs.items()
-        if len(a) != len(b) or not all(map(same_signature, a, b))
+        if len(a) != len(b) or not all(map(signatures.same_signature, a, b))
     ]
 
 
@@ -121,7 +114,7 @@ def require_distinct_evaluators(runs: Iterable[tuple[TrainConfig, Sequence[Polic
         for (source, policy), rules in itertools.product(given, config.table_rules):
             first_source, first = known.setdefault((rules, describe(policy)), (source, policy))
             known_as = (fingerprint(each, rules) for each in (first, policy))
-            if source != first_source and not same_signature(*known_as):
+            if source != first_source and not signatures.same_signature(*known_as):
                 raise Refusal(
                     f'evaluate_against has a policy called "{describe(policy)}", and so is another '
                     "one: their scores would be mixed up. Give it a name of its own."

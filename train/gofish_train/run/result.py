@@ -11,8 +11,7 @@ import numpy as np
 from gofish_agents import BOTS, Policy, Result
 from gofish_agents.evaluation.reports import qualifiers
 from gofish_agents.grids import Grid
-from gofish_env import Rules
-from gofish_env.utils.checks import Refusal
+from gofish_env import Refusal, Rules
 from gofish_train.config import at_table
 from gofish_train.run.display import caveats, html_picture
 from gofish_train.run.folder import RunFolder

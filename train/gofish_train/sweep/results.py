@@ -19,8 +19,7 @@ from gofish_agents.evaluation import reports
 from gofish_agents.evaluation.statistics import student_margin
 from gofish_agents.formats import TooNew, check_format_version, write_csv
 from gofish_agents.grids import Grid
-from gofish_env import Rules
-from gofish_env.utils.checks import Refusal
+from gofish_env import Refusal, Rules
 from gofish_env.utils.files import write_atomically
 from gofish_train.run.display import caveats, html_picture
 from gofish_train.run.folder import RunFolder
