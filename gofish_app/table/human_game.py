@@ -1,7 +1,7 @@
 """A person's game against policies, with undo."""
 
 import itertools
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from numpy.typing import ArrayLike
@@ -20,8 +20,6 @@ YOU = 0
 NAMES = ("You", "Otto", "Coral", "Shelly")
 TABLE_SIZES = range(2, len(NAMES) + 1)
 NAME_IN_RECORDS = "human"
-
-OnThinking = Callable[[int], object]
 
 
 class OpponentFailed(Refusal):
@@ -50,6 +48,9 @@ class HumanGame:
 
     Until it is over, nothing public here tells more than your view does.
     """
+
+    #: The name of the player whose policy is choosing. Another thread may read it.
+    thinking: str | None = None
 
     def __init__(
         self,
@@ -99,10 +100,9 @@ class HumanGame:
     def beats(self) -> list[Beat]:
         return narrate(self._game, self.names, YOU, you=YOU)
 
-    def ask(self, target: int | None, rank: int, on_thinking: OnThinking | None = None) -> None:
+    def ask(self, target: int | None, rank: int) -> None:
         """Ask `target`, or None with nobody to ask, and play on until you are to move again.
 
-        `on_thinking` is told each seat whose policy is about to choose.
         If this raises, the game is unchanged.
         """
         action = legal_asks(self.view).get(Ask(target, rank))
@@ -110,7 +110,7 @@ class HumanGame:
             raise IllegalAction(self._explain_illegal(target, rank))
         game = self._game.copy()
         game.step(action)
-        self._stops.append(self._let_opponents_play(game, self._stops[-1].states, on_thinking))
+        self._stops.append(self._let_opponents_play(game, self._stops[-1].states))
 
     def undo(self) -> None:
         """Take back your last question and all that followed."""
@@ -137,16 +137,13 @@ class HumanGame:
             return "nobody else has cards, so you can only fish."
         return f"you can ask {' or '.join(names)}."
 
-    def _let_opponents_play(
-        self, game: Game, states: dict[int, State], on_thinking: OnThinking | None = None
-    ) -> _Stop:
+    def _let_opponents_play(self, game: Game, states: dict[int, State]) -> _Stop:
         states = dict(states)
         while not game.over and game.mover != YOU:
             seat = game.mover
             policy = self.opponents[seat - 1]
             position = derive_seed(self._seed, "position", *game.actions)
-            if on_thinking:
-                on_thinking(seat)
+            self.thinking = self.names[seat]
             try:
                 # Remembered, since a policy may have randomness of its own.
                 action, states[seat] = self._choices.get(position) or choose(
@@ -157,5 +154,7 @@ class HumanGame:
                 words = f"{self.names[seat]} ({policy.name}) failed to make a legal ask."
                 log_failure(words, error)
                 raise OpponentFailed(words) from error
+            finally:
+                self.thinking = None
             self._choices[position] = action, states[seat]
         return _Stop(game, states)

@@ -77,10 +77,8 @@ class TerminalPlay:
     def _ask(self, line: str) -> None:
         human_game = self._human_game
         ask = read_ask(line, human_game.view, human_game.names)
-        with console.status("") as status:
-            human_game.ask(
-                *ask, lambda seat: status.update(display.thinking(human_game.names[seat]))
-            )
+        with console.status("The others are thinking…"):
+            human_game.ask(*ask)
 
     def _deal(self) -> None:
         self._human_game = HumanGame(self._rules, self._opponents, next(self._seeds))

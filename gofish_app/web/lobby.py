@@ -42,8 +42,6 @@ class OpenGame:
     human_game: HumanGame
     #: Counts every change, undo too, so that a click made on an older position can be told.
     revision: int = 0
-    #: The seat whose policy is choosing. It may be read without the lock.
-    thinking: int | None = None
     lock: threading.RLock = field(default_factory=threading.RLock)
 
     @contextmanager
@@ -53,10 +51,7 @@ class OpenGame:
                 raise HTTPException(
                     409, "the game has moved on since that click, so it was ignored."
                 )
-            try:
-                yield self.human_game
-            finally:
-                self.thinking = None
+            yield self.human_game
             self.revision += 1
 
 

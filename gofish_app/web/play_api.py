@@ -75,7 +75,7 @@ def play_app(lobby: Lobby, host: str = LOOPBACK) -> FastAPI:
     def ask(key: str, body: Question) -> Response:
         game = lobby.find(key)
         with game.changing(body.revision) as human_game:
-            human_game.ask(body.target, body.rank, lambda seat: setattr(game, "thinking", seat))
+            human_game.ask(body.target, body.rank)
         return state(game)
 
     @app.post("/api/games/{key}/undo")
@@ -87,9 +87,7 @@ def play_app(lobby: Lobby, host: str = LOOPBACK) -> FastAPI:
 
     @app.get("/api/games/{key}/thinking")
     def thinking(key: str) -> Response:
-        game = lobby.find(key)
-        seat = game.thinking
-        return answer(name=None if seat is None else game.human_game.names[seat])
+        return answer(name=lobby.find(key).human_game.thinking)
 
     @app.get("/api/games/{key}/coach")
     def coach(key: str, policy: str | None = None) -> Response:

@@ -143,7 +143,7 @@ class Trainer:
             at_table("win_share", env.rules, tables): env.wins / (env.games_ended or np.nan)
             for env in self.envs
         }
-        own_losses = getattr(self.model.policy, "auxiliary_losses", [])
+        own_losses = getattr(self.model.policy.mlp_extractor, "auxiliary_losses", [])
         own = {"auxiliary_loss": float(np.mean(own_losses))} if own_losses else {}
         own_losses.clear()
         return {

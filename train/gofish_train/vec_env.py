@@ -2,7 +2,6 @@
 
 from typing import Any
 
-import gymnasium
 import numpy as np
 from gymnasium import spaces
 from stable_baselines3.common.vec_env import VecEnv
@@ -227,9 +226,7 @@ class GoFishVecEnv(HasOpponents, OwnsArrays, VecEnv):
         masks = self.action_masks()
         return list(masks if indices is None else masks[list(self._get_indices(indices))])
 
-    def env_is_wrapped(
-        self, wrapper_class: type[gymnasium.Wrapper[Any, Any, Any, Any]], indices: Any = None
-    ) -> list[bool]:
+    def env_is_wrapped(self, wrapper_class: type, indices: VecEnvIndices = None) -> list[bool]:
         """Return `False` for each game: no game of a batch has a Gymnasium wrapper.
 
         Args:

@@ -34,6 +34,8 @@ class OwnNetwork(nn.Module):
         self.critic_sees_hands, self.has_loss = critic == "hands", hasattr(module, "auxiliary_loss")
         self.state_shape = _check_state_shape(name, getattr(module, "state_shape", ()))
         self.takes_hands = self.critic_sees_hands or self.has_loss
+        #: Each minibatch's, until the trainer has logged them.
+        self.auxiliary_losses: list[float] = []
         if self.critic_sees_hands and not hasattr(module, "value_with_hands"):
             raise Refusal(
                 f'critic = "hands" needs a method value_with_hands(observations, hands) in the '
@@ -121,11 +123,6 @@ class _WithLoss(torch.autograd.Function):
 class OwnPolicy(ModulePolicy):
     """Around an `OwnNetwork`, whose own loss it adds to PPO's."""
 
-    def __init__(self, *args: Any, **kwargs: Any) -> None:
-        super().__init__(*args, **kwargs)
-        #: Each minibatch's, until the trainer has logged them.
-        self.auxiliary_losses: list[float] = []
-
     def run(self, inputs: Inputs) -> Outputs:
         outputs = super().run(inputs := inputs.to(self.device))
         # It may mask by itself, with infinities.
@@ -133,7 +130,7 @@ class OwnPolicy(ModulePolicy):
         if not (self.mlp_extractor.has_loss and self.training):
             return outputs
         loss = self.mlp_extractor.auxiliary_loss(inputs, outputs)
-        self.auxiliary_losses.append(loss.item())
+        self.mlp_extractor.auxiliary_losses.append(loss.item())
         return outputs._replace(values=_WithLoss.apply(outputs.values, loss))
 
 
