@@ -25,8 +25,7 @@ from gofish_env.observations import (
 from gofish_env.rewards import Reward, RewardLike
 from gofish_env.rules import Rules, check_decks
 from gofish_env.utils.arrays import Array, OwnsArrays
-from gofish_env.utils.checks import IllegalAction, Refusal, integer_array, whole_number
-from gofish_env.utils.fixed import Fixed
+from gofish_env.utils.checks import Fixed, IllegalAction, Refusal, integer_array, whole_number
 from gofish_env.utils.seeding import check_seed
 from gofish_env.views import Views, explain_illegal
 

@@ -17,8 +17,7 @@ from gofish_env.events import Event, Outcome, actions_of, last_outcome, read_eve
 from gofish_env.observations import Encoding
 from gofish_env.rules import Rules, check_decks, check_rules
 from gofish_env.utils.arrays import Array, OwnsArrays
-from gofish_env.utils.checks import IllegalAction, Refusal, whole_number
-from gofish_env.utils.fixed import Fixed
+from gofish_env.utils.checks import Fixed, IllegalAction, Refusal, whole_number
 from gofish_env.utils.seeding import check_seed
 from gofish_env.views import TableFields, View, explain_illegal
 

@@ -4,9 +4,16 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from gofish_env.policy import Policy, RecurrentPolicy, actions_in_space, asks_shown, own_rules
+from gofish_env.policy import (
+    Policy,
+    RecurrentPolicy,
+    act_with_state,
+    actions_in_space,
+    asks_shown,
+    initial_state,
+    own_rules,
+)
 from gofish_env.rules import Rules
-from gofish_env.seat_states import act_with_state, initial_state
 from gofish_env.utils.arrays import Array
 from gofish_env.views import Views
 

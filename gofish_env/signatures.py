@@ -17,10 +17,9 @@ import numpy as np
 
 from gofish_env.batch import GameBatch
 from gofish_env.observations import Encoding
-from gofish_env.policy import Policy, RecurrentPolicy, actions_in_space
+from gofish_env.policy import Policy, RecurrentPolicy, SeatStates, actions_in_space
 from gofish_env.rewards import Reward, RewardLike, Step
 from gofish_env.rules import Rules
-from gofish_env.seat_states import SeatStates
 from gofish_env.utils.arrays import Array
 from gofish_env.utils.checks import IllegalAction
 from gofish_env.utils.user_code import call_for_rows

@@ -10,8 +10,7 @@ from numpy.typing import ArrayLike
 from gofish_env.batch import GameBatch
 from gofish_env.engine import loops, seating
 from gofish_env.kernel_api import CompiledPolicy, Turns
-from gofish_env.policy import Policy, RecurrentPolicy, asks_shown
-from gofish_env.seat_states import SeatStates
+from gofish_env.policy import Policy, RecurrentPolicy, SeatStates, asks_shown
 from gofish_env.utils.arrays import Array
 from gofish_env.utils.checks import IllegalAction
 from gofish_env.views import Views

@@ -3,9 +3,10 @@
 from gofish_agents.analysis.players import analyse
 from gofish_agents.analysis.reports import Analysis
 from gofish_agents.bots import BOTS
-from gofish_agents.evaluation.arena import Result, evaluate
+from gofish_agents.evaluation.arena import evaluate
 from gofish_agents.evaluation.comparison import Comparison, compare, games_needed
 from gofish_agents.evaluation.reports import save_tournament
+from gofish_agents.evaluation.results import Result
 from gofish_agents.evaluation.suite import BenchmarkResults, TaskScore, benchmark
 from gofish_agents.evaluation.tournament import Tournament, play_tournament
 from gofish_agents.function_policy import from_function
@@ -13,8 +14,7 @@ from gofish_agents.loading import load
 from gofish_agents.mixture import Mixture
 from gofish_agents.neural.policy_file import save_onnx
 from gofish_agents.records import Record, iter_records, read_records, write_records
-from gofish_agents.records.chats import to_chats
-from gofish_agents.records.datasets import Dataset, to_arrays
+from gofish_agents.records.datasets import Dataset, to_arrays, to_chats
 from gofish_agents.sampling.sampler import sample_game, sample_hands
 from gofish_agents.search import SearchPolicy
 from gofish_agents.solving.exact import BestResponse, best_response

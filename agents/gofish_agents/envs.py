@@ -1,13 +1,10 @@
 """Entry points of the registered Gymnasium ids, which take opponents by name."""
 
-from collections.abc import Sequence
 from functools import partial
 
-from gofish_agents.loading import PolicyLike, load
+from gofish_agents.loading import Opponents, load
 from gofish_agents.mixture import read_opponents
 from gofish_env import GoFishEnv, GoFishTextEnv, GoFishVectorEnv, Policy
-
-Opponents = PolicyLike | Sequence[PolicyLike]
 
 
 def load_pool(opponents: Opponents) -> list[Policy]:

@@ -5,7 +5,7 @@ import functools
 import inspect
 import os
 import re
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from typing import Any, TypeAlias
 
@@ -23,6 +23,7 @@ from gofish_env.utils.checks import Refusal, one_of, suggestion
 from gofish_env.utils.user_code import import_named, is_import_path, loading_code_of
 
 PolicyLike: TypeAlias = Policy | str | os.PathLike[str] | Mapping[Any, float]
+Opponents: TypeAlias = PolicyLike | Sequence[PolicyLike]
 
 POLICY_FILE = "policy.onnx"
 _SHIPPED: dict[str, type[ShippedPolicy]] = {

@@ -99,8 +99,7 @@ def play_command(
         warm_up([*opponents, adviser], [rules])
         game.run()
     else:
-        from gofish_app.web.lobby import Lobby
-        from gofish_app.web.play_api import play_app
+        from gofish_app.web.play_api import Lobby, play_app
         from gofish_app.web.server import serve
 
         lobby = Lobby(menu, rules, seed)

@@ -11,8 +11,8 @@ import rich
 import typer
 
 from gofish_agents.evaluation.results import results_grid
-from gofish_agents.neural.destination import check_destination
 from gofish_agents.neural.logit_policy import PLAY_MODES
+from gofish_agents.neural.policy_file import check_destination
 from gofish_app.commands import options
 from gofish_app.rule_flags import change_by_flags
 from gofish_env import Refusal, Rules

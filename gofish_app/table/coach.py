@@ -1,20 +1,13 @@
 """Advice for the seat to move. It works from that seat's view alone."""
 
-from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from collections.abc import Iterable
 from dataclasses import dataclass
 
 import numpy as np
 
 from gofish_agents.action_selection import TIE
-from gofish_app.table.policy_calls import (
-    State,
-    choose,
-    log_failure,
-    probabilities_of,
-    require_playable,
-)
-from gofish_env import Encoding, Policy, RecurrentPolicy, Refusal, Rules, View
+from gofish_app.table.policy_calls import State, as_coach, choose, probabilities_of
+from gofish_env import Encoding, Policy, RecurrentPolicy, Refusal, View
 from gofish_env.text.ask_reader import Ask, ask_of
 from gofish_env.utils.arrays import Array
 from gofish_env.utils.seeding import derive_rng
@@ -103,7 +96,7 @@ def follow(policy: Policy, views: Iterable[View], state: State = None) -> State:
     """The state of a policy that has sat through these asks of a seat, whatever it would ask."""
     if isinstance(policy, RecurrentPolicy):
         for view in views:
-            with _as_coach(policy, view.rules):
+            with as_coach(policy, view.rules):
                 _, state = _try_ask(policy, view, state)
     return state
 
@@ -112,7 +105,7 @@ def consult(policy: Policy, view: View, state: State) -> tuple[Array, str | None
     """The chance of each action, and a note if they only stand for one ask that the policy made.
     Raises Refusal if the policy cannot say."""
     actions, note = view.rules.num_actions, None
-    with _as_coach(policy, view.rules):
+    with as_coach(policy, view.rules):
         try:
             chances = probabilities_of(policy, view, state)
         except NotImplementedError:
@@ -128,18 +121,6 @@ def consult(policy: Policy, view: View, state: State) -> tuple[Array, str | None
     if not view.action_mask[chances >= chances.max() - TIE].all():
         raise Refusal(f"{policy.name} did not choose a legal ask.")
     return chances, note
-
-
-@contextmanager
-def _as_coach(policy: Policy, rules: Rules) -> Iterator[None]:
-    try:
-        require_playable(policy, rules)
-        yield
-    except Refusal:
-        raise
-    except Exception as error:  # a user's policy may raise anything
-        log_failure(f"{policy.name} failed to give advice.", error)
-        raise Refusal(f"{policy.name} failed, and the terminal has the details.") from error
 
 
 def _try_ask(policy: Policy, view: View, state: State) -> tuple[int, State]:

@@ -3,7 +3,8 @@
 import copy
 import logging
 import threading
-from contextlib import AbstractContextManager, nullcontext
+from collections.abc import Iterator
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from typing import TypeAlias
 
 import numpy as np
@@ -12,9 +13,8 @@ from gofish_agents.loading import is_built_in
 from gofish_agents.neural.shipped import Expert
 from gofish_app.table.rule_words import title
 from gofish_env import Policy, RecurrentPolicy, Refusal, Rules, View, Views
-from gofish_env.policy import actions_in_space, require_rules
+from gofish_env.policy import act_with_state, actions_in_space, initial_state, require_rules
 from gofish_env.rules import same_game
-from gofish_env.seat_states import act_with_state, initial_state
 from gofish_env.utils.arrays import Array
 
 #: What a recurrent policy remembers in one seat. None before its first ask, and for other policies.
@@ -45,6 +45,18 @@ def why_unplayable(policy: Policy, rules: Rules) -> str | None:
 def require_playable(policy: Policy, rules: Rules) -> None:
     if reason := why_unplayable(policy, rules):
         raise Refusal(reason)
+
+
+@contextmanager
+def as_coach(policy: Policy, rules: Rules) -> Iterator[None]:
+    try:
+        require_playable(policy, rules)
+        yield
+    except Refusal:
+        raise
+    except Exception as error:  # a user's policy may raise anything
+        log_failure(f"{policy.name} failed to give advice.", error)
+        raise Refusal(f"{policy.name} failed, and the terminal has the details.") from error
 
 
 def choose(policy: Policy, view: View, state: State, rng: np.random.Generator) -> tuple[int, State]:

@@ -7,8 +7,14 @@ import numpy as np
 from gofish_env.engine.state import ASK, UNKNOWN
 from gofish_env.envs.single_seat_batch import SingleSeatBatch
 from gofish_env.observations import Encoding
-from gofish_env.policy import ObservationPolicy, Policy, RecurrentPolicy, asks_shown
-from gofish_env.seat_states import checked_answer, initial_state
+from gofish_env.policy import (
+    ObservationPolicy,
+    Policy,
+    RecurrentPolicy,
+    asks_shown,
+    checked_answer,
+    initial_state,
+)
 from gofish_env.turns import check_asks
 from gofish_env.utils.arrays import Array
 from gofish_env.utils.checks import IllegalAction, integer_array

@@ -8,8 +8,7 @@ from gofish_env.observations import DEFAULT_HISTORY_LENGTH, Encoding, Field, Obs
 from gofish_env.rendering import RENDER_MODES
 from gofish_env.rewards import Reward, RewardLike
 from gofish_env.rules import MAX_ASKS, RULE_FIELDS, Rules, resolve_rules
-from gofish_env.utils.checks import Refusal, one_of, suggestion, whole_number
-from gofish_env.utils.fixed import Fixed
+from gofish_env.utils.checks import Fixed, Refusal, one_of, suggestion, whole_number
 
 # Each keyword but the rules and `render_mode`, and where an environment holds its value.
 _KEYWORDS = {

@@ -13,9 +13,8 @@ from gofish_env.engine import loops, seating
 from gofish_env.envs.settings import Settings
 from gofish_env.game import Game, check_positions
 from gofish_env.mixture import members_of
-from gofish_env.policy import Policy, require_rules
+from gofish_env.policy import Policy, SeatStates, require_rules
 from gofish_env.rules import check_decks
-from gofish_env.seat_states import SeatStates
 from gofish_env.turns import LEARNER, add_states, play_turns
 from gofish_env.utils.arrays import Array, OwnsArrays
 from gofish_env.utils.checks import Refusal, switch, whole_number

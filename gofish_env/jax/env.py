@@ -13,8 +13,7 @@ from jax.typing import ArrayLike
 from gofish_env.engine.rewards import REWARDS
 from gofish_env.jax import play
 from gofish_env.jax.arrays import one_integer, select, sharded_like, streams, usual_promotion
-from gofish_env.jax.observations import encode
-from gofish_env.jax.table import View, is_seat
+from gofish_env.jax.table import View, encode, is_seat
 from gofish_env.observations import DEFAULT_HISTORY_LENGTH, ENCODINGS, Encoding
 from gofish_env.rule_support import require_supported
 from gofish_env.rules import Rules, check_decks, check_rules

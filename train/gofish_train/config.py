@@ -18,13 +18,7 @@ from gofish_env.tasks import find_task
 from gofish_env.utils.checks import Refusal, one_of, suggestion
 from gofish_env.utils.files import check_path
 from gofish_env.utils.user_code import is_import_path, name_of
-from gofish_train.config_file import (
-    POLICY_LISTS,
-    as_trained,
-    overridden_rules,
-    read_settings,
-    settings_as_toml,
-)
+from gofish_train.config_file import POLICY_LISTS, as_toml, as_trained, idle_rules, read_settings
 
 MAX_TABLES = 256
 MAX_KEPT = 10_000
@@ -500,7 +494,7 @@ class TrainConfig(_RuleSettings):
         Returns:
             Every setting, defaults included, and the versions of the packages that train.
         """
-        return settings_as_toml(self.stored())
+        return as_toml(self.stored())
 
 
 def load_config(path: str | Path | None = None, /, **overrides: Any) -> TrainConfig:
@@ -532,7 +526,7 @@ def load_config(path: str | Path | None = None, /, **overrides: Any) -> TrainCon
     config = checked_config(settings | overrides, path, settings.keys() - overrides.keys())
     # Tables that are given as a keyword may override a file's rules, as any keyword does.
     given = overrides if "tables" in overrides else settings | overrides
-    if idle := overridden_rules(given, config.tables):
+    if idle := idle_rules(given, config.tables):
         raise Refusal(f"{idle[0]} would do nothing, since each of the tables sets it otherwise.")
     return config
 

@@ -22,7 +22,7 @@ _PACKAGES = (
 )
 
 
-def settings_as_toml(settings: dict[str, Any]) -> str:
+def as_toml(settings: dict[str, Any]) -> str:
     """It has no headings, under which a line added at the end would be no setting."""
     plain = {name: value for name, value in settings.items() if name != "tables"}
     text = tomli_w.dumps({"format_version": FORMAT_VERSION, **plain})
@@ -78,7 +78,7 @@ def _check_headings(path: Path, settings: dict[str, Any]) -> None:
 
 def as_trained(stored: dict[str, Any]) -> dict[str, Any]:
     """A run's stored settings, in a form that today means what they meant to that run."""
-    idle = overridden_rules(stored, stored.get("tables"))
+    idle = idle_rules(stored, stored.get("tables"))
     settings = {name: value for name, value in stored.items() if name not in idle}
     for name in POLICY_LISTS:
         if isinstance(sources := stored.get(name), list | tuple) and len(sources) > 1:
@@ -93,7 +93,7 @@ def _without_weight(source: Any) -> Any:
     return next(iter(weights)) if len(weights) == 1 else source
 
 
-def overridden_rules(settings: dict[str, Any], tables: Any) -> list[str]:
+def idle_rules(settings: dict[str, Any], tables: Any) -> list[str]:
     """The rules among `settings` that hold at none of the tables."""
 
     def overrides(table: Any, name: str) -> bool:

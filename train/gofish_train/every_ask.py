@@ -29,7 +29,7 @@ class EveryAskCollector(Collector):
         # The last row is for the sequences that start with their episode.
         self._first_states = np.concatenate([self._before_last, 0 * self._before_last[:1]])
         self._asks_left += self._config.rollout_size
-        while self._asks_left >= (moves := np.count_nonzero(self._turn.movers == 0)):
+        while self._asks_left >= (moves := int(np.count_nonzero(self._turn.movers == 0))):
             self._steps.append(self._play_step(win_weight))
             self._asks_left -= moves
         return Asks(*map(np.stack, zip(*self._steps, strict=True)))
@@ -60,10 +60,9 @@ class EveryAskCollector(Collector):
         judged = (asks.movers == 0) & is_new & ~latest_of_each_seat(asks.movers, asks.ends, 2)
         sequences = (ends.cumsum(axis=0) - ends) * self._env.games + games
         last_judged = np.full(sequences.max() + 1, -1)
-        np.maximum.at(last_judged, sequences[judged], steps[judged])
-        rows = np.nonzero(
-            is_new & (steps <= last_judged[sequences]) if self._states.size else judged
-        )
+        np.maximum.at(last_judged, sequences[judged], judged.nonzero()[0])
+        leads_up = is_new & (steps <= last_judged[sequences])
+        rows = np.nonzero(leads_up if self._states.size else judged)
         first = np.where(judged | ends, steps + 1, self._first).max(axis=0)
         self._steps, self._first = self._steps[first.min() :], first - first.min()
         taken = Asks(*(column[rows] for column in asks))

@@ -7,7 +7,8 @@ from gymnasium import spaces
 from stable_baselines3.common.vec_env import VecEnv
 from stable_baselines3.common.vec_env.base_vec_env import VecEnvIndices
 
-from gofish_agents.envs import Opponents, load_pool
+from gofish_agents.envs import load_pool
+from gofish_agents.loading import Opponents
 from gofish_env import GoFishEnv, Refusal
 from gofish_env.envs.settings import reset_options
 from gofish_env.envs.single_seat_base import HasOpponents

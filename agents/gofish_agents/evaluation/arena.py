@@ -3,20 +3,19 @@
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from pathlib import Path
-from typing import Any, TypeAlias, cast
+from typing import Any, cast
 
 import numpy as np
 
 from gofish_agents.evaluation.recorder import Recorder, recorder_for
-from gofish_agents.evaluation.results import Adjusted, Share, StandIns
-from gofish_agents.evaluation.results import Result as Result
+from gofish_agents.evaluation.results import Adjusted, Result, Share, StandIns
 from gofish_agents.evaluation.round_play import Round
 from gofish_agents.evaluation.rounds import play_pairings
 from gofish_agents.evaluation.schedule import Pairing
 from gofish_agents.evaluation.series import score_episodes
 from gofish_agents.evaluation.statistics import AdjustedMean, RunningMean
 from gofish_agents.function_policy import FunctionPolicy
-from gofish_agents.loading import PolicyLike, load
+from gofish_agents.loading import Opponents, PolicyLike, load
 from gofish_agents.mixture import read_lineup
 from gofish_agents.values.value_functions import ValueFunction
 from gofish_env import Policy, Rules
@@ -27,10 +26,6 @@ from gofish_env.utils.checks import Refusal, whole_number
 from gofish_env.utils.seeding import check_seed
 
 MAX_GAMES = 10**10
-
-
-#: One policy for all the other seats, or a list with one for each.
-Opponents: TypeAlias = PolicyLike | Sequence[PolicyLike]
 
 
 def choose_rules(rules: Rules | None, *policies: Policy, every_ask: bool = False) -> Rules:

@@ -15,7 +15,7 @@ from gofish_env import GameBatch, Refusal
 from gofish_env.events import actions_of
 from gofish_env.kernel_api import batch_from_decks
 from gofish_env.mixture import seat_members
-from gofish_env.seat_states import SeatStates
+from gofish_env.policy import SeatStates
 from gofish_env.turns import add_states, choose_asks, play_turns
 from gofish_env.utils.arrays import Array
 from gofish_env.utils.seeding import derive_rng

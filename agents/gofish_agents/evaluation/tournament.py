@@ -6,7 +6,7 @@ import math
 import os
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 from rich.text import Text
@@ -30,11 +30,7 @@ MAX_POLICIES = 24
 _ELO_SCALE = 400 / math.log(10)
 
 
-Key = TypeVar("Key")
-Value = TypeVar("Value")
-
-
-class ByName(dict[Key, Value]):
+class ByName(dict[Any, Any]):
     """Keyed by a policy's name, or by two. "master" will do for "master (sample)"."""
 
     def _meant(self, key: Any) -> Any:
@@ -46,7 +42,7 @@ class ByName(dict[Key, Value]):
 
         return tuple(map(meant, key)) if isinstance(key, tuple) else meant(key)
 
-    def __missing__(self, key: Any) -> Value:
+    def __missing__(self, key: Any) -> Any:
         if key not in self:
             raise KeyError(key)
         return self[self._meant(key)]

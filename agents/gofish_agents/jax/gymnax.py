@@ -8,7 +8,7 @@ import jax
 from jax import Array
 
 from gofish_agents.jax.single_seat import SeatState, SingleSeat
-from gofish_env.jax.spaces import spaces_of
+from gofish_env.jax.adapters import spaces_of
 from gofish_env.utils.checks import Refusal, whole_number
 
 

@@ -1,29 +1,31 @@
 """From a bot or a shared network to a JAX function."""
 
 from collections.abc import Callable, Sequence
-from typing import Any, TypeAlias
+from functools import partial
+from types import SimpleNamespace
+from typing import Any
 
 import jax
 import jax.numpy as jnp
 import numpy as np
 from jax import Array
+from jax.nn import relu
 
 from gofish_agents.action_selection import TIE
 from gofish_agents.bots import Bot
-from gofish_agents.jax import bots, network
+from gofish_agents.jax import bots
 from gofish_agents.loading import PolicyLike, is_built_in, load
+from gofish_agents.neural.shared import layers
+from gofish_agents.neural.shared.weights import SEES_BOOKED_ASKS, Weights, size_of
 from gofish_agents.neural.shipped import OBSERVATION, Master, shipped_weights
 from gofish_agents.stalls import stall_penalties
 from gofish_env import Encoding, Policy, Refusal, Rules
 from gofish_env.jax.arrays import usual_promotion
-from gofish_env.jax.observations import encode
-from gofish_env.jax.table import View, legal_asks
+from gofish_env.jax.table import View, encode, legal_asks
 from gofish_env.rules import check_rules
 
-JaxPolicy: TypeAlias = Callable[[View], Array]
 
-
-def policy(name: PolicyLike, rules: Rules | None = None) -> JaxPolicy:
+def policy(name: PolicyLike, rules: Rules | None = None) -> Callable[[View], Array]:
     """Give a bot or a shared network as a pure function, with the probabilities of the usual one.
 
     Args:
@@ -99,10 +101,30 @@ def _network(member: Any, rules: Rules, view: View) -> Array:
     is_shipped = isinstance(member, Master)
     encoding = Encoding(rules, OBSERVATION if is_shipped else member.encoding.name)
     weights = shipped_weights(member.family) if is_shipped else member.weights
-    logits = network.logits(weights, encoding, observation := encode(encoding, view))
+    logits = _actor(weights, encoding, observation := encode(encoding, view))
     if is_shipped:
         logits -= stall_penalties(encoding, observation, view.table.asks).reshape(logits.shape)
     return _best(rules, view, logits) if member.play == "greedy" else logits.ravel()
+
+
+def _actor(weights: Weights, encoding: Encoding, observation: Array) -> Array:
+    """[opponent, rank]: the shared network's logits."""
+
+    def linear(name: str, inputs: Array) -> Array:
+        # A GPU would otherwise round the products, and play another game.
+        product = jnp.dot(inputs, weights[f"{name}.weight"].T, precision="highest")
+        return product + weights.get(f"{name}.bias", 0)
+
+    def module(prefix: str, *names: str) -> SimpleNamespace:
+        return SimpleNamespace(activate=relu, **{n: partial(linear, prefix + n) for n in names})
+
+    net = module("", "embed", "summarise", "weigh")
+    net.sees_booked_asks = weights[SEES_BOOKED_ASKS]
+    net.exchanges = [
+        module(f"exchanges.{level}.", "own", "table", "same_rank", "same_opponent")
+        for level in range(size_of(weights)[1] - 1)
+    ]
+    return layers.logits(jnp, net, layers.encode(jnp, net, encoding, observation[None]))[0]
 
 
 def _best(rules: Rules, view: View, scores: Array) -> Array:

@@ -5,6 +5,7 @@ from __future__ import annotations
 import functools
 import math
 import os
+import re
 from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -12,7 +13,6 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from gofish_agents.neural import onnx_errors
-from gofish_agents.neural.destination import MAX_FILE_BYTES, check_destination
 from gofish_agents.neural.logit_policy import ROWS_PER_RUN, LogitPolicy
 from gofish_agents.neural.shared.from_onnx import agrees, read_weights
 from gofish_agents.neural.shared.network import Network
@@ -30,6 +30,11 @@ if TYPE_CHECKING:
 
     from gofish_agents.neural.metadata import Metadata
 
+MAX_FILE_BYTES = 2**30
+_FILES_OF_A_RUN = ("checkpoint.pt", "progress.csv", "report.json", "policies", ".lock")
+# Counted from the folder above: what `keep_every` keeps, and a sweep's copies of its opponents.
+_KEPT = re.compile(r"policies/\d+\.onnx")
+_COPIED = re.compile(r"inputs/.*-[0-9a-f]{8}\.onnx")
 # Each table's network holds a megabyte or two, and a policy that transfers may meet any number.
 _SPARE_NETWORKS = 32
 # Floats of state in one pass, so that it stays in the processor's cache.
@@ -349,3 +354,41 @@ def _model_bytes(model: bytes | str | Path | ModelProto) -> bytes:
         reason = str(error).rstrip(".")
         raise Refusal(f"cannot read the weights that {model} keeps beside it: {reason}.") from None
     return proto.SerializeToString()
+
+
+def check_destination(path: str | Path, source: bytes | None = None) -> None:
+    """A policy file never replaces a run's policy, or a file of another kind. One that holds just
+    the `source` model may be replaced, since nothing is lost."""
+    target = check_path(path).resolve()
+    if _belongs_to_a_run(target):
+        raise Refusal(f"{path} is the policy of a training run: choose another name or folder.")
+    if target.exists() and not _may_replace(target, source):
+        raise Refusal(f"{path} exists and is not a policy file: choose another name, or remove it.")
+
+
+def _belongs_to_a_run(path: Path) -> bool:
+    name, above = f"{path.parent.name}/{path.name}".lower(), path.parent.parent
+    if _KEPT.fullmatch(name):
+        return _holds_a_run(above)
+    if _COPIED.fullmatch(name):
+        return any(map(_holds_a_run, above.glob("*/seed-*")))
+    return path.name.lower() == "policy.onnx" and _holds_a_run(path.parent)
+
+
+def _holds_a_run(folder: Path) -> bool:
+    has_more = any((folder / name).exists() for name in _FILES_OF_A_RUN)
+    return has_more and (folder / "config.toml").exists()
+
+
+def _may_replace(path: Path, source: bytes | None) -> bool:
+    from gofish_agents.neural.metadata import METADATA_KEY
+
+    if not path.is_file() or path.stat().st_size > MAX_FILE_BYTES:
+        return False
+    if (content := path.read_bytes()) in (b"", source):
+        return True
+    try:
+        entries = onnx_errors.parse_model(content, "").metadata_props
+        return any(each.key == METADATA_KEY for each in entries)
+    except Refusal:
+        return False

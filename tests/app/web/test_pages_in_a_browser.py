@@ -16,8 +16,7 @@ from gofish_app.table.coach import advise, legal_asks, table_memory
 from gofish_app.table.menu import Menu
 from gofish_app.table.review import Review
 from gofish_app.table.rule_words import summarise
-from gofish_app.web.lobby import Deal, Lobby
-from gofish_app.web.play_api import play_app
+from gofish_app.web.play_api import Deal, Lobby, play_app
 from gofish_env import RANK_NAMES, Game, Rules
 from tables import (
     Gate,

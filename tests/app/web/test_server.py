@@ -15,9 +15,8 @@ from gofish_app.table import policy_calls
 from gofish_app.table.human_game import HumanGame
 from gofish_app.table.menu import Menu
 from gofish_app.table.rule_words import summarise
-from gofish_app.web import lobby as lobby_module
-from gofish_app.web.lobby import Deal, Lobby, OpenGame
-from gofish_app.web.play_api import play_app
+from gofish_app.web import play_api
+from gofish_app.web.play_api import Deal, Lobby, OpenGame, play_app
 from gofish_app.web.server import STATIC, listen
 from gofish_env import Game, Rules
 from tables import Gate, Scripted, Wayward, bot_record, replay_of, running, twin_deck
@@ -370,7 +369,7 @@ def test_a_deal_that_is_not_on_offer_is_refused(client, opponents, preset, reaso
 
 
 def test_only_the_games_used_last_are_kept(monkeypatch):
-    monkeypatch.setattr(lobby_module, "MAX_GAMES", 2)
+    monkeypatch.setattr(play_api, "MAX_GAMES", 2)
     with client_of(play_app(Lobby(Menu(), Rules()))) as client:
         in_play, idle = deal(client).json(), deal(client).json()
         look(client, in_play)

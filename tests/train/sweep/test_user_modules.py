@@ -4,7 +4,7 @@ import sys
 import pytest
 
 from gofish_env import Refusal
-from gofish_train.sweep.user_modules import make_importable, own_sources
+from gofish_train.sweep.plan import make_importable, own_sources
 
 
 def test_only_the_users_modules_are_carried():

@@ -6,8 +6,12 @@ from typing import Any
 
 from stable_baselines3.common.vec_env import VecNormalize
 
-from gofish_agents.neural.destination import check_destination
-from gofish_agents.neural.policy_file import NetworkPolicy, open_policy, tag_model
+from gofish_agents.neural.policy_file import (
+    NetworkPolicy,
+    check_destination,
+    open_policy,
+    tag_model,
+)
 from gofish_env import TASKS, Encoding, Refusal
 from gofish_env.envs.task_encodings import task_encoding
 from gofish_env.signatures import seeded_global_streams

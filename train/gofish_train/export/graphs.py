@@ -17,8 +17,7 @@ from torch import Tensor, nn
 from torch.overrides import TorchFunctionMode
 
 from gofish_train.export.capture import OPSET, copy_module
-from gofish_train.networks.attention import HistoryAttention
-from gofish_train.networks.shared import Exchange, SharedNetwork
+from gofish_train.networks.shared import Exchange, HistoryAttention, SharedNetwork
 
 _INPUT, _OUTPUT = "observations", "logits"
 _IR_VERSION = 8

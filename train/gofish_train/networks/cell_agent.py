@@ -67,13 +67,13 @@ class CellAgent(nn.Module):
         if "cell" in config.own_parts:
             self.module = self.cell
         sizes = [size, *[2 * width] * config.depth]
-        self.layers = nn.ModuleList(map(nn.Linear, sizes, sizes[1:]))
+        self.layers = nn.ModuleList(layers := list(map(nn.Linear, sizes, sizes[1:])))
         self.pools = nn.ModuleList(map(partial(nn.Linear, bias=False), sizes, sizes[1:]))
         self.out = nn.Linear(2 * width, encoding.rules.num_actions // self.rows + 1)
-        for layer in self.layers:
+        for layer in layers:
             nn.init.kaiming_normal_(layer.weight)
-        for layer in (self.out, *self.pools):
-            nn.init.zeros_(layer.weight)
+        for silent in (self.out, *self.pools):
+            nn.init.zeros_(silent.weight)
 
     def _add_cell(self, given: Any, inputs: int, units: int) -> int:
         """Returns the size of what is read from it."""

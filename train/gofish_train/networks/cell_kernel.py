@@ -160,7 +160,8 @@ class Unrolled(torch.autograd.Function):
 
     @staticmethod
     def forward(ctx: Any, cell: Any, sizes: list[int], *given: Tensor) -> tuple[Tensor, Tensor]:
-        wanted, old, inputs, *weights = (each.detach().numpy() for each in given)
+        wanted, old, inputs, from_input, from_state = (each.detach().numpy() for each in given)
+        weights = from_input, from_state
         # Torch aligns its arrays with the cache's lines.
         states = torch.empty(len(inputs), cell.state_size).numpy()
         ctx.given, ctx.steps, start = (cell.kind, wanted, weights, states), [], 0

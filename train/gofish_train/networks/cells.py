@@ -1,6 +1,8 @@
 """The built-in cells. Like a user's own, each is made from the sizes of its input and its units,
 and maps `(inputs, state)` to the next state."""
 
+from typing import Any
+
 import torch
 from torch import Tensor, nn
 
@@ -27,12 +29,12 @@ class GatedCell(nn.Module):
         self.from_state = nn.Parameter(from_state) if of_state else from_state
 
     def forward(self, inputs: Tensor, state: Tensor) -> Tensor:
-        gates = [*(inputs @ self.from_input).split(self.units, dim=1), 0]
+        gates: list[Any] = [*(inputs @ self.from_input).split(self.units, dim=1), 0, 0, 0]
         if self.kind != MIN_GRU:
             recurrent = (self.read(state) @ self.from_state).split(self.units, dim=1)
             for gate, term in enumerate(recurrent, self.gates - len(recurrent)):
                 gates[gate] = gates[gate] + term
-        new, keep, third, fourth, *_ = [*gates, 0, 0]
+        new, keep, third, fourth = gates[:4]
         if self.kind == RNN:
             return new.tanh()
         if self.kind == LSTM:

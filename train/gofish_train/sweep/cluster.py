@@ -17,8 +17,7 @@ from gofish_env.utils.checks import Refusal
 from gofish_env.utils.files import write_atomically
 from gofish_train.config import TrainConfig
 from gofish_train.run.folder import RunFolder
-from gofish_train.sweep.plan import MAX_CONFIGS, MAX_SEEDS, Files, Job
-from gofish_train.sweep.user_modules import make_importable, own_sources
+from gofish_train.sweep.plan import MAX_CONFIGS, MAX_SEEDS, Files, Job, make_importable, own_sources
 from gofish_train.sweep.workers import Ending, OnIteration, attempt
 
 _CONNECT_SECONDS = 10

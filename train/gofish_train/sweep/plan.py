@@ -1,6 +1,11 @@
-"""The runs of a sweep. Every path in a job counts from the sweep's folder, so it runs anywhere."""
+"""The runs of a sweep, and the files and modules that travel with them to any machine."""
 
 import hashlib
+import importlib
+import os
+import site
+import sys
+import sysconfig
 from collections import defaultdict
 from collections.abc import Iterable, Mapping
 from contextlib import chdir
@@ -16,6 +21,7 @@ from gofish_agents.mixture import read_mixture, spell_mixture
 from gofish_agents.neural.policy_file import NetworkPolicy
 from gofish_env import Policy
 from gofish_env.utils.checks import Refusal, whole_number
+from gofish_env.utils.files import write_atomically
 from gofish_env.utils.user_code import is_import_path
 from gofish_train.config import TrainConfig, named_members
 from gofish_train.opponents import load_opponents
@@ -31,6 +37,11 @@ MAX_CONFIGS = 40
 MAX_SEEDS = 1000
 MAX_PANELS = 24
 _INPUTS = "inputs"
+# Every node has these; and what a script defines travels inside the job's pickle.
+_NOT_CARRIED = (
+    *("gofish_env", "gofish_agents", "gofish_train", "gofish_app"),
+    *("__main__", "__mp_main__"),
+)
 
 #: Contents by path.
 Files = dict[str, bytes]
@@ -38,7 +49,7 @@ Files = dict[str, bytes]
 
 @dataclass(frozen=True)
 class Job:
-    """One config under one seed. `inputs` are the files that the config names.
+    """One config under one seed, with paths from the sweep's folder. `inputs` are its files.
 
     `permissions` has the arguments `trust`, `allow_changes` and `transfer` of `train`.
     """
@@ -234,3 +245,34 @@ def _check_sendable(config: TrainConfig) -> None:
             f"its objects cannot be sent to a worker ({error}): put them in a module, and name "
             'them as "module:attribute".'
         ) from None
+
+
+def own_sources() -> Files:
+    """The Python files that this process has imported from outside the installed packages."""
+    installed = [sysconfig.get_path("stdlib"), *site.getsitepackages(), site.getusersitepackages()]
+    folders = tuple(f"{Path(each)}{os.sep}" for each in installed)
+    sources = {}
+    for name, module in list(sys.modules.items()):
+        # Not getattr, which would make a lazy module import.
+        file = Path(getattr(module, "__dict__", {}).get("__file__") or "")
+        if name.partition(".")[0] in _NOT_CARRIED or str(file).startswith(folders):
+            continue
+        ending = "/__init__.py" if file.name == "__init__.py" else ".py"
+        path = name.replace(".", "/") + ending
+        if file.as_posix().endswith(f"/{path}") and file.is_file():
+            sources[path] = file.read_bytes()
+    return sources
+
+
+def make_importable(sources: Files, folder: Path) -> None:
+    """A module that this machine has itself comes first, since it may need the files beside it."""
+    for path, content in sources.items():
+        copies = (Path(entry, path) for entry in sys.path)
+        copy = next(filter(Path.is_file, copies), None)
+        if copy is not None and copy.read_bytes() != content:
+            raise Refusal(
+                f"a node has {copy}, which differs from the sweep's {path}: update it or delete it."
+            )
+        write_atomically(folder / path, content)
+    sys.path.append(str(folder))
+    importlib.invalidate_caches()

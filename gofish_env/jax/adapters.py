@@ -1,6 +1,8 @@
-"""The game in the interface of JaxMARL."""
+"""The game in the interface of JaxMARL, and spaces for that and gymnax. Neither is imported."""
 
+import sys
 from functools import partial
+from types import SimpleNamespace
 from typing import Any
 
 import jax
@@ -10,7 +12,6 @@ from jax import Array
 from gofish_env.jax import play
 from gofish_env.jax.arrays import draw, select, usual_promotion
 from gofish_env.jax.env import GoFish, State
-from gofish_env.jax.spaces import spaces_of
 from gofish_env.jax.table import seat_mask
 from gofish_env.utils.checks import Refusal, one_of
 
@@ -100,3 +101,19 @@ class _MultiAgent:
 
     def _by_agent(self, by_seat: Any) -> dict[str, Array]:
         return dict(zip(self.agents, by_seat, strict=True))
+
+
+def spaces_of(library: str) -> Any:
+    """Its own classes if the program has imported it, since its wrappers check a space's type."""
+    return sys.modules.get(f"{library}.environments.spaces", _STAND_INS)
+
+
+def _discrete(n: int) -> Any:
+    return SimpleNamespace(n=n, shape=(), sample=lambda key: jax.random.randint(key, (), 0, n))
+
+
+_STAND_INS = SimpleNamespace(
+    Discrete=_discrete,
+    Box=lambda low, high, shape: SimpleNamespace(low=low, high=high, shape=shape, dtype="float32"),
+    Dict=lambda spaces: SimpleNamespace(spaces=spaces),
+)
