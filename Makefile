@@ -76,6 +76,7 @@ benchmark: $(VENV)/.dev
 	$(BIN)/python benchmarks/speed.py
 	$(BIN)/python benchmarks/footprint.py
 	$(BIN)/python benchmarks/training.py
+	$(BIN)/python benchmarks/every_ask.py
 	$(BIN)/python benchmarks/jax_speed.py
 
 # The environment is made anew if its Python is too old or gone.
