@@ -8,6 +8,7 @@ import numpy as np
 from gofish_agents.action_selection import TIE
 from gofish_app.table.policy_calls import State, as_coach, choose, probabilities_of
 from gofish_env import Encoding, Policy, RecurrentPolicy, Refusal, View
+from gofish_env.rules import RANK_WORDS
 from gofish_env.text.ask_reader import Ask, ask_of
 from gofish_env.utils.arrays import Array
 from gofish_env.utils.seeding import derive_rng
@@ -39,11 +40,13 @@ class Option:
 class Advice:
     """Every legal ask, best first. `note` says why the policy's part is missing, if it is.
 
-    The policy would hardly ever make an ask that is not `plausible`.
+    `remark` explains a favourite that is sure to miss. The policy would hardly ever make an ask
+    that is not `plausible`.
     """
 
     options: tuple[Option, ...]
     note: str | None = None
+    remark: str | None = None
     plausible: tuple[Ask, ...] = ()
 
 
@@ -84,12 +87,27 @@ def advise(view: View, policy: Policy | None = None, earlier: Iterable[View] = (
         for ask, action in asks.items()
     ]
     options.sort(key=lambda o: (not o.favourite, -(o.probability or 0), -(o.odds or 0), o.rank))
+    misses = (_explain_miss(view, o.rank) for o in options if o.favourite and o.odds == 0)
     likely = tuple(ask for ask, action in asks.items() if is_plausible(action, chances))
-    return Advice(tuple(options), note, likely)
+    return Advice(tuple(options), note, next(misses, None), likely)
 
 
 def is_plausible(action: int, chances: Array) -> bool:
     return bool(chances[action] > 0 and chances[action] >= _PLAUSIBLE * chances.max())
+
+
+def _explain_miss(view: View, rank: int) -> str:
+    """What the ask does. Why a policy likes it, only the policy knows."""
+    cards = f"{RANK_WORDS[rank]}s"
+    does = "fishes" if view.pond_size else "passes the move"
+    if view.known[view.seat, rank]:
+        tells = f"without giving anything away: everyone knows that this hand holds {cards}"
+    elif view.hand[rank]:
+        shows = "shows" if view.rules.must_hold else "hints"
+        tells = f"and keeps the other ranks quiet, but {shows} that this hand holds {cards}"
+    else:
+        tells = f"with a bluff: this hand holds no {cards}"
+    return f"Its ask for {cards} is sure to miss. That {does} {tells}."
 
 
 def follow(policy: Policy, views: Iterable[View], state: State = None) -> State:

@@ -77,8 +77,8 @@ def show_advice(
                 style="bold" if marks else "",
             )
     console.print(grid)
-    if advice.note:
-        console.print(f"  {advice.note}", style="yellow")
+    for words in filter(None, [advice.note, advice.remark]):
+        console.print(f"  {words}", style="yellow")
     console.print()
 
 

@@ -10,6 +10,7 @@ from gofish_app.table.menu import Menu
 from gofish_app.table.names import display_name, display_names
 from gofish_app.table.review import Review
 from gofish_env import Game, Rules
+from gofish_env.rules import RANK_WORDS
 from gofish_env.text.ask_reader import Ask
 from playing import HOUSE_TABLES
 from tables import Cheat, Crash, HeadsUp, Mistaken, Wayward, bot_record
@@ -75,9 +76,25 @@ def test_expert_under_other_rules_suggests_a_policy_that_every_menu_has():
     assert "search" not in note
 
 
+def test_a_favourite_that_is_sure_to_miss_is_explained():
+    hard, record = load("hard"), bot_record(Rules(), bot="hard")
+    remarks = set()
+    for step in range(len(record.actions)):
+        game = Game.replay(record.rules, record.deck, record.actions[:step])
+        view = game.view(game.mover)
+        advice = advise(view, hard)
+        misses = [o for o in advice.options if o.favourite and o.odds == 0]
+        assert bool(advice.remark) == bool(misses)
+        if len(misses) == 1:
+            is_known = view.known[view.seat, misses[0].rank] > 0
+            assert ("without giving anything away" in advice.remark) == is_known
+            remarks.add(advice.remark)
+    assert any("sure to miss. That fishes without giving" in remark for remark in remarks)
+
+
 def test_the_coach_says_nothing_false_where_anyone_may_bluff():
     record = bot_record(Rules(players=3, ranks=8, must_hold=False), bot="random")
-    game, anything = Game(record.rules, deck=record.deck), load("random")
+    game, anything, remarks = Game(record.rules, deck=record.deck), load("random"), []
     for action in record.actions:
         view, hands = game.view(game.mover), game.hands
         for hand, memory in zip(hands, table_memory(view), strict=True):
@@ -86,7 +103,13 @@ def test_the_coach_says_nothing_false_where_anyone_may_bluff():
         advice = advise(view, anything)
         assert {o.rank for o in advice.options} == set(np.flatnonzero(view.book_owners < 0))
         assert not any(hands[o.target, o.rank] for o in advice.options if o.odds == 0)
+        if advice.remark:
+            rank = RANK_WORDS.index(advice.remark.split()[3].removesuffix("s"))
+            assert ("a bluff" in advice.remark) == (view.hand[rank] == 0)
+            remarks.append(advice.remark)
         game.step(action)
+    assert all(words in "".join(remarks) for words in ("a bluff", "hints"))
+    assert "shows" not in "".join(remarks)
 
 
 def test_a_policy_agrees_with_its_own_game_and_differs_where_its_advice_says():

@@ -45,7 +45,7 @@ export function memoryGrid(memory, { names, ranks }, books) {
 const sameAsk = (one, other) => one.target === other?.target && one.rank === other?.rank;
 
 // `policy` heads the column of probabilities, if there is to be one. `played` marks a row.
-export function ratingsGrid({ options, note }, { names, ranks }, { odds, policy, played }) {
+export function ratingsGrid({ options, note, remark }, { names, ranks }, { odds, policy, played }) {
   const meter = (chance, kind) =>
     html("td", {}, html("span", { class: `meter ${kind}`, "--fill": chance ?? 0 }, chance === null ? "–" : percent(chance)));
   const row = (option) =>
@@ -76,6 +76,7 @@ export function ratingsGrid({ options, note }, { names, ranks }, { odds, policy,
   );
   return [
     html("p", { class: "note" }, note),
+    html("p", { class: "hint remark" }, remark),
     html("div", { class: "scrolls", tabindex: 0, role: "group", "aria-label": "Ratings of the asks" }, grid),
   ];
 }
