@@ -52,7 +52,7 @@ class Task:
     @property
     def settings(self) -> dict[str, Any]:
         """The keywords that make `GoFish-v0` this task, which are settings of the trainer too."""
-        rules = {"players": self.rules.players, "must_hold": self.rules.must_hold}
+        rules: dict[str, Any] = {"players": self.rules.players, "must_hold": self.rules.must_hold}
         if self.rules != Rules(**rules):
             rules["hand_size"] = self.rules.hand_size
         names = "observation", "history_length", "opponents", "series", "every_ask"

@@ -75,7 +75,7 @@ class BenchmarkResults:
         """Give the mean score on a task, or over the tasks of a family. Each policy is one run.
 
         Args:
-            name: The id of a task, or a family: `"play"`, `"memory"` or `"adapt"`.
+            name: The id of a task, or a family: `"play"` or `"memory"`.
 
         Returns:
             The mean. With two or more runs on each task it has a 95% interval over the runs.
@@ -183,7 +183,7 @@ def benchmark(
         policies: Anything that `load` takes, or a list of several runs of one method. With `tasks`,
             a `"module:function"` is given each task's observation.
         tasks: The id of a task, or several. None tries those of the suite, and for a policy that
-            can play none of them, those of suite 1.
+            can play none of them, the others.
 
     Returns:
         The scores, and the tasks that were skipped.

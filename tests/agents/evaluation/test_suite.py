@@ -156,11 +156,7 @@ def test_a_policys_own_fault_is_no_skip(few_games):
 def test_families_that_a_policy_skips_have_no_score(few_games):
     results = benchmark(["expert", "hard"])
     assert len(results.scores) + len(results.skipped) == 2 * len(SUITE)
-    assert (
-        results.families.keys()
-        == results.to_json()["families"].keys()
-        == {"play"} | ({"adapt"} & FAMILIES.keys())
-    )
+    assert results.families.keys() == results.to_json()["families"].keys() == {"play"}
     lines = repr(results).splitlines()
     for policy, task, _ in results.skipped:
         assert any(line.startswith(f"Not {task}: it ") and policy in line for line in lines)
