@@ -1,7 +1,7 @@
-"""Train the shipped agent of GoFishAdapt-v1 and its rivals without memory, and score them.
+"""What memory is worth on GoFishAdapt-v1: an agent beside its rivals without memory.
 
-The agent imitates a specialist for each style, and has a loss that names the style. It takes about
-a quarter of an hour of one core, and goes on if it is stopped.
+The agent imitates a specialist for each style, and has a loss that names the style. This takes
+about half an hour of one core, and keeps what it has trained if it is stopped.
 """
 
 import argparse
@@ -106,16 +106,17 @@ if __name__ == "__main__":
     flags = parser.parse_args()
     torch.set_num_threads(1)
 
-    def report(name, policy, against=flags.against):
+    def report(name, policy, against=flags.against, games=flags.games):
         result = score_episodes(
-            policy, load(against), flags.games, SEED, rules=TASK.rules, series=TASK.series
+            policy, load(against), games, SEED, rules=TASK.rules, series=TASK.series
         )
         print(f"{name}: {result.win_share:.1%} [{result.low:.1%}, {result.high:.1%}]", flush=True)
 
     report("shared", trained("shared", **SHARED | {"steps": 2**23, "parallel_games": 2048}))
     teachers = specialists()
-    for member in load(flags.against).members:
-        report(f"told {member.name}", teachers[style_of(member)], member)
+    for member in (members := load(flags.against).members):
+        games = flags.games // len(members)
+        report(f"told {member.name}", teachers[style_of(member)], member, games)
     report("agent", agent := imitate("agent", teachers, cell="gru"))
     report("agent, wiped", wiped(agent))
     report("none, imitating", imitate("none", teachers, cell="none"))
