@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import importlib
 import multiprocessing
 import os
 import pickle
@@ -121,6 +122,9 @@ def _serve(pipe: Connection, stop: Connection, root: Path, reports_iterations: b
         return pipe.recv()
 
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C is the sweep's to handle
+    with suppress(ImportError):
+        # Torch's exporter would make tqdm's own lock, which a killed worker leaks with a warning.
+        importlib.import_module("tqdm").tqdm.set_lock(threading.RLock())
     threading.Thread(target=_stop_with_the_sweep, args=(stop,), daemon=True).start()
     while True:
         try:
