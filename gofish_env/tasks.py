@@ -72,9 +72,9 @@ FAMILIES = {
     ),
     # `easy` forgets, so a card that was shown long ago is still there for a seat that remembers.
     "memory": (
-        _memory("GoFishMemoryEasy-v1", Rules(3), "hard", 0.217, 0.426, 2**19),
-        _memory("GoFishMemoryMedium-v1", Rules(6), "easy", 0.1, 0.6, 2**18),
-        _memory("GoFishMemoryHard-v1", Rules(10, hand_size=2), "easy", 0.095, 0.53, 2**18),
+        _memory("GoFishMemoryEasy-v1", Rules(3), "hard", 0.213, 0.426, 2**19),
+        _memory("GoFishMemoryMedium-v1", Rules(6), "easy", 0.200, 0.650, 2**18),
+        _memory("GoFishMemoryHard-v1", Rules(10, hand_size=2), "easy", 0.090, 0.540, 2**18),
     ),
 }
 _ADAPT = Task(
@@ -85,12 +85,13 @@ _ADAPT = Task(
     series=4,
     steps=2**21,
 )
+# Memory is worth too little on Adapt for the suite.
 _OTHERS = (
     Task("GoFishMemoryEasy-v0", Rules(3), "since_last", 0.262, 0.426, history_length=12),
     Task("GoFishMemoryMedium-v0", Rules(4), "since_last", 0.157, 0.306, history_length=16),
     Task("GoFishMemoryHard-v0", Rules(5), "since_last", 0.107, 0.232, history_length=20),
     _ADAPT,
-    replace(_ADAPT, id="GoFishAdapt-v1", series=8, every_ask=True),
+    replace(_ADAPT, id="GoFishAdapt-v1", floor=0.621, series=8, every_ask=True),
 )
 SUITE = tuple(task for family in FAMILIES.values() for task in family)
 TASKS = MappingProxyType({task.id: task for task in SUITE + _OTHERS})

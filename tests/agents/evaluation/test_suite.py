@@ -35,6 +35,10 @@ PINNED = {
     "GoFishMemoryMedium-v0": ("c6e517052662f0ec", 0.001317),
     "GoFishMemoryHard-v0": ("2b5ad5ad12b1fc01", 0.000712),
     "GoFishAdapt-v0": ("294183244031de40", 0.029950),
+    "GoFishMemoryEasy-v1": ("c93711da4617fd34", 0.009350),
+    "GoFishMemoryMedium-v1": ("1afed92f567ca1fa", 0.018821),
+    "GoFishMemoryHard-v1": ("be66ffe3df091d3c", 0.014221),
+    "GoFishAdapt-v1": ("15a463d14d3b68e6", 0.031700),
 }
 
 
@@ -65,14 +69,14 @@ def digest_of(task):
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("name", PINNED)
+@pytest.mark.parametrize("name", TASKS)
 def test_a_task_never_changes_under_its_name(name):
     [score] = benchmark(from_function(first_legal, "hand"), name).scores
     assert (digest_of(TASKS[name]), score.result.games) == (PINNED[name][0], 20_000)
     assert score.result.win_share == pytest.approx(
-        PINNED[name][1], abs=3e-4 if name == ADAPT else 1e-6
+        PINNED[name][1], abs=3e-4 if "Adapt" in name else 1e-6
     )
-    assert TASKS[name].ceiling - TASKS[name].floor >= 0.05
+    assert TASKS[name].ceiling - TASKS[name].floor >= 0.05 or TASKS[name] not in SUITE
 
 
 def test_the_population_is_of_different_players_and_split():
