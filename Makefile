@@ -11,7 +11,7 @@ NEW_ENOUGH := -c "import sys; sys.exit(sys.version_info < (3, 11))"
 PINS := constraints.txt
 INSTALL := $(BIN)/python -m pip install --quiet --constraint $(PINS) $(PIP_FLAGS)
 
-.PHONY: quickstart setup test test-quick test-integrations test-oldest lint type format docs docs-serve dist benchmark anew
+.PHONY: quickstart setup test test-browser test-quick test-integrations test-oldest lint type format docs docs-serve dist benchmark anew
 .DELETE_ON_ERROR:
 
 quickstart: $(VENV)/.train  ## Install, train a 2-player policy and score it against every bot
@@ -24,8 +24,13 @@ setup: $(VENV)/.dev  ## Install everything that a developer needs
 PYTEST := PYTHONDONTWRITEBYTECODE= PYTHONPATH="$(CURDIR)/tests/startup" \
 	$(BIN)/pytest -n 2 --dist worksteal
 
+BROWSER_TESTS := tests/app/web/test_pages_in_a_browser.py
+
 test: $(VENV)/.dev
-	$(PYTEST)
+	$(PYTEST) --ignore $(BROWSER_TESTS)
+
+test-browser: $(VENV)/.dev  ## They need chromium on the PATH
+	$(PYTEST) $(BROWSER_TESTS)
 
 test-quick: $(VENV)/.dev  ## The tests that are not marked slow, in about a minute
 	$(PYTEST) -m "not slow"
