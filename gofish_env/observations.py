@@ -154,11 +154,12 @@ class Encoding:
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         """The rest is worked out again, so that an SB3 zip of any release opens."""
-        given = (state[name] for name in ("rules", "name", "history_length"))
-        Encoding.__init__(self, *given, every_ask=state.get("every_ask", False))  # type: ignore[misc]
+        every_ask = state.get("every_ask", False)
+        Encoding.__init__(self, state["rules"], state["name"], state["history_length"], every_ask)
 
     def _identity(self) -> tuple[object, ...]:
-        return self.rules, self.function or self.name, self.asks_read, self.every_ask
+        given = self.name if self.function is None else self.function
+        return self.rules, given, self.asks_read, self.every_ask
 
     def __eq__(self, other: object) -> bool:
         return isinstance(other, Encoding) and self._identity() == other._identity()

@@ -38,7 +38,7 @@ class HasOpponents(ShowsSettings):
     def action_masks(self) -> Array:
         """Return your legal asks, as int8 `[action]`, or `[game, action]` for many games.
 
-        An ended game has all ones.
+        An ended game has all ones. With `every_ask`, a game that ignores its action allows only 0.
         """
         self._seat_batch.require_started()
         return self._masks.copy()

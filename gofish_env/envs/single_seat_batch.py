@@ -267,7 +267,7 @@ class SingleSeatBatch(OwnsArrays):
         batch, was_live, to_move = self.batch, ~self.over, self.to_move
         games = played = to_move.nonzero()[0]
         # With `every_ask` a game's end is shown for a step before its series goes on.
-        was_shown = self.series > 1 and (self._movers < 0) & ~self.unplayed
+        was_shown = self.every_ask and self.series > 1 and (self._movers < 0) & ~self.unplayed
         asks = batch._check_in_space(actions, len(batch)).take(games)
         legal = self._settle_illegal(games, asks, stacklevel)
         self._steps += was_live

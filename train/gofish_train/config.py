@@ -11,6 +11,7 @@ from pydantic import Field
 from gofish_agents.mixture import Mixture, read_mixture, read_opponents, spell_mixture
 from gofish_env import Encoding, Policy, Rules
 from gofish_env.envs.single_seat_batch import MAX_SERIES
+from gofish_env.envs.task_encodings import WITH_HISTORY
 from gofish_env.observations import DEFAULT_HISTORY_LENGTH, MAX_HISTORY_LENGTH
 from gofish_env.rewards import Reward
 from gofish_env.rules import RULE_FIELDS
@@ -403,7 +404,7 @@ class TrainConfig(_RuleSettings):
     def _check_cell(self) -> None:
         if self.network != "flat" and (self.network == "ranks") != (self.cell is not None):
             raise Refusal('a cell goes with network = "ranks", which needs one, or with "flat".')
-        if self.network == "ranks" and self.observation in ("history", "since_last"):
+        if self.network == "ranks" and self.observation in WITH_HISTORY:
             raise Refusal('a cell gets one ask a step: choose "hand", "memory" or "belief".')
         if self.every_ask and (
             self.is_self_play or self.league_share or self.magnet or self.tables

@@ -49,6 +49,7 @@ class EveryAskCollector(Collector):
             self._before_last[moves], self._last[moves] = self._last[moves], self._states[moves]
             self._states[ended] = self._last[ended] = self._before_last[ended] = 0
         self._turn = env.turns()
+        # `ends` holds the places of the sequences and states, which `_judge` fills in.
         return Asks(*turn, ends, ends, values, actions, log_probs, rewards, ends, truncated)
 
     def _judge(self, asks: Asks) -> tuple[Asks, Array]:

@@ -12,6 +12,7 @@ from gofish_agents.neural.policy_file import NetworkPolicy, open_policy
 from gofish_agents.neural.shared.weights import size_of
 from gofish_agents.neural.shipped import OBSERVATION, Expert, Master, expert_model, shipped_weights
 from gofish_env import Policy, Refusal, Rules
+from gofish_env.envs.task_encodings import WITH_HISTORY
 from gofish_env.utils.files import check_path
 from gofish_train.config import WITHOUT_LOG, TrainConfig, checked_config, is_own, load_config
 from gofish_train.run.checkpoint import read_checkpoint
@@ -120,7 +121,7 @@ def _suited(config: TrainConfig, start: Start, allow_changes: bool) -> TrainConf
     if config.is_self_play:
         inherited["play"] = "sample"
     settings = _FINE_TUNING | inherited | given
-    reads_asks = start.settings.get("observation") in ("history", "since_last")
+    reads_asks = start.settings.get("observation") in WITH_HISTORY
     inputs = [] if allow_changes else ["observation", *["history_length"] * reads_asks]
     for name in (*_SHAPE, *inputs):
         wanted = settings.get(name, getattr(config, name))
